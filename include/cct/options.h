@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <iosfwd>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace cct {
+
+/// Two numbers are close when |actual - expected| <= atol + rtol * |expected|.
+struct Tolerance {
+  double rtol = 0;
+  double atol = 0;
+};
+
+struct Options {
+  /// The checks that `cct::check` runs. Empty means the default four.
+  std::vector<std::string> checks{};
+  uint64_t seed = 0;
+  /// Replaces the tolerance that the dtype would give.
+  std::optional<Tolerance> tolerance{};
+
+  /// A sample with more permutations than this gets a covering set of them.
+  int64_t max_permutations = 4096;
+  /// Runs this permutation alone: an element of `Finding::examples`.
+  std::string permutation{};
+  /// Adds the rules for subclasses that ask for more: DTensor, vmap and FakeTensor.
+  bool strict = false;
+  /// Tries each finding under real vmap and functionalization.
+  bool confirm = false;
+  /// Whether findings get stacks, notes and fixes. The fuzzer turns it off while it shrinks.
+  bool explain = true;
+  /// Raises SIGTRAP at each violation, for a debugger.
+  bool trap = false;
+  /// Where to print every dispatched call.
+  std::ostream* trace = nullptr;
+
+  /// The values of the flags that checks declare (`Check::flags`), by name without the dashes.
+  std::map<std::string, std::string, std::less<>> settings{};
+};
+
+}  // namespace cct

@@ -1,0 +1,127 @@
+#pragma once
+
+#include <cct/options.h>
+#include <cct/sample.h>
+#include <cct/subject.h>
+
+#include <deque>
+#include <functional>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace cct {
+
+/// A known fault. It excuses the findings that match all of its fields, and makes the results in
+/// its scope `unexpected_pass` once none of them shows it. Patterns are globs; `a,b` is either.
+struct ExpectedFailure {
+  std::string rule{};
+  std::string reason{};  ///< The cause.
+  std::string checks = "*";
+  std::string samples = "*";  ///< A sample's variations (`name+strided`) go with it.
+  std::string dtypes = "*";
+  std::string variants = "*";  ///< "base", "inplace" or "out".
+  std::string at = "*";        ///< Matches `Finding::at`.
+  std::string node = "*";      ///< Matches `Finding::node`.
+  std::string since{};         ///< The first LibTorch version that has the fault, as "2.9".
+  std::string until{};         ///< The last one.
+};
+
+/// How an operator's tensor arguments must be shaped.
+enum class ShapeRule : uint8_t {
+  Sampled,    ///< As in its samples.
+  Any,        ///< One tensor of any shape.
+  Broadcast,  ///< Tensors that broadcast together.
+};
+
+/// What a family helper knows of its operators, for the fuzzer.
+struct Traits {
+  ShapeRule shape = ShapeRule::Sampled;
+  std::vector<Domain> domains{};  ///< One for each tensor operand, so its size is the arity.
+};
+
+/// An entry as data.
+struct OpInfo {
+  std::string name{};
+  std::string family{};
+  /// Called when the entry is first used, since its operator may be loaded after it.
+  std::function<SubjectPtr()> subject{};
+  std::vector<std::function<void(SampleBuilder&)>> samples{};
+  /// Empty means float32, float64 and, where the subject takes it, complex64.
+  std::vector<c10::ScalarType> dtypes{};
+  std::optional<Tolerance> tolerance{};
+  std::vector<ExpectedFailure> expected_failures{};
+  std::string nonsmooth{};             ///< `Sample::nonsmooth`, for every sample.
+  std::vector<std::string> devices{};  ///< The device types that it runs on. Empty means all.
+  std::string since{};                 ///< The first LibTorch version that has the operator.
+  Traits traits{};
+};
+
+/// Fills in an entry. Each method returns the entry, so that calls chain.
+class Entry {
+ public:
+  explicit Entry(OpInfo& info) : info_(&info) {}
+
+  /// Adds samples. May be called more than once.
+  Entry samples(std::function<void(SampleBuilder&)> make) const;
+  Entry dtypes(std::vector<c10::ScalarType> dtypes) const;
+  /// Short for float32 and float64.
+  Entry real_only() const;
+  Entry tolerance(Tolerance tolerance) const;
+  /// Throws unless the failure names a rule and a reason.
+  Entry expect(ExpectedFailure failure) const;
+  Entry nonsmooth(std::string why) const;
+  Entry devices(std::vector<std::string> device_types) const;
+  Entry since(std::string torch_version) const;
+  Entry traits(Traits traits) const;
+
+  const OpInfo& info() const { return *info_; }
+
+ private:
+  OpInfo* info_;
+};
+
+class Registry {
+ public:
+  /// The registry that `CCT_REGISTER` fills.
+  static Registry& global();
+
+  /// Adds an entry for a dispatcher operator. Throws if it has one already.
+  Entry op(const std::string& name);
+  /// Adds an entry for any other subject.
+  Entry subject(SubjectPtr subject);
+  /// Adds an entry for a function or a lambda.
+  template <class Function>
+  Entry function(std::string name, Function function,
+                 std::vector<std::string> argument_names = {}) {
+    return subject(
+        function_subject(std::move(name), std::move(function), std::move(argument_names)));
+  }
+
+  /// Runs `add`, and puts the entries that it adds in `family`. Returns true.
+  bool add_family(std::string family, const std::function<void(Registry&)>& add);
+
+  const std::deque<OpInfo>& entries() const { return entries_; }
+  const OpInfo* find(std::string_view name) const;
+
+ private:
+  Entry add(std::string name, std::function<SubjectPtr()> subject);
+
+  std::deque<OpInfo> entries_;
+  std::map<std::string, const OpInfo*, std::less<>> by_name_;
+  std::string family_ = "user";
+};
+
+}  // namespace cct
+
+/// Defines a family of entries in the global registry:
+///
+///   CCT_REGISTER(indexing, registry) { registry.op("aten::gather").samples(...); }
+// NOLINTBEGIN(bugprone-macro-parentheses): `registry` names a parameter.
+#define CCT_REGISTER(family, registry)                                      \
+  static void cct_register_##family(::cct::Registry& registry);             \
+  [[maybe_unused]] static const bool cct_registered_##family =              \
+      ::cct::Registry::global().add_family(#family, cct_register_##family); \
+  static void cct_register_##family(::cct::Registry& registry)
+// NOLINTEND(bugprone-macro-parentheses)

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cct/check.h>
+
+#include "absl/status/statusor.h"
+
+namespace cct {
+
+// Every registered check: the default four in order, then the others by name.
+std::vector<const Check*> all_checks();
+
+// The named checks, or the default four for none. An unknown name is refused with its nearest
+// match.
+absl::StatusOr<std::vector<const Check*>> find_checks(const std::vector<std::string>& names);
+
+// The rules of every registered check, each once.
+std::vector<Check::Rule> all_rules();
+
+// `check.run` with the result's names filled in, and an exception turned into the verdict `error`.
+Result run_check(const Check& check, const Subject& subject, const Sample& sample,
+                 const Options& options);
+
+// A result that has only a verdict and its reason.
+Result verdict_because(Verdict verdict, std::string reason);
+
+// The result for an exception from differentiating a plain run: `not_applicable` when LibTorch says
+// that it has no such derivative, and `error` otherwise.
+Result plain_derivative_failed(std::string_view phase, const std::exception& error);
+
+// The value of a flag that a check declared, or `fallback`.
+std::string setting(const Options& options, std::string_view name, std::string fallback = "");
+
+}  // namespace cct

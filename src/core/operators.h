@@ -1,0 +1,23 @@
+#pragma once
+
+#include <ATen/core/dispatch/Dispatcher.h>
+
+#include "absl/status/statusor.h"
+
+namespace cct {
+
+// "aten::add.Tensor" for that, for "aten.add.Tensor" and for "torch.ops.aten.add.Tensor".
+// The overload "default" is dropped.
+std::string canonical_operator_name(std::string_view spelling);
+
+// An unknown operator or overload is refused with its nearest match.
+absl::StatusOr<c10::OperatorHandle> find_operator(std::string_view spelling);
+
+// Every operator that has a schema, sorted by name.
+std::vector<c10::OperatorHandle> all_operators();
+
+std::string name_of(const c10::OperatorHandle& op);
+
+bool is_written(const c10::Argument& argument);
+
+}  // namespace cct

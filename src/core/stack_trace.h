@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cct/result.h>
+
+#include <cstdint>
+#include <vector>
+
+namespace cct {
+
+// Program counters, innermost first, each within its call instruction. They hold in the process
+// that captured them and, for libraries loaded before the fork, in its parent.
+using RawStack = std::vector<uintptr_t>;
+
+// Stacks captured while this lives end at the function that holds it.
+class StackBase {
+ public:
+  StackBase();
+  StackBase(const StackBase&) = delete;
+  StackBase& operator=(const StackBase&) = delete;
+  ~StackBase();
+
+ private:
+  const StackBase* outer_;
+};
+
+RawStack capture_stack();
+
+// The same into `out`, with no allocation, for a signal handler. Returns how many it wrote.
+size_t capture_stack(uintptr_t* out, size_t capacity);
+
+// The frames that a reader cares about, from the offending call outwards: those of the checker, the
+// dispatcher, the autograd engine and the standard library are left out.
+std::vector<Frame> resolve_stack(const RawStack& stack);
+
+}  // namespace cct

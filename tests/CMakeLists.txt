@@ -1,0 +1,16 @@
+# cct_test(<area> [<library>...]): the sources in the calling folder as `<area>_test`, one ctest entry.
+function(cct_test area)
+  file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+  add_executable(${area}_test ${sources})
+  cct_compile(${area}_test quick)
+  target_include_directories(${area}_test PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+  target_link_libraries(${area}_test PRIVATE cct_internal GTest::gmock GTest::gtest_main ${ARGN})
+  add_test(NAME ${area} COMMAND ${area}_test WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+  set_tests_properties(${area} PROPERTIES LABELS unit)
+endfunction()
+
+file(GLOB areas CONFIGURE_DEPENDS */CMakeLists.txt)
+foreach(area IN LISTS areas)
+  cmake_path(GET area PARENT_PATH folder)
+  add_subdirectory(${folder})
+endforeach()

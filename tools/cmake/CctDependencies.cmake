@@ -1,0 +1,6 @@
+find_package(Torch REQUIRED)
+find_package(absl REQUIRED)
+find_package(GTest REQUIRED)
+find_package(CLI11 REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(cpptrace REQUIRED)

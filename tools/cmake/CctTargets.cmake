@@ -1,0 +1,54 @@
+# How cct's own code is compiled.
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+
+find_program(CCT_CCACHE ccache)
+if(CCT_CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
+  set(CMAKE_CXX_COMPILER_LAUNCHER ${CMAKE_COMMAND} -E env
+      CCACHE_SLOPPINESS=pch_defines,time_macros,include_file_mtime,include_file_ctime
+      CCACHE_DEPEND=1 ${CCT_CCACHE})
+endif()
+
+add_library(cct_settings INTERFACE)
+target_include_directories(cct_settings INTERFACE ${PROJECT_SOURCE_DIR}/include)
+target_compile_options(cct_settings INTERFACE -Wall -Wextra
+  "$<$<CXX_COMPILER_ID:Clang>:SHELL:-Xclang -fno-pch-timestamp>")
+target_link_libraries(cct_settings INTERFACE torch)
+
+# Targets that share a precompiled header must share its flags. There are two sets: `fast` for the
+# code that every run goes through, and `quick`, which compiles in a third of the time, for the rest.
+set(CCT_FLAGS_fast -O2)
+set(CCT_FLAGS_quick -O0 -g1)
+foreach(kind fast quick)
+  file(CONFIGURE OUTPUT pch_${kind}.cpp CONTENT "")
+  add_library(cct_pch_${kind} OBJECT ${PROJECT_BINARY_DIR}/pch_${kind}.cpp)
+  target_link_libraries(cct_pch_${kind} PRIVATE cct_settings)
+  target_compile_options(cct_pch_${kind} PRIVATE ${CCT_FLAGS_${kind}})
+  target_include_directories(cct_pch_${kind} PRIVATE ${PROJECT_SOURCE_DIR}/src)
+  target_precompile_headers(cct_pch_${kind} PRIVATE <pch.h>)
+  target_link_libraries(cct_pch_${kind} PRIVATE absl::base GTest::gmock nlohmann_json::nlohmann_json)
+endforeach()
+
+# cct_compile(<target> fast|quick)
+function(cct_compile target kind)
+  target_link_libraries(${target} PRIVATE $<BUILD_INTERFACE:cct_settings>)
+  target_compile_options(${target} PRIVATE ${CCT_FLAGS_${kind}})
+  target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/src)
+  target_precompile_headers(${target} REUSE_FROM cct_pch_${kind})
+  # An executable would be compiled with -fPIE, which the header was not.
+  set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE OFF DEFINE_SYMBOL "")
+  target_compile_options(${target} PRIVATE -fPIC)
+endfunction()
+
+# cct_sources(<variable> <folder>...): every source under the folders, so that a new file needs no line here.
+function(cct_sources variable)
+  list(TRANSFORM ARGN APPEND /*.cpp OUTPUT_VARIABLE patterns)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${patterns})
+  set(${variable} ${sources} PARENT_SCOPE)
+endfunction()
