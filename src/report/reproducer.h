@@ -1,0 +1,31 @@
+#pragma once
+
+#include <absl/status/statusor.h>
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "core/case.h"
+
+namespace cct {
+
+// How a case was run.
+struct ReproducerContext {
+  Options options{};
+  std::vector<std::string> libraries{};  // The paths given to --load.
+};
+
+// A GoogleTest source that runs `check` on the case, and fails until the fault is mended.
+// `result` is what the check found, for the comment at its top.
+absl::StatusOr<std::string> reproducer_source(const Case& test_case, const Check& check,
+                                              const Result& result,
+                                              const ReproducerContext& context);
+
+// Writes `<directory>/<case>.<check>.cpp` and, for an operator, `<directory>/<case>.jsonl`.
+// Makes the directory, and returns the paths. Safe to call from several workers at once.
+absl::StatusOr<std::vector<std::filesystem::path>> write_reproducer(
+    const std::filesystem::path& directory, const Case& test_case, const Check& check,
+    const Result& result, const ReproducerContext& context);
+
+}  // namespace cct

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "report/report.h"
+
+namespace cct {
+
+struct TextStyle {
+  bool color = false;
+};
+
+// A heading and its details for each finding, or one line if there is none. No final newline.
+std::string format_result(const Result& result, TextStyle style = {});
+
+// Counts every verdict, and what did not run by its reason. Ends in a newline.
+std::string format_summary(const Report& report, TextStyle style = {});
+
+// The lines under a finding's heading, not indented. No final newline.
+std::string format_finding(const Result& result, const Finding& finding, TextStyle style = {});
+
+// "Fails when x is wrapped and grad_output is plain (1 of 4 permutations)."
+// Empty for a check that permutes nothing.
+std::string describe_condition(const Result& result, const Finding& finding);
+
+// `text` with invalid UTF-8, and every control character but newline and tab, spelled as "\x1b".
+std::string printable(std::string_view text);
+
+}  // namespace cct
