@@ -7,6 +7,9 @@
 
 namespace cct {
 
+inline constexpr std::string_view kInterrupted =
+    "Incomplete: the run was interrupted before every check had finished.";
+
 struct TextStyle {
   bool color = false;
 };
