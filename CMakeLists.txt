@@ -3,14 +3,23 @@ project(cct VERSION 0.1.0 LANGUAGES CXX
         DESCRIPTION "A composite compliance, gradient and parity checker for LibTorch")
 
 option(CCT_BUILD_TESTS "Build cct's own tests" ${PROJECT_IS_TOP_LEVEL})
+option(CCT_INSTALL "Add the install and package targets" ${PROJECT_IS_TOP_LEVEL})
+option(CCT_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(CCT_FUZZERS "Build the libFuzzer targets (needs Clang, and implies CCT_SANITIZE)" OFF)
 
-list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/tools/cmake)
+list(PREPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/tools/cmake)
 include(CctDependencies)
 include(CctTargets)
+include(CctAddTests OPTIONAL)
 
 add_subdirectory(src)
 add_subdirectory(opinfo)
 add_subdirectory(tools/cli)
+include(CctExports)
+
+if(CCT_INSTALL)
+  include(CctInstall)
+endif()
 
 if(CCT_BUILD_TESTS)
   enable_testing()

@@ -6,20 +6,32 @@ set(cct_private_libraries
 cct_sources(fast_sources core intercept wrapper compare check sample run fuzz)
 cct_sources(quick_sources report parity)
 
-add_library(cct_quick_objects OBJECT ${quick_sources})
-cct_compile(cct_quick_objects quick)
-target_link_libraries(cct_quick_objects PRIVATE ${cct_private_libraries})
+foreach(kind fast quick)
+  add_library(cct_${kind}_objects OBJECT ${${kind}_sources} ${PROJECT_BINARY_DIR}/pch_${kind}.cpp)
+  cct_compile(cct_${kind}_objects ${kind})
+  target_link_libraries(cct_${kind}_objects PRIVATE ${cct_private_libraries})
+endforeach()
+
+if(CCT_FUZZERS)
+  # Only the readers guide libFuzzer. Unlike -fsanitize=fuzzer-no-link, this suits the same header.
+  set(readers ${fast_sources})
+  list(FILTER readers INCLUDE REGEX "/src/(sample/|run/expect)")
+  set_source_files_properties(${readers} PROPERTIES
+    COMPILE_OPTIONS -fsanitize-coverage=inline-8bit-counters,pc-table,trace-cmp)
+endif()
 
 # Shared, so that a library given to --load sees the same registry and dispatcher registrations.
-add_library(cct SHARED ${fast_sources} $<TARGET_OBJECTS:cct_quick_objects>)
-add_library(cct::cct ALIAS cct)
-cct_compile(cct fast)
+# The optimized objects come first, because the linker keeps the first copy of an inline function.
+add_library(cct SHARED $<TARGET_OBJECTS:cct_fast_objects> $<TARGET_OBJECTS:cct_quick_objects>)
+target_link_libraries(cct PRIVATE cct_settings)
+target_link_options(cct PRIVATE LINKER:-Bsymbolic-functions INTERFACE ${CCT_SANITIZERS})
 target_compile_features(cct PUBLIC cxx_std_20)
 target_include_directories(cct PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_link_libraries(cct PUBLIC torch PRIVATE ${cct_private_libraries})
 
 # What our own executables link to reach the headers under src/.
 add_library(cct_internal INTERFACE)
+target_include_directories(cct_internal INTERFACE ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(cct_internal INTERFACE cct ${cct_private_libraries})
 
 add_subdirectory(gtest)

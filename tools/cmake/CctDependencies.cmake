@@ -1,6 +1,35 @@
-find_package(Torch REQUIRED)
-find_package(absl REQUIRED)
-find_package(GTest REQUIRED)
-find_package(CLI11 REQUIRED)
-find_package(nlohmann_json REQUIRED)
-find_package(cpptrace REQUIRED)
+# Finds what cct is built on. A project that embeds cct may have provided some of it already.
+
+set(CCT_OLDEST_TORCH 2.8)
+set(CCT_NEWEST_TORCH 2.14)
+
+# cct_require(<package> <a target that it defines>)
+macro(cct_require package target)
+  if(NOT TARGET ${target})
+    find_package(${package} CONFIG)
+  endif()
+  if(NOT TARGET ${target})
+    message(FATAL_ERROR
+      "cct needs ${package}, with its target ${target}. Add its prefix to CMAKE_PREFIX_PATH, or "
+      "unset that and run tools/cct, which installs every dependency. See docs/building.md.")
+  endif()
+endmacro()
+
+cct_require(Torch torch)
+if(NOT Torch_VERSION)
+  find_package(Torch CONFIG REQUIRED)
+endif()
+string(REGEX MATCH "^[0-9]+\\.[0-9]+" CCT_TORCH_RELEASE "${Torch_VERSION}")
+if(NOT CCT_TORCH_RELEASE OR CCT_TORCH_RELEASE VERSION_LESS CCT_OLDEST_TORCH
+   OR CCT_TORCH_RELEASE VERSION_GREATER CCT_NEWEST_TORCH)
+  message(FATAL_ERROR
+    "cct supports LibTorch ${CCT_OLDEST_TORCH} to ${CCT_NEWEST_TORCH}, but found "
+    "${Torch_VERSION} in ${Torch_DIR}. It relies on the dispatcher's internals, which change "
+    "between releases.")
+endif()
+
+cct_require(absl absl::statusor)
+cct_require(GTest GTest::gmock)
+cct_require(CLI11 CLI11::CLI11)
+cct_require(nlohmann_json nlohmann_json::nlohmann_json)
+cct_require(cpptrace cpptrace::cpptrace)

@@ -1,12 +1,19 @@
-# How cct's own code is compiled.
+# How cct's own code is compiled. These are plain variables, so they end with cct's directory and
+# never reach a project that embeds it.
 
 set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
-set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_CXX_VISIBILITY_PRESET)
+set(CMAKE_UNITY_BUILD OFF)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+set(CMAKE_ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+if(PROJECT_IS_TOP_LEVEL)
+  set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+endif()
 
 find_program(CCT_CCACHE ccache)
 if(CCT_CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
@@ -16,37 +23,61 @@ if(CCT_CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
 endif()
 
 add_library(cct_settings INTERFACE)
-target_include_directories(cct_settings INTERFACE ${PROJECT_SOURCE_DIR}/include)
+target_include_directories(cct_settings INTERFACE
+  ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/include)
 target_compile_options(cct_settings INTERFACE -Wall -Wextra
-  "$<$<CXX_COMPILER_ID:Clang>:SHELL:-Xclang -fno-pch-timestamp>")
+  "$<$<CXX_COMPILER_ID:Clang>:SHELL:-Xclang -fno-pch-timestamp>"
+  $<$<CXX_COMPILER_ID:GNU>:-fno-semantic-interposition>)
 target_link_libraries(cct_settings INTERFACE torch)
+target_link_options(cct_settings INTERFACE
+  "LINKER:--version-script=${CMAKE_CURRENT_LIST_DIR}/symbols.map")
+# Whoever uses the precompiled header needs the macros and paths that it was made with.
+foreach(library absl::base GTest::gmock nlohmann_json::nlohmann_json)
+  target_compile_definitions(cct_settings INTERFACE
+    $<TARGET_PROPERTY:${library},INTERFACE_COMPILE_DEFINITIONS>)
+  target_include_directories(cct_settings SYSTEM INTERFACE
+    $<TARGET_PROPERTY:${library},INTERFACE_INCLUDE_DIRECTORIES>)
+endforeach()
 
 # Targets that share a precompiled header must share its flags. There are two sets: `fast` for the
-# code that every run goes through, and `quick`, which compiles in a third of the time, for the rest.
-set(CCT_FLAGS_fast -O2)
-set(CCT_FLAGS_quick -O0 -g1)
+# code that every run goes through, and `quick`, which compiles in a third of the time, for the
+# rest. A build type replaces both, except that line tables stay: findings show source lines.
+set(CCT_FLAGS_fast "$<$<CONFIG:>:-O2;-DNDEBUG>")
+set(CCT_FLAGS_quick "$<$<CONFIG:>:-O0>" "$<$<NOT:$<CONFIG:Debug,RelWithDebInfo>>:-g1>")
+set(precompiled <pch.h>)
+
+if(CCT_FUZZERS AND NOT CMAKE_CXX_COMPILER_ID STREQUAL Clang)
+  message(FATAL_ERROR "CCT_FUZZERS needs Clang, whose runtime has libFuzzer.")
+endif()
+if(CCT_SANITIZE OR CCT_FUZZERS)
+  set(CCT_SANITIZERS -fsanitize=address,undefined)
+  target_compile_options(cct_settings INTERFACE
+    ${CCT_SANITIZERS} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  target_link_options(cct_settings INTERFACE ${CCT_SANITIZERS})
+  set(CCT_FLAGS_fast ${CCT_FLAGS_quick})
+  list(PREPEND precompiled <uninstrumented_abseil.h>)
+endif()
+
 foreach(kind fast quick)
   file(CONFIGURE OUTPUT pch_${kind}.cpp CONTENT "")
   add_library(cct_pch_${kind} OBJECT ${PROJECT_BINARY_DIR}/pch_${kind}.cpp)
   target_link_libraries(cct_pch_${kind} PRIVATE cct_settings)
-  target_compile_options(cct_pch_${kind} PRIVATE ${CCT_FLAGS_${kind}})
-  target_include_directories(cct_pch_${kind} PRIVATE ${PROJECT_SOURCE_DIR}/src)
-  target_precompile_headers(cct_pch_${kind} PRIVATE <pch.h>)
-  target_link_libraries(cct_pch_${kind} PRIVATE absl::base GTest::gmock nlohmann_json::nlohmann_json)
+  target_compile_options(cct_pch_${kind} PRIVATE "${CCT_FLAGS_${kind}}")
+  target_precompile_headers(cct_pch_${kind} PRIVATE ${precompiled})
 endforeach()
 
 # cct_compile(<target> fast|quick)
 function(cct_compile target kind)
   target_link_libraries(${target} PRIVATE $<BUILD_INTERFACE:cct_settings>)
-  target_compile_options(${target} PRIVATE ${CCT_FLAGS_${kind}})
-  target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/src)
+  target_compile_options(${target} PRIVATE "${CCT_FLAGS_${kind}}")
   target_precompile_headers(${target} REUSE_FROM cct_pch_${kind})
   # An executable would be compiled with -fPIE, which the header was not.
   set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE OFF DEFINE_SYMBOL "")
   target_compile_options(${target} PRIVATE -fPIC)
 endfunction()
 
-# cct_sources(<variable> <folder>...): every source under the folders, so that a new file needs no line here.
+# cct_sources(<variable> <folder>...): every source under the folders, so that a new file needs no
+# line here.
 function(cct_sources variable)
   list(TRANSFORM ARGN APPEND /*.cpp OUTPUT_VARIABLE patterns)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${patterns})

@@ -1,0 +1,18 @@
+# The public targets, under the same names whether cct is installed or embedded.
+
+set(CCT_PUBLIC_TARGETS)
+foreach(target cct cct_opinfo cct_gtest cct_gtest_main cct_cli)
+  if(NOT TARGET ${target})
+    continue()
+  endif()
+  list(APPEND CCT_PUBLIC_TARGETS ${target})
+  string(REPLACE cct_ "" name ${target})
+  set_target_properties(${target} PROPERTIES EXPORT_NAME ${name})
+  get_target_property(type ${target} TYPE)
+  if(TARGET cct::${name})
+  elseif(type STREQUAL EXECUTABLE)
+    add_executable(cct::${name} ALIAS ${target})
+  else()
+    add_library(cct::${name} ALIAS ${target})
+  endif()
+endforeach()
