@@ -38,6 +38,9 @@ class GeneratorScope {
   // Returns the generator to the seed, so that the next run draws what the last one drew.
   void rewind() const;
 
+  // Whether anything has been drawn since the last rewind.
+  bool was_used() const;
+
  private:
   struct Saved;
   uint64_t seed_;

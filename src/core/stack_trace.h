@@ -28,6 +28,9 @@ RawStack capture_stack();
 // The same into `out`, with no allocation, for a signal handler. Returns how many it wrote.
 size_t capture_stack(uintptr_t* out, size_t capacity);
 
+// Whether the address is in cct's own library.
+bool is_in_checker(uintptr_t address);
+
 // The frames that a reader cares about, from the offending call outwards: those of the checker, the
 // dispatcher, the autograd engine and the standard library are left out.
 std::vector<Frame> resolve_stack(const RawStack& stack);
