@@ -2,12 +2,14 @@
 
 #include <cct/check.h>
 
+#include <iosfwd>
 #include <memory>
 #include <string>
 #include <vector>
 
 #include "command.h"
 #include "report/report.h"
+#include "run/expectations.h"
 #include "run/worker_pool.h"
 
 namespace cct::cli {
@@ -49,6 +51,16 @@ class Session {
 
   // Applies --expect to the result, prints it if it deserves that, and puts it in the report.
   void add(Result result);
+
+  // For a command that applies expectations itself, to a whole operator at a time.
+  const std::vector<Expectation>& expectations() const;
+  void add_judged(Result result);
+
+  // Prints the error and puts it in the report, once. The run goes on, and exits with `kExitUsage`.
+  void add_input_error(std::string error);
+
+  // Where to print: standard output, unless a report is going there.
+  std::ostream& out();
 
   // Prints the summary, writes the reports and returns the exit status.
   int finish();

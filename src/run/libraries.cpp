@@ -1,0 +1,147 @@
+#include "run/libraries.h"
+
+#include <ATen/core/dispatch/Dispatcher.h>
+#include <absl/container/flat_hash_set.h>
+#include <absl/strings/match.h>
+#include <absl/strings/str_cat.h>
+#include <c10/util/Type.h>
+#include <dlfcn.h>
+#include <unistd.h>
+
+#include <array>
+#include <csignal>
+#include <filesystem>
+
+#include "core/text.h"
+
+namespace cct {
+namespace {
+
+std::set<std::string>& added_operators() {
+  static std::set<std::string> operators;
+  return operators;
+}
+
+std::string rebuild_advice() {
+  return absl::StrCat("Rebuild it against LibTorch ", torch_version(),
+                      " with the C++11 ABI, as this cct is, or build cct against its LibTorch.");
+}
+
+// Turns a death in a library's static initializers into a message.
+class LoadingScope {
+ public:
+  explicit LoadingScope(const std::string& path) {
+    prefix = absl::StrCat("cct: cannot load ", path, ": ");
+    crashed = absl::StrCat("it crashed while loading, as one built against another LibTorch may. ",
+                           rebuild_advice());
+    outer_terminate_ = std::set_terminate(on_terminate);
+    for (size_t i = 0; i < kSignals.size(); ++i) {
+      outer_handlers_[i] = std::signal(kSignals[i], [](int /*signal*/) { die(crashed); });
+    }
+  }
+  LoadingScope(const LoadingScope&) = delete;
+  LoadingScope& operator=(const LoadingScope&) = delete;
+  ~LoadingScope() {
+    std::set_terminate(outer_terminate_);
+    for (size_t i = 0; i < kSignals.size(); ++i) std::signal(kSignals[i], outer_handlers_[i]);
+  }
+
+  [[noreturn]] static void on_terminate() {
+    try {
+      if (std::current_exception()) throw;
+    } catch (const std::exception& error) {
+      die("it threw while loading: " + message_of(error));
+    } catch (...) {
+      die("it threw while loading.");
+    }
+    die(crashed);
+  }
+
+ private:
+  static constexpr std::array kSignals{SIGSEGV, SIGBUS, SIGILL, SIGABRT};
+
+  [[noreturn]] static void die(std::string_view cause) {
+    for (const std::string_view part : {std::string_view(prefix), cause, std::string_view("\n")}) {
+      if (write(STDERR_FILENO, part.data(), part.size()) < 0) break;
+    }
+    _exit(2);
+  }
+
+  static inline std::string prefix;
+  static inline std::string crashed;
+  std::terminate_handler outer_terminate_;
+  std::array<void (*)(int), kSignals.size()> outer_handlers_{};
+};
+
+std::string explain_missing_symbol(const std::string& mangled) {
+  const std::string symbol = c10::demangle(mangled.c_str());
+  if (absl::StrContains(symbol, "cct::")) {
+    return absl::StrCat("it was built against another version of cct: it needs ", symbol, ".");
+  }
+  for (const std::string_view torch_prefix :
+       {"c10::", "at::", "torch::", "caffe2::", "aoti_torch"}) {
+    if (absl::StrContains(symbol, torch_prefix)) {
+      return absl::StrCat("it was built against another LibTorch or C++ ABI: it needs ", symbol,
+                          ", which is not here. ", rebuild_advice());
+    }
+  }
+  if (symbol.starts_with("Py") || symbol.starts_with("_Py")) {
+    return absl::StrCat("it is a Python extension: it needs ", symbol,
+                        ". Build its operators as a library without the Python bindings.");
+  }
+  return absl::StrCat("nothing defines ", symbol,
+                      ". Link it to the library that does, or give that to --load first.");
+}
+
+std::string explain(const std::string& error) {
+  constexpr std::string_view kUndefined = "undefined symbol: ";
+  if (const size_t at = error.find(kUndefined); at != std::string::npos) {
+    const std::string rest = error.substr(at + kUndefined.size());
+    return explain_missing_symbol(rest.substr(0, rest.find(',')));
+  }
+  if (absl::StrContains(error, "GLIBCXX_") || absl::StrContains(error, "CXXABI_")) {
+    return absl::StrCat("it was built for a newer C++ ABI than cct's: ", error);
+  }
+  if (absl::StrContains(error, "cannot open shared object")) {
+    const bool is_torch = error.starts_with("libtorch") || error.starts_with("libc10");
+    return absl::StrCat(is_torch ? "it was built against another LibTorch, and " : "",
+                        "a library that it needs is missing: ", error,
+                        is_torch ? ". " + rebuild_advice() : "");
+  }
+  return absl::StrCat("it is not a shared library for this machine: ", error);
+}
+
+// Not `dlopen` itself, which an exception would leave with its lock held.
+void* open_library(const std::string& path) noexcept {
+  return dlopen(path.c_str(), RTLD_NOW | RTLD_GLOBAL);
+}
+
+}  // namespace
+
+absl::Status load_library(const std::string& path) {
+  const auto refuse = [&](std::string_view cause) {
+    return absl::InvalidArgumentError(absl::StrCat("cannot load ", path, ": ", cause));
+  };
+  std::error_code error;
+  if (!std::filesystem::exists(path, error)) return refuse("there is no such file.");
+  if (!std::filesystem::is_regular_file(path, error)) return refuse("it is not a file.");
+
+  c10::Dispatcher& dispatcher = c10::Dispatcher::singleton();
+  const std::vector<c10::OperatorName> names = dispatcher.getAllOpNames();
+  const absl::flat_hash_set<c10::OperatorName, std::hash<c10::OperatorName>> before(names.begin(),
+                                                                                    names.end());
+  {
+    const LoadingScope scope(path);
+    if (open_library(std::filesystem::absolute(path)) == nullptr) return refuse(explain(dlerror()));
+  }
+  for (const c10::OperatorName& name : dispatcher.getAllOpNames()) {
+    if (!before.contains(name) && dispatcher.findSchema(name)) {
+      added_operators().insert(c10::toString(name));
+    }
+  }
+  return absl::OkStatus();
+}
+
+const std::set<std::string>& loaded_operators() { return added_operators(); }
+
+}  // namespace cct

@@ -1,0 +1,198 @@
+#include "run/worker.h"
+
+#include <ATen/Parallel.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdio>
+#include <cstdlib>
+#include <exception>
+#include <fstream>
+#include <iostream>
+
+#include "core/checks.h"
+#include "core/stack_trace.h"
+#include "core/text.h"
+
+namespace cct {
+namespace {
+
+std::string current_exception_message() {
+  try {
+    throw;
+  } catch (const std::exception& error) {
+    return message_of(error);
+  } catch (...) {
+    return "an exception that is not a std::exception";
+  }
+}
+
+Result run_item(const ItemName& name, absl::FunctionRef<Result()> item) {
+  try {
+    return named(item(), name);
+  } catch (...) {
+    return named(verdict_because(Verdict::Error, current_exception_message()), name);
+  }
+}
+
+// Returns the result of an exception from outside the unit's items, if there is one.
+std::optional<Result> run_unit(size_t unit, const WorkerPool::Work& work, Worker& worker) {
+  const std::string name = "unit " + std::to_string(unit);
+  worker.preparing({.name = name, .op = name, .check = "setup"});
+  try {
+    work(unit, worker);
+    return std::nullopt;
+  } catch (...) {
+    return verdict_because(Verdict::Error, current_exception_message());
+  }
+}
+
+class LocalWorker final : public Worker {
+ public:
+  UnitOutput complete(size_t unit, const WorkerPool::Work& work) {
+    output_.unit = unit;
+    if (std::optional<Result> failure = run_unit(unit, work, *this)) {
+      output_.results.push_back(named(*std::move(failure), preparation_.view()));
+    }
+    return std::move(output_);
+  }
+
+  void run(const ItemName& name, absl::FunctionRef<Result()> item) override {
+    if (InterruptScope::signal() == 0) output_.results.push_back(run_item(name, item));
+  }
+  void preparing(const ItemName& name) override { preparation_.assign(name); }
+  void send(std::string_view message) override { output_.messages.emplace_back(message); }
+
+ private:
+  UnitOutput output_;
+  StoredName preparation_;
+};
+
+class ForkedWorker final : public Worker {
+ public:
+  ForkedWorker(int socket, BlackBox& box) : socket_(socket), box_(&box) {}
+
+  void complete(const Assignment& assignment, const WorkerPool::Work& work) {
+    skip_ = assignment.skip;
+    next_item_ = 0;
+    if (std::optional<Result> failure = run_unit(assignment.unit, work, *this)) {
+      write(encode(named(*std::move(failure), box_->preparation_name.view())));
+    }
+    std::cout.flush();
+    std::fflush(nullptr);
+    write(encode(Packet::UnitDone, ""));
+    box_->outbox.flush(socket_);
+  }
+
+  void run(const ItemName& name, absl::FunctionRef<Result()> item) override {
+    const uint64_t number = next_item_++;
+    if (number < skip_) return;
+    box_->item_name.assign(name);
+    box_->item = number;
+    restart_clock();
+    box_->in_item = true;
+    write(encode(run_item(name, item)));
+    restart_clock();
+    box_->in_item = false;
+    box_->fresh = false;
+  }
+
+  void preparing(const ItemName& name) override {
+    box_->preparation_name.assign(name);
+    restart_clock();
+  }
+
+  void send(std::string_view message) override { write(encode(Packet::Message, message)); }
+
+  // Safe in a signal handler.
+  void record_stack() const {
+    if (box_->depth == 0) box_->depth = capture_stack(box_->stack.data(), box_->stack.size());
+  }
+
+  [[noreturn]] void die_of_signal(int signal) const {
+    box_->signal = signal;
+    record_stack();
+    _exit(1);
+  }
+
+  // A rule that was broken inside `noexcept` code is a finding, and not a crash.
+  [[noreturn]] void terminate() {
+    record_stack();
+    if (std::current_exception()) box_->uncaught.assign(current_exception_message());
+    if (box_->in_item) {
+      if (std::optional<Result> result = interrupted_result()) {
+        write(encode(named(*std::move(result), box_->item_name.view())));
+      }
+    }
+    die_of_signal(SIGABRT);
+  }
+
+ private:
+  void write(std::string_view bytes) const { box_->outbox.write(socket_, bytes); }
+
+  void restart_clock() const {
+    box_->crumbs.phase[0] = box_->crumbs.permutation[0] = '\0';
+    ++box_->step;
+  }
+
+  int socket_;
+  BlackBox* box_;
+  uint64_t skip_ = 0;
+  uint64_t next_item_ = 0;
+};
+
+ForkedWorker* this_worker = nullptr;
+
+void catch_fatal_signals() {
+  // A stack overflow leaves no room for a handler.
+  static std::array<char, size_t{256} * 1024> spare_stack;
+  const stack_t stack{.ss_sp = spare_stack.data(), .ss_flags = 0, .ss_size = spare_stack.size()};
+  sigaltstack(&stack, nullptr);
+
+  struct sigaction action{};
+  action.sa_handler = [](int signal) { this_worker->die_of_signal(signal); };
+  action.sa_flags = SA_ONSTACK | SA_RESETHAND;
+  for (const int signal : {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT, SIGTRAP, kStopSignal}) {
+    sigaction(signal, &action, nullptr);
+  }
+  std::signal(SIGINT, SIG_DFL);
+  std::signal(SIGTERM, SIG_DFL);
+}
+
+void prepare_for_the_worst(ForkedWorker& worker) {
+  this_worker = &worker;
+  catch_fatal_signals();
+  std::set_terminate([] { this_worker->terminate(); });
+  on_exit(
+      [](int status, void* /*unused*/) {
+        this_worker->record_stack();
+        _exit(status);
+      },
+      nullptr);
+  // Should the machine run out of memory before the cap is reached, let it be a worker that dies.
+  std::ofstream("/proc/self/oom_score_adj") << 1000;
+}
+
+}  // namespace
+
+void serve(int socket, BlackBox& box, const WorkerPool::Work& work) {
+  const StackBase base;
+  ForkedWorker worker(socket, box);
+  prepare_for_the_worst(worker);
+  leave_breadcrumbs_in(&box.crumbs);
+  at::set_num_threads(1);
+  for (;;) {
+    Assignment assignment;
+    const ssize_t size = recv(socket, &assignment, sizeof assignment, MSG_WAITALL);
+    if (size < 0 && errno == EINTR) continue;
+    if (size != sizeof assignment) _exit(0);  // Without LibTorch's slow static destructors.
+    worker.complete(assignment, work);
+  }
+}
+
+UnitOutput run_in_process(size_t unit, const WorkerPool::Work& work) {
+  return LocalWorker().complete(unit, work);
+}
+
+}  // namespace cct

@@ -1,0 +1,186 @@
+#include "run/worker_pool.h"
+
+#include <absl/cleanup/cleanup.h>
+#include <poll.h>
+#include <sched.h>
+
+#include <algorithm>
+#include <chrono>
+#include <csignal>
+#include <map>
+
+#include "run/worker.h"
+#include "run/worker_process.h"
+
+namespace cct {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+constexpr std::chrono::milliseconds kTick(25);  // How often limits are enforced.
+// Time for which the parent was held up, as by Ctrl-Z or a pager, is not held against a worker.
+constexpr std::chrono::duration<double> kLongestTick(0.5);
+
+volatile std::sig_atomic_t interrupting_signal = 0;
+int interrupt_scopes = 0;
+struct sigaction outer_sigint;
+struct sigaction outer_sigterm;
+
+}  // namespace
+
+class WorkerPool::Supervisor {
+ public:
+  Supervisor(PoolOptions options, Work work) : options_(options), work_(std::move(work)) {}
+
+  bool run(size_t begin, size_t end, const Receive& receive) {
+    if (options_.in_process) {
+      for (size_t unit = begin; unit < end && InterruptScope::signal() == 0; ++unit) {
+        if (!receive(run_in_process(unit, work_))) break;
+      }
+      return InterruptScope::signal() == 0;
+    }
+
+    const absl::Cleanup drop_unwanted_work = [this] {
+      std::erase_if(workers_, [](const auto& worker) { return worker->busy(); });
+      finished_.clear();
+    };
+    next_unit_ = begin;
+    last_tick_ = Clock::now();
+    for (size_t due = begin; due < end;) {
+      if (InterruptScope::signal() != 0) {
+        deliver_what_finished(receive);
+        return false;
+      }
+      hand_out(end);
+      if (auto node = finished_.extract(due)) {
+        if (!receive(std::move(node.mapped()))) break;
+        ++due;
+      } else {
+        wait();
+      }
+    }
+    return true;
+  }
+
+ private:
+  using Process = std::unique_ptr<WorkerProcess>;
+
+  Process start_worker() const {
+    std::vector<int> sockets;
+    sockets.reserve(workers_.size());
+    for (const Process& worker : workers_) sockets.push_back(worker->socket());
+    return std::make_unique<WorkerProcess>(options_, work_, sockets);
+  }
+
+  void hand_out(size_t end) {
+    std::erase_if(workers_, [](const Process& worker) { return !worker->alive(); });
+    for (const Process& worker : workers_) {
+      if (next_unit_ < end && !worker->busy()) worker->assign({.unit = next_unit_++});
+    }
+    while (next_unit_ < end && std::ssize(workers_) < std::max(options_.jobs, 1)) {
+      workers_.push_back(start_worker());
+      workers_.back()->assign({.unit = next_unit_++});
+    }
+  }
+
+  void wait() {
+    std::vector<pollfd> sockets;
+    sockets.reserve(workers_.size());
+    for (const Process& worker : workers_) {
+      sockets.push_back(
+          {.fd = worker->busy() ? worker->socket() : -1, .events = POLLIN, .revents = 0});
+    }
+    poll(sockets.data(), sockets.size(), kTick.count());
+    for (size_t i = 0; i < workers_.size(); ++i) {
+      if (sockets[i].revents != 0) follow_up(workers_[i], workers_[i]->read());
+    }
+
+    const std::chrono::duration<double> elapsed = Clock::now() - last_tick_;
+    if (elapsed < kTick) return;
+    last_tick_ = Clock::now();
+    for (Process& worker : workers_) {
+      if (worker->busy()) {
+        follow_up(worker, worker->enforce_limits(std::min(elapsed, kLongestTick).count()));
+      }
+    }
+  }
+
+  void follow_up(Process& worker, WorkerProcess::Status status) {
+    if (status == WorkerProcess::Status::Done) {
+      finish(*worker);
+    } else if (status == WorkerProcess::Status::Died) {
+      UnitOutput so_far = worker->take_output();
+      worker = start_worker();
+      worker->assign(std::move(so_far));
+    }
+  }
+
+  void finish(WorkerProcess& worker) {
+    UnitOutput output = worker.take_output();
+    const size_t unit = output.unit;
+    finished_.emplace(unit, std::move(output));
+  }
+
+  void deliver_what_finished(const Receive& receive) {
+    for (const Process& worker : workers_) {
+      if (!worker->busy()) continue;
+      worker->abandon();
+      finish(*worker);
+    }
+    workers_.clear();
+    for (auto& [unit, output] : finished_) {
+      if (!receive(std::move(output))) break;
+    }
+  }
+
+  PoolOptions options_;
+  Work work_;
+  std::vector<Process> workers_;
+  std::map<size_t, UnitOutput> finished_;  // Waiting for their turn.
+  size_t next_unit_ = 0;
+  Clock::time_point last_tick_;
+};
+
+WorkerPool::WorkerPool(PoolOptions options, Work work)
+    : supervisor_(std::make_unique<Supervisor>(options, std::move(work))) {}
+
+WorkerPool::~WorkerPool() = default;
+
+bool WorkerPool::run(size_t begin, size_t end, const Receive& receive) {
+  return supervisor_->run(begin, end, receive);
+}
+
+UnitOutput run_isolated(const PoolOptions& options, const std::function<void(Worker&)>& work) {
+  UnitOutput only;
+  WorkerPool pool(options, [&](size_t /*unit*/, Worker& worker) { work(worker); });
+  pool.run(0, 1, [&](UnitOutput output) {
+    only = std::move(output);
+    return true;
+  });
+  return only;
+}
+
+InterruptScope::InterruptScope() {
+  if (interrupt_scopes++ > 0) return;
+  struct sigaction action{};
+  action.sa_handler = [](int signal) { interrupting_signal = signal; };
+  action.sa_flags = SA_RESTART | SA_RESETHAND;
+  sigaction(SIGINT, &action, &outer_sigint);
+  sigaction(SIGTERM, &action, &outer_sigterm);
+}
+
+InterruptScope::~InterruptScope() {
+  if (--interrupt_scopes > 0) return;
+  sigaction(SIGINT, &outer_sigint, nullptr);
+  sigaction(SIGTERM, &outer_sigterm, nullptr);
+  interrupting_signal = 0;
+}
+
+int InterruptScope::signal() { return interrupting_signal; }
+
+int available_cores() {
+  cpu_set_t cores;
+  return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
+}
+
+}  // namespace cct

@@ -1,0 +1,211 @@
+#include "run/worker_process.h"
+
+#include <absl/strings/str_cat.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <chrono>
+#include <cstring>
+#include <fstream>
+#include <iostream>
+#include <system_error>
+#include <thread>
+
+#include "core/stack_trace.h"
+#include "run/worker.h"
+
+namespace cct {
+namespace {
+
+constexpr int kMillisecondsToRecordStack = 1000;
+
+[[noreturn]] void fail_to_start() {
+  throw std::system_error(errno, std::generic_category(), "cannot start a worker");
+}
+
+// Resident memory that no file backs. A limit on address space would break CUDA and the
+// sanitizers, and would make an allocation throw where the operator could swallow it.
+int64_t allocated_bytes(pid_t pid) {
+  int64_t size = 0;
+  int64_t resident = 0;
+  int64_t shared = 0;
+  std::ifstream(absl::StrCat("/proc/", pid, "/statm")) >> size >> resident >> shared;
+  return (resident - shared) * sysconf(_SC_PAGESIZE);
+}
+
+// Leaves it unreaped, so that its number still names its process group.
+bool has_exited(pid_t pid) {
+  siginfo_t info{};
+  return waitid(P_PID, pid, &info, WEXITED | WNOHANG | WNOWAIT) != 0 || info.si_pid != 0;
+}
+
+template <size_t Size>
+std::string text_of(const std::array<char, Size>& text) {
+  return {text.data(), strnlen(text.data(), Size)};
+}
+
+std::string cause_of_death(const BlackBox& box, int wait_status) {
+  if (!box.uncaught.view().empty()) {
+    return absl::StrCat("was terminated by an exception that could not be caught: ",
+                        box.uncaught.view());
+  }
+  if (box.signal == 0 && WIFEXITED(wait_status)) {
+    return absl::StrCat("exited with status ", WEXITSTATUS(wait_status));
+  }
+  const int signal = box.signal != 0 ? box.signal : WTERMSIG(wait_status);
+  return absl::StrCat("died of signal ", signal, " (", strsignal(signal), ")");
+}
+
+}  // namespace
+
+WorkerProcess::WorkerProcess(const PoolOptions& options, const WorkerPool::Work& work,
+                             const std::vector<int>& foreign_sockets)
+    : options_(options), inherited_bytes_(allocated_bytes(getpid())) {
+  void* memory =
+      mmap(nullptr, sizeof(BlackBox), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+  if (memory == MAP_FAILED) fail_to_start();
+  box_ = new (memory) BlackBox;
+
+  std::array<int, 2> ends{};
+  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) fail_to_start();
+  std::cout.flush();
+  std::fflush(nullptr);
+  const pid_t parent = getpid();
+  pid_ = fork();
+  if (pid_ < 0) fail_to_start();
+  // A group of its own keeps Ctrl-C from the worker, and lets its children be killed with it.
+  setpgid(pid_, 0);
+  if (pid_ == 0) {
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    if (getppid() != parent) _exit(0);
+    std::signal(SIGTTOU, SIG_IGN);
+    for (const int foreign : foreign_sockets) close(foreign);
+    close(ends[0]);
+    serve(ends[1], *box_, work);
+  }
+  close(ends[1]);
+  socket_ = ends[0];
+}
+
+WorkerProcess::~WorkerProcess() {
+  reap();
+  close(socket_);
+  munmap(box_, sizeof(BlackBox));
+}
+
+void WorkerProcess::assign(UnitOutput output) {
+  const Assignment assignment{.unit = output.unit, .skip = output.results.size()};
+  output_ = std::move(output);
+  seconds_in_step_ = 0;
+  send(socket_, &assignment, sizeof assignment, MSG_NOSIGNAL);  // `read` notices a failure.
+}
+
+UnitOutput WorkerProcess::take_output() { return std::exchange(output_, std::nullopt).value(); }
+
+bool WorkerProcess::receive() {
+  std::array<char, size_t{64} * 1024> buffer;
+  for (;;) {
+    const ssize_t size = recv(socket_, buffer.data(), buffer.size(), MSG_DONTWAIT);
+    if (size < 0 && errno == EINTR) continue;
+    if (size <= 0) return size < 0 && errno == EAGAIN;
+    stream_.append(buffer.data(), size);
+    received_ += size;
+  }
+}
+
+WorkerProcess::Status WorkerProcess::read() {
+  if (!receive()) return bury(Limit::None);
+  return decode(stream_, output_.value()) ? Status::Done : Status::Working;
+}
+
+WorkerProcess::Status WorkerProcess::enforce_limits(double seconds) {
+  if (has_exited(pid_)) return bury(Limit::None);  // A child of its may hold the socket open.
+  const uint64_t step = box_->step;
+  seconds_in_step_ = step == step_ ? seconds_in_step_ + seconds : 0;
+  step_ = step;
+
+  const bool overdue = options_.timeout_seconds > 0 && seconds_in_step_ > options_.timeout_seconds;
+  const bool bloated = options_.memory_mb > 0 &&
+                       (allocated_bytes(pid_) - inherited_bytes_) >> 20 > options_.memory_mb;
+  if (!overdue && !bloated) return Status::Working;
+  stop();
+  return bury(bloated ? Limit::Memory : Limit::Time);
+}
+
+void WorkerProcess::abandon() {
+  reap();
+  salvage();
+}
+
+void WorkerProcess::stop() {
+  kill(pid_, kStopSignal);
+  for (int waited = 0; waited < kMillisecondsToRecordStack && !has_exited(pid_); ++waited) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  }
+}
+
+void WorkerProcess::reap() {
+  if (!alive()) return;
+  kill(-pid_, SIGKILL);
+  kill(pid_, SIGKILL);
+  while (waitpid(pid_, &wait_status_, 0) < 0 && errno == EINTR) {
+  }
+  pid_ = 0;
+}
+
+// Collects all that the dead worker wrote. Returns whether that finishes its unit.
+bool WorkerProcess::salvage() {
+  receive();
+  stream_ += box_->outbox.unsent(received_);
+  return decode(stream_, output_.value());
+}
+
+WorkerProcess::Status WorkerProcess::bury(Limit limit) {
+  reap();
+  if (salvage()) return Status::Done;
+  std::vector<Result>& results = output_.value().results;
+
+  const bool already_answered = box_->in_item && box_->item < results.size();
+  const bool finished_just_in_time = limit == Limit::Time && box_->step != step_;
+  // Earlier items may have leaked it, so a fresh worker gets another try.
+  const bool memory_may_be_others = limit == Limit::Memory && !box_->fresh;
+  if (already_answered || finished_just_in_time || memory_may_be_others) return Status::Died;
+
+  results.push_back(post_mortem(limit));
+  return box_->in_item ? Status::Died : Status::Done;
+}
+
+Result WorkerProcess::post_mortem(Limit limit) const {
+  Result result{.verdict = limit == Limit::Time ? Verdict::Timeout : Verdict::Crash};
+  Finding finding{.rule = std::string(to_string(result.verdict))};
+  std::string cause;
+  if (limit == Limit::Time) {
+    cause = absl::StrCat("was still running after ", options_.timeout_seconds, " s");
+    finding.fix = "end the loop that the stack shows, or raise --timeout if the sample is slow.";
+  } else if (limit == Limit::Memory) {
+    cause = absl::StrCat("allocated more than ", options_.memory_mb, " MB");
+    finding.fix = "bound the allocation, or raise --memory if the sample needs that much.";
+  } else {
+    cause = cause_of_death(*box_, wait_status_);
+    finding.fix = "rerun with --in-process under a debugger, which stops at the fault.";
+  }
+  finding.message = absl::StrCat("The worker ", cause, cause.ends_with('.') ? "" : ".");
+  finding.phase = text_of(box_->crumbs.phase);
+  result.reason = absl::StrCat("the worker ", cause);
+  if (!finding.phase.empty()) absl::StrAppend(&result.reason, ", in ", finding.phase);
+  if (const std::string permutation = text_of(box_->crumbs.permutation); !permutation.empty()) {
+    absl::StrAppend(&result.reason, ", permutation ", permutation);
+    finding.examples = {permutation};
+  }
+  const size_t depth = std::min(box_->depth, box_->stack.size());
+  if (depth > 0) finding.frames = resolve_stack({box_->stack.data(), box_->stack.data() + depth});
+  result.findings.push_back(std::move(finding));
+  const StoredName& name = box_->in_item ? box_->item_name : box_->preparation_name;
+  return named(std::move(result), name.view());
+}
+
+}  // namespace cct
