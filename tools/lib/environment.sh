@@ -1,0 +1,62 @@
+# shellcheck shell=bash
+# Pinned conda-forge environments in the user's cache folder. Sourced by the scripts in tools/.
+
+root=$(cd "${BASH_SOURCE[0]%/*}/../.." && pwd -P)
+cache=${CCT_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/cct}
+[[ $cache == /* ]] || cache=$PWD/$cache
+
+say() { printf 'cct: %s\n' "$*" >&2; }
+
+# Status 2, so that a broken set-up is never mistaken for a finding.
+die() {
+  say "$@"
+  exit 2
+}
+
+# Holds a lock on a file until the calling subshell ends.
+lock() {
+  exec 9>>"$1" || die "cannot write $1"
+  flock --nonblock 9 && return
+  say "waiting for another process that holds $1"
+  flock 9
+}
+
+find_conda() {
+  local program
+  for program in "${MAMBA_EXE:-}" micromamba mamba "${CONDA_EXE:-}" conda; do
+    type -P "$program" && return
+  done
+  die "this needs micromamba, mamba or conda on PATH, to install its dependencies from conda-forge
+(see https://mamba.readthedocs.io). To build with your own LibTorch, Abseil, GoogleTest, CLI11,
+nlohmann_json and cpptrace instead, name their prefixes in CMAKE_PREFIX_PATH."
+}
+
+# create_environment PREFIX PACKAGE...
+create_environment() (
+  local prefix=$1 conda
+  shift
+  conda=$(find_conda) || exit
+  mkdir -p "$cache" || die "cannot create $cache: set CCT_CACHE to a folder that you can write"
+  lock "$prefix.lock"
+  [[ -e $prefix/.complete ]] && exit
+  say "installing $* into $prefix"
+  rm -rf "$prefix" # What an interrupted installation left.
+  "$conda" create --yes --prefix "$prefix" --override-channels --channel conda-forge "$@" \
+    </dev/null >&2 || die "${conda##*/} could not create $prefix"
+  touch "$prefix/.complete"
+)
+
+# environment NAME...: prints the prefix that holds the packages of tools/environments/NAME.txt,
+# and creates it if need be. Other pins give another prefix, so an environment never changes.
+environment() {
+  local name line packages=() checksum prefix
+  for name; do
+    while read -r line; do
+      [[ -z $line || $line == '#'* ]] || packages+=("$line")
+    done <"$root/tools/environments/$name.txt"
+  done
+  checksum=$(cksum <<<"${packages[*]}")
+  prefix=$cache/$1-${checksum%% *}
+  [[ -e $prefix/.complete ]] || create_environment "$prefix" "${packages[@]}" || return
+  printf '%s\n' "$prefix"
+}
