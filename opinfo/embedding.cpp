@@ -1,0 +1,99 @@
+#include <cct/cct.h>
+
+#include "families/backward.h"
+#include "families/shared_samples.h"
+
+namespace cct::opinfo {
+namespace {
+
+constexpr int64_t kBagSum = 0;
+constexpr int64_t kBagMean = 1;
+constexpr int64_t kBagMax = 2;
+constexpr const char* kAlteredGradient = "this option alters the gradient on purpose";
+
+void dense_lookups(SampleBuilder& s) {
+  s.add("matrix", s.tensor({3, 2}), s.indices({2, 2}, /*below=*/3));
+  s.add("scalar", s.tensor({3, 2}), s.indices({}, /*below=*/3));
+  s.add("empty", s.tensor({3, 2}), s.indices({0}, /*below=*/3));
+  s.add("padding", s.tensor({3, 2}), integers({3}, {1, 0, 1}), /*padding_idx=*/0)
+      .nonsmooth(kAlteredGradient);
+  s.add("by_frequency", s.tensor({3, 2}), integers({3}, {1, 0, 1}), kw("scale_grad_by_freq", true))
+      .nonsmooth(kAlteredGradient);
+}
+
+void sparse_lookups(SampleBuilder& s) {
+  s.add("sparse", s.tensor({3, 2}), s.indices({2}, /*below=*/3), kw("sparse", true));
+}
+
+Samples lookup_backwards(Samples lookups) {
+  return backward_of("aten::embedding", std::move(lookups),
+                     {{"num_weights", saved_size("weight", 0)}});
+}
+
+// Three bags, of which the second is empty.
+SampleBuilder::Added add_bags(SampleBuilder& s, const char* name, int64_t mode,
+                              const Argument& weights = none, bool sparse = false) {
+  std::vector<Argument> args = {s.tensor({3, 2}),
+                                integers({4}, {2, 0, 1, 2}),
+                                integers({3}, {0, 2, 2}),
+                                /*scale_grad_by_freq=*/false,
+                                mode,
+                                sparse,
+                                weights,
+                                /*include_last_offset=*/false};
+  if (takes(s, "padding_idx")) args.emplace_back(-1);
+  return s.add_arguments(name, std::move(args));
+}
+
+void summed_bags(SampleBuilder& s) { add_bags(s, "sum", kBagSum); }
+
+void sparse_bags(SampleBuilder& s) { add_bags(s, "sparse", kBagMean, none, /*sparse=*/true); }
+
+void weighted_bags(SampleBuilder& s) { add_bags(s, "weighted", kBagSum, s.tensor({4})); }
+
+void bags(SampleBuilder& s) {
+  summed_bags(s);
+  add_bags(s, "mean", kBagMean);
+  add_bags(s, "max", kBagMax);
+  weighted_bags(s);
+  sparse_bags(s);
+}
+
+Samples bag_backwards(Samples samples) {
+  return backward_of("aten::_embedding_bag", std::move(samples),
+                     {{"offset2bag", saved_output(1)},
+                      {"bag_size", saved_output(2)},
+                      {"maximum_indices", saved_output(3)},
+                      {"num_weights", saved_size("weight", 0)}});
+}
+
+}  // namespace
+
+CCT_REGISTER(embedding, registry) {
+  const auto op = [&](const char* name) { return registry.op(name).real_only(); };
+
+  op("aten::embedding").samples(dense_lookups).samples(sparse_lookups);
+  op("aten::embedding_backward").samples(lookup_backwards(first_of(dense_lookups)));
+  op("aten::embedding_dense_backward").samples(lookup_backwards(dense_lookups));
+  op("aten::embedding_sparse_backward").samples(lookup_backwards(sparse_lookups));
+  op("aten::embedding_renorm_").samples([](SampleBuilder& s) {
+    s.add("rows", s.constant({3, 2}), s.indices({2}, /*below=*/3), /*max_norm=*/1.0,
+          /*norm_type=*/2.0);
+  });
+
+  op("aten::_rowwise_prune").samples([](SampleBuilder& s) {
+    s.add("rows", s.constant({3, 2}), s.mask({3}), at::kLong);
+  });
+
+  op("aten::_embedding_bag").samples(bags);
+  op("aten::embedding_bag").samples(summed_bags).samples(weighted_bags);
+  op("aten::embedding_bag.padding_idx").samples([](SampleBuilder& s) {
+    s.add("last_offset", s.tensor({3, 2}), integers({4}, {2, 0, 1, 2}), integers({3}, {0, 2, 4}),
+          false, kBagMean, false, none, /*include_last_offset=*/true, /*padding_idx=*/0);
+  });
+  op("aten::_embedding_bag_backward").samples(bag_backwards(summed_bags));
+  op("aten::_embedding_bag_sparse_backward").samples(bag_backwards(sparse_bags));
+  op("aten::_embedding_bag_per_sample_weights_backward").samples(bag_backwards(weighted_bags));
+}
+
+}  // namespace cct::opinfo

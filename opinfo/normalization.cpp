@@ -1,0 +1,158 @@
+#include <cct/cct.h>
+
+#include "families/backward.h"
+#include "families/shared_samples.h"
+
+namespace cct::opinfo {
+namespace {
+
+constexpr double kMomentum = 0.1;
+constexpr double kEpsilon = 1e-3;
+constexpr const char* kSavedStatistics =
+    "the formula differentiates through the saved statistics, which finite differences hold fixed";
+
+at::Tensor running_variance(SampleBuilder& s) { return s.constant({2}, {.low = 0.5, .high = 2}); }
+
+struct BatchNorm {
+  bool affine = false;
+  bool running = false;
+  bool training = true;
+};
+
+// The batch norm operators differ in which of these arguments they take.
+void add_batch_norm(SampleBuilder& s, const char* name, const Ints& sizes, const BatchNorm& form) {
+  std::vector<Argument> args = {s.tensor(sizes)};
+  const auto offer = [&](const char* argument, const Argument& value, bool present = true) {
+    if (takes(s, argument)) args.push_back(kw(argument, present ? value : Argument(none)));
+  };
+  offer("weight", s.tensor({2}), form.affine);
+  offer("bias", s.constant({2}), form.affine);
+  offer("running_mean", s.constant({2}), form.running);
+  offer("running_var", running_variance(s), form.running);
+  offer("training", form.training);
+  offer("use_input_stats", form.training);
+  offer("momentum", kMomentum);
+  offer("eps", kEpsilon);
+  offer("cudnn_enabled", false);
+  s.add_arguments(name, std::move(args));
+}
+
+void batch_statistics(SampleBuilder& s) {
+  add_batch_norm(s, "image", {2, 2, 1, 3}, {});
+  add_batch_norm(s, "affine", {2, 2, 3}, {.affine = true});
+}
+
+void running_statistics(SampleBuilder& s) {
+  add_batch_norm(s, "running", {2, 2, 1, 3}, {.running = true});
+}
+
+void evaluation(SampleBuilder& s) {
+  add_batch_norm(s, "evaluation", {2, 2, 3}, {.affine = true, .running = true, .training = false});
+}
+
+void batch_norms(SampleBuilder& s) {
+  batch_statistics(s);
+  running_statistics(s);
+  evaluation(s);
+}
+
+void layer_norms(SampleBuilder& s) {
+  s.add("plain", s.tensor({2, 4}), Ints{4}, none, none, kEpsilon);
+  s.add("affine", s.tensor({2, 2, 2}), Ints{2, 2}, s.tensor({2, 2}), s.tensor({2, 2}), kEpsilon);
+  s.add("bias_only", s.tensor({4}), Ints{4}, none, s.tensor({4}), kEpsilon);
+  s.add("empty_batch", s.tensor({0, 3}), Ints{3}, s.tensor({3}), none, kEpsilon);
+}
+
+void native_group_norms(SampleBuilder& s) {
+  s.add("plain", s.tensor({2, 4, 2}), none, none, /*N=*/2, /*C=*/4, /*HxW=*/2, /*group=*/2,
+        kEpsilon);
+  s.add("affine", s.tensor({1, 2, 2, 2}), s.tensor({2}), s.tensor({2}), /*N=*/1, /*C=*/2, /*HxW=*/4,
+        /*group=*/1, kEpsilon);
+}
+
+void rms_norms(SampleBuilder& s) {
+  s.add("weighted", s.tensor({2, 3}), Ints{3}, s.tensor({3}), kEpsilon);
+  s.add("plain", s.tensor({2, 2}), Ints{2, 2}, none, none);
+}
+
+void weight_norms(SampleBuilder& s) {
+  const Domain nonzero{.min_magnitude = 0.2};
+  s.add("first_dim", s.tensor({2, 3}, nonzero), s.tensor({2, 1}, nonzero), 0);
+  s.add("last_dim", s.tensor({2, 3}, nonzero), s.tensor({1, 3}, nonzero), 1);
+}
+
+Samples weight_norm_backwards() {
+  return backward_of("aten::_weight_norm_interface", weight_norms,
+                     {{"saved_v", saved_argument("v")},
+                      {"saved_g", saved_argument("g")},
+                      {"saved_norms", saved_output(1)}});
+}
+
+}  // namespace
+
+CCT_REGISTER(normalization, registry) {
+  const auto op = [&](const char* name) { return registry.op(name).real_only(); };
+
+  op("aten::native_batch_norm").samples(batch_norms);
+  op("aten::batch_norm").samples(batch_norms).samples([](SampleBuilder& s) {
+    add_batch_norm(s, "empty_batch", {0, 2}, {.affine = true});
+  });
+  op("aten::instance_norm").samples(batch_norms);
+  op("aten::_batch_norm_impl_index").samples(first_of(batch_statistics));
+  op("aten::_native_batch_norm_legit").samples(running_statistics).samples(evaluation);
+  op("aten::_native_batch_norm_legit.no_stats").samples(batch_statistics);
+  op("aten::_native_batch_norm_legit_no_training").samples(running_statistics);
+  op("aten::_batch_norm_with_update").samples(running_statistics);
+  op("aten::_batch_norm_no_update").samples(running_statistics);
+  op("aten::native_batch_norm_backward")
+      .nonsmooth(kSavedStatistics)
+      .samples(backward_of("aten::native_batch_norm", batch_statistics,
+                           {{"save_mean", saved_output(1)},
+                            {"save_invstd", saved_output(2)},
+                            {"train", saved_argument("training")}}))
+      .samples([](SampleBuilder& s) {
+        s.add("evaluation", s.tensor({3, 2}), s.tensor({3, 2}), s.tensor({2}), s.constant({2}),
+              running_variance(s), none, none, /*train=*/false, kEpsilon, Bools{true, true, false});
+      });
+  op("aten::batch_norm_backward").nonsmooth(kSavedStatistics).samples([](SampleBuilder& s) {
+    s.add("training", s.tensor({3, 2}), s.constant({3, 2}), s.constant({2}), none, none,
+          s.constant({2}), running_variance(s), /*update=*/true, kEpsilon,
+          Bools{true, false, false},
+          /*reserve=*/s.constant({0}));
+  });
+  op("aten::_batch_norm_impl_index_backward")
+      .nonsmooth(kSavedStatistics)
+      .samples([](SampleBuilder& s) {
+        s.add("training", /*impl_index=*/0, s.constant({3, 2}), s.tensor({3, 2}), none, none, none,
+              s.constant({2}), running_variance(s), /*train=*/true, kEpsilon,
+              Bools{true, false, false},
+              /*reservedSpace=*/s.constant({0}));
+      });
+
+  op("aten::native_layer_norm").samples(layer_norms);
+  op("aten::layer_norm").samples(layer_norms);
+  op("aten::native_layer_norm_backward")
+      .nonsmooth(kSavedStatistics)
+      .samples(backward_of("aten::native_layer_norm", first_of(layer_norms),
+                           {{"mean", saved_output(1)}, {"rstd", saved_output(2)}}));
+  op("aten::native_group_norm").samples(native_group_norms);
+  op("aten::native_group_norm_backward")
+      .samples(backward_of("aten::native_group_norm", first_of(native_group_norms),
+                           {{"mean", saved_output(1)}, {"rstd", saved_output(2)}}));
+  op("aten::group_norm").samples([](SampleBuilder& s) {
+    s.add("image", s.tensor({1, 4, 1, 2}), 2);
+    s.add("weighted", s.tensor({2, 2, 2}), 1, s.tensor({2}));
+    s.add("bias_only", s.tensor({2, 2, 2}), 1, none, s.tensor({2}));
+  });
+  op("aten::rms_norm").samples(rms_norms);
+  op("aten::_fused_rms_norm").since("2.9").samples(rms_norms);
+
+  op("aten::_weight_norm").samples(weight_norms).samples([](SampleBuilder& s) {
+    s.add("middle_dim", s.tensor({2, 2, 2}), s.tensor({1, 2, 1}), 1);
+  });
+  op("aten::_weight_norm_interface").samples(weight_norms);
+  op("aten::_weight_norm_interface_backward").samples(weight_norm_backwards());
+  op("aten::_weight_norm_differentiable_backward").samples(weight_norm_backwards());
+}
+
+}  // namespace cct::opinfo

@@ -1,0 +1,98 @@
+#include <cct/cct.h>
+
+#include "families/backward.h"
+#include "families/shared_samples.h"
+
+namespace cct::opinfo {
+namespace {
+
+// Every tensor here has two features. Each parameter is a slot and each run is dozens of calls, so
+// parameters beyond the first are constants, and most samples have no biases.
+constexpr int64_t kFeatures = 2;
+constexpr Domain kParameters{.low = -1, .high = 1};
+
+struct Cell {
+  const char* name = "";
+  int64_t gates = 1;
+  bool has_cell_state = false;
+};
+
+constexpr std::array kCells = {Cell{.name = "aten::rnn_tanh"}, Cell{.name = "aten::rnn_relu"},
+                               Cell{.name = "aten::gru", .gates = 3},
+                               Cell{.name = "aten::lstm", .gates = 4, .has_cell_state = true}};
+
+Argument hidden_state(SampleBuilder& s, const Cell& cell, const Ints& sizes) {
+  if (cell.has_cell_state) return Tensors{s.constant(sizes), s.constant(sizes)};
+  return s.constant(sizes);
+}
+
+at::Tensor gate_weights(SampleBuilder& s, const Cell& cell) {
+  return s.constant({cell.gates * kFeatures, kFeatures}, kParameters);
+}
+
+Tensors layer_weights(SampleBuilder& s, const Cell& cell) {
+  return {gate_weights(s, cell), gate_weights(s, cell).requires_grad_()};
+}
+
+Samples cell_steps(const Cell& cell) {
+  return [cell](SampleBuilder& s) {
+    s.add("no_bias", s.tensor({2, kFeatures}), hidden_state(s, cell, {2, kFeatures}),
+          gate_weights(s, cell), gate_weights(s, cell));
+    s.add("bias", s.constant({1, kFeatures}), hidden_state(s, cell, {1, kFeatures}),
+          gate_weights(s, cell), gate_weights(s, cell), none, s.tensor({cell.gates * kFeatures}));
+  };
+}
+
+Samples padded_sequences(const Cell& cell) {
+  return [cell](SampleBuilder& s) {
+    s.add("two_steps", s.constant({1, 2, kFeatures}), hidden_state(s, cell, {1, 1, kFeatures}),
+          layer_weights(s, cell), /*has_biases=*/false, /*num_layers=*/1, /*dropout=*/0.0,
+          /*train=*/true, /*bidirectional=*/false, /*batch_first=*/true);
+  };
+}
+
+Samples packed_sequences(const Cell& cell) {
+  return [cell](SampleBuilder& s) {
+    s.add("two_lengths", s.constant({3, kFeatures}), /*batch_sizes=*/integers({2}, {2, 1}),
+          hidden_state(s, cell, {1, 2, kFeatures}), layer_weights(s, cell), /*has_biases=*/false,
+          /*num_layers=*/1, /*dropout=*/0.0, /*train=*/true, /*bidirectional=*/false);
+  };
+}
+
+void packings(SampleBuilder& s) {
+  s.add("time_first", s.tensor({3, 2, kFeatures}), /*lengths=*/integers({2}, {3, 1}), false);
+  s.add("batch_first", s.tensor({2, 3}), /*lengths=*/integers({2}, {2, 2}), true);
+}
+
+}  // namespace
+
+CCT_REGISTER(recurrent, registry) {
+  const auto op = [&](const std::string& name) { return registry.op(name).dtypes({at::kFloat}); };
+
+  for (const Cell& cell : kCells) {
+    const std::string name = cell.name;
+    op(name + "_cell").samples(cell_steps(cell));
+    op(name + ".input").samples(padded_sequences(cell));
+    op(name + ".data").samples(packed_sequences(cell));
+  }
+  op("aten::_thnn_differentiable_gru_cell_backward").samples([](SampleBuilder& s) {
+    s.add("no_bias", s.tensor({1, kFeatures}), s.constant({1, 3 * kFeatures}),
+          s.constant({1, 3 * kFeatures}), s.constant({1, kFeatures}), none, none);
+  });
+  op("aten::_thnn_differentiable_lstm_cell_backward").samples([](SampleBuilder& s) {
+    s.add("no_bias", s.tensor({1, kFeatures}), none, s.constant({1, 4 * kFeatures}),
+          s.constant({1, 4 * kFeatures}), none, none, s.constant({1, kFeatures}),
+          s.constant({1, kFeatures}));
+  });
+
+  op("aten::_pack_padded_sequence").samples(packings);
+  op("aten::_pack_padded_sequence_backward")
+      .samples(
+          backward_of("aten::_pack_padded_sequence", packings, {{"batch_sizes", saved_output(1)}}));
+  op("aten::_pad_packed_sequence").samples([](SampleBuilder& s) {
+    s.add("longer", s.tensor({3, kFeatures}), /*batch_sizes=*/integers({2}, {2, 1}),
+          /*batch_first=*/true, /*padding_value=*/0.5, /*total_length=*/3);
+  });
+}
+
+}  // namespace cct::opinfo

@@ -1,0 +1,143 @@
+#include <cct/cct.h>
+
+#include "families/backward.h"
+#include "families/shared_samples.h"
+
+namespace cct::opinfo {
+namespace {
+
+constexpr const char* kTies = "an extremum has a kink where its candidates tie";
+
+void index_puts(SampleBuilder& s) {
+  s.add("rows", s.tensor({3, 2}), OptionalTensors{s.distinct_indices({2}, /*below=*/3)},
+        s.tensor({2, 2}));
+  s.add("accumulate", s.tensor({3}), OptionalTensors{s.indices({4}, /*below=*/3)}, s.tensor({4}),
+        /*accumulate=*/true);
+  s.add("columns_broadcast", s.tensor({2, 3}),
+        OptionalTensors{none, s.distinct_indices({2}, /*below=*/3)}, s.tensor({2}));
+}
+
+void masked_puts(SampleBuilder& s) {
+  s.add("mask", s.tensor({3}), OptionalTensors{s.mask({3})}, s.tensor({}));
+}
+
+// For operators that take (self, dim, index, source, reduce) and reduce along a vector.
+void reducing_scatters(SampleBuilder& s) {
+  const auto add = [&](const std::string& name, const at::Tensor& self, const at::Tensor& source,
+                       const char* reduce, bool include_self) {
+    return s.add(name, self, 0, integers({4}, {0, 2, 0, 0}), source, reduce,
+                 kw("include_self", include_self));
+  };
+  const Domain nonzero{.min_magnitude = 0.2};
+  for (const char* reduce : {"prod", "mean", "amax", "amin"}) {
+    add(reduce, s.tensor({3}, nonzero), s.tensor({4}, nonzero), reduce, true);
+    add(std::string(reduce) + "_without_self", s.tensor({3}, nonzero), s.tensor({4}, nonzero),
+        reduce, false);
+  }
+  add("prod_one_zero", s.values({3}, {2, 0, 3}), s.values({4}, {0, 2, 3, 4}), "prod", true);
+  add("prod_two_zeros", s.values({3}, {2, 1, 3}), s.values({4}, {0, 2, 0, 4}), "prod", true);
+  add("amax_ties", s.values({3}, {4, 1, 2}), s.values({4}, {4, 2, 4, 1}), "amax", true)
+      .nonsmooth(kTies);
+}
+
+void segments(SampleBuilder& s) {
+  const Domain nonzero{.min_magnitude = 0.2};
+  for (const char* reduce : {"sum", "mean", "max", "min", "prod"}) {
+    s.add(reduce, s.tensor({4, 2}, nonzero), reduce, kw("lengths", integers({2}, {3, 1})));
+  }
+  s.add("offsets", s.tensor({4}), "sum", kw("offsets", integers({4}, {0, 3, 3, 4})),
+        kw("initial", 1));
+  s.add("unchecked", s.tensor({2, 3}), "mean", kw("lengths", integers({2, 2}, {1, 2, 2, 1})),
+        kw("axis", 1), kw("unsafe", true));
+}
+
+}  // namespace
+
+CCT_REGISTER(scatter, registry) {
+  registry.op("aten::index_put").samples(index_puts).samples(masked_puts);
+  registry.op("aten::_index_put_impl_").samples(index_puts).samples(masked_puts);
+  registry.op("aten::_unsafe_index_put").samples(index_puts);
+  registry.op("aten::_unsafe_masked_index_put_accumulate").samples([](SampleBuilder& s) {
+    s.add("vector", s.tensor({3}), s.mask({4}), OptionalTensors{s.indices({4}, /*below=*/3)},
+          s.tensor({4}));
+  });
+  registry.op("aten::put").samples([](SampleBuilder& s) {
+    s.add("matrix", s.tensor({2, 3}), s.distinct_indices({2}, /*below=*/6), s.tensor({2}));
+    s.add("accumulate", s.tensor({3}), s.indices({2, 2}, /*below=*/3), s.tensor({4}), true);
+  });
+
+  registry.op("aten::index_add").samples([](SampleBuilder& s) {
+    s.add("columns", s.tensor({2, 3}), 1, s.indices({4}, /*below=*/3), s.tensor({2, 4}),
+          kw("alpha", 2));
+    s.add("scalar", s.tensor({}), 0, s.indices({1}, /*below=*/1), s.tensor({}));
+    s.add("empty_index", s.tensor({2}), 0, s.indices({0}, /*below=*/2), s.tensor({0}));
+  });
+  registry.op("aten::index_copy").samples([](SampleBuilder& s) {
+    s.add("columns", s.tensor({2, 3}), 1, s.distinct_indices({2}, /*below=*/3), s.tensor({2, 2}));
+    s.add("scalar", s.tensor({}), 0, s.indices({1}, /*below=*/1), s.tensor({}));
+  });
+  registry.op("aten::index_fill.int_Scalar").samples([](SampleBuilder& s) {
+    s.add("columns", s.tensor({2, 3}), 1, s.indices({2}, /*below=*/3), 1.5);
+    s.add("scalar", s.tensor({}), 0, s.indices({}, /*below=*/1), 1.5);
+  });
+  registry.op("aten::index_fill.int_Tensor").samples([](SampleBuilder& s) {
+    s.add("columns", s.tensor({2, 3}), 1, s.distinct_indices({2}, /*below=*/3), s.tensor({}));
+    s.add("repeated_index", s.tensor({3}), 0, integers({3}, {1, 0, 1}), s.tensor({}));
+  });
+  registry.op("aten::index_reduce").real_only().samples(reducing_scatters);
+
+  registry.op("aten::scatter.src").samples([](SampleBuilder& s) {
+    s.add("rows", s.tensor({2, 4}), 1, s.distinct_indices({2, 2}, /*below=*/4), s.tensor({2, 2}));
+    s.add("scalar", s.tensor({}), 0, s.indices({}, /*below=*/1), s.tensor({}));
+    s.add("empty_index", s.tensor({2}), 0, s.indices({0}, /*below=*/2), s.tensor({0}));
+  });
+  registry.op("aten::scatter.value").samples([](SampleBuilder& s) {
+    s.add("rows", s.tensor({2, 3}), 1, s.indices({2, 2}, /*below=*/3), 1.5);
+  });
+  registry.op("aten::scatter.reduce").samples([](SampleBuilder& s) {
+    for (const char* reduce : {"add", "multiply"}) {
+      s.add(reduce, s.constant({3}), 0, s.indices({4}, /*below=*/3), s.constant({4}),
+            kw("reduce", reduce));
+    }
+  });
+  registry.op("aten::scatter.value_reduce").samples([](SampleBuilder& s) {
+    s.add("add", s.constant({3}), 0, s.indices({4}, /*below=*/3), 1.5, kw("reduce", "add"));
+  });
+  registry.op("aten::scatter_add").samples([](SampleBuilder& s) {
+    s.add("rows", s.tensor({2, 3}), 1, s.indices({2, 4}, /*below=*/3), s.tensor({2, 4}));
+    s.add("scalar", s.tensor({}), 0, s.indices({}, /*below=*/1), s.tensor({}));
+  });
+  registry.op("aten::scatter_reduce.two")
+      .real_only()
+      .samples([](SampleBuilder& s) {
+        s.add("sum", s.tensor({2, 3}), 1, s.indices({2, 4}, /*below=*/3), s.tensor({2, 4}), "sum");
+        s.add("sum_without_self", s.tensor({3}), 0, s.indices({2}, /*below=*/3), s.tensor({2}),
+              "sum", kw("include_self", false));
+      })
+      .samples(reducing_scatters);
+
+  registry.op("aten::select_scatter").samples([](SampleBuilder& s) {
+    s.add("column", s.tensor({2, 3}), s.tensor({2}), 1, -1);
+    s.add("element", s.tensor({3}), s.tensor({}), 0, 1);
+  });
+  registry.op("aten::slice_scatter").samples([](SampleBuilder& s) {
+    s.add("stepped", s.tensor({2, 5}), s.tensor({2, 2}), 1, 1, 5, 2);
+    s.add("everything", s.tensor({2}), s.tensor({2}));
+  });
+  registry.op("aten::diagonal_scatter").samples([](SampleBuilder& s) {
+    s.add("main", s.tensor({2, 3}), s.tensor({2}));
+    s.add("batch", s.tensor({2, 2, 3}), s.tensor({2, 2}), -1, 2, 0);
+  });
+  registry.op("aten::as_strided_scatter").samples([](SampleBuilder& s) {
+    s.add("one_element", s.tensor({3}), s.tensor({1}), Ints{1}, Ints{1});
+    s.add("transposed", s.tensor({6}), s.tensor({2, 2}), Ints{2, 2}, Ints{1, 2});
+    s.add("offset", s.tensor({5}), s.tensor({2}), Ints{2}, Ints{2}, /*storage_offset=*/1);
+  });
+
+  registry.op("aten::segment_reduce").real_only().samples(segments);
+  registry.op("aten::_segment_reduce_backward")
+      .real_only()
+      .samples(backward_of("aten::segment_reduce", segments, {{"output", saved_output(0)}}));
+}
+
+}  // namespace cct::opinfo
