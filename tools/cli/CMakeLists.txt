@@ -1,0 +1,8 @@
+cct_sources(sources .)
+add_executable(cct_cli ${sources})
+set_target_properties(cct_cli PROPERTIES OUTPUT_NAME cct)
+cct_compile(cct_cli quick)
+set_source_files_properties(main.cpp PROPERTIES COMPILE_DEFINITIONS CCT_VERSION="${PROJECT_VERSION}")
+# The parser needs nothing of LibTorch, and compiles sooner without it.
+set_source_files_properties(parser.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
+target_link_libraries(cct_cli PRIVATE cct_internal cct_opinfo CLI11::CLI11)

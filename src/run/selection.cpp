@@ -1,0 +1,256 @@
+#include "run/selection.h"
+
+#include <absl/container/flat_hash_map.h>
+#include <absl/strings/numbers.h>
+#include <absl/strings/str_cat.h>
+
+#include <algorithm>
+#include <map>
+
+#include "core/operators.h"
+#include "core/random.h"
+#include "core/text.h"
+#include "run/pattern.h"
+#include "sample/propose.h"
+
+namespace cct {
+namespace {
+
+constexpr double kSecondsForOneGuess = 10;
+
+absl::Status no_match(std::string_view what, const Pattern& pattern,
+                      const std::vector<std::string>& known) {
+  return absl::NotFoundError(absl::StrCat("no ", what, " matches '", pattern.text(), "'.",
+                                          did_you_mean(pattern.text(), known)));
+}
+
+// Sets `chosen` for each record that the pattern selects.
+absl::Status choose_records(const std::vector<CaseRecord>& records, const Pattern& pattern,
+                            std::vector<bool>& chosen) {
+  // A rerun command must select its own case alone, whatever that is called.
+  const bool is_name = std::ranges::count(records, pattern.text(), &CaseRecord::name) > 0;
+  bool matched = false;
+  for (size_t i = 0; i < records.size(); ++i) {
+    const CaseRecord& record = records[i];
+    if (is_name ? record.name == pattern.text()
+                : matches_glob(pattern.text(), record.name) || pattern.matches_op(record.op)) {
+      chosen[i] = matched = true;
+    }
+  }
+  if (matched) return absl::OkStatus();
+  std::vector<std::string> known;
+  for (const CaseRecord& record : records) known.insert(known.end(), {record.name, record.op});
+  return no_match("case", pattern, known);
+}
+
+// Each attempt gets a worker of its own, since a bad guess may damage the heap and still return.
+void guess_samples(Target& target, uint64_t seed, PoolOptions pool) {
+  if (pool.timeout_seconds == 0 || pool.timeout_seconds > kSecondsForOneGuess) {
+    pool.timeout_seconds = kSecondsForOneGuess;
+  }
+  std::set<size_t> fatal;
+  while (InterruptScope::signal() == 0) {
+    const UnitOutput output = run_isolated(pool, [&](Worker& worker) {
+      const Proposal proposal =
+          propose(operator_subject(target.op), seed, fatal,
+                  [&](size_t guess) { worker.preparing({.name = absl::StrCat(guess)}); });
+      worker.send(proposal.reason);
+      for (const size_t guess : proposal.kept) worker.send(absl::StrCat(guess));
+    });
+    if (!output.messages.empty()) {
+      target.why_no_guess = output.messages[0];
+      for (size_t i = 1; i < output.messages.size(); ++i) {
+        target.guesses.push_back(std::stoull(output.messages[i]));
+      }
+      return;
+    }
+    if (output.results.empty()) return;
+    size_t guess = 0;
+    if (!absl::SimpleAtoi(output.results[0].name, &guess) || !fatal.insert(guess).second) {
+      target.why_no_guess = output.results[0].reason;
+      return;
+    }
+  }
+}
+
+class EntrySelector {
+ public:
+  EntrySelector(const Registry& registry, const RegistryQuery& query, const PoolOptions& pool)
+      : registry_(&registry), query_(&query), pool_(pool) {}
+
+  absl::Status add(const Pattern& pattern) {
+    std::vector<std::string> ops = ops_matching(pattern);
+    if (!pattern.names_cases() || !ops.empty()) {
+      if (ops.empty()) return no_op_matches(pattern);
+      for (const std::string& op : ops) take(op).whole = true;
+      return absl::OkStatus();
+    }
+    ops = ops_with_cases_like(pattern);
+    return ops.empty() ? no_op_matches(pattern.head()) : add_cases(pattern, ops);
+  }
+
+  std::vector<Target> finish() && {
+    std::vector<Target> selected;
+    for (auto& [op, target] : targets_) {
+      if (target.whole) target.only.clear();
+      if (target.whole || !target.only.empty()) selected.push_back(std::move(target));
+    }
+    return selected;
+  }
+
+ private:
+  const std::vector<std::string>& operator_names() {
+    if (operator_names_.empty()) {
+      for (const c10::OperatorHandle& op : all_operators()) operator_names_.push_back(name_of(op));
+    }
+    return operator_names_;
+  }
+
+  std::vector<std::string> ops_matching(const Pattern& pattern) {
+    std::vector<std::string> ops;
+    for (const OpInfo& entry : registry_->entries()) {
+      if (pattern.matches_op(entry.name)) ops.push_back(entry.name);
+    }
+    const auto add_unregistered = [&](const auto& names) {
+      for (const std::string& op : names) {
+        if (pattern.matches_op(op) && registry_->find(op) == nullptr) ops.push_back(op);
+      }
+    };
+    if (ops.empty()) {
+      add_unregistered(operator_names());
+    } else {
+      add_unregistered(query_->users_operators);
+    }
+    return ops;
+  }
+
+  // "aten::sum/..." is a case of that entry alone, and not of its other overloads.
+  std::vector<std::string> ops_with_cases_like(const Pattern& pattern) {
+    for (const OpInfo& entry : registry_->entries()) {
+      if (pattern.text().starts_with(entry.name + "/")) return {entry.name};
+    }
+    const Pattern head = pattern.head();
+    if (std::ranges::count(operator_names(), head.text()) > 0) return {head.text()};
+    return ops_matching(head);
+  }
+
+  absl::Status no_op_matches(const Pattern& pattern) {
+    std::vector<std::string> known(query_->users_operators.begin(), query_->users_operators.end());
+    for (const OpInfo& entry : registry_->entries()) known.push_back(entry.name);
+    if (pattern.text().find_first_of(":.") == std::string::npos) {
+      for (std::string& name : known) {
+        const size_t colons = name.find("::");
+        if (colons != std::string::npos)
+          name = name.substr(colons + 2, name.find('.') - colons - 2);
+      }
+    } else {
+      known.insert(known.end(), operator_names().begin(), operator_names().end());
+    }
+    return no_match("entry or operator", pattern, known);
+  }
+
+  Target& take(const std::string& op) {
+    const auto [place, is_new] =
+        targets_.try_emplace(op, Target{.op = op, .entry = registry_->find(op), .whole = false});
+    if (is_new && place->second.is_guessed()) {
+      guess_samples(place->second, query_->expansion.seed, pool_);
+    }
+    return place->second;
+  }
+
+  absl::Status add_cases(const Pattern& pattern, const std::vector<std::string>& ops) {
+    for (const std::string& op : ops) take(op);
+    WorkerPool pool(pool_, [&](size_t unit, Worker& worker) {
+      Target target = targets_.at(ops[unit]);
+      target.only.clear();
+      for (const Case& made : make_cases(target, query_->expansion, worker)) {
+        const bool matches = pattern.matches_case(target.op, made.name, made.sample.name);
+        worker.send((matches ? "+" : "-") + made.name);
+      }
+    });
+    bool matched = false;
+    std::vector<std::string> known;
+    pool.run(0, ops.size(), [&](const UnitOutput& output) {
+      Target& target = targets_.at(ops[output.unit]);
+      if (!output.results.empty()) target.whole = matched = true;  // The run will say what broke.
+      for (const std::string& message : output.messages) {
+        known.push_back(message.substr(1));
+        if (message[0] != '+') continue;
+        target.only.insert(known.back());
+        matched = true;
+      }
+      return true;
+    });
+    return matched ? absl::OkStatus() : no_match("case", pattern, known);
+  }
+
+  const Registry* registry_;
+  const RegistryQuery* query_;
+  PoolOptions pool_;
+  std::vector<std::string> operator_names_;
+  std::map<std::string, Target> targets_;
+};
+
+}  // namespace
+
+absl::StatusOr<std::vector<Target>> select_records(std::vector<CaseRecord> records,
+                                                   const std::vector<std::string>& patterns) {
+  std::vector<bool> chosen(records.size(), patterns.empty());
+  for (const std::string& pattern : patterns) {
+    absl::Status status = choose_records(records, Pattern(pattern), chosen);
+    if (!status.ok()) return status;
+  }
+  std::vector<Target> targets;
+  absl::flat_hash_map<std::string, size_t> places;
+  for (size_t i = 0; i < records.size(); ++i) {
+    const auto [place, is_new] = places.try_emplace(records[i].op, targets.size());
+    if (is_new) targets.push_back({.op = records[i].op});
+    Target& target = targets[place->second];
+    if (chosen[i]) {
+      target.records.push_back(std::move(records[i]));
+    } else {
+      target.whole = false;
+    }
+  }
+  std::erase_if(targets, [](const Target& target) { return target.records.empty(); });
+  return targets;
+}
+
+absl::StatusOr<std::vector<Target>> select_entries(const Registry& registry,
+                                                   const RegistryQuery& query, PoolOptions pool) {
+  if (query.patterns.empty()) {
+    std::vector<Target> targets;
+    for (const OpInfo& entry : registry.entries()) {
+      targets.push_back({.op = entry.name, .entry = &entry});
+    }
+    if (targets.empty()) return absl::NotFoundError("the registry has no entries.");
+    std::ranges::sort(targets, {}, &Target::op);
+    return targets;
+  }
+  pool.in_process = false;
+  EntrySelector selector(registry, query, pool);
+  for (const std::string& pattern : query.patterns) {
+    absl::Status status = selector.add(Pattern(pattern));
+    if (InterruptScope::signal() != 0) return std::vector<Target>{};
+    if (!status.ok()) return status;
+  }
+  return std::move(selector).finish();
+}
+
+std::string fingerprint(const std::vector<Target>& targets, const Job& job) {
+  uint64_t hash = 0;
+  const auto mix = [&](std::string_view text) { hash = derive_seed(hash, text); };
+  for (const Target& target : targets) {
+    mix(target.op);
+    for (const CaseRecord& record : target.records) mix(record.name);
+    for (const std::string& name : target.only) mix(name);
+  }
+  for (const Check* check : job.checks) mix(check->name());
+  for (const c10::ScalarType dtype : job.expansion.dtypes) mix(dtype_name(dtype));
+  const Options& options = job.options;
+  mix(absl::StrCat(options.strict, " ", options.max_permutations, " ", options.permutation));
+  for (const auto& [name, value] : options.settings) mix(absl::StrCat(name, "=", value));
+  return absl::StrCat(absl::Hex(hash, absl::kZeroPad16));
+}
+
+}  // namespace cct

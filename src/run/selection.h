@@ -1,0 +1,33 @@
+#pragma once
+
+#include <absl/status/statusor.h>
+
+#include <string>
+#include <vector>
+
+#include "run/target.h"
+
+// From patterns to targets. A pattern that matches nothing is refused with its nearest match.
+namespace cct {
+
+// One target for each operator, in the order of their first cases. No patterns means all.
+absl::StatusOr<std::vector<Target>> select_records(std::vector<CaseRecord> records,
+                                                   const std::vector<std::string>& patterns);
+
+struct RegistryQuery {
+  std::vector<std::string> patterns{};  // None means every entry.
+  Expansion expansion{};
+  // Operators with no entry get guessed samples if they are among these, or if the pattern that
+  // matches them matches no entry.
+  std::set<std::string> users_operators{};
+};
+
+// Entries by name, and guessed operators among them. Guessing, and finding the cases that a pattern
+// names, happen in workers.
+absl::StatusOr<std::vector<Target>> select_entries(const Registry& registry,
+                                                   const RegistryQuery& query, PoolOptions pool);
+
+// The same for the same work, on every machine.
+std::string fingerprint(const std::vector<Target>& targets, const Job& job);
+
+}  // namespace cct

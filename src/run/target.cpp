@@ -1,0 +1,83 @@
+#include "run/target.h"
+
+#include <algorithm>
+
+#include "core/checks.h"
+#include "sample/propose.h"
+
+namespace cct {
+
+std::string why_no_cases(const Target& target) {
+  if (target.entry != nullptr) return unavailable_reason(*target.entry);
+  if (target.is_guessed() && target.guesses.empty()) {
+    return "no sample could be guessed from the schema";
+  }
+  return "";
+}
+
+std::vector<Case> make_cases(const Target& target, const Expansion& expansion, Worker& worker) {
+  worker.preparing({.name = target.op, .op = target.op, .check = kSamplesCheck});
+  std::vector<Case> cases;
+  if (!why_no_cases(target).empty()) return cases;
+  if (target.entry != nullptr) cases = expand(*target.entry, expansion);
+  for (const size_t guess : target.guesses) {
+    cases.push_back(guessed_case(operator_subject(target.op), guess, expansion.seed));
+  }
+  for (const CaseRecord& record : target.records) {
+    absl::StatusOr<Case> decoded = decode_case(record, expansion.seed);
+    if (decoded.ok()) cases.push_back(*std::move(decoded));
+  }
+  if (!target.only.empty()) {
+    std::erase_if(cases, [&](const Case& made) { return !target.only.contains(made.name); });
+  }
+  return cases;
+}
+
+bool takes(const Case& test_case, const Check& check) {
+  return test_case.variant != "out" || !check.needs_gradients();  // Autograd refuses out=.
+}
+
+void check_target(const Target& target, const Job& job, Worker& worker) {
+  if (!target.records.empty()) return check_records(target.records, job, worker);
+
+  const std::vector<Case> cases = make_cases(target, job.expansion, worker);
+  for (const Case& test_case : cases) {
+    const std::string op = test_case.subject->name();
+    for (const Check* check : job.checks) {
+      if (!takes(test_case, *check)) continue;
+      worker.run({.name = test_case.name, .op = op, .check = check->name()},
+                 [&] { return run_case(test_case, *check, job.options); });
+    }
+  }
+
+  for (const Check* check : job.checks) {
+    const auto is_taken = [&](const Case& test_case) { return takes(test_case, *check); };
+    if (std::ranges::any_of(cases, is_taken)) continue;
+    worker.run({.name = target.op, .op = target.op, .check = check->name()}, [&] {
+      std::string reason = why_no_cases(target);
+      if (reason.empty()) {
+        reason = cases.empty() ? "the entry has no sample in the selected dtypes"
+                               : "autograd does not support out=";
+      }
+      return verdict_because(Verdict::NotApplicable, reason);
+    });
+  }
+}
+
+void check_records(std::span<const CaseRecord> records, const Job& job, Worker& worker) {
+  for (const CaseRecord& record : records) {
+    // Decoded within an item, so that a case too big for memory takes no other with it.
+    std::optional<absl::StatusOr<Case>> decoded;
+    for (const Check* check : job.checks) {
+      worker.run({.name = record.name, .op = record.op, .check = check->name()}, [&] {
+        if (!decoded) decoded = decode_case(record, job.expansion.seed);
+        if (decoded->ok()) return run_case(**decoded, *check, job.options);
+        return Result{.check = std::string(kUnreadableCase),
+                      .verdict = Verdict::Error,
+                      .reason = std::string(decoded->status().message())};
+      });
+    }
+  }
+}
+
+}  // namespace cct

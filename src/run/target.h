@@ -1,0 +1,58 @@
+#pragma once
+
+#include <optional>
+#include <set>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "core/expand.h"
+#include "run/worker_pool.h"
+#include "sample/case_file.h"
+
+namespace cct {
+
+// The selected cases of one entry or operator: what is sharded, and what expectations judge as a
+// whole. They come from an entry, from case files, or else from guesses.
+struct Target {
+  std::string op{};  // The entry's name, or the operator's.
+  const OpInfo* entry = nullptr;
+  std::vector<CaseRecord> records{};
+  std::vector<size_t> guesses{};
+  std::string why_no_guess{};
+
+  std::set<std::string> only{};  // Of an entry's or guessed cases, these. Empty means all.
+  bool whole = true;             // Whether the selection left none of its cases out.
+
+  bool is_guessed() const { return entry == nullptr && records.empty(); }
+};
+
+// The check of a result that says that a target's cases could not be made.
+inline constexpr std::string_view kSamplesCheck = "samples";
+
+// The check of a result that only carries an unreadable case's error, in its reason.
+inline constexpr std::string_view kUnreadableCase = "unreadable";
+
+// Why this LibTorch has no case of the target. Empty if it may have.
+std::string why_no_cases(const Target& target);
+
+// The target's cases, without those that cannot be read. May throw or crash, so it is for workers.
+std::vector<Case> make_cases(const Target& target, const Expansion& expansion, Worker& worker);
+
+// Whether the check gives the case a result.
+bool takes(const Case& test_case, const Check& check);
+
+// What to run on each case.
+struct Job {
+  std::vector<const Check*> checks{};
+  Options options{};
+  Expansion expansion{};
+};
+
+// One item for each case and check.
+void check_target(const Target& target, const Job& job, Worker& worker);
+
+// The same for some of a target's records.
+void check_records(std::span<const CaseRecord> records, const Job& job, Worker& worker);
+
+}  // namespace cct

@@ -1,0 +1,246 @@
+#include <absl/strings/str_cat.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <iostream>
+
+#include "command.h"
+#include "common_flags.h"
+#include "core/text.h"
+#include "report/files.h"
+#include "report/reproducer.h"
+#include "report/text.h"
+#include "run/libraries.h"
+#include "run/selection.h"
+#include "session.h"
+#include "targets.h"
+
+namespace cct::cli {
+namespace {
+
+// Few enough that several workers share a big operator, and enough to hide the round trip.
+constexpr size_t kRecordsInUnit = 32;
+
+struct Unit {
+  const Target* target = nullptr;
+  std::span<const CaseRecord> records{};
+  bool ends_target = true;
+};
+
+// A target's results that deserve a reproducer.
+struct Failures {
+  const Target* target = nullptr;
+  std::vector<Result> results{};
+};
+
+bool lacks_samples(const Target& target) { return target.is_guessed() && target.guesses.empty(); }
+
+class CheckCommand {
+ public:
+  explicit CheckCommand(const Arguments& arguments)
+      : arguments_(&arguments),
+        session_(arguments),
+        job_{session_.checks(), session_.options(), read_expansion(arguments)} {
+    for (const Check* check : job_.checks) check_names_.push_back(check->name());
+  }
+
+  int run() {
+    if (arguments_->has("repro")) make_reproducer_folder();
+    targets_ = select_targets(
+        *arguments_, [&](std::string error) { session_.add_input_error(std::move(error)); });
+    session_.report().selection = fingerprint(targets_, job_);
+
+    const std::vector<Unit> units = units_of_this_shard();
+    session_.run(
+        units.size(), [&](size_t unit, Worker& worker) { work(units[unit], worker); },
+        [&](UnitOutput& output) {
+          receive(units[output.unit], std::exchange(output.results, {}));
+          return true;
+        });
+    conclude_target();
+
+    add_unclaimed_expectations();
+    if (arguments_->has("repro")) write_reproducers();
+    mention_what_had_no_samples();
+    return session_.finish();
+  }
+
+ private:
+  std::vector<Unit> units_of_this_shard() const {
+    std::vector<Unit> units;
+    for (size_t i = 0; i < targets_.size(); ++i) {
+      if (!session_.in_shard(i)) continue;
+      std::span<const CaseRecord> rest = targets_[i].records;
+      for (; rest.size() > kRecordsInUnit; rest = rest.subspan(kRecordsInUnit)) {
+        units.push_back({&targets_[i], rest.first(kRecordsInUnit), /*ends_target=*/false});
+      }
+      units.push_back({&targets_[i], rest});
+    }
+    return units;
+  }
+
+  void work(const Unit& unit, Worker& worker) const {
+    if (unit.records.empty()) {
+      check_target(*unit.target, job_, worker);
+    } else {
+      check_records(unit.records, job_, worker);
+    }
+  }
+
+  void receive(const Unit& unit, std::vector<Result> results) {
+    if (unit.target != open_target_) conclude_target();  // An interruption leaves gaps.
+    open_target_ = unit.target;
+    for (Result& result : results) {
+      if (result.check == kUnreadableCase) {
+        session_.add_input_error(std::move(result.reason));
+        open_target_has_gaps_ = true;
+        continue;
+      }
+      if (result.check == kSamplesCheck) open_target_has_gaps_ = true;
+      for (Finding& finding : result.findings) finding.rerun = rerun_command(result);
+      open_results_.push_back(std::move(result));
+    }
+    if (unit.ends_target) conclude_target();
+  }
+
+  bool runs_whole_cases() const {
+    return !arguments_->has("dtypes") && !arguments_->has("permutation") &&
+           InterruptScope::signal() == 0;
+  }
+
+  // Whether an expectation is stale depends on all of a target's results.
+  void conclude_target() {
+    const Target* target = std::exchange(open_target_, nullptr);
+    if (target == nullptr) return;
+    const bool has_gaps = std::exchange(open_target_has_gaps_, false);
+    const ExpectationScope scope{.op = target->op,
+                                 .entry = target->entry,
+                                 .checks = check_names_,
+                                 .whole = target->whole && !has_gaps && runs_whole_cases()};
+    apply_expectations(scope, session_.expectations(), open_results_);
+
+    Failures failures{.target = target};
+    for (Result& result : open_results_) {
+      const bool reproducible = is_failure(result.verdict) && result.check != kSamplesCheck &&
+                                result.verdict != Verdict::UnexpectedPass;
+      if (reproducible && arguments_->has("repro")) failures.results.push_back(result);
+      session_.add_judged(std::move(result));
+    }
+    open_results_.clear();
+    if (!failures.results.empty()) failures_.push_back(std::move(failures));
+  }
+
+  std::string rerun_command(const Result& result) const {
+    const std::string name = shell_quote(result.name);
+    const std::string inputs =
+        absl::StrCat("cct check", session_.rerun_flags(), repeat_flag(*arguments_, cases_flag()),
+                     repeat_flag(*arguments_, dtypes_flag()));
+    const std::string check =
+        result.check == kSamplesCheck ? "" : " --checks " + shell_quote(result.check);
+    return result.name.starts_with('-') ? absl::StrCat(inputs, check, " -- ", name)
+                                        : absl::StrCat(inputs, " ", name, check);
+  }
+
+  void add_unclaimed_expectations() {
+    const Report& report = session_.report();
+    if (!arguments_->operands.empty() || !runs_whole_cases() || report.shard.index != 1) return;
+    std::vector<std::string> ops;
+    ops.reserve(targets_.size());
+    for (const Target& target : targets_) ops.push_back(target.op);
+    for (Result& result : unclaimed_expectations(session_.expectations(), ops, check_names_)) {
+      session_.add_judged(std::move(result));
+    }
+  }
+
+  void make_reproducer_folder() const {
+    const std::filesystem::path folder = arguments_->text("repro");
+    std::error_code error;
+    std::filesystem::create_directories(folder, error);
+    if (error)
+      throw UsageError(absl::StrCat("cannot make ", folder.string(), ": ", error.message()));
+    require(check_writable(folder / "reproducer.cpp"));
+  }
+
+  // After the run, when it is known what was expected, and so that a crash gets one too.
+  void write_reproducers() {
+    const ReproducerContext context{.options = job_.options, .libraries = arguments_->all("load")};
+    WorkerPool pool(session_.pool_options(), [&](size_t unit, Worker& worker) {
+      const Failures& failures = failures_[unit];
+      for (const Case& test_case : make_cases(*failures.target, job_.expansion, worker)) {
+        for (const Result& result : failures.results) {
+          if (result.name != test_case.name) continue;
+          worker.run({.name = result.name},
+                     [&] { return write_reproducer_of(test_case, result, context, worker); });
+        }
+      }
+    });
+    pool.run(0, failures_.size(), [&](const UnitOutput& output) {
+      for (const std::string& path : output.messages) {
+        session_.out() << "Wrote " << printable(path) << '\n';
+      }
+      for (const Result& result : output.results) {
+        if (result.verdict == Verdict::Pass) continue;
+        session_.out() << printable("No reproducer for " + result.name + ": " + result.reason)
+                       << '\n';
+      }
+      return true;
+    });
+  }
+
+  Result write_reproducer_of(const Case& test_case, const Result& result,
+                             const ReproducerContext& context, Worker& worker) const {
+    const Check& check = **std::ranges::find(job_.checks, result.check, &Check::name);
+    for (const std::filesystem::path& path :
+         require(write_reproducer(arguments_->text("repro"), test_case, check, result, context))) {
+      worker.send(path.string());
+    }
+    return {};
+  }
+
+  void mention_what_had_no_samples() {
+    for (size_t i = 0; i < targets_.size(); ++i) {
+      if (session_.in_shard(i) && lacks_samples(targets_[i])) {
+        session_.out() << describe_unguessed(targets_[i]);
+      }
+    }
+    if (!targets_.empty() && std::ranges::all_of(targets_, lacks_samples)) {
+      session_.add_input_error("nothing was checked, since no selected operator has a sample.");
+    }
+    if (!arguments_->operands.empty() || arguments_->has("cases")) return;
+    std::map<std::string, int> unregistered;
+    for (const std::string& op : loaded_operators()) {
+      if (Registry::global().find(op) == nullptr) ++unregistered[op.substr(0, op.find("::"))];
+    }
+    for (const auto& [space, count] : unregistered) {
+      session_.out() << "Not checked, for lack of an entry: " << count << " of the operators in "
+                     << space << ". The pattern '" << space << "::*' guesses samples for them.\n";
+    }
+  }
+
+  const Arguments* arguments_;
+  Session session_;
+  Job job_;
+  std::vector<std::string> check_names_;
+  std::vector<Target> targets_;
+
+  // The target whose results are arriving.
+  const Target* open_target_ = nullptr;
+  bool open_target_has_gaps_ = false;
+  std::vector<Result> open_results_;
+
+  std::vector<Failures> failures_;
+};
+
+const bool registered = register_command({
+    .name = "check",
+    .summary = "Run checks on the registry's entries, on operators, or on case files",
+    .operands = pattern_operands(),
+    .flags = {cases_flag(),
+              dtypes_flag(),
+              {"repro", "DIR", "Write each failure as a case file and a GoogleTest source"}},
+    .runs_checks = true,
+    .run = [](const Arguments& arguments) { return CheckCommand(arguments).run(); },
+});
+
+}  // namespace
+}  // namespace cct::cli

@@ -1,0 +1,128 @@
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_join.h>
+
+#include <algorithm>
+#include <iostream>
+
+#include "command.h"
+#include "common_flags.h"
+#include "core/checks.h"
+#include "core/slots.h"
+#include "core/text.h"
+#include "report/text.h"
+#include "targets.h"
+
+namespace cct::cli {
+namespace {
+
+void add_once(std::vector<std::string>& words, const std::string& word) {
+  if (std::ranges::count(words, word) == 0) words.push_back(word);
+}
+
+bool requires_grad(const Case& test_case) {
+  const Subject& subject = *test_case.subject;
+  const Inputs inputs(subject, test_case.sample,
+                      subject.instantiate(c10::kCPU, test_case.dtype)->state());
+  return std::ranges::any_of(inputs.slots(),
+                             [](const Slot& slot) { return slot.tensor.requires_grad(); });
+}
+
+bool applies(const Check& check, const Case& test_case) {
+  return takes(test_case, check) && (!check.needs_gradients() || requires_grad(test_case));
+}
+
+std::string describe(const Target& target, const std::vector<Case>& cases,
+                     const std::vector<const Check*>& checks, bool verbose) {
+  std::vector<std::string> samples;
+  std::vector<std::string> dtypes;
+  std::vector<std::string> variants;
+  std::vector<std::string> applicable;
+  for (const Case& test_case : cases) {
+    const std::string& sample = test_case.sample.name;
+    add_once(samples,
+             target.entry != nullptr ? sample.substr(0, sample.find('+')) : test_case.name);
+    add_once(dtypes, dtype_name(test_case.dtype));
+    add_once(variants, test_case.variant);
+  }
+  for (const Check* check : checks) {
+    if (std::ranges::any_of(cases, [&](const Case& one) { return applies(*check, one); })) {
+      applicable.push_back(check->name());
+    }
+  }
+
+  std::string text =
+      absl::StrCat(target.op, ": ", cases.size(), cases.size() == 1 ? " case" : " cases");
+  if (target.entry != nullptr) absl::StrAppend(&text, " in the family ", target.entry->family);
+  if (target.is_guessed()) text += ", guessed from the schema";
+  text += '\n';
+  const auto add_line = [&](std::string_view label, const std::vector<std::string>& words) {
+    if (!words.empty()) absl::StrAppend(&text, "  ", label, absl::StrJoin(words, ", "), "\n");
+  };
+  if (const std::string why = why_no_cases(target); !why.empty()) add_line("because:  ", {why});
+  add_line("samples:  ", samples);
+  add_line("dtypes:   ", dtypes);
+  add_line("variants: ", variants);
+  add_line("checks:   ", applicable);
+  if (target.entry != nullptr) {
+    for (const ExpectedFailure& failure : target.entry->expected_failures) {
+      add_line("expects:  ", {absl::StrCat(failure.rule, " (", failure.reason, ")")});
+    }
+  }
+  if (verbose) {
+    for (const Case& test_case : cases) add_line("case:     ", {test_case.name});
+  }
+  return text;
+}
+
+int list(const Arguments& arguments) {
+  int status = kExitClean;
+  const auto on_bad_case = [&](std::string_view error) {
+    std::cerr << "cct: " << printable(error) << '\n';
+    status = kExitUsage;
+  };
+  const std::vector<const Check*> checks =
+      arguments.has("checks") ? require(find_checks(arguments.list("checks"))) : all_checks();
+  const Expansion expansion = read_expansion(arguments);
+  const std::vector<Target> targets = select_targets(arguments, on_bad_case);
+
+  WorkerPool pool(read_pool_options(arguments), [&](size_t unit, Worker& worker) {
+    const Target& target = targets[unit];
+    const std::vector<Case> cases = make_cases(target, expansion, worker);
+    worker.send(describe(target, cases, checks, arguments.has("verbose")));
+    if (cases.size() >= target.records.size()) return;
+    for (const CaseRecord& record : target.records) {
+      const absl::Status decoded = decode_case(record, expansion.seed).status();
+      if (!decoded.ok()) worker.send(decoded.message());
+    }
+  });
+  pool.run(0, targets.size(), [&](const UnitOutput& output) {
+    const Target& target = targets[output.unit];
+    if (target.is_guessed() && target.guesses.empty()) {
+      std::cout << describe_unguessed(target);
+    } else if (!output.messages.empty()) {
+      std::cout << printable(output.messages[0]);
+      std::for_each(output.messages.begin() + 1, output.messages.end(), on_bad_case);
+    }
+    for (const Result& failure : output.results) {
+      std::cout << format_result(failure) << '\n';
+      status = std::max(status, kExitFindings);
+    }
+    return true;
+  });
+  return status;
+}
+
+const bool registered = register_command({
+    .name = "list",
+    .summary = "List entries, with their samples and the checks that apply",
+    .operands = pattern_operands(),
+    .flags = std::vector<Flag>{cases_flag(),
+                               dtypes_flag(),
+                               {"checks", "A,B", "Consider only these checks", /*repeatable=*/true},
+                               {"verbose", "", "Print the name of every case"}} +
+             worker_flags(),
+    .run = list,
+});
+
+}  // namespace
+}  // namespace cct::cli

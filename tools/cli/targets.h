@@ -1,0 +1,26 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "command.h"
+#include "run/target.h"
+
+// How `check`, `list` and `coverage` choose their cases.
+namespace cct::cli {
+
+Operands pattern_operands();
+Flag cases_flag();
+Flag dtypes_flag();
+
+Expansion read_expansion(const Arguments& arguments);
+
+// Throws `UsageError` if nothing is selected. `on_bad_case` gets the errors of case files.
+std::vector<Target> select_targets(const Arguments& arguments,
+                                   const std::function<void(std::string)>& on_bad_case);
+
+// Says why no sample could be guessed for the target, with a line for a case file.
+std::string describe_unguessed(const Target& target);
+
+}  // namespace cct::cli
