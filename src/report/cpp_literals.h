@@ -1,5 +1,6 @@
 #pragma once
 
+#include <absl/functional/function_ref.h>
 #include <absl/status/statusor.h>
 #include <cct/subject.h>
 
@@ -29,7 +30,14 @@ std::string cpp_dtype(c10::ScalarType dtype);  // "at::kFloat"
 // `requires_grad`. Refuses a layout that it cannot spell.
 absl::StatusOr<std::string> cpp_tensor(const at::Tensor& tensor);
 
+// All of a strided tensor's storage as a flat tensor of its dtype, and the tensor as a view of such
+// an expression. Tensors that share storage need the two apart.
+std::string cpp_storage(const at::Tensor& tensor);
+std::string cpp_view(std::string_view storage, const at::Tensor& tensor);
+
+using TensorSpeller = absl::FunctionRef<absl::StatusOr<std::string>(const at::Tensor&)>;
+
 // An argument for `cct::check` or `cct::make_sample`: "cct::Ints{2, 3}", "cct::none" and so on.
-absl::StatusOr<std::string> cpp_value(const c10::IValue& value);
+absl::StatusOr<std::string> cpp_value(const c10::IValue& value, TensorSpeller spell_tensor = cpp_tensor);
 
 }  // namespace cct
