@@ -169,6 +169,14 @@ bool is_in_checker(uintptr_t address) {
   return library_of(reinterpret_cast<const void*>(address)) == checker;
 }
 
+bool stack_has_function(const RawStack& stack, std::string_view part) {
+  return std::ranges::any_of(stack, [&](uintptr_t address) {
+    return std::ranges::any_of(frames_at(address), [&](const Frame& frame) {
+      return absl::StrContains(frame.function, part);
+    });
+  });
+}
+
 std::vector<Frame> resolve_stack(const RawStack& stack) {
   std::vector<Frame> frames;
   bool left_the_call = false;

@@ -31,6 +31,9 @@ size_t capture_stack(uintptr_t* out, size_t capacity);
 // Whether the address is in cct's own library.
 bool is_in_checker(uintptr_t address);
 
+// Whether any frame, the dispatcher's included, has this in its function's name.
+bool stack_has_function(const RawStack& stack, std::string_view part);
+
 // The frames that a reader cares about, from the offending call outwards: those of the checker, the
 // dispatcher, the autograd engine and the standard library are left out.
 std::vector<Frame> resolve_stack(const RawStack& stack);

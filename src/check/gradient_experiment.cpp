@@ -1,0 +1,154 @@
+// Reverse mode: the forward, and then one backward for each order of derivative.
+#include <absl/container/flat_hash_set.h>
+#include <absl/strings/match.h>
+#include <absl/strings/str_cat.h>
+#include <torch/csrc/autograd/autograd.h>
+#include <torch/csrc/autograd/function.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "check/experiment.h"
+#include "core/random.h"
+
+namespace cct {
+namespace {
+
+using torch::autograd::Node;
+
+// Whether the graph has the node that LibTorch gives an operator with no autograd kernel. That
+// node warns, and passes no gradient on.
+bool lacks_autograd_kernel(const Tensors& outputs) {
+  std::vector<const Node*> waiting;
+  absl::flat_hash_set<const Node*> seen;
+  for (const at::Tensor& output : outputs) waiting.push_back(output.grad_fn().get());
+  while (!waiting.empty()) {
+    const Node* node = waiting.back();
+    waiting.pop_back();
+    if (node == nullptr || !seen.insert(node).second) continue;
+    if (absl::StrContains(typeid(*node).name(), "WarnNotImplemented")) return true;
+    for (const auto& edge : node->next_edges()) waiting.push_back(edge.function.get());
+  }
+  return false;
+}
+
+class GradientExperiment final : public Experiment {
+ public:
+  GradientExperiment(const Materials& materials, size_t order)
+      : inputs_(materials.inputs), seed_(materials.seed), forward_(materials), levels_(order + 1) {}
+
+  size_t step_count() const override { return levels_.size(); }
+
+  std::variant<Step, Obstacle> plan(size_t step) override {
+    return step == 0 ? plan_forward() : plan_backward(step);
+  }
+
+  Tensors run(size_t step, Tensors tensors) override {
+    return step == 0 ? run_forward(std::move(tensors)) : run_backward(step, std::move(tensors));
+  }
+
+  std::vector<std::string> names(size_t step) const override {
+    if (step == 0) return forward_.names();
+    std::vector<std::string> names;
+    for (const std::string& leaf : levels_[step - 1].leaf_names) {
+      names.push_back(absl::StrCat(step == 1 ? "" : "second-order ", "gradient of ", leaf));
+    }
+    return names;
+  }
+
+ private:
+  // What one step leaves for the next to differentiate.
+  struct Level {
+    Tensors produced;
+    std::vector<size_t> differentiated;  // Those of `produced` that get a gradient.
+    Tensors leaves;
+    std::vector<std::string> leaf_names;
+  };
+
+  std::variant<Step, Obstacle> plan_forward() {
+    for (const Slot& slot : inputs_.slots()) {
+      if (slot.tensor.requires_grad()) levels_[0].leaf_names.push_back(slot.name);
+    }
+    if (levels_[0].leaf_names.empty()) return Obstacle{.reason = "no input requires grad"};
+    return Step{"forward", inputs_.slots()};
+  }
+
+  std::variant<Step, Obstacle> plan_backward(size_t step) {
+    Level& before = levels_[step - 1];
+    const std::vector<std::string> produced_names =
+        step == 1 ? forward_.names() : levels_[0].leaf_names;
+    std::vector<size_t> candidates(before.produced.size());
+    std::iota(candidates.begin(), candidates.end(), 0);
+    if (step == 1) candidates = forward_.results();
+
+    Step planned{.phase = step == 1 ? "backward" : "double_backward"};
+    Random random(derive_seed(seed_, planned.phase));
+    Tensors outputs;
+    levels_[step].leaf_names = before.leaf_names;
+    for (const size_t i : candidates) {
+      const at::Tensor& output = before.produced[i];
+      if (!output.defined() || !output.requires_grad()) continue;
+      before.differentiated.push_back(i);
+      outputs.push_back(output);
+      planned.slots.push_back(
+          {.name = absl::StrCat(step == 1 ? "grad_" : "grad_grad_", produced_names[i]),
+           .tensor = random.direction(output)});
+      // An operator such as `tanh_backward` has a `grad_output` of its own.
+      std::string& name = planned.slots.back().name;
+      if (std::ranges::count(inputs_.slots(), name, &Slot::name) > 0) name += "'";
+      levels_[step].leaf_names.push_back(name);
+    }
+    if (outputs.empty()) {
+      return Obstacle{.reason =
+                          step == 1 ? "no output requires grad" : "no gradient requires grad"};
+    }
+    if (lacks_autograd_kernel(outputs))
+      return Obstacle{Obstacle::Kind::NoAutogradKernel, planned.phase};
+    return planned;
+  }
+
+  Tensors run_forward(Tensors tensors) {
+    Level& level = levels_[0];
+    level.leaves = inputs_.require_grad(tensors);
+    std::erase_if(level.leaves, [](const at::Tensor& leaf) { return !leaf.defined(); });
+    forward_.run(std::move(tensors));
+    return level.produced = forward_.tensors();
+  }
+
+  Tensors run_backward(size_t step, Tensors gradients) {
+    const Level& before = levels_[step - 1];
+    Level& level = levels_[step];
+    const bool create_graph = step + 1 < levels_.size();
+    if (create_graph) {
+      level.leaves = before.leaves;
+      for (at::Tensor& gradient : gradients) level.leaves.push_back(gradient.requires_grad_());
+    }
+
+    // An output that requires grad in the plain run alone shows as a gradient that differs.
+    Tensors outputs;
+    Tensors used;
+    for (size_t i = 0; i < gradients.size(); ++i) {
+      const at::Tensor& output = before.produced[before.differentiated[i]];
+      if (!output.defined() || !output.requires_grad()) continue;
+      outputs.push_back(output);
+      used.push_back(std::move(gradients[i]));
+    }
+    if (outputs.empty()) return level.produced = Tensors(before.leaves.size());
+    return level.produced = torch::autograd::grad(outputs, before.leaves, used,
+                                                  /*retain_graph=*/true, create_graph,
+                                                  /*allow_unused=*/true);
+  }
+
+  const Inputs& inputs_;
+  uint64_t seed_;
+  ForwardCall forward_;
+  std::vector<Level> levels_;
+};
+
+}  // namespace
+
+std::unique_ptr<Experiment> make_gradient_experiment(const Materials& materials, size_t order) {
+  return std::make_unique<GradientExperiment>(materials, order);
+}
+
+}  // namespace cct

@@ -1,0 +1,193 @@
+#include "check/trial.h"
+
+#include <absl/cleanup/cleanup.h>
+#include <absl/strings/str_cat.h>
+
+#include <algorithm>
+
+#include "check/trace.h"
+#include "core/breadcrumbs.h"
+#include "core/text.h"
+#include "intercept/router.h"
+#include "wrapper/rules.h"
+#include "wrapper/tensor.h"
+
+namespace cct {
+namespace {
+
+// A consequence of a fault, where the other rules name the fault itself.
+bool is_symptom(const Violation& violation) {
+  return violation.rule == rules::kValueMismatch || violation.rule == rules::kThrowsWhenWrapped;
+}
+
+bool is_alias_query(const Violation& violation) {
+  return stack_has_function(violation.stack, "isSharedStorageAlias");
+}
+
+}  // namespace
+
+Trial::Trial(PlainRun& plain, Referee& referee, const Options& options)
+    : plain_(plain),
+      referee_(referee),
+      arbiter_(plain, options.tolerance),
+      settings_{.strict = options.strict, .stacks = options.explain, .trap = options.trap},
+      tracer_(options.trace == nullptr ? nullptr : make_tracer(*options.trace)),
+      observer_(tracer_.get()),
+      trace_(options.trace) {}
+
+std::vector<Fault> Trial::run(const Permutation& permutation) {
+  current_ = permutation;
+  const bool was_under_mode = std::exchange(under_mode_, permutation == kModeRun);
+  if (under_mode_) {
+    letters_.clear();
+    for (const Step& step : plain_.steps()) letters_.append(step.slots.size(), kWrapped);
+  } else {
+    letters_ = permutation;
+  }
+  if (trace_ != nullptr && observer_ == tracer_.get())
+    *trace_ << "permutation " << current_ << '\n';
+
+  size_t first = 0;
+  while (under_mode_ == was_under_mode && first < outcomes_.size() &&
+         outcomes_[first].letters == letters_of(first)) {
+    ++first;
+  }
+  run_from(first);
+  // A backward may use up what its forward saved, which is legal where it runs only once.
+  if (first > 0 && outcomes_.size() > first && has_symptom()) run_from(0);
+  if (lent_stand_in_ && has_symptom()) look_behind_stand_in();
+  return faults();
+}
+
+std::vector<Fault> Trial::rerun(const Permutation& permutation, StepObserver& observer) {
+  const absl::Cleanup restore = [this, trap = std::exchange(settings_.trap, false)] {
+    settings_.trap = trap;
+    observer_ = tracer_.get();
+  };
+  observer_ = &observer;
+  outcomes_.clear();
+  return run(permutation);
+}
+
+std::vector<Fault> Trial::interrupt() {
+  outcomes_.push_back({.violations = referee_.take_violations()});
+  return faults();
+}
+
+void Trial::run_from(size_t first) {
+  outcomes_.resize(first);
+  lent_stand_in_ = false;
+  while (outcomes_.size() < plain_.steps().size() &&
+         (outcomes_.empty() || !outcomes_.back().stopped)) {
+    const size_t step = outcomes_.size();
+    outcomes_.push_back(run_step(step, letters_of(step)));
+  }
+}
+
+Trial::Outcome Trial::run_step(size_t step, std::string_view letters) {
+  const Step& planned = plain_.steps()[step];
+  leave_breadcrumb(planned.phase, current_);
+  Tensors tensors = copy_slots(planned.slots);
+  for (size_t i = 0; i < tensors.size(); ++i) {
+    if (letters[i] == kWrapped) tensors[i] = wrap(std::move(tensors[i]));
+  }
+  const size_t letters_so_far = letters.data() + letters.size() - letters_.data();
+  settings_.all_wrapped = letters_.find(kPlain) >= letters_so_far;
+  referee_.begin(settings_);
+
+  Outcome outcome{.letters = std::string(letters)};
+  Tensors results;
+  std::optional<Violation> thrown;
+  if (observer_ != nullptr) observer_->begin_step(planned, tensors);
+  try {
+    const StackBase base;
+    const RouterScope router(under_mode_);
+    std::optional<ObserverScope> observing;
+    if (observer_ != nullptr) observing.emplace(*observer_);
+    results = plain_.run_step(step, std::move(tensors));
+    if (observer_ != nullptr) observer_->end_step();
+    for (const at::Tensor& result : results) inspect(result, "the end of the run");
+  } catch (const std::exception& error) {
+    thrown = dynamic_cast<const c10::Error*>(&error) ? referee_.last_throw() : Violation{};
+    thrown->rule = rules::kThrowsWhenWrapped;
+    thrown->message = "It throws, where the plain run does not: " + message_of(error);
+  }
+  lent_stand_in_ = lent_stand_in_ || referee_.has_lent_stand_in();
+  outcome.violations = referee_.take_violations();
+  const bool was_fatal = std::ranges::any_of(outcome.violations, &Violation::fatal);
+  outcome.stopped = was_fatal || thrown;
+  if (thrown && !was_fatal) outcome.violations.push_back(*std::move(thrown));
+  if (!outcome.stopped) compare(step, results, outcome);
+
+  if (trace_ != nullptr && observer_ == tracer_.get()) {
+    for (const Violation& violation : outcome.violations) {
+      *trace_ << "  ! " << violation.rule << ": " << violation.message << '\n';
+    }
+  }
+  return outcome;
+}
+
+void Trial::compare(size_t step, const Tensors& results, Outcome& outcome) {
+  const auto add = [&](std::string_view rule, const std::string& name, std::string_view how) {
+    outcome.violations.push_back(
+        {.rule = rule, .at = name, .message = absl::StrCat(name, " ", how, ".")});
+    outcome.stopped = outcome.stopped || rule == rules::kValueMismatch;
+  };
+  if (results.size() != plain_.results(step).size()) {
+    add(rules::kValueMismatch, "the number of outputs", "differs from the plain run's");
+    return;
+  }
+  const bool wants_wrapped = settings_.strict && settings_.all_wrapped && !under_mode_;
+  for (size_t i = 0; i < results.size(); ++i) {
+    if (const auto objection = arbiter_.objection(step, i, unwrap(results[i]))) {
+      add(rules::kValueMismatch, plain_.experiment().names(step)[i], *objection);
+    } else if (wants_wrapped && is_wrappable(results[i]) && arbiter_.depends_on_inputs(step, i)) {
+      add(rules::kPlainOutput, plain_.experiment().names(step)[i],
+          "depends on wrapped inputs, and comes back plain");
+    }
+  }
+}
+
+// See Note [A wrapper has two storages].
+void Trial::look_behind_stand_in() {
+  std::vector<Outcome> with_stand_ins = std::move(outcomes_);
+  const Referee::Settings usual = settings_;
+  StepObserver* const observer = std::exchange(observer_, nullptr);
+  settings_.stand_ins = false;
+  settings_.stacks = true;
+  settings_.trap = false;
+  run_from(0);
+  settings_ = usual;
+  observer_ = observer;
+
+  const auto is_raw_access = [](const Violation& violation) {
+    return violation.rule == rules::kDataPtr && !is_alias_query(violation);
+  };
+  if (std::ranges::none_of(outcomes_.back().violations, is_raw_access)) {
+    outcomes_ = std::move(with_stand_ins);
+    // The experiment no longer holds what these steps produced, so none may be reused.
+    outcomes_.front().letters = "?";
+  }
+}
+
+std::string_view Trial::letters_of(size_t step) const {
+  size_t begin = 0;
+  for (size_t i = 0; i < step; ++i) begin += plain_.steps()[i].slots.size();
+  return std::string_view(letters_).substr(begin, plain_.steps()[step].slots.size());
+}
+
+bool Trial::has_symptom() const {
+  return std::ranges::any_of(outcomes_.back().violations, is_symptom);
+}
+
+std::vector<Fault> Trial::faults() const {
+  std::vector<Fault> faults;
+  for (size_t step = 0; step < outcomes_.size(); ++step) {
+    for (const Violation& violation : outcomes_[step].violations) {
+      faults.push_back({violation, step});
+    }
+  }
+  return faults;
+}
+
+}  // namespace cct

@@ -1,0 +1,83 @@
+#pragma once
+
+#include <ATen/core/Tensor.h>
+
+#include <atomic>
+#include <mutex>
+#include <string>
+#include <thread>
+#include <vector>
+
+#include "core/stack_trace.h"
+
+namespace cct {
+
+// One breach of a rule, as it was at that moment.
+struct Violation {
+  std::string_view rule{};
+  std::string at{};
+  std::string message{};
+  std::string node{};
+  RawStack stack{};
+  at::Tensor culprit{};  // The plain tensor that was written or mixed in.
+  bool fatal = false;    // It threw, so whatever the run did next follows from it.
+};
+
+// Collects the violations of a check's runs, on any thread. They are recorded when they happen,
+// since the subject may swallow an exception, and the run goes on where it can, so that one fault
+// does not hide the next. A process has one referee at a time: a second thread waits.
+class Referee {
+ public:
+  struct Settings {
+    bool strict = false;
+    bool all_wrapped = false;  // Every slot is, so a plain tensor was made by the subject.
+    bool stacks = false;
+    bool trap = false;
+    bool stand_ins = true;  // See Note [A wrapper has two storages].
+  };
+
+  // Installs the wrapper's kernels, and throws if they do not work in this process.
+  Referee();
+  Referee(const Referee&) = delete;
+  Referee& operator=(const Referee&) = delete;
+  ~Referee();
+
+  static Referee* current();
+
+  const Settings& settings() const { return settings_; }
+  // Forgets the last run.
+  void begin(const Settings& settings);
+
+  // Adds the autograd node and the stack.
+  void record(Violation violation);
+  std::vector<Violation> take_violations();
+
+  bool lend_stand_in();
+  bool has_lent_stand_in() const { return lent_stand_in_; }
+
+  // Where the latest c10::Error was thrown: the call in flight, the node and the stack.
+  const Violation& last_throw() const { return last_throw_; }
+
+ private:
+  static void install();
+  // Returns whether the error needs no backtrace of its own.
+  bool on_throw();
+  void locate(Violation& violation) const;
+
+  std::unique_lock<std::recursive_mutex> turn_;
+  Referee* outer_;
+  std::thread::id thread_ = std::this_thread::get_id();
+  Settings settings_;
+  std::mutex mutex_;
+  std::vector<Violation> violations_;
+  Violation last_throw_;
+  std::atomic<bool> lent_stand_in_ = false;
+};
+
+// Tells the referee, and throws if the violation is fatal or if no check is running.
+void report(Violation violation);
+
+// Reports a wrapper whose metadata has drifted, or a plain tensor that has taken a wrapper's.
+void inspect(const at::Tensor& tensor, std::string_view at);
+
+}  // namespace cct

@@ -1,0 +1,105 @@
+#include "wrapper/tensor.h"
+
+#include "wrapper/storage.h"
+
+namespace cct {
+namespace {
+
+// The same data and metadata in a TensorImpl of its own.
+at::Tensor twin_of(const at::Tensor& tensor) {
+  return at::Tensor(tensor.unsafeGetTensorImpl()->shallow_copy_and_detach(
+      c10::VariableVersion(0), /*allow_tensor_metadata_change=*/true));
+}
+
+template <class Value>
+std::string changed(std::string_view what, const Value& from, const Value& to) {
+  return c10::str(what, " changed from ", from, " to ", to);
+}
+
+}  // namespace
+
+CompositeCompliantTensor::CompositeCompliantTensor(at::Tensor element)
+    : TensorImpl(element.key_set(), element.dtype(), element.device()),
+      element_(std::move(element)) {
+  follow_element();
+}
+
+void CompositeCompliantTensor::follow_element() {
+  const TensorImpl& element = *element_.unsafeGetTensorImpl();
+  key_set_ = element.key_set().remove(c10::DispatchKey::ZeroTensor).add(kWrapperKey) |
+             c10::DispatchKeySet(kSubclassMarker);
+  data_type_ = element.dtype();
+  if (element.layout() == c10::kStrided) {
+    set_sizes_and_strides(element.sizes(), element.strides(), element.storage_offset());
+  } else {
+    set_sizes_contiguous(element.sizes());
+  }
+  // An empty tensor has no memory to reach, and its data pointer is null in any subclass.
+  storage_ = numel() == 0 ? empty_storage() : sealed_storage();
+  stand_in_ = {};
+}
+
+std::optional<std::string> CompositeCompliantTensor::drift() const {
+  const TensorImpl& element = *element_.unsafeGetTensorImpl();
+  if (sizes() != element.sizes()) return changed("sizes", element.sizes(), sizes());
+  if (dtype() != element.dtype()) return changed("dtype", element.dtype(), dtype());
+  if (is_conj() != element.is_conj()) return "conjugate bit changed";
+  if (is_neg() != element.is_neg()) return "negative bit changed";
+  if (element.layout() != c10::kStrided) return std::nullopt;
+  if (strides() != element.strides()) return changed("strides", element.strides(), strides());
+  if (storage_offset() != element.storage_offset()) {
+    return changed("storage offset", element.storage_offset(), storage_offset());
+  }
+  if (!is_wrapper_storage(storage_)) return "storage changed";
+  return std::nullopt;
+}
+
+const c10::Storage& CompositeCompliantTensor::storage() const {
+  if (!element_.has_storage() || (!lend_stand_in() && numel() > 0)) return storage_;
+  if (!stand_in_) stand_in_ = stand_in_for(element_.storage());
+  return stand_in_;
+}
+
+void CompositeCompliantTensor::release_resources() {
+  TensorImpl::release_resources();
+  element_.reset();
+  stand_in_ = {};
+}
+
+void CompositeCompliantTensor::shallow_copy_from(const c10::intrusive_ptr<TensorImpl>& source) {
+  element_ = twin_of(unwrap(at::Tensor(source)));
+  follow_element();
+}
+
+c10::intrusive_ptr<c10::TensorImpl> CompositeCompliantTensor::shallow_copy_and_detach(
+    const c10::VariableVersion& version, bool allow_changes) const {
+  auto copy = c10::make_intrusive<CompositeCompliantTensor>(twin_of(element_));
+  // From this and not from the element, so that a drift is not lost.
+  copy_tensor_metadata(this, copy.get(), version, allow_changes);
+  copy->refresh_numel();
+  return copy;
+}
+
+c10::intrusive_ptr<c10::TensorImpl> CompositeCompliantTensor::shallow_copy_and_detach(
+    c10::VariableVersion&& version, bool allow_changes) const {
+  return shallow_copy_and_detach(std::as_const(version), allow_changes);
+}
+
+c10::Layout CompositeCompliantTensor::layout_impl() const { return element_.layout(); }
+
+const char* CompositeCompliantTensor::tensorimpl_type_name() const {
+  return "CompositeCompliantTensor";
+}
+
+bool is_wrappable(const at::Tensor& tensor) {
+  return tensor.defined() && !tensor.is_quantized() && !tensor.is_nested() && !tensor.is_mkldnn() &&
+         !has_wrapper_key(tensor);
+}
+
+at::Tensor wrap(at::Tensor tensor) {
+  if (!is_wrappable(tensor)) return tensor;
+  if (tensor.use_count() > 1) tensor = twin_of(tensor);
+  return at::detail::make_tensor<CompositeCompliantTensor>(std::move(tensor));
+}
+
+}  // namespace cct
