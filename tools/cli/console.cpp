@@ -74,12 +74,17 @@ void Console::show_input_error(std::string_view error) {
 }
 
 void Console::show_progress(size_t done, size_t total) {
+  show_progress([&] {
+    return absl::StrFormat("[%d/%d] %d results, %d failing", done, total, results_, failures_);
+  });
+}
+
+void Console::show_progress(const std::function<std::string()>& describe) {
   const Clock::time_point now = Clock::now();
   if (now - last_progress_ < (redraws_ ? kRedrawInterval : kLogInterval)) return;
   last_progress_ = now;
-  const std::string line =
-      absl::StrFormat("[%d/%d] %d results, %d failing, %.0f s", done, total, results_, failures_,
-                      std::chrono::duration<double>(now - start_).count());
+  const std::string line = absl::StrFormat("%s, %.0f s", describe(),
+                                           std::chrono::duration<double>(now - start_).count());
   std::cerr << (redraws_ ? absl::StrCat(kEraseLine, line) : line + "\n");
   progress_drawn_ = redraws_;
 }

@@ -23,6 +23,7 @@ class Console {
   void show_input_error(std::string_view error);
   // One line that is redrawn on a terminal, and an occasional plain line in a log.
   void show_progress(size_t done, size_t total);
+  void show_progress(const std::function<std::string()>& describe);
   void show_summary(const Report& report);
 
  private:

@@ -115,13 +115,21 @@ void Session::add_input_error(std::string error) {
   errors.push_back(std::move(error));
 }
 
-int Session::finish() {
+void Session::show_progress(const std::function<std::string()>& describe) {
+  state_->console.show_progress(describe);
+}
+
+int Session::finish(std::string_view summary) {
   Report& report = state_->report;
   const int signal = InterruptScope::signal();
   if (signal != 0) report.complete = false;
   // The files first: a closed pipe may end the process as it prints.
   const bool written = state_->files.write(report);
-  state_->console.show_summary(report);
+  if (summary.empty()) {
+    state_->console.show_summary(report);
+  } else {
+    out() << summary << std::flush;
+  }
   if (signal != 0) return kExitSignalled + signal;
   return written ? exit_status(report) : kExitUsage;
 }

@@ -59,11 +59,15 @@ class Session {
   // Prints the error and puts it in the report, once. The run goes on, and exits with `kExitUsage`.
   void add_input_error(std::string error);
 
+  // For a command that runs its own workers. `describe` is called only when a line is due.
+  void show_progress(const std::function<std::string()>& describe);
+
   // Where to print: standard output, unless a report is going there.
   std::ostream& out();
 
-  // Prints the summary, writes the reports and returns the exit status.
-  int finish();
+  // Prints the summary, writes the reports and returns the exit status. A command whose report
+  // leaves results out gives a `summary` of its own.
+  int finish(std::string_view summary = "");
 
  private:
   struct State;

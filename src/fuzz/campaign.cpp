@@ -1,0 +1,69 @@
+#include "fuzz/campaign.h"
+
+#include <absl/strings/str_join.h>
+#include <absl/strings/str_split.h>
+
+#include <chrono>
+
+#include "core/checks.h"
+
+namespace cct::fuzz {
+namespace {
+
+// Sends the program's operators, and then each check's result.
+void run_program(const Setup& setup, uint64_t seed, Worker& worker) {
+  const std::string name = program_name(seed);
+  worker.preparing({name, name, kGeneration});
+  const std::optional<Program> program = generate(*setup.catalog, setup.generator, seed);
+  if (program) worker.send(absl::StrJoin(operators_of(*program), " "));
+
+  Options options = setup.context.options;
+  options.explain = false;
+  options.confirm = false;
+  for (const Check* check : setup.checks) {
+    worker.run({name, name, check->name()}, [&] {
+      return program ? check_program(*program, *check, options)
+                     : verdict_because(Verdict::NotApplicable, "no operator could be called");
+    });
+  }
+}
+
+}  // namespace
+
+Statistics run_campaign(const Setup& setup, const Plan& plan, const TriageOptions& triage_options,
+                        const Listener& listen) {
+  const uint64_t skipped = plan.shard.index - 1;
+  const uint64_t units =
+      plan.programs > skipped ? (plan.programs - skipped - 1) / plan.shard.count + 1 : 0;
+  const auto seed_of = [&](size_t unit) {
+    return plan.first_seed + skipped + unit * plan.shard.count;
+  };
+  const auto start = std::chrono::steady_clock::now();
+
+  Statistics statistics{.operators_available = setup.catalog->operators().size()};
+  Triage triage(setup, triage_options, statistics);
+  WorkerPool pool(setup.pool,
+                  [&](size_t unit, Worker& worker) { run_program(setup, seed_of(unit), worker); });
+  pool.run(0, units, [&](UnitOutput output) {
+    if (InterruptScope::signal() != 0) return false;
+    std::vector<std::string> operators;
+    if (!output.messages.empty()) operators = absl::StrSplit(output.messages.front(), ' ');
+    std::vector<Triage::Sorted> sorted =
+        triage.sort(seed_of(output.unit), std::move(output.results), operators);
+
+    ++statistics.programs;
+    statistics.valid += operators.empty() ? 0 : 1;
+    statistics.nodes += std::ssize(operators);
+    statistics.operators.insert(operators.begin(), operators.end());
+    statistics.seconds =
+        std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+    for (const Triage::Sorted& each : sorted) statistics.count(each.result);
+    listen(std::move(sorted), statistics);
+
+    const bool is_out_of_time = plan.seconds > 0 && statistics.seconds >= plan.seconds;
+    return !is_out_of_time && (!plan.stop_at_first || statistics.findings.empty());
+  });
+  return statistics;
+}
+
+}  // namespace cct::fuzz

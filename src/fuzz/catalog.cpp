@@ -1,0 +1,218 @@
+#include "fuzz/catalog.h"
+
+#include <algorithm>
+
+#include "core/expand.h"
+#include "core/operators.h"
+#include "core/slots.h"
+#include "core/text.h"
+#include "sample/propose.h"
+
+namespace cct::fuzz {
+namespace {
+
+// Their results depend on memory that the program does not control, so no two runs need agree.
+constexpr std::string_view kUncontrolled =
+    "aten::*empty*,aten::*resize*,aten::set*,aten::*as_strided*,aten::_reshape_alias*";
+constexpr std::string_view kInternal = "aten::_*,aten::*native_*,aten::*_backward*,aten::mkldnn_*";
+
+// A few operators of the user's would be lost among LibTorch's thousand.
+constexpr double kUsersShare = 0.3;
+
+// Elementwise operators fit any tensor, and would otherwise crowd the others out.
+constexpr double kElementwiseWeight = 0.6;
+
+bool is_users(const c10::OperatorHandle& op) { return op.operator_name().getNamespace() != "aten"; }
+
+// A node has tensor results, and writes nothing or else a tensor that is its first argument.
+bool can_be_node(const c10::FunctionSchema& schema) {
+  const auto holds_tensors = [](const c10::Argument& argument) {
+    return argument.type()->isSubtypeOf(*c10::TensorType::get()) ||
+           argument.type()->isSubtypeOf(*c10::ListType::ofTensors());
+  };
+  const c10::ArrayRef arguments(schema.arguments());
+  return !arguments.empty() && std::ranges::any_of(schema.returns(), holds_tensors) &&
+         std::ranges::none_of(arguments.slice(1), is_written) &&
+         (!is_written(arguments[0]) || arguments[0].type()->kind() == c10::TypeKind::TensorType);
+}
+
+c10::ScalarType template_dtype(c10::ScalarType dtype) {
+  if (c10::isComplexType(dtype)) return c10::kComplexFloat;
+  return c10::isFloatingType(dtype) ? c10::kFloat : c10::kLong;
+}
+
+std::optional<Template> make_template(const c10::OperatorHandle& op, const Case& test_case) {
+  const Inputs inputs(*test_case.subject, test_case.sample, {});
+  Template made{.node = {.op = op, .args = inputs.arguments(Tensors(inputs.slots().size()))},
+                .unused_outputs = test_case.sample.unused_outputs,
+                .nonsmooth = test_case.sample.nonsmooth};
+  for (const Slot& slot : inputs.slots()) {
+    const at::Tensor& tensor = slot.tensor;
+    if (tensor.layout() != c10::kStrided || tensor.is_quantized() || tensor.is_nested() ||
+        !tensor.is_cpu()) {
+      return std::nullopt;
+    }
+    made.node.operands.push_back({.argument = slot.argument, .element = slot.element});
+    made.tensors.push_back(tensor);
+  }
+  if (made.tensors.empty() || (made.node.writes() && made.node.operands[0].argument != 0)) {
+    return std::nullopt;
+  }
+  return made;
+}
+
+// An entry that lists no dtypes leaves it open whether its operator takes complex tensors.
+bool is_refused(const Case& test_case) {
+  if (!test_case.speculative) return false;
+  try {
+    const Inputs inputs(*test_case.subject, test_case.sample, {});
+    inputs.call(*test_case.subject->instantiate(c10::kCPU, test_case.dtype), inputs.copies());
+    return false;
+  } catch (const std::exception&) {
+    return true;
+  }
+}
+
+std::vector<Case> entry_cases(const OpInfo& entry, c10::ScalarType dtype) {
+  const auto declared = std::ranges::find(entry.dtypes, dtype, template_dtype);
+  if (declared != entry.dtypes.end()) {
+    dtype = *declared;
+  } else if (!entry.dtypes.empty() || dtype == c10::kLong) {
+    return {};
+  }
+  std::vector<Case> cases =
+      expand(entry, {.dtypes = {dtype}, .variations = false, .variants = false});
+  const GeneratorScope generator(0);
+  if (is_refused(cases.front())) cases.clear();
+  return cases;
+}
+
+std::vector<Case> guessed_cases(const std::string& name, const std::vector<size_t>& guesses,
+                                c10::ScalarType dtype) {
+  std::vector<Case> cases;
+  for (const size_t guess : guesses) {
+    Case guessed = guessed_case(operator_subject(name), guess, /*seed=*/0);
+    if (template_dtype(main_dtype(guessed.sample)) == dtype) cases.push_back(std::move(guessed));
+  }
+  return cases;
+}
+
+std::optional<c10::OperatorHandle> operator_of(const OpInfo& entry) {
+  const bool runs_on_cpu = entry.devices.empty() || std::ranges::count(entry.devices, "cpu") > 0;
+  if (!runs_on_cpu || !unavailable_reason(entry).empty()) return std::nullopt;
+  return exact_operator(entry.name);
+}
+
+}  // namespace
+
+bool OperatorChoice::allows(std::string_view name) const {
+  const auto matches = [&](const Pattern& pattern) { return pattern.matches_op(name); };
+  return (only.empty() || std::ranges::any_of(only, matches)) &&
+         std::ranges::none_of(excluded, matches);
+}
+
+Operator::Operator(const c10::OperatorHandle& handle, Traits traits, MakeCases make_cases)
+    : handle_(handle),
+      traits_(std::move(traits)),
+      make_cases_(std::move(make_cases)),
+      checks_shapes_(!matches_any(kInternal, handle.operator_name().name)) {}
+
+const std::vector<Template>& Operator::templates(c10::ScalarType dtype) const {
+  dtype = template_dtype(dtype);
+  if (const auto known = templates_.find(dtype); known != templates_.end()) return known->second;
+
+  std::vector<Template> made;
+  for (const Case& test_case : make_cases_(dtype)) {
+    if (auto usable = make_template(handle_, test_case)) made.push_back(*std::move(usable));
+  }
+  return templates_[dtype] = std::move(made);
+}
+
+Catalog::Catalog(const Registry& registry, const Guesses& guesses, OperatorChoice choice)
+    : choice_(std::move(choice)) {
+  for (const OpInfo& entry : registry.entries()) {
+    const std::optional<c10::OperatorHandle> op = operator_of(entry);
+    if (!op) continue;
+    const auto make_cases = [&entry](c10::ScalarType dtype) { return entry_cases(entry, dtype); };
+    add(*op, entry.traits, make_cases);
+    const std::optional<c10::OperatorHandle> inplace = inplace_form(*op);
+    if (inplace && registry.find(name_of(*inplace)) == nullptr) {
+      add(*inplace, entry.traits, make_cases);
+    }
+  }
+  for (const auto& guessed : guesses) {
+    add(find_operator(guessed.first).value(), {}, [guessed](c10::ScalarType dtype) {
+      return guessed_cases(guessed.first, guessed.second, dtype);
+    });
+  }
+  // The order of registration depends on the linker, and a seed's program must not.
+  std::ranges::sort(operators_, {}, [](const Operator& op) {
+    return std::tie(op.handle().operator_name().name, op.handle().operator_name().overload_name);
+  });
+  fill_pools();
+}
+
+void Catalog::add(const c10::OperatorHandle& handle, const Traits& traits,
+                  Operator::MakeCases make_cases) {
+  const std::string name = name_of(handle);
+  if (can_be_node(handle.schema()) && choice_.allows(name) && !matches_any(kUncontrolled, name)) {
+    operators_.emplace_back(handle, traits, std::move(make_cases));
+  }
+}
+
+void Catalog::fill_pools() {
+  const auto users =
+      static_cast<double>(std::ranges::count_if(operators_, is_users, &Operator::handle));
+  const double others = static_cast<double>(operators_.size()) - users;
+  const double users_weight = std::max(1.0, kUsersShare * others / std::max(users, 1.0));
+
+  for (size_t i = 0; i < operators_.size(); ++i) {
+    const c10::OperatorHandle& op = operators_[i].handle();
+    double weight = is_users(op) ? users_weight : 1;
+    if (operators_[i].traits().shape != ShapeRule::Sampled) weight *= kElementwiseWeight;
+    for (const auto& [pattern, factor] : choice_.weights) {
+      if (pattern.matches_op(name_of(op))) weight *= factor;
+    }
+    if (weight <= 0) continue;
+
+    const auto join = [&](Role role) {
+      Pool& pool = pools_[static_cast<size_t>(role)];
+      const double before = pool.operators.empty() ? 0 : pool.running_weights.back();
+      pool.operators.push_back(i);
+      pool.running_weights.push_back(before + weight);
+    };
+    join(op.schema().is_mutable() ? Role::Write : Role::Compute);
+    if (!op.schema().is_mutable() && op.schema().hasAnyAliasInfo()) join(Role::View);
+  }
+}
+
+const Operator* Catalog::draw(Role role, Random& random) const {
+  const Pool& pool = pools_[static_cast<size_t>(role)];
+  if (pool.operators.empty()) return nullptr;
+  const auto drawn = std::ranges::lower_bound(pool.running_weights,
+                                              random.uniform(0, pool.running_weights.back()));
+  return &operators_[pool.operators[drawn - pool.running_weights.begin()]];
+}
+
+std::optional<c10::OperatorHandle> exact_operator(std::string_view spelling) {
+  const std::string name = canonical_operator_name(spelling);
+  const size_t dot = std::min(name.find('.'), name.size());
+  return c10::Dispatcher::singleton().findSchema(
+      {name.substr(0, dot), name.substr(std::min(dot + 1, name.size()))});
+}
+
+std::optional<c10::OperatorHandle> inplace_form(const c10::OperatorHandle& op) {
+  const c10::OperatorName& name = op.operator_name();
+  std::optional<c10::OperatorHandle> inplace =
+      c10::Dispatcher::singleton().findSchema({name.name + "_", name.overload_name});
+  const auto same_type = [](const c10::Argument& a, const c10::Argument& b) {
+    return *a.type() == *b.type();
+  };
+  if (!inplace || !inplace->schema().is_mutable() ||
+      !std::ranges::equal(op.schema().arguments(), inplace->schema().arguments(), same_type)) {
+    return std::nullopt;
+  }
+  return inplace;
+}
+
+}  // namespace cct::fuzz

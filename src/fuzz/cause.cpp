@@ -1,0 +1,78 @@
+#include "fuzz/cause.h"
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/match.h>
+
+#include <algorithm>
+
+#include "fuzz/shrink.h"
+
+namespace cct::fuzz {
+namespace {
+
+constexpr std::string_view kError = "error";
+constexpr size_t kOutlineLength = 90;
+
+}  // namespace
+
+std::vector<Finding> failures_of(const Result& result) {
+  if (!is_failure(result.verdict)) return {};
+  if (!result.findings.empty()) return result.findings;
+  return {{.rule = std::string(to_string(result.verdict)), .message = result.reason}};
+}
+
+Symptom symptom_of(const Result& result, const Finding& failure) {
+  return {.check = result.check,
+          .rule = failure.rule,
+          .at = absl::StrContains(failure.at, "::") ? failure.at : "",
+          .node = failure.node,
+          .detail = failure.rule == kError ? outline(failure.message) : ""};
+}
+
+bool shows(const Result& result, const Symptom& symptom) {
+  return std::ranges::any_of(failures_of(result), [&](const Finding& failure) {
+    return symptom_of(result, failure) == symptom;
+  });
+}
+
+std::string outline(std::string_view message) {
+  std::string kept;
+  int depth = 0;
+  for (const char c : message) {
+    if (kept.size() == kOutlineLength) break;
+    if (c == ']' && depth > 0) --depth;
+    if (depth == 0 && !absl::ascii_isdigit(c)) kept += c;
+    if (c == '[') ++depth;
+  }
+  return kept;
+}
+
+bool Cause::explains(const Symptom& other, const std::vector<std::string>& operators) const {
+  // A finding that names its node has said where the fault is, whichever operator led there.
+  const auto is_called = [&](const std::string& op) {
+    return std::ranges::count(operators, op) > 0;
+  };
+  return other == symptom && (!symptom.node.empty() || std::ranges::all_of(culprits, is_called));
+}
+
+Cause cause_of(Symptom symptom, const std::vector<std::string>& shrunk_operators) {
+  std::vector<std::string> culprits = shrunk_operators;
+  if (!std::ranges::all_of(culprits, is_filler)) std::erase_if(culprits, is_filler);
+  return {std::move(symptom), std::move(culprits)};
+}
+
+size_t offending_node(const Program& program, const Symptom& symptom) {
+  const std::vector<std::string> operators = operators_of(program);
+  const auto suspicion = [&](size_t node) {
+    const std::string& op = operators[node];
+    return std::tuple(op == symptom.node || op == symptom.at, !is_filler(op),
+                      program.nodes[node].writes());
+  };
+  size_t worst = 0;
+  for (size_t node = 1; node < operators.size(); ++node) {
+    if (suspicion(node) >= suspicion(worst)) worst = node;
+  }
+  return worst;
+}
+
+}  // namespace cct::fuzz

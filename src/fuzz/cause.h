@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cct/result.h>
+
+#include "fuzz/program.h"
+
+namespace cct::fuzz {
+
+// The check that a result names when its program died before any check could run.
+inline constexpr std::string_view kGeneration = "generate";
+
+// What stays the same about a failure while its program shrinks.
+struct Symptom {
+  std::string check{};
+  std::string rule{};  // "error" for a plain run that throws.
+  std::string at{};    // Only if it is an operator: tensors change their names.
+  std::string node{};
+  std::string detail{};  // For an exception, the outline of its message.
+
+  bool operator==(const Symptom&) const = default;
+};
+
+// The result's findings, or for an `error` one that stands for its reason. Empty unless it fails.
+std::vector<Finding> failures_of(const Result& result);
+
+Symptom symptom_of(const Result& result, const Finding& failure);
+bool shows(const Result& result, const Symptom& symptom);
+
+// The start of a message, without its numbers and what it has in brackets.
+std::string outline(std::string_view message);
+
+// A symptom, and the operators that its shrunk program could not do without.
+struct Cause {
+  Symptom symptom{};
+  std::vector<std::string> culprits{};
+
+  // Whether this cause is enough to give a program with these operators that symptom.
+  bool explains(const Symptom& other, const std::vector<std::string>& operators) const;
+};
+
+Cause cause_of(Symptom symptom, const std::vector<std::string>& shrunk_operators);
+
+// The node of a shrunk program that is most likely at fault.
+size_t offending_node(const Program& program, const Symptom& symptom);
+
+}  // namespace cct::fuzz

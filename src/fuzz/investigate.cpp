@@ -1,0 +1,178 @@
+#include "fuzz/investigate.h"
+
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_join.h>
+#include <absl/strings/str_split.h>
+
+#include <algorithm>
+
+#include "core/checks.h"
+#include "fuzz/listing.h"
+#include "fuzz/program_file.h"
+#include "fuzz/shrink.h"
+#include "fuzz/source.h"
+#include "report/files.h"
+
+namespace cct::fuzz {
+namespace {
+
+// Every candidate that still hangs costs this long. A program that does not takes milliseconds.
+constexpr double kSecondsForAHang = 1;
+
+template <class T>
+T value_of(absl::StatusOr<T> value) {
+  TORCH_CHECK(value.ok(), value.status().message());
+  return *std::move(value);
+}
+
+// Null for `kGeneration`.
+const Check* check_of(const Setup& setup, const Symptom& symptom) {
+  const auto found = std::ranges::find(setup.checks, symptom.check, &Check::name);
+  return found == setup.checks.end() ? nullptr : *found;
+}
+
+Result run_again(const Setup& setup, const Program& program, const Symptom& symptom, bool explain) {
+  const Check* check = check_of(setup, symptom);
+  if (check == nullptr) {
+    is_valid(program);
+    return {};
+  }
+  Options options = setup.context.options;
+  options.explain = explain;
+  options.confirm = explain && options.confirm;
+  return check_program(program, *check, std::move(options));
+}
+
+void send(Worker& worker, const Setup& setup, const Program& program, const Symptom& symptom) {
+  const Provenance provenance{check_of(setup, symptom) ? symptom.check : "",
+                              setup.context.options.settings};
+  worker.send(value_of(encode_program(program, provenance)));
+  worker.send(absl::StrJoin(operators_of(program), " "));
+}
+
+// Takes the last program that a worker sent. Returns false if it sent none.
+bool receive(const UnitOutput& output, ShrunkProgram& shrunk) {
+  const size_t pairs = output.messages.size() / 2;
+  if (pairs == 0) return false;
+  shrunk.text = output.messages[2 * pairs - 2];
+  shrunk.operators = absl::StrSplit(output.messages[2 * pairs - 1], ' ');
+  return true;
+}
+
+UnitOutput regenerate(const Setup& setup, uint64_t seed, const Symptom& symptom) {
+  return run_isolated(setup.pool, [&](Worker& worker) {
+    const auto send_draft = [&](Program draft) {
+      draft.outputs = {{.node = draft.nodes.size() - 1}};
+      send(worker, setup, draft, symptom);
+    };
+    const bool dies = symptom.check == kGeneration;
+    worker.preparing({});
+    const std::optional<Program> program = generate(*setup.catalog, setup.generator, seed,
+                                                    dies ? Draft::Witness(send_draft) : nullptr);
+    if (program && !dies) send(worker, setup, *program, symptom);
+  });
+}
+
+// Sends each smaller program as it is found, so that a crash loses nothing.
+UnitOutput shrink_in_worker(const Setup& setup, const std::string& text, const Symptom& symptom,
+                            bool isolate_candidates) {
+  PoolOptions for_candidates = setup.pool;
+  if (symptom.rule == "timeout") {
+    for_candidates.timeout_seconds = std::min(setup.pool.timeout_seconds, kSecondsForAHang);
+  }
+  PoolOptions for_shrinker = setup.pool;
+  if (isolate_candidates) for_shrinker.timeout_seconds += 2 * setup.pool.timeout_seconds;
+
+  return run_isolated(for_shrinker, [&](Worker& worker) {
+    const auto judge = [&](const Program& candidate) {
+      const bool runs = symptom.check == kGeneration || is_valid(candidate);
+      return runs ? run_again(setup, candidate, symptom, /*explain=*/false) : Result{};
+    };
+    const auto judge_apart = [&](const Program& candidate) {
+      const UnitOutput output = run_isolated(for_candidates, [&](Worker& inner) {
+        inner.run({.check = symptom.check}, [&] { return judge(candidate); });
+      });
+      return output.results.empty() ? Result{} : output.results.front();
+    };
+    shrink(value_of(decode_program(text)), setup.catalog->choice(), [&](const Program& candidate) {
+      worker.preparing({});
+      const bool kept =
+          shows(isolate_candidates ? judge_apart(candidate) : judge(candidate), symptom);
+      if (kept) send(worker, setup, candidate, symptom);
+      return kept;
+    });
+  });
+}
+
+void write_file(std::filesystem::path stem, std::string_view extension, const std::string& text) {
+  const absl::Status status =
+      write_atomically(stem += extension, [&](std::ostream& out) { out << text; });
+  TORCH_CHECK(status.ok(), status.message());
+}
+
+}  // namespace
+
+Result check_program(const Program& program, const Check& check, Options options) {
+  options.seed = program.seed;
+  return run_check(check, *program_subject(program), program_sample(program), options);
+}
+
+absl::StatusOr<ShrunkProgram> shrink_seed(const Setup& setup, uint64_t seed,
+                                          const Symptom& symptom) {
+  ShrunkProgram shrunk{.seed = seed};
+  if (const UnitOutput output = regenerate(setup, seed, symptom); !receive(output, shrunk)) {
+    return absl::UnavailableError(output.results.empty() ? "it was not generated again"
+                                                         : output.results.front().reason);
+  }
+  // A worker for each candidate is slow, so that is kept for programs that need it.
+  if (symptom.rule != "crash" && symptom.rule != "timeout") {
+    const UnitOutput output =
+        shrink_in_worker(setup, shrunk.text, symptom, /*isolate_candidates=*/false);
+    receive(output, shrunk);
+    if (output.results.empty()) return shrunk;
+  }
+  receive(shrink_in_worker(setup, shrunk.text, symptom, /*isolate_candidates=*/true), shrunk);
+  return shrunk;
+}
+
+Result explain(const Setup& setup, const ShrunkProgram& shrunk, const Symptom& symptom) {
+  const std::string name = program_name(shrunk.seed);
+  UnitOutput output = run_isolated(setup.pool, [&](Worker& worker) {
+    worker.run({name, name, symptom.check}, [&] {
+      return run_again(setup, value_of(decode_program(shrunk.text)), symptom, /*explain=*/true);
+    });
+  });
+  Result result = output.results.empty() ? Result{} : std::move(output.results.front());
+  // An explanation may name the node where the quick run did not.
+  const auto is_other = [&](Finding finding) {
+    if (symptom.node.empty()) finding.node.clear();
+    return symptom_of(result, finding) != symptom;
+  };
+  if (!std::ranges::all_of(result.findings, is_other)) std::erase_if(result.findings, is_other);
+  return result;
+}
+
+Saved save(const Setup& setup, const ShrunkProgram& shrunk, const Symptom& symptom,
+           const std::filesystem::path& stem) {
+  const UnitOutput output = run_isolated(setup.pool, [&](Worker& worker) {
+    worker.preparing({});
+    const Program program = value_of(decode_program(shrunk.text));
+    worker.send(listing(program));
+    if (stem.empty()) return;
+
+    const std::string title =
+        absl::StrCat(program_name(program.seed), ", ", symptom.check, ": ", symptom.rule);
+    ReproducerContext context = setup.context;
+    context.options.seed = program.seed;
+    std::filesystem::create_directories(stem.parent_path());
+    write_file(stem, ".json", shrunk.text);
+    write_file(stem, ".dot", graphviz(program, offending_node(program, symptom), title));
+    write_file(stem, ".cpp",
+               value_of(standalone_source(program, check_of(setup, symptom), context, title)));
+  });
+  return {.listing = output.messages.empty() ? "" : output.messages.front(),
+          .status = output.results.empty() ? absl::OkStatus()
+                                           : absl::UnknownError(output.results.front().reason)};
+}
+
+}  // namespace cct::fuzz

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <filesystem>
+
+#include "fuzz/cause.h"
+#include "fuzz/generator.h"
+#include "report/reproducer.h"
+#include "run/worker_pool.h"
+
+// What a campaign does about a failure that it has not seen before. Each step runs in a worker of
+// its own, since any of them may crash, and programs pass between them as text.
+namespace cct::fuzz {
+
+// What all of a campaign's programs are made and checked with.
+struct Setup {
+  const Catalog* catalog = nullptr;
+  GeneratorOptions generator{};
+  std::vector<const Check*> checks{};
+  ReproducerContext context{};
+  PoolOptions pool{};
+};
+
+// `run_check` with the program's own seed.
+Result check_program(const Program& program, const Check& check, Options options);
+
+struct ShrunkProgram {
+  uint64_t seed = 0;
+  std::string text{};  // A program file.
+  std::vector<std::string> operators{};
+};
+
+// The seed's program, as small as it gets with this symptom. Fails if it cannot be had again.
+absl::StatusOr<ShrunkProgram> shrink_seed(const Setup& setup, uint64_t seed,
+                                          const Symptom& symptom);
+
+// What the symptom's check says of the program, with stacks and fixes. Other findings are left out.
+Result explain(const Setup& setup, const ShrunkProgram& shrunk, const Symptom& symptom);
+
+// The program's listing. With a `stem`, also writes `<stem>.json`, `<stem>.cpp` and `<stem>.dot`.
+struct Saved {
+  std::string listing{};
+  absl::Status status{};
+};
+Saved save(const Setup& setup, const ShrunkProgram& shrunk, const Symptom& symptom,
+           const std::filesystem::path& stem);
+
+}  // namespace cct::fuzz

@@ -1,0 +1,177 @@
+#include "fuzz/triage.h"
+
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_join.h>
+#include <absl/strings/str_replace.h>
+
+#include <algorithm>
+
+#include "core/text.h"
+#include "report/cpp_literals.h"
+
+namespace cct::fuzz {
+namespace {
+
+std::string heading(const std::string& name, const Cause& cause) {
+  const Symptom& symptom = cause.symptom;
+  return absl::StrCat(name, ", ", symptom.check, ": ", symptom.rule,
+                      cause.culprits.empty() ? "" : " in ", absl::StrJoin(cause.culprits, ", "));
+}
+
+// An error has no finding to hang a note on.
+void add_note(Result& result, const std::string& text) {
+  if (result.findings.empty()) {
+    absl::StrAppend(&result.reason, "\n", text);
+  } else {
+    result.findings.front().notes.push_back({.text = text});
+  }
+}
+
+// Adds another new finding of the same check on the same program.
+void merge_into(Result& merged, Result other) {
+  std::ranges::move(other.findings, std::back_inserter(merged.findings));
+  if (other.operators.size() > merged.operators.size())
+    merged.operators = std::move(other.operators);
+}
+
+}  // namespace
+
+Triage::Triage(const Setup& setup, const TriageOptions& options, Statistics& statistics)
+    : setup_(&setup), options_(&options), statistics_(&statistics) {}
+
+std::vector<Triage::Sorted> Triage::sort(uint64_t seed, std::vector<Result> results,
+                                         const std::vector<std::string>& operators) {
+  // A fault in the forward run stops every check, and is one finding, under the first of them.
+  std::vector<std::pair<Symptom, Record>> seen;
+  std::vector<Sorted> sorted;
+  for (Result& result : results) {
+    result.operators = operators;
+    std::optional<Result> fresh;
+    std::optional<Record> repeated;
+    std::vector<Finding> failures = failures_of(result);
+    for (Finding& failure : failures) {
+      Symptom symptom = symptom_of(result, failure);
+      symptom.check.clear();
+      auto earlier = std::ranges::find(seen, symptom, &std::pair<Symptom, Record>::first);
+      if (earlier == seen.end()) {
+        Disposition disposition = dispose(seed, result, failure);
+        ++*disposition.record.count;
+        if (disposition.explained && fresh)
+          merge_into(*fresh, *std::move(disposition.explained));
+        else if (disposition.explained)
+          fresh = std::move(disposition.explained);
+        earlier = seen.emplace(seen.end(), symptom, std::move(disposition.record));
+      }
+      failure.expected = earlier->second.excuse;
+      if (failure.expected.empty() && !repeated) repeated = earlier->second;
+    }
+
+    if (fresh) {
+      sorted.push_back({*std::move(fresh), /*is_new=*/true});
+      continue;
+    }
+    if (!result.findings.empty()) result.findings = failures;
+    if (repeated) {
+      result.operators = repeated->operators;
+      add_note(result, absl::StrCat("The cause is that of ", repeated->name, "."));
+    } else if (!failures.empty()) {
+      result.verdict = Verdict::ExpectedFailure;
+      result.reason = failures.front().expected;
+    }
+    sorted.push_back({std::move(result)});
+  }
+  return sorted;
+}
+
+Triage::Disposition Triage::dispose(uint64_t seed, const Result& result, const Finding& failure) {
+  if (const std::string* reason = options_->known.find(result.check, failure, result.operators)) {
+    return {.record = {.excuse = *reason, .count = &statistics_->known[*reason]}};
+  }
+  if (const Record* record = find_record(symptom_of(result, failure), result.operators)) {
+    return {.record = *record};
+  }
+  return investigate(seed, result, failure);
+}
+
+Triage::Disposition Triage::investigate(uint64_t seed, const Result& result,
+                                        const Finding& failure) {
+  const Symptom symptom = symptom_of(result, failure);
+  const absl::StatusOr<ShrunkProgram> shrunk = shrink_seed(*setup_, seed, symptom);
+  const std::vector<std::string>& operators = shrunk.ok() ? shrunk->operators : result.operators;
+  if (const Record* record = find_record(symptom, operators)) return {.record = *record};
+
+  Result explained = shrunk.ok() ? explain(*setup_, *shrunk, symptom) : Result{};
+  if (!is_failure(explained.verdict)) {
+    explained = result;
+    if (!explained.findings.empty()) explained.findings = {failure};
+    add_note(explained, shrunk.ok()
+                            ? "It did not fail again in a fresh process."
+                            : absl::StrCat("It could not be shrunk: ", shrunk.status().message()));
+  }
+  explained.operators = operators;
+
+  Record record{.cause = cause_of(symptom, operators), .operators = operators, .name = result.name};
+  const bool is_excused = excuse(record, failures_of(explained).front());
+  if (!is_excused) record.count = &statistics_->findings[heading(record.name, record.cause)];
+  records_.push_back(record);
+  if (is_excused) return {.record = record};
+
+  if (shrunk.ok()) present(explained, *shrunk, symptom, result.operators.size());
+  return {record, std::move(explained)};
+}
+
+const Triage::Record* Triage::find_record(const Symptom& symptom,
+                                          const std::vector<std::string>& operators) const {
+  const auto found = std::ranges::find_if(
+      records_, [&](const Record& record) { return record.cause.explains(symptom, operators); });
+  return found == records_.end() ? nullptr : &*found;
+}
+
+// The explained failure may say more than the quick one did, so known failures get a second look.
+bool Triage::excuse(Record& record, const Finding& failure) const {
+  const Cause& cause = record.cause;
+  if (const std::string* reason =
+          options_->known.find(cause.symptom.check, failure, record.operators)) {
+    record.excuse = *reason;
+    record.count = &statistics_->known[*reason];
+    return true;
+  }
+  const std::string text = absl::StrCat(failure.rule, " ", failure.at, " ", failure.node, " ",
+                                        failure.message, " ", absl::StrJoin(cause.culprits, " "));
+  for (const std::string& pattern : options_->ignored) {
+    if (!matches_glob(absl::StrCat("*", pattern, "*"), text)) continue;
+    record.excuse = absl::StrCat("ignored by the pattern '", pattern, "'");
+    record.count = &statistics_->ignored[pattern];
+    return true;
+  }
+  return false;
+}
+
+// Saves the program, and tells the reader what it is and how to run it.
+void Triage::present(Result& result, const ShrunkProgram& shrunk, const Symptom& symptom,
+                     size_t nodes_before) {
+  std::string name = cpp_identifier(absl::StrCat("program_", shrunk.seed, "_", symptom.check));
+  if (const int count = ++stems_[name]; count > 1) absl::StrAppend(&name, "_", count);
+  const std::filesystem::path stem = options_->directory.empty() ? "" : options_->directory / name;
+  const Saved saved = save(*setup_, shrunk, symptom, stem);
+
+  add_note(result,
+           absl::StrCat(
+               nodes_before > 0 ? absl::StrCat("Shrunk from ", nodes_before, " nodes:") : "Shrunk:",
+               "\n  ", absl::StrReplaceAll(saved.listing, {{"\n", "\n  "}})));
+  if (!saved.status.ok()) {
+    add_note(result, absl::StrCat("It could not be saved: ", saved.status.message()));
+    return;
+  }
+  if (stem.empty()) return;
+  add_note(result, absl::StrCat("Saved as ", stem.string(), ".{json,cpp,dot}"));
+  const std::string rerun = absl::StrCat("cct fuzz --replay ", shell_quote(stem.string() + ".json"),
+                                         options_->rerun_flags);
+  if (result.findings.empty()) {
+    add_note(result, "Rerun: " + rerun);
+  } else {
+    result.findings.front().rerun = rerun;
+  }
+}
+
+}  // namespace cct::fuzz

@@ -1,0 +1,64 @@
+#pragma once
+
+#include "fuzz/investigate.h"
+#include "fuzz/known_failures.h"
+#include "fuzz/statistics.h"
+
+namespace cct::fuzz {
+
+struct TriageOptions {
+  KnownFailures known{};
+  // Globs, each of which may match anywhere in a finding's rule, call, node, message or culprits.
+  std::vector<std::string> ignored{};
+  std::filesystem::path directory{};  // Where findings are saved. Empty for nowhere.
+  std::string rerun_flags{};          // For `Finding::rerun`, each with a space before it.
+};
+
+// Sorts failures into known ones, repeats and new findings, and investigates the new ones. Given
+// the same programs in the same order, it says the same.
+class Triage {
+ public:
+  struct Sorted {
+    Result result{};
+    bool is_new = false;  // Whether it holds a finding that has not been reported yet.
+  };
+
+  // Keeps references to all three.
+  Triage(const Setup& setup, const TriageOptions& options, Statistics& statistics);
+
+  // Takes the raw results of all checks on one program.
+  std::vector<Sorted> sort(uint64_t seed, std::vector<Result> results,
+                           const std::vector<std::string>& operators);
+
+ private:
+  // A cause, and what became of it when it was first met.
+  struct Record {
+    Cause cause{};
+    std::vector<std::string> operators{};  // Of the shrunk program.
+    std::string name{};                    // Of that program.
+    std::string excuse{};                  // Empty for a finding.
+    int64_t* count = nullptr;              // In the statistics.
+  };
+
+  // `explained` is set if the failure is a new finding.
+  struct Disposition {
+    Record record{};
+    std::optional<Result> explained{};
+  };
+
+  Disposition dispose(uint64_t seed, const Result& result, const Finding& failure);
+  Disposition investigate(uint64_t seed, const Result& result, const Finding& failure);
+  const Record* find_record(const Symptom& symptom,
+                            const std::vector<std::string>& operators) const;
+  bool excuse(Record& record, const Finding& failure) const;
+  void present(Result& result, const ShrunkProgram& shrunk, const Symptom& symptom,
+               size_t nodes_before);
+
+  const Setup* setup_;
+  const TriageOptions* options_;
+  Statistics* statistics_;
+  std::vector<Record> records_;
+  std::map<std::string, int> stems_;  // How often each file name has been wanted.
+};
+
+}  // namespace cct::fuzz

@@ -1,0 +1,133 @@
+#include <absl/strings/str_cat.h>
+
+#include <algorithm>
+
+#include "common_flags.h"
+#include "core/checks.h"
+#include "fuzz/program_file.h"
+#include "fuzz_flags.h"
+#include "report/formats.h"
+#include "sample/json_reader.h"
+
+namespace cct::cli {
+namespace {
+
+// What decides the programs and their verdicts, so that only shards of one campaign merge.
+std::string selection_of(const Arguments& arguments) {
+  std::string flags = absl::StrCat("fuzz", repeat_flag(arguments, {"checks", "A,B"}));
+  for (const Flag& flag : fuzz_flags()) {
+    if (flag.name != "out") flags += repeat_flag(arguments, flag);
+  }
+  return flags;
+}
+
+int fuzz_programs(const Arguments& arguments) {
+  Session session(arguments);
+  const fuzz::Plan plan = read_plan(arguments);
+  const fuzz::GeneratorOptions generator = read_generator_options(arguments);
+  const fuzz::TriageOptions triage = read_triage_options(arguments, session);
+  const fuzz::Catalog catalog = read_catalog(arguments, session);
+  const fuzz::Setup setup{.catalog = &catalog,
+                          .generator = generator,
+                          .checks = session.checks(),
+                          .context = {session.options(), arguments.all("load")},
+                          .pool = read_fuzz_pool_options(arguments)};
+  session.report().selection = selection_of(arguments);
+
+  // Only a report needs every result, and a long campaign has millions.
+  const bool verbose = arguments.has("verbose");
+  const bool keeps_all = std::ranges::any_of(
+      report_formats(), [&](const ReportFormat& format) { return arguments.has(format.name); });
+  const auto listen = [&](std::vector<fuzz::Triage::Sorted> results,
+                          const fuzz::Statistics& so_far) {
+    for (auto& [result, is_new] : results) {
+      if (is_new || verbose) {
+        session.add_judged(std::move(result));
+      } else if (keeps_all) {
+        session.report().results.push_back(std::move(result));
+      }
+    }
+    session.show_progress([&] { return so_far.progress(); });
+  };
+  const fuzz::Statistics statistics = fuzz::run_campaign(setup, plan, triage, listen);
+  if (statistics.programs > 0 && statistics.valid == 0 && statistics.findings.empty()) {
+    session.add_input_error("no program could be made of these operators and dtypes.");
+  }
+  return session.finish(statistics.summary(verbose));
+}
+
+struct ProgramFile {
+  std::string path{};
+  std::string text{};
+  fuzz::Provenance provenance{};
+  std::vector<const Check*> checks{};
+};
+
+// The checks are those of the command line, or else the one that the program was saved for.
+ProgramFile read_program_file(const std::string& path, const Arguments& arguments,
+                              const Session& session) {
+  ProgramFile file{.path = path, .text = require(read_text_file(path)), .checks = session.checks()};
+  const absl::StatusOr<fuzz::Provenance> provenance = fuzz::decode_provenance(file.text);
+  if (!provenance.ok()) require(with_context(path, provenance.status()));
+  file.provenance = *provenance;
+  if (!arguments.has("checks") && !provenance->check.empty()) {
+    const auto checks = find_checks({provenance->check});
+    if (!checks.ok()) require(with_context(path, checks.status()));
+    file.checks = *checks;
+  }
+  return file;
+}
+
+// Sends a message only if the file is unreadable.
+void replay_file(const ProgramFile& file, Options options, Worker& worker) {
+  const absl::StatusOr<fuzz::Program> program = fuzz::decode_program(file.text);
+  if (!program.ok()) {
+    worker.send(with_context(file.path, program.status()).message());
+    return;
+  }
+  options.settings.insert(file.provenance.settings.begin(), file.provenance.settings.end());
+  const std::string name = fuzz::program_name(program->seed);
+  for (const Check* check : file.checks) {
+    worker.run({name, name, check->name()}, [&] {
+      Result result = fuzz::check_program(*program, *check, options);
+      result.operators = fuzz::operators_of(*program);
+      return result;
+    });
+  }
+}
+
+int replay_programs(const Arguments& arguments) {
+  Session session(arguments);
+  std::vector<ProgramFile> files;
+  for (const std::string& path : arguments.all("replay"))
+    files.push_back(read_program_file(path, arguments, session));
+  session.report().selection = selection_of(arguments);
+  session.run(
+      files.size(),
+      [&](size_t unit, Worker& worker) {
+        if (session.in_shard(unit)) replay_file(files[unit], session.options(), worker);
+      },
+      [&](UnitOutput& output) {
+        for (std::string& error : output.messages) session.add_input_error(std::move(error));
+        return true;
+      });
+  return session.finish();
+}
+
+int run_fuzz(const Arguments& arguments) {
+  if (arguments.has("write-expect")) {
+    throw UsageError(
+        "--write-expect is for cct check. To pass over a finding of the fuzzer's, use --ignore.");
+  }
+  return arguments.has("replay") ? replay_programs(arguments) : fuzz_programs(arguments);
+}
+
+const bool registered =
+    register_command({.name = "fuzz",
+                      .summary = "Generate programs, check them, and shrink the ones that fail",
+                      .flags = fuzz_flags(),
+                      .runs_checks = true,
+                      .run = run_fuzz});
+
+}  // namespace
+}  // namespace cct::cli

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "fuzz/campaign.h"
+#include "session.h"
+
+// The flags of `cct fuzz`, and what they mean. Bad values throw `UsageError`.
+namespace cct::cli {
+
+std::vector<Flag> fuzz_flags();
+
+fuzz::GeneratorOptions read_generator_options(const Arguments& arguments);
+fuzz::Plan read_plan(const Arguments& arguments);
+fuzz::TriageOptions read_triage_options(const Arguments& arguments, const Session& session);
+PoolOptions read_fuzz_pool_options(const Arguments& arguments);
+
+// Guesses samples for the operators that have no entry, and says which of them it had to leave out.
+fuzz::Catalog read_catalog(const Arguments& arguments, Session& session);
+
+}  // namespace cct::cli
