@@ -71,14 +71,15 @@ use_toolchain() {
 configure() {
   local dir=$1 wanted
   shift
-  wanted="$root|${CMAKE_PREFIX_PATH:-}|${CXX:-}|${CMAKE_BUILD_TYPE:-}|$*"
-  if is_configured "$dir" && [[ ! -e $dir/.toolchain || $(<"$dir/.toolchain") == "$wanted" ]]; then
-    return
-  fi
+  is_configured_by_hand "$dir" && return
+  wanted="$root|$CMAKE_PREFIX_PATH|${CXX:-}|${CMAKE_BUILD_TYPE:-}|$*"
+  is_configured "$dir" && [[ $(<"$dir/.toolchain") == "$wanted" ]] && return
   say "configuring $dir"
   rm -f "$dir/build.ninja" "$dir/Makefile" # So that an interrupted attempt is made again.
   printf '%s\n' "$wanted" >"$dir/.toolchain"
-  cmake --fresh -S "$root" -B "$dir" "$@" >"$dir/configure.log" 2>&1 && return
+  # The prefixes go in the cache too, for a later `cmake --build` from a shell that lacks them.
+  cmake --fresh -S "$root" -B "$dir" "-DCMAKE_PREFIX_PATH=${CMAKE_PREFIX_PATH//:/;}" "$@" \
+    >"$dir/configure.log" 2>&1 && return
   cat "$dir/configure.log" >&2
   rm -f "$dir/build.ninja" "$dir/Makefile" "$dir/.toolchain"
   die "cmake could not configure $dir"

@@ -60,3 +60,13 @@ environment() {
   [[ -e $prefix/.complete ]] || create_environment "$prefix" "${packages[@]}" || return
   printf '%s\n' "$prefix"
 }
+
+# Prints a Python that has PyTorch: the one that CCT_PYTHON names, or the pinned one.
+python_with_torch() {
+  local prefix
+  if [[ -n ${CCT_PYTHON:-} ]]; then
+    type -P "$CCT_PYTHON" || die "CCT_PYTHON is $CCT_PYTHON, which is not a program"
+  else
+    prefix=$(environment peer) && printf '%s\n' "$prefix/bin/python"
+  fi
+}

@@ -1,0 +1,169 @@
+"""Times cct and PyTorch's Python checker side by side on one case file."""
+
+import argparse
+import collections
+import functools
+import hashlib
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from measure import Command, Measurement, measure
+
+CHECKS = "operator,backward,forward_ad"
+SCALE = 10
+
+Rows = Iterator[tuple[str, str]]
+
+
+def describe(run: Measurement) -> str:
+    return f"{run.seconds:.2f} s, {run.megabytes:.0f} MB"
+
+
+def tally(verdicts: Mapping[str, int]) -> str:
+    return ", ".join(f"{count} {verdict}" for verdict, count in sorted(verdicts.items()))
+
+
+class Benchmark:
+    def __init__(self, options: argparse.Namespace, scratch: Path) -> None:
+        self._options = options
+        self._scratch = scratch
+        self._cct = options.build / "bin/cct"
+
+    def _check(self, cases: Path, jobs: int = 1) -> Command:
+        return [self._cct, "check", "--cases", cases, "--checks", CHECKS, "--jobs", str(jobs)]
+
+    @functools.cached_property
+    def _one_job(self) -> Measurement:
+        return measure(self._check(self._options.cases), self._options.repeats)
+
+    def _peer_totals(self) -> Any:
+        saved = self._options.build / "benchmark-peer.json"
+        digest = hashlib.sha256(self._options.cases.read_bytes()).hexdigest()
+        if self._options.reuse_peer:
+            if saved.exists() and (totals := json.loads(saved.read_text()))["cases"] == digest:
+                return totals
+            print("no earlier run of the Python checker on these cases", file=sys.stderr)
+        print("running the Python checker", file=sys.stderr, flush=True)
+        command = [sys.executable, Path(__file__).with_name("peer.py"), self._options.cases, CHECKS]
+        peer = subprocess.run(command, check=False, stdout=subprocess.PIPE, text=True)
+        if peer.returncode != 0:
+            sys.exit("the Python checker failed")
+        totals = json.loads(peer.stdout.splitlines()[-1]) | {"cases": digest}
+        saved.write_text(json.dumps(totals))
+        return totals
+
+    def cct(self) -> Rows:
+        # This run is not timed. It shows what work is done, and fills the page cache.
+        path = self._scratch / "report.json"
+        measure([*self._check(self._options.cases), "--json", path], repeats=1)
+        report = json.loads(path.read_text())
+        results = report["results"]
+        yield "LibTorch", report["torch"]
+        yield "cct's verdicts", tally(collections.Counter(row["verdict"] for row in results))
+        yield "Permutations", str(sum(row.get("permutations", 0) for row in results))
+        yield "cct --jobs 1, whole process", describe(self._one_job)
+
+    def peer(self) -> Rows:
+        totals = self._peer_totals()
+        yield "PyTorch", totals["torch"]
+        yield "The Python checker's verdicts", tally(totals["verdicts"])
+        yield "The Python checker, inside its checks", f"{totals['seconds']:.2f} s"
+        yield "The Python checker / cct", f"{totals['seconds'] / self._one_job.seconds:.1f}x"
+
+    def floor(self) -> Rows:
+        run = measure([*self._check(self._options.cases), "--no-wrap"], self._options.repeats)
+        yield "The floor: the same runs with no wrapper", describe(run)
+        yield "cct / the floor", f"{self._one_job.seconds / run.seconds:.2f}x"
+
+    def jobs(self) -> Rows:
+        run = measure(self._check(self._options.cases, jobs=2), self._options.repeats)
+        yield "cct --jobs 2", describe(run)
+        yield "One job / two jobs", f"{self._one_job.seconds / run.seconds:.2f}x"
+
+    def latency(self) -> Rows:
+        run = measure([self._cct, "check", self._options.operator], self._options.repeats)
+        yield f"cct check {self._options.operator}", describe(run)
+
+    def scaling(self) -> Rows:
+        path = self._scratch / "scaled.jsonl"
+        # Line by line, because a child's peak memory starts from this process's.
+        with path.open("w") as scaled:
+            for copy in range(SCALE):
+                with self._options.cases.open(encoding="utf-8-sig") as lines:
+                    for number, case in enumerate(map(json.loads, filter(str.strip, lines))):
+                        if "op" in case:
+                            case["name"] = f"{case.get('name', number)}.{copy}"
+                            print(json.dumps(case, separators=(",", ":")), file=scaled)
+        run = measure(self._check(path), repeats=1)
+        yield f"{SCALE} times the cases", describe(run)
+        yield f"{SCALE} times the cases / once", f"{run.seconds / self._one_job.seconds:.1f}x"
+
+    def fuzz(self) -> Rows:
+        programs, checks = self._options.programs, self._options.fuzz_checks
+        command = [self._cct, "fuzz", "--programs", str(programs), "--checks", checks, "--jobs", "1"]
+        run = measure(command, repeats=1)
+        yield f"cct fuzz, {checks}, one job", f"{programs / run.seconds:.0f} programs/s"
+
+
+PARTS: dict[str, Callable[[Benchmark], Rows]] = {
+    "cct": Benchmark.cct,
+    "peer": Benchmark.peer,
+    "floor": Benchmark.floor,
+    "jobs": Benchmark.jobs,
+    "latency": Benchmark.latency,
+    "scaling": Benchmark.scaling,
+    "fuzz": Benchmark.fuzz,
+}
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        prog="tools/benchmark",
+        description=__doc__,
+        formatter_class=argparse.ArgumentDefaultsHelpFormatter,
+    )
+    parser.add_argument("cases", type=Path, help="a case file, as tools/export-opinfo writes")
+    parser.add_argument("--parts", default=",".join(PARTS), help="what to measure")
+    parser.add_argument("--repeats", type=int, default=3, help="runs to take the median of")
+    parser.add_argument(
+        "--reuse-peer", action="store_true", help="take the Python checker's last time on this file"
+    )
+    parser.add_argument("--operator", default="aten::gather", help="for the part `latency`")
+    parser.add_argument("--programs", type=int, default=1000, help="for the part `fuzz`")
+    parser.add_argument("--fuzz-checks", default="operator,backward", help="for the part `fuzz`")
+    parser.add_argument("--build", type=Path, required=True, help=argparse.SUPPRESS)
+    options = parser.parse_args()
+    options.parts = options.parts.split(",")
+    if unknown := [part for part in options.parts if part not in PARTS]:
+        parser.error(f"there is no part {unknown[0]!r}; the parts are {', '.join(PARTS)}")
+    if not options.cases.is_file():
+        parser.error(f"there is no file {options.cases}")
+    if min(options.repeats, options.programs) < 1:
+        parser.error("--repeats and --programs must be at least 1")
+    return options
+
+
+def processor() -> str:
+    lines = Path("/proc/cpuinfo").read_text().splitlines()
+    models = (line.partition(":")[2].strip() for line in lines if line.startswith("model name"))
+    return f"{next(models, os.uname().machine)}, {len(os.sched_getaffinity(0))} cores"
+
+
+def main() -> None:
+    options = parse_arguments()
+    print(f"| Measure | Result |\n|---|---|\n| Machine | {processor()} |", flush=True)
+    with tempfile.TemporaryDirectory() as scratch:
+        benchmark = Benchmark(options, Path(scratch))
+        for part in options.parts:
+            for label, value in PARTS[part](benchmark):
+                print(f"| {label} | {value} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()
