@@ -6,7 +6,7 @@
 #include <ostream>
 #include <utility>
 
-#include "report/utf8.h"
+#include "sample/utf8.h"
 
 namespace cct {
 namespace {

@@ -13,7 +13,7 @@
 
 #include "core/text.h"
 #include "report/locations.h"
-#include "report/utf8.h"
+#include "sample/utf8.h"
 
 namespace cct {
 namespace {

@@ -1,0 +1,291 @@
+#include "sample/propose.h"
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_join.h>
+
+#include <algorithm>
+#include <deque>
+#include <map>
+
+#include "core/random.h"
+#include "core/slots.h"
+#include "sample/guesses.h"
+#include "sample/json_reader.h"
+#include "sample/trial.h"
+
+namespace cct {
+namespace {
+
+constexpr size_t kMaxTrials = 6000;
+// How much longer to look for a differentiable call, once the operator has accepted another.
+constexpr size_t kPatience = 400;
+constexpr size_t kMaxKept = 16;
+
+Case make_case(const SubjectPtr& subject, const GuessSpace& space, size_t number, uint64_t seed) {
+  const std::string name = absl::StrCat("guess", number);
+  Case result{.name = absl::StrCat(subject->name(), "/", name), .subject = subject};
+  result.sample = {
+      .name = name,
+      .args = space.arguments(space.guess_numbered(number), derive_seed(seed, result.name))};
+  result.dtype = main_dtype(result.sample);
+  return result;
+}
+
+// A complaint without the sizes and dtypes in it, which tells one refusal from another.
+std::string gist(std::string_view complaint) {
+  constexpr size_t kTellingLetters = 40;
+  std::string letters;
+  for (const char c : complaint) {
+    if (absl::ascii_isalpha(c) && letters.size() < kTellingLetters) letters += c;
+  }
+  return letters;
+}
+
+Guess with(Guess guess, size_t choice, size_t option) {
+  guess[choice] = option;
+  return guess;
+}
+
+// Note [Searching for arguments]
+// An operator checks its arguments one after another, so a guess that draws a new complaint has
+// often got past the last one. The search changes one choice at a time, and goes on from every
+// guess with a new complaint. Random guesses cover what must change together.
+class Search {
+ public:
+  Search(SubjectPtr subject, uint64_t seed, const std::set<size_t>& fatal,
+         absl::FunctionRef<void(size_t)> before_each)
+      : subject_(std::move(subject)),
+        space_(*subject_->schema()),
+        seed_(seed),
+        fatal_(&fatal),
+        before_each_(before_each) {}
+
+  Proposal run() {
+    if (!space_.obstacle().empty()) return {.reason = space_.obstacle()};
+    find_best();
+    if (best_fitness_ < Fitness::NoDerivative) return {.reason = why_none()};
+    trials_left_ = kMaxTrials;
+    keep(best_);
+    const Guess full = with_optional_tensors(best_);
+    keep(full);
+    keep_variations(full);
+    if (best_fitness_ == Fitness::Differentiable || broken_derivative_.empty()) return {kept_};
+    return {kept_, "its derivatives go unchecked, since " + broken_derivative_};
+  }
+
+ private:
+  const std::vector<Choice>& choices() const { return space_.choices(); }
+
+  bool is_done() const { return trials_left_ == 0 || best_fitness_ == Fitness::Differentiable; }
+
+  void find_best() {
+    Random random(0);
+    explore(space_.guess_numbered(0));
+    while (!is_done()) {
+      if (!promising_.empty()) {
+        const Guess origin = std::move(promising_.front());
+        promising_.pop_front();
+        for (const Guess& guess : neighbours(origin)) explore(guess);
+      }
+      // The first neighbours are the likeliest calls, and get their turn before chance does.
+      const size_t count = promising_.empty() ? 1 : std::min<size_t>(tried_.size() / 16, 32);
+      for (size_t i = 0; i < count; ++i) explore(random_guess(random));
+    }
+  }
+
+  // Every guess that differs in one choice: each choice's likeliest options first.
+  std::vector<Guess> neighbours(const Guess& origin) const {
+    std::vector<Guess> guesses;
+    const size_t most = std::ranges::max(choices(), {}, &Choice::options).options;
+    for (size_t option = 0; option < most; ++option) {
+      for (size_t i = 0; i < origin.size(); ++i) {
+        if (option < choices()[i].options && option != origin[i]) {
+          guesses.push_back(with(origin, i, option));
+        }
+      }
+    }
+    return guesses;
+  }
+
+  Guess random_guess(Random& random) const {
+    const auto below = [&](size_t bound) { return random.next() % bound; };
+    Guess guess = space_.guess_numbered(0);
+    guess[0] = below(choices()[0].options);
+    for (size_t changes = 2 + below(3); changes > 0; --changes) {
+      const size_t i = below(guess.size());
+      guess[i] = below(choices()[i].options);
+    }
+    return guess;
+  }
+
+  void explore(const Guess& guess) {
+    if (is_done()) return;
+    const Trial trial = attempt(guess);
+    if (trial.fitness > best_fitness_) {
+      best_ = guess;
+      best_fitness_ = trial.fitness;
+      promising_.push_front(guess);
+      if (trial.fitness == Fitness::NoDerivative) trials_left_ = std::min(trials_left_, kPatience);
+    } else if (complaints_.insert(gist(trial.complaint)).second) {
+      promising_.push_back(guess);
+    }
+    if (first_complaint_.empty()) first_complaint_ = trial.complaint;
+    if (broken_derivative_.empty() && trial.fitness == Fitness::BrokenDerivative) {
+      broken_derivative_ = trial.complaint;
+    }
+  }
+
+  Trial attempt(const Guess& guess) {
+    if (trials_left_ == 0 || deaths_ == kMaxFatalGuesses) {
+      trials_left_ = 0;
+      return {};
+    }
+    --trials_left_;
+    const size_t number = space_.number_of(guess);
+    const auto [trial, is_new] = tried_.try_emplace(number);
+    if (!is_new) return trial->second;
+    if (fatal_->contains(number)) {
+      ++deaths_;
+      return trial->second = {.complaint = "it crashes or hangs"};
+    }
+    before_each_(number);
+    return trial->second = try_sample(*subject_, make_case(subject_, space_, number, seed_).sample);
+  }
+
+  bool is_as_good(const Guess& guess) { return attempt(guess).fitness >= best_fitness_; }
+
+  // Whether the guess was new.
+  bool keep(const Guess& guess) {
+    const size_t number = space_.number_of(guess);
+    // Different choices can come to the same call, as two shapes do when the base is a vector.
+    std::string call;
+    for (const c10::IValue& arg : make_case(subject_, space_, number, seed_).sample.args) {
+      const std::vector<NamedTensor> tensors = flatten_outputs({arg});
+      if (tensors.empty()) call += c10::str(arg);
+      for (const auto& [name, t] : tensors) {
+        call += c10::str(name, t.sizes(), t.scalar_type(), t.requires_grad());
+      }
+      call += ';';
+    }
+    if (kept_.size() == kMaxKept || !calls_.insert(call).second) return false;
+    kept_.push_back(number);
+    return true;
+  }
+
+  Guess with_optional_tensors(Guess guess) {
+    for (size_t i = 0; i < guess.size(); ++i) {
+      if (!choices()[i].is_optional_tensor) continue;
+      // The next choice is the tensor's kind, which may have to change with it.
+      for (size_t kind = 0; kind < choices()[i + 1].options && guess[i] == 0; ++kind) {
+        for (size_t shape = 1; shape < choices()[i].options && guess[i] == 0; ++shape) {
+          const Guess present = with(with(guess, i, shape), i + 1, kind);
+          if (is_as_good(present)) guess = present;
+        }
+      }
+    }
+    return guess;
+  }
+
+  // Takes the choices in turn, so that each gets its share of the few samples.
+  void keep_variations(const Guess& origin) {
+    const size_t rounds = std::ranges::max(choices(), {}, &Choice::variety).variety;
+    std::vector<size_t> next(origin.size());
+    for (size_t round = 0; round < rounds; ++round) {
+      for (size_t i = 0; i < origin.size() && kept_.size() < kMaxKept; ++i) {
+        while (round < choices()[i].variety && next[i] < choices()[i].options) {
+          const Guess varied = with(origin, i, next[i]++);
+          if (is_as_good(varied) && keep(varied)) break;
+        }
+      }
+    }
+  }
+
+  std::string why_none() const {
+    const std::string deaths =
+        deaths_ == 0 ? "" : absl::StrCat(", and ", deaths_, " crashed or hung");
+    return absl::StrCat("none of ", tried_.size(), " guesses was accepted", deaths,
+                        ". Of the likeliest: ", first_complaint_);
+  }
+
+  SubjectPtr subject_;
+  GuessSpace space_;
+  uint64_t seed_;
+  const std::set<size_t>* fatal_;
+  absl::FunctionRef<void(size_t)> before_each_;
+
+  size_t trials_left_ = kMaxTrials;
+  size_t deaths_ = 0;
+  std::map<size_t, Trial> tried_;
+  std::set<std::string> complaints_;
+  std::deque<Guess> promising_;
+  std::string first_complaint_;
+  std::string broken_derivative_;
+
+  Guess best_;
+  Fitness best_fitness_ = Fitness::Refused;
+  std::vector<size_t> kept_;
+  std::set<std::string> calls_;
+};
+
+std::string placeholder(const c10::TypePtr& type, std::optional<int32_t> length = std::nullopt) {
+  using c10::TypeKind;
+  switch (type->kind()) {
+    case TypeKind::TensorType:
+      return R"({"tensor": {"dtype": "float32", "sizes": [3, 4], "requires_grad": true}})";
+    case TypeKind::OptionalType:
+      return placeholder(type->containedType(0), length);
+    case TypeKind::ListType: {
+      const std::vector items(length.value_or(2), placeholder(type->containedType(0)));
+      return absl::StrCat("[", absl::StrJoin(items, ", "), "]");
+    }
+    case TypeKind::IntType:
+    case TypeKind::SymIntType:
+      return "1";
+    case TypeKind::FloatType:
+    case TypeKind::SymFloatType:
+    case TypeKind::ComplexType:
+    case TypeKind::NumberType:
+      return "1.0";
+    case TypeKind::BoolType:
+    case TypeKind::SymBoolType:
+      return "false";
+    case TypeKind::StringType:
+      return R"("")";
+    case TypeKind::ScalarTypeType:
+      return R"("float32")";
+    case TypeKind::LayoutType:
+      return R"("strided")";
+    case TypeKind::MemoryFormatType:
+      return R"("contiguous_format")";
+    case TypeKind::DeviceObjType:
+      return R"("cpu")";
+    default:
+      return "null";
+  }
+}
+
+}  // namespace
+
+Proposal propose(const SubjectPtr& subject, uint64_t seed, const std::set<size_t>& fatal,
+                 absl::FunctionRef<void(size_t guess)> before_each) {
+  TORCH_INTERNAL_ASSERT(subject->schema() != nullptr);
+  return Search(subject, seed, fatal, before_each).run();
+}
+
+Case guessed_case(const SubjectPtr& subject, size_t guess, uint64_t seed) {
+  return make_case(subject, GuessSpace(*subject->schema()), guess, seed);
+}
+
+std::string case_template(const c10::FunctionSchema& schema) {
+  std::vector<std::string> members;
+  for (const c10::Argument& argument : schema.arguments()) {
+    if (argument.default_value()) continue;
+    members.push_back(absl::StrCat(to_line(argument.name()), ": ",
+                                   placeholder(argument.real_type(), argument.N())));
+  }
+  return absl::StrCat(R"({"op": )", to_line(c10::toString(schema.operator_name())),
+                      R"(, "kwargs": {)", absl::StrJoin(members, ", "), "}}");
+}
+
+}  // namespace cct
