@@ -3,8 +3,8 @@ set(cct_private_libraries
     absl::synchronization absl::cleanup absl::time nlohmann_json::nlohmann_json cpptrace::cpptrace
     ${CMAKE_DL_LIBS})
 
-cct_sources(fast_sources core intercept wrapper compare check sample run fuzz)
-cct_sources(quick_sources report parity)
+cct_sources(fast_sources core intercept wrapper compare check sample run fuzz report)
+cct_sources(quick_sources parity)
 
 foreach(kind fast quick)
   add_library(cct_${kind}_objects OBJECT ${${kind}_sources} ${PROJECT_BINARY_DIR}/pch_${kind}.cpp)

@@ -26,6 +26,7 @@ struct ExpectedFailure {
   std::string node = "*";      ///< Matches `Finding::node`.
   std::string since{};         ///< The first LibTorch version that has the fault, as "2.9".
   std::string until{};         ///< The last one.
+  std::string devices = "*";   ///< Matches the type of the device that `--device` names.
 };
 
 /// How an operator's tensor arguments must be shaped.

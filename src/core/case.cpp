@@ -1,5 +1,7 @@
 #include "core/case.h"
 
+#include <algorithm>
+
 #include "core/checks.h"
 #include "core/random.h"
 #include "core/slots.h"
@@ -23,9 +25,21 @@ std::optional<std::string> refusal(const Case& test_case, bool with_grad) {
   }
 }
 
+bool may_run_on(const OpInfo* entry, const std::string& device_type) {
+  return entry == nullptr || entry->devices.empty() ||
+         std::ranges::count(entry->devices, device_type) > 0;
+}
+
 }  // namespace
 
 Result run_case(const Case& test_case, const Check& check, const Options& options) {
+  if (check.name() == "device" && !may_run_on(test_case.entry, device_type_of(options))) {
+    return {.name = test_case.name,
+            .op = test_case.subject->name(),
+            .check = check.name(),
+            .verdict = Verdict::NotApplicable,
+            .reason = "the entry runs only on " + join_as_prose(test_case.entry->devices)};
+  }
   std::optional<Options> with_tolerance;
   if (test_case.entry != nullptr && test_case.entry->tolerance && !options.tolerance) {
     with_tolerance = options;

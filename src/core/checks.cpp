@@ -171,4 +171,9 @@ Result check(const Subject& subject, const Sample& sample, const Options& option
   return join(std::move(results));
 }
 
+std::string device_type_of(const Options& options) {
+  const std::string device = setting(options, "device");
+  return device.substr(0, device.find(':'));
+}
+
 }  // namespace cct

@@ -30,4 +30,7 @@ Result plain_derivative_failed(std::string_view phase, const std::exception& err
 // The value of a flag that a check declared, or `fallback`.
 std::string setting(const Options& options, std::string_view name, std::string fallback = "");
 
+// "cuda" for `--device cuda:1`. Empty if no device is named.
+std::string device_type_of(const Options& options);
+
 }  // namespace cct

@@ -103,8 +103,9 @@ std::vector<Expectation> relevant(const ExpectationScope& scope,
   }
   std::ranges::copy_if(lines, std::back_inserter(found),
                        [&](const Expectation& line) { return contains(ops, line.op); });
-  std::erase_if(found, [](const Expectation& line) {
-    return !torch_version_within(line.failure.since, line.failure.until);
+  std::erase_if(found, [&](const Expectation& line) {
+    return !torch_version_within(line.failure.since, line.failure.until) ||
+           !matches(line.failure.devices, scope.device);
   });
   return found;
 }

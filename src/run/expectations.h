@@ -43,6 +43,7 @@ struct ExpectationScope {
   // False if patterns, --dtypes, --permutation or an interrupt left anything out. Then nothing is
   // stale.
   bool whole = true;
+  std::string device{};  // See `device_type_of`.
 };
 
 // Applies the entry's expected failures and the `lines` that concern it to all the results of that

@@ -90,7 +90,7 @@ Names rule_names() {
 
 Expectation read_line(const Json& json) {
   require(check_keys(json, {"op", "rule", "reason", "check", "case", "sample", "dtype", "variant",
-                            "at", "node", "since", "until", "format"}));
+                            "at", "node", "device", "since", "until", "format"}));
   const std::string any = "*";
   const auto patterns = [&](std::string_view key) {
     return member_or(json, key, as_patterns, any);
@@ -114,6 +114,7 @@ Expectation read_line(const Json& json) {
   failure.samples = patterns("sample");
   failure.at = patterns("at");
   failure.node = patterns("node");
+  failure.devices = patterns("device");
   failure.reason = member(json, "reason", as_nonempty_string);
   return line;
 }

@@ -1,5 +1,4 @@
 // Weak definitions of what is declared and not yet written, so that programs link meanwhile.
-#include "report/reproducer.h"
 #include "sample/propose.h"
 
 namespace cct {
@@ -10,10 +9,5 @@ namespace cct {
 }
 [[gnu::weak]] Case guessed_case(const SubjectPtr&, size_t, uint64_t) { return {}; }
 [[gnu::weak]] std::string case_template(const c10::FunctionSchema&) { return ""; }
-[[gnu::weak]] absl::StatusOr<std::vector<std::filesystem::path>> write_reproducer(
-    const std::filesystem::path&, const Case&, const Check&, const Result&,
-    const ReproducerContext&) {
-  return absl::UnimplementedError("reproducers are not implemented");
-}
 
 }  // namespace cct

@@ -111,11 +111,11 @@ class Suite::Runner {
     }
 
     const OpInfo* entry = entries_[place];
-    ExpectationScope scope{
-        .op = entry->name,
-        .entry = entry,
-        .checks = {check->name()},
-        .whole = std::ranges::count(results, kSamplesCheck, &Result::check) == 0};
+    ExpectationScope scope{.op = entry->name,
+                           .entry = entry,
+                           .checks = {check->name()},
+                           .whole = std::ranges::count(results, kSamplesCheck, &Result::check) == 0,
+                           .device = device_type_of(options_)};
     if (scope.whole && needs_default_checks(scope, expectations_, results)) {
       for (const Check* other : checks_named("")) {
         if (other == check) continue;

@@ -6,6 +6,7 @@
 
 #include "command.h"
 #include "common_flags.h"
+#include "core/checks.h"
 #include "core/text.h"
 #include "report/files.h"
 #include "report/reproducer.h"
@@ -116,7 +117,8 @@ class CheckCommand {
     const ExpectationScope scope{.op = target->op,
                                  .entry = target->entry,
                                  .checks = check_names_,
-                                 .whole = target->whole && !has_gaps && runs_whole_cases()};
+                                 .whole = target->whole && !has_gaps && runs_whole_cases(),
+                                 .device = device_type_of(session_.options())};
     apply_expectations(scope, session_.expectations(), open_results_);
 
     Failures failures{.target = target};

@@ -96,7 +96,10 @@ void Session::run(size_t count, WorkerPool::Work work,
 }
 
 void Session::add(Result result) {
-  const ExpectationScope scope{.op = result.op, .checks = {result.check}, .whole = false};
+  const ExpectationScope scope{.op = result.op,
+                               .checks = {result.check},
+                               .whole = false,
+                               .device = device_type_of(options())};
   std::vector<Result> results;
   results.push_back(std::move(result));
   apply_expectations(scope, state_->expectations, results);
