@@ -10,6 +10,11 @@
 namespace cct::fuzz {
 namespace {
 
+// Programs call deprecated operators, and call others in ways that LibTorch warns of.
+class Silence : public c10::WarningHandler {
+  void process(const c10::Warning& /*warning*/) override {}
+};
+
 // Sends the program's operators, and then each check's result.
 void run_program(const Setup& setup, uint64_t seed, Worker& worker) {
   const std::string name = program_name(seed);
@@ -40,6 +45,8 @@ Statistics run_campaign(const Setup& setup, const Plan& plan, const TriageOption
   };
   const auto start = std::chrono::steady_clock::now();
 
+  Silence silence;
+  const c10::WarningUtils::WarningHandlerGuard for_workers_too(&silence);
   Statistics statistics{.operators_available = setup.catalog->operators().size()};
   Triage triage(setup, triage_options, statistics);
   WorkerPool pool(setup.pool,

@@ -117,13 +117,10 @@ Result check_program(const Program& program, const Check& check, Options options
   return run_check(check, *program_subject(program), program_sample(program), options);
 }
 
-absl::StatusOr<ShrunkProgram> shrink_seed(const Setup& setup, uint64_t seed,
-                                          const Symptom& symptom) {
+std::optional<ShrunkProgram> shrink_seed(const Setup& setup, uint64_t seed,
+                                         const Symptom& symptom) {
   ShrunkProgram shrunk{.seed = seed};
-  if (const UnitOutput output = regenerate(setup, seed, symptom); !receive(output, shrunk)) {
-    return absl::UnavailableError(output.results.empty() ? "it was not generated again"
-                                                         : output.results.front().reason);
-  }
+  if (!receive(regenerate(setup, seed, symptom), shrunk)) return std::nullopt;
   // A worker for each candidate is slow, so that is kept for programs that need it.
   if (symptom.rule != "crash" && symptom.rule != "timeout") {
     const UnitOutput output =

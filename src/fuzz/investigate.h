@@ -29,9 +29,8 @@ struct ShrunkProgram {
   std::vector<std::string> operators{};
 };
 
-// The seed's program, as small as it gets with this symptom. Fails if it cannot be had again.
-absl::StatusOr<ShrunkProgram> shrink_seed(const Setup& setup, uint64_t seed,
-                                          const Symptom& symptom);
+// The seed's program, as small as it gets with this symptom. Nothing if it cannot be had again.
+std::optional<ShrunkProgram> shrink_seed(const Setup& setup, uint64_t seed, const Symptom& symptom);
 
 // What the symptom's check says of the program, with stacks and fixes. Other findings are left out.
 Result explain(const Setup& setup, const ShrunkProgram& shrunk, const Symptom& symptom);

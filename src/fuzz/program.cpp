@@ -205,7 +205,7 @@ SubjectPtr program_subject(Program program) {
 }
 
 Sample program_sample(const Program& program) {
-  Sample sample{.name = program_name(program.seed), .nonsmooth = program.nonsmooth};
+  Sample sample{.nonsmooth = program.nonsmooth};
   for (const Leaf& leaf : program.leaves) {
     if (leaf.is_input) sample.args.emplace_back(leaf.tensor);
   }

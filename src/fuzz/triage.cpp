@@ -95,28 +95,34 @@ Triage::Disposition Triage::dispose(uint64_t seed, const Result& result, const F
 
 Triage::Disposition Triage::investigate(uint64_t seed, const Result& result,
                                         const Finding& failure) {
-  const Symptom symptom = symptom_of(result, failure);
-  const absl::StatusOr<ShrunkProgram> shrunk = shrink_seed(*setup_, seed, symptom);
-  const std::vector<std::string>& operators = shrunk.ok() ? shrunk->operators : result.operators;
-  if (const Record* record = find_record(symptom, operators)) return {.record = *record};
+  Symptom symptom = symptom_of(result, failure);
+  const std::optional<ShrunkProgram> shrunk = shrink_seed(*setup_, seed, symptom);
+  if (const Record* record = shrunk ? find_record(symptom, shrunk->operators) : nullptr) {
+    return {.record = *record};
+  }
 
-  Result explained = shrunk.ok() ? explain(*setup_, *shrunk, symptom) : Result{};
-  if (!is_failure(explained.verdict)) {
+  Result explained = shrunk ? explain(*setup_, *shrunk, symptom) : Result{};
+  const bool is_repeatable = shrunk && is_failure(explained.verdict);
+  if (is_repeatable) {
+    explained.operators = shrunk->operators;
+  } else {
+    // No operator can be blamed, so all such failures with one symptom count as one cause.
+    symptom.detail += " (not repeatable)";
+    if (const Record* record = find_record(symptom, {})) return {.record = *record};
     explained = result;
     if (!explained.findings.empty()) explained.findings = {failure};
-    add_note(explained, shrunk.ok()
-                            ? "It did not fail again in a fresh process."
-                            : absl::StrCat("It could not be shrunk: ", shrunk.status().message()));
+    add_note(explained, "The program, run alone in a fresh process, does not show it.");
   }
-  explained.operators = operators;
 
-  Record record{.cause = cause_of(symptom, operators), .operators = operators, .name = result.name};
+  Record record{.cause = is_repeatable ? cause_of(symptom, explained.operators) : Cause{symptom},
+                .operators = explained.operators,
+                .name = result.name};
   const bool is_excused = excuse(record, failures_of(explained).front());
   if (!is_excused) record.count = &statistics_->findings[heading(record.name, record.cause)];
   records_.push_back(record);
   if (is_excused) return {.record = record};
 
-  if (shrunk.ok()) present(explained, *shrunk, symptom, result.operators.size());
+  if (is_repeatable) present(explained, *shrunk, symptom, result.operators.size());
   return {record, std::move(explained)};
 }
 
