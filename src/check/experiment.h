@@ -17,6 +17,8 @@ struct Step {
   std::vector<Slot> slots{};
   // The slots from here on are the tangents of those before.
   std::optional<size_t> first_tangent{};
+  // For a backward, which result of the step before each slot is the gradient of.
+  std::vector<size_t> gradient_of{};
 };
 
 // Why an experiment cannot take its next step.

@@ -104,6 +104,7 @@ class GradientExperiment final : public Experiment {
     }
     if (lacks_autograd_kernel(outputs))
       return Obstacle{Obstacle::Kind::NoAutogradKernel, planned.phase};
+    planned.gradient_of = before.differentiated;
     return planned;
   }
 

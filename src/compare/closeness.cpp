@@ -48,12 +48,6 @@ class Elements {
 bool is_finite(Number value) { return std::isfinite(value.real()) && std::isfinite(value.imag()); }
 bool is_nan(Number value) { return std::isnan(value.real()) || std::isnan(value.imag()); }
 
-std::string index_text(int64_t flat, at::IntArrayRef sizes) {
-  Ints index(sizes.size());
-  for (size_t dim = sizes.size(); dim-- > 0; flat /= sizes[dim]) index[dim] = flat % sizes[dim];
-  return absl::StrCat("[", absl::StrJoin(index, ", "), "]");
-}
-
 double epsilon(c10::ScalarType dtype) {
   switch (c10::toRealValueType(dtype)) {
     case at::kDouble:
@@ -221,6 +215,12 @@ bool is_rounding(const at::Tensor& actual, const at::Tensor& expected, const at:
   // The plain run may be exact by luck, so it is given one rounding of its largest element.
   return actual_error <=
          kRoundingFactor * (expected_error + epsilon(expected.scalar_type()) * scale);
+}
+
+std::string index_text(int64_t flat, at::IntArrayRef sizes) {
+  Ints index(sizes.size());
+  for (size_t dim = sizes.size(); dim-- > 0; flat /= sizes[dim]) index[dim] = flat % sizes[dim];
+  return absl::StrCat("[", absl::StrJoin(index, ", "), "]");
 }
 
 at::Tensor as_doubles(const at::Tensor& tensor) {

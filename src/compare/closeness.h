@@ -30,6 +30,9 @@ std::optional<Mismatch> find_mismatch(const at::Tensor& actual, const at::Tensor
 // what parts the two is rounding.
 bool is_rounding(const at::Tensor& actual, const at::Tensor& expected, const at::Tensor& truth);
 
+// "[1, 0]" for an element's place in row-major order.
+std::string index_text(int64_t flat, at::IntArrayRef sizes);
+
 // The tensor's values on the CPU: dense, contiguous, detached, and float64 or complex128.
 at::Tensor as_doubles(const at::Tensor& tensor);
 

@@ -24,8 +24,8 @@ bool says_no_such_derivative(const std::exception& error) {
   if (dynamic_cast<const c10::NotImplementedError*>(&error) != nullptr) return true;
   constexpr auto kPhrases = std::to_array<std::string_view>(
       {"not implemented", "not yet implemented", "not supported", "not support ", "n't support ",
-       "not differentiable", "non-differentiable", "once_differentiable", "forward-mode ad",
-       "forward mode ad", "forward ad"});
+       "not differentiable", "ill-defined", "non-differentiable", "once_differentiable",
+       "forward-mode ad", "forward mode ad", "forward ad"});
   const std::string message = absl::AsciiStrToLower(message_of(error));
   return std::ranges::any_of(
       kPhrases, [&](std::string_view phrase) { return absl::StrContains(message, phrase); });

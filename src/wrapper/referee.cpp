@@ -8,6 +8,7 @@
 #include <csignal>
 #include <iostream>
 
+#include "core/graph.h"
 #include "core/operators.h"
 #include "intercept/registration.h"
 #include "intercept/router.h"
@@ -79,11 +80,7 @@ bool Referee::on_throw() {
 }
 
 void Referee::locate(Violation& violation) const {
-  if (const auto node = torch::autograd::get_current_node()) {
-    violation.node = node->name();
-    constexpr std::string_view kNamespace = "torch::autograd::";
-    if (violation.node.starts_with(kNamespace)) violation.node.erase(0, kNamespace.size());
-  }
+  if (const auto node = torch::autograd::get_current_node()) violation.node = node_name(*node);
   if (settings_.stacks) violation.stack = capture_stack();
 }
 
