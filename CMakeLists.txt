@@ -10,7 +10,7 @@ option(CCT_FUZZERS "Build the libFuzzer targets (needs Clang, and implies CCT_SA
 list(PREPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/tools/cmake)
 include(CctDependencies)
 include(CctTargets)
-include(CctAddTests OPTIONAL)
+include(CctAddTests)
 
 add_subdirectory(src)
 add_subdirectory(opinfo)

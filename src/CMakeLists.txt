@@ -7,7 +7,7 @@ cct_sources(fast_sources core intercept wrapper compare check sample run fuzz re
 cct_sources(quick_sources parity)
 
 foreach(kind fast quick)
-  add_library(cct_${kind}_objects OBJECT ${${kind}_sources} ${PROJECT_BINARY_DIR}/pch_${kind}.cpp)
+  add_library(cct_${kind}_objects OBJECT ${${kind}_sources})
   cct_compile(cct_${kind}_objects ${kind})
   target_link_libraries(cct_${kind}_objects PRIVATE ${cct_private_libraries})
 endforeach()

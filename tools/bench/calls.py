@@ -91,7 +91,9 @@ def _encode_tensor(tensor: Any) -> Json:
 def _decode(value: Json, type_name: str, gradients: bool) -> Any:
     match value:
         case {"tensor": spec}:
-            return _decode_tensor(spec).requires_grad_(gradients and spec.get("requires_grad", False))
+            return _decode_tensor(spec).requires_grad_(
+                gradients and spec.get("requires_grad", False)
+            )
         case {"complex": [real, imaginary]}:
             return complex(float(real), float(imaginary))
         case list():

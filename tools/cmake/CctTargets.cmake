@@ -22,6 +22,20 @@ if(CCT_CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
       CCACHE_DEPEND=1 ${CCT_CCACHE})
 endif()
 
+# Older releases export Tensor::const_data_ptr under a name that Clang 18 and later spell otherwise.
+if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang" AND CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 18
+   AND CCT_TORCH_RELEASE VERSION_LESS 2.14)
+  include(CheckCXXSourceCompiles)
+  set(CMAKE_REQUIRED_LIBRARIES torch)
+  set(symbol _ZNK2at10TensorBase14const_data_ptrIfLi0EEEPKT_v)
+  check_cxx_source_compiles("extern \"C\" void ${symbol}(); int main() { ${symbol}(); }"
+                            CCT_TORCH_HAS_OLD_MANGLING)
+  unset(CMAKE_REQUIRED_LIBRARIES)
+  if(CCT_TORCH_HAS_OLD_MANGLING)
+    add_compile_options(-fclang-abi-compat=17)
+  endif()
+endif()
+
 add_library(cct_settings INTERFACE)
 target_include_directories(cct_settings INTERFACE
   ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/include)
@@ -46,7 +60,7 @@ set(CCT_FLAGS_fast "$<$<CONFIG:>:-O2;-DNDEBUG>")
 set(CCT_FLAGS_quick "$<$<CONFIG:>:-O0>" "$<$<NOT:$<CONFIG:Debug,RelWithDebInfo>>:-g1>")
 set(precompiled <pch.h>)
 
-if(CCT_FUZZERS AND NOT CMAKE_CXX_COMPILER_ID STREQUAL Clang)
+if(CCT_FUZZERS AND NOT CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
   message(FATAL_ERROR "CCT_FUZZERS needs Clang, whose runtime has libFuzzer.")
 endif()
 if(CCT_SANITIZE OR CCT_FUZZERS)

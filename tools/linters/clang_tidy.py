@@ -54,9 +54,13 @@ class ClangTidy:
             pool.shutdown(cancel_futures=True)
 
     def _command(self, source: Path) -> list[str]:
-        """How CMake compiles the source, or would: tests/package is a project of its own."""
+        """How CMake compiles the source, or would if it were built here, and on its own."""
         path = self._root / source
-        return self._commands.get(path) or [*self._template[:-1], str(path)]
+        return self._commands.get(path) or [
+            *self._template[:-1],
+            f"-I{self._root}/tests",
+            str(path),
+        ]
 
     def _write_database(self, sources: list[Path]) -> None:
         rows = [

@@ -106,8 +106,8 @@ class Benchmark:
 
     def fuzz(self) -> Rows:
         programs, checks = self._options.programs, self._options.fuzz_checks
-        command = [self._cct, "fuzz", "--programs", str(programs), "--checks", checks, "--jobs", "1"]
-        run = measure(command, repeats=1)
+        command = [self._cct, "fuzz", "--programs", str(programs), "--checks", checks]
+        run = measure([*command, "--jobs", "1", "--out", self._scratch / "fuzz"], repeats=1)
         yield f"cct fuzz, {checks}, one job", f"{programs / run.seconds:.0f} programs/s"
 
 
