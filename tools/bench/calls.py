@@ -44,8 +44,8 @@ def encode(name: str, call: Call) -> Json:
 def decode(case: Json, *, gradients: bool) -> Call:
     """Makes fresh tensors. Without `gradients`, none of them requires grad."""
     namespace, qualified = case["op"].split("::")
-    name, overload, *_ = [*qualified.split("."), "default"]
-    op = getattr(getattr(getattr(torch.ops, namespace), name), overload)
+    name, _, overload = qualified.partition(".")
+    op = getattr(getattr(getattr(torch.ops, namespace), name), overload or "default")
     types = {argument.name: str(argument.real_type) for argument in op._schema.arguments}
     positional = zip(case["args"], types.values(), strict=False)
     named = case.get("kwargs", {})
