@@ -58,7 +58,7 @@ void guess_samples(Target& target, uint64_t seed, PoolOptions pool) {
       for (const size_t guess : proposal.kept) worker.send(absl::StrCat(guess));
     });
     if (!output.messages.empty()) {
-      target.why_no_guess = output.messages[0];
+      target.guess_note = output.messages[0];
       for (size_t i = 1; i < output.messages.size(); ++i) {
         target.guesses.push_back(std::stoull(output.messages[i]));
       }
@@ -67,7 +67,7 @@ void guess_samples(Target& target, uint64_t seed, PoolOptions pool) {
     if (output.results.empty()) return;
     size_t guess = 0;
     if (!absl::SimpleAtoi(output.results[0].name, &guess) || !fatal.insert(guess).second) {
-      target.why_no_guess = output.results[0].reason;
+      target.guess_note = output.results[0].reason;
       return;
     }
   }

@@ -60,7 +60,8 @@ PoolOptions pool_options_of(const SuiteFlags& flags) {
   const PoolOptions defaults;
   return {.timeout_seconds = number_of(flags, "timeout", defaults.timeout_seconds),
           .memory_mb = number_of(flags, "memory", defaults.memory_mb),
-          .in_process = flags.values.contains("in_process")};
+          .in_process = flags.values.contains("in_process"),
+          .show_warnings = flags.values.contains("in_process")};
 }
 
 std::vector<Expectation> expectations_of(const SuiteFlags& flags) {

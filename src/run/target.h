@@ -19,7 +19,7 @@ struct Target {
   const OpInfo* entry = nullptr;
   std::vector<CaseRecord> records{};
   std::vector<size_t> guesses{};
-  std::string why_no_guess{};
+  std::string guess_note{};  // Why there are no guesses, or what they leave unchecked.
 
   std::set<std::string> only{};  // Of an entry's or guessed cases, these. Empty means all.
   bool whole = true;             // Whether the selection left none of its cases out.

@@ -1,6 +1,7 @@
 #include "run/worker_pool.h"
 
 #include <absl/cleanup/cleanup.h>
+#include <c10/util/Exception.h>
 #include <poll.h>
 #include <sched.h>
 
@@ -26,6 +27,11 @@ int interrupt_scopes = 0;
 struct sigaction outer_sigint;
 struct sigaction outer_sigterm;
 
+class Silence final : public c10::WarningHandler {
+ public:
+  void process(const c10::Warning& /*warning*/) override {}
+};
+
 }  // namespace
 
 class WorkerPool::Supervisor {
@@ -33,6 +39,10 @@ class WorkerPool::Supervisor {
   Supervisor(PoolOptions options, Work work) : options_(options), work_(std::move(work)) {}
 
   bool run(size_t begin, size_t end, const Receive& receive) {
+    // Workers inherit the handler.
+    c10::WarningHandler* handler =
+        options_.show_warnings ? c10::WarningUtils::get_warning_handler() : &silence_;
+    const c10::WarningUtils::WarningHandlerGuard warnings(handler);
     if (options_.in_process) {
       for (size_t unit = begin; unit < end && InterruptScope::signal() == 0; ++unit) {
         if (!receive(run_in_process(unit, work_))) break;
@@ -135,6 +145,7 @@ class WorkerPool::Supervisor {
 
   PoolOptions options_;
   Work work_;
+  Silence silence_;
   std::vector<Process> workers_;
   std::map<size_t, UnitOutput> finished_;  // Waiting for their turn.
   size_t next_unit_ = 0;

@@ -24,6 +24,7 @@ struct PoolOptions {
   double timeout_seconds = 120;  // For each item. Zero means no limit, here and below.
   int64_t memory_mb = 4096;      // What a worker may allocate.
   bool in_process = false;       // No fork, and so no protection: for debuggers.
+  bool show_warnings = false;    // LibTorch's, which a run of every operator has dozens of.
 };
 
 // What a result is called, which must be known before the work in case that never returns.

@@ -201,9 +201,7 @@ class CheckCommand {
 
   void mention_what_had_no_samples() {
     for (size_t i = 0; i < targets_.size(); ++i) {
-      if (session_.in_shard(i) && lacks_samples(targets_[i])) {
-        session_.out() << describe_unguessed(targets_[i]);
-      }
+      if (session_.in_shard(i)) session_.out() << describe_unguessed(targets_[i]);
     }
     if (!targets_.empty() && std::ranges::all_of(targets_, lacks_samples)) {
       session_.add_input_error("nothing was checked, since no selected operator has a sample.");

@@ -26,6 +26,7 @@ struct Flag {
   std::string help{};
   bool repeatable = false;
   std::string group = "Options";  // Its heading in --help.
+  std::string implied{};          // Its value when none follows it. Empty if one must.
 };
 
 // The words of a command that are not flags.

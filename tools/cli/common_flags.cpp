@@ -126,6 +126,7 @@ PoolOptions read_pool_options(const Arguments& arguments) {
   pool.timeout_seconds = arguments.number("timeout", pool.timeout_seconds);
   pool.memory_mb = arguments.integer("memory", pool.memory_mb);
   pool.in_process = arguments.has("in-process") || arguments.has("break");
+  pool.show_warnings = arguments.has("trace") || pool.in_process;
   return pool;
 }
 

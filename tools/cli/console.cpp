@@ -98,7 +98,7 @@ void Console::erase_progress() {
 }
 
 ReportFiles::ReportFiles(const Arguments& arguments) : arguments_(&arguments) {
-  std::vector<std::string> earlier{"cases", "load", "expect"};
+  std::vector<std::string> earlier{"cases", "load", "expect", "against", "allow-missing"};
   for (const std::string& flag : output_flags()) {
     if (!arguments.has(flag)) continue;
     const std::string path = arguments.text(flag);

@@ -191,8 +191,8 @@ fuzz::Catalog read_catalog(const Arguments& arguments, Session& session) {
       if (!target.guesses.empty()) {
         guesses[target.op] = std::move(target.guesses);
       } else if (target.is_guessed()) {
-        session.out() << printable(absl::StrCat("No program calls ", target.op, ": ",
-                                                target.why_no_guess))
+        session.out() << printable(
+                             absl::StrCat("No program calls ", target.op, ": ", target.guess_note))
                       << '\n';
       }
     }

@@ -97,12 +97,11 @@ int list(const Arguments& arguments) {
   });
   pool.run(0, targets.size(), [&](const UnitOutput& output) {
     const Target& target = targets[output.unit];
-    if (target.is_guessed() && target.guesses.empty()) {
-      std::cout << describe_unguessed(target);
-    } else if (!output.messages.empty()) {
+    if (!output.messages.empty()) {
       std::cout << printable(output.messages[0]);
       std::for_each(output.messages.begin() + 1, output.messages.end(), on_bad_case);
     }
+    std::cout << describe_unguessed(target);
     for (const Result& failure : output.results) {
       std::cout << format_result(failure) << '\n';
       status = std::max(status, kExitFindings);

@@ -49,6 +49,14 @@ void load_libraries(const Words& words) {
   }
 }
 
+void add_implied_values(const Command& command, Words& words) {
+  for (const Flag& flag : command.flags) {
+    const auto word = std::ranges::find(words, "--" + flag.name);
+    if (flag.implied.empty() || word == words.end()) continue;
+    if (word + 1 == words.end() || word[1].starts_with("--")) words.insert(word + 1, flag.implied);
+  }
+}
+
 // The parser leaves what it does not know among the operands.
 void refuse_unknown_flags(const Command& command, Arguments& arguments) {
   const auto end_of_flags = std::ranges::find(arguments.operands, "--");
@@ -106,6 +114,7 @@ int dispatch(Words words) {
     load_libraries(words);
   }
   if (command.runs_checks) add_common_flags(command.flags);
+  add_implied_values(command, words);
   std::optional<Arguments> arguments = parse(command, words);
   if (!arguments) return kExitClean;
   refuse_unknown_flags(command, *arguments);

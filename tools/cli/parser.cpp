@@ -37,7 +37,7 @@ std::optional<Arguments> parse(const Command& command, const std::vector<std::st
   try {
     app.parse(std::vector<std::string>(words.rbegin(), words.rend()));
   } catch (const CLI::CallForHelp&) {
-    std::cout << app.help();
+    std::cout << app.help() << '\n';
     return std::nullopt;
   } catch (const CLI::ParseError& error) {
     throw UsageError(error.what());

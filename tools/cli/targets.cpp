@@ -56,10 +56,11 @@ std::vector<Target> select_targets(const Arguments& arguments,
 }
 
 std::string describe_unguessed(const Target& target) {
-  return printable(absl::StrCat("No sample could be guessed for ", target.op, ": ",
-                                target.why_no_guess,
-                                "\n  Fill this in, and give it to --cases:\n  ",
-                                case_template(*operator_subject(target.op)->schema()), "\n"));
+  if (target.guess_note.empty()) return "";
+  return printable(absl::StrCat(
+      target.guesses.empty() ? "No sample could be guessed for " : "The guesses fall short for ",
+      target.op, ": ", target.guess_note, "\n  Fill this in, and give it to --cases:\n  ",
+      case_template(*operator_subject(target.op)->schema()), "\n"));
 }
 
 }  // namespace cct::cli

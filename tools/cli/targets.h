@@ -20,7 +20,7 @@ Expansion read_expansion(const Arguments& arguments);
 std::vector<Target> select_targets(const Arguments& arguments,
                                    const std::function<void(std::string)>& on_bad_case);
 
-// Says why no sample could be guessed for the target, with a line for a case file.
+// Says what guessing could not do for the target, with a line for a case file. Empty if it did all.
 std::string describe_unguessed(const Target& target);
 
 }  // namespace cct::cli

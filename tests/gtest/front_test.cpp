@@ -1,0 +1,132 @@
+#include <ATen/ATen.h>
+#include <absl/strings/str_split.h>
+#include <cct/gtest.h>
+#include <gtest/gtest-spi.h>
+
+#include <algorithm>
+#include <csignal>
+
+#include "cli/shell.h"
+
+namespace cct {
+namespace {
+
+using testing::AllOf;
+using testing::Contains;
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::IsEmpty;
+using testing::Not;
+using testing::UnorderedElementsAreArray;
+
+TEST(IsCompliant, PrintsTheFindings) {
+  const at::Tensor x = at::ones({2}).requires_grad_();
+  EXPECT_THAT(check([](const at::Tensor& t) { return t * t.sum(); }, x), IsCompliant());
+  const Result faulty = check([](const at::Tensor& t) { return t * t.sum().item(); }, x);
+  EXPECT_NONFATAL_FAILURE(EXPECT_THAT(faulty, IsCompliant()), "Fails when arg0 is wrapped");
+}
+
+TEST(IsCompliant, DoesNotPassWhatWasNotChecked) {
+  const Result unchecked = check(Options{.checks = {"backward"}}, "aten::sin", at::ones({2}));
+  EXPECT_NONFATAL_FAILURE(EXPECT_THAT(unchecked, IsCompliant()), "nothing was checked");
+  EXPECT_THAT(Result{.verdict = Verdict::Inconclusive}, Not(IsCompliant()));
+}
+
+class Front : public ShellTest {
+ protected:
+  Outcome run(const std::string& flags, const std::string& variables = "") const {
+    return shell(variables + " " + shell_quote(CCT_PROGRAM) + " --gtest_color=no " + flags);
+  }
+
+  // The rest of each line that starts so.
+  static std::vector<std::string> after(std::string_view start, const Outcome& outcome) {
+    std::vector<std::string> rests;
+    for (const std::string_view line : absl::StrSplit(outcome.out, '\n')) {
+      if (line.starts_with(start)) rests.emplace_back(line.substr(start.size()));
+    }
+    return rests;
+  }
+
+  static std::vector<std::string> tests_run(const Outcome& outcome) {
+    return after("[ RUN      ] ", outcome);
+  }
+};
+
+TEST_F(Front, HasATestForEachEntryAndCheck) {
+  const Outcome outcome = run("--gtest_filter='*twice/*:*twice_2/operator'");
+  EXPECT_EQ(outcome.status, 0) << outcome.out;
+  EXPECT_THAT(tests_run(outcome),
+              ElementsAre("sound.sound_twice/operator", "sound.sound_twice/backward",
+                          "sound.sound_twice/forward_ad", "sound.sound_twice/double_backward",
+                          "sound.sound_twice_2/operator"));
+}
+
+TEST_F(Front, EachFaultFailsItsOwnTestAlone) {
+  const Outcome outcome = run("--gtest_filter='Own.*:*.May*:*/operator'");
+  EXPECT_EQ(outcome.status, 1);
+  for (const std::string& test : tests_run(outcome)) {
+    EXPECT_EQ(outcome.out.find("[  FAILED  ] " + test) != std::string::npos,
+              test.starts_with("faulty."))
+        << test;
+  }
+  EXPECT_THAT(outcome.out, AllOf(HasSubstr("signal 11"), HasSubstr("no samples today"),
+                                 HasSubstr("[  SKIPPED ] sound.sound_future/operator"),
+                                 HasSubstr("--gtest_filter=faulty.faulty_reads/operator")));
+}
+
+TEST_F(Front, InProcessACrashIsTheProgramsOwn) {
+  const Outcome outcome =
+      run("--gtest_filter='*crashing_samples*' --cct_in_process", "ulimit -c 0;");
+  EXPECT_THAT(outcome.status, testing::AnyOf(-1, 128 + SIGABRT));
+}
+
+TEST_F(Front, AFilterFailsOnlyIfNothingAtAllMatches) {
+  const Outcome nothing = run("--gtest_filter='*twise*'");
+  EXPECT_EQ(nothing.status, 2);
+  EXPECT_THAT(nothing.err, HasSubstr("no test matches"));
+  EXPECT_EQ(run("--gtest_filter='*twice*-sound.*'").status, 2);
+
+  for (const Outcome& empty :
+       {run("--cct_family=faulty", "GTEST_FILTER='*twice*'"),
+        run("--gtest_filter='Own.*'", "GTEST_TOTAL_SHARDS=2 GTEST_SHARD_INDEX=1")}) {
+    EXPECT_EQ(empty.status, 0) << empty.err;
+    EXPECT_THAT(tests_run(empty), IsEmpty());
+  }
+}
+
+TEST_F(Front, FamiliesAndShardsEachCoverEveryTestOnce) {
+  const std::string flags = "--cct_checks=operator --gtest_filter='-*crash*' ";
+  const std::vector<std::string> all = tests_run(run(flags));
+  ASSERT_THAT(
+      all, AllOf(Contains("sound.MayShareAFamilysName"), Contains("faulty.faulty_reads/operator")));
+
+  const auto append = [](std::vector<std::string>& tests, const Outcome& outcome) {
+    std::ranges::copy(tests_run(outcome), std::back_inserter(tests));
+  };
+  std::vector<std::string> by_family;
+  for (const std::string& family : after("family: ", run("--cct_list_families"))) {
+    append(by_family, run(flags + "--cct_family=" + family));
+  }
+  EXPECT_THAT(by_family, UnorderedElementsAreArray(all));
+  std::vector<std::string> by_shard;
+  for (const std::string index : {"0", "1"}) {
+    append(by_shard, run(flags, "GTEST_TOTAL_SHARDS=2 GTEST_SHARD_INDEX=" + index));
+  }
+  EXPECT_THAT(by_shard, UnorderedElementsAreArray(all));
+}
+
+TEST_F(Front, RefusesBadFlags) {
+  for (const auto& [flag, message] : std::vector<std::pair<std::string, std::string>>{
+           {"--cct_sede=1", "Did you mean '--cct_seed'?"},
+           {"--cct_seed=x", "takes a number"},
+           {"--cct_family=suond", "Did you mean 'sound'?"},
+           {"--cct_checks=backwards", "Did you mean 'backward'?"},
+       }) {
+    const Outcome outcome = run(flag);
+    EXPECT_EQ(outcome.status, 2) << flag;
+    EXPECT_THAT(outcome.err, HasSubstr(message));
+  }
+}
+
+}  // namespace
+}  // namespace cct
