@@ -54,7 +54,7 @@ struct Geometry {
 };
 
 // `tensors`, then the arguments that `convolution` and its relatives share.
-std::vector<Argument> with_geometry(std::vector<Argument> tensors, const Geometry& geometry) {
+Arguments with_geometry(Arguments tensors, const Geometry& geometry) {
   const auto each_dim = [&](int64_t value) { return Ints(geometry.dims, value); };
   tensors.insert(tensors.end(), {each_dim(geometry.stride), each_dim(geometry.padding),
                                  each_dim(geometry.dilation), geometry.transposed,
@@ -131,7 +131,11 @@ CCT_REGISTER(convolution, registry) {
   registry.op("aten::slow_conv3d").real_only().samples(first_of(slow_convolutions(3)));
   registry.op("aten::slow_conv3d_forward").real_only().samples(slow_convolutions(3));
 
-  registry.op("aten::conv_tbc").real_only().samples(time_batch_channel);
+  registry.op("aten::_nnpack_spatial_convolution").dtypes({at::kFloat}).samples([](SampleBuilder& s) {
+s.add("image", conv_input(s, 2), conv_weight(s, 2), s.constant({2}), /*padding=*/0);
+});
+
+registry.op("aten::conv_tbc").real_only().samples(time_batch_channel);
   registry.op("aten::conv_tbc_backward").real_only().samples([](SampleBuilder& s) {
     s.add("padded", s.tensor({4, 1, 2}), s.constant({3, 1, 2}), s.constant({2, 2, 2}),
           s.constant({2}), /*pad=*/1);

@@ -33,7 +33,7 @@ Samples lookup_backwards(Samples lookups) {
 // Three bags, of which the second is empty.
 SampleBuilder::Added add_bags(SampleBuilder& s, const char* name, int64_t mode,
                               const Argument& weights = none, bool sparse = false) {
-  std::vector<Argument> args = {s.tensor({3, 2}),
+  Arguments args = {s.tensor({3, 2}),
                                 integers({4}, {2, 0, 1, 2}),
                                 integers({3}, {0, 2, 2}),
                                 /*scale_grad_by_freq=*/false,

@@ -14,7 +14,7 @@ void like_samples(SampleBuilder& s) {
 // A factory takes no tensor: only the run under the mode wraps anything.
 Entry factory(Registry& registry, const std::string& name, const Stack& args) {
   return registry.op(name).real_only().samples([args](SampleBuilder& s) {
-    std::vector<Argument> with_dtype(args.begin(), args.end());
+    Arguments with_dtype(args.begin(), args.end());
     with_dtype.push_back(kw("dtype", s.dtype()));
     s.add_arguments("small", std::move(with_dtype));
   });

@@ -10,10 +10,9 @@ namespace {
 constexpr int64_t kNoReduction = at::Reduction::None;
 constexpr int64_t kMeanReduction = at::Reduction::Mean;
 constexpr int64_t kSumReduction = at::Reduction::Sum;
-constexpr Domain kProbabilities{.low = 0.1, .high = 0.9};
-constexpr Domain kWeights{.low = 0.5, .high = 2};
 
-using Operands = std::function<std::vector<Argument>(SampleBuilder&)>;
+
+using Operands = std::function<Arguments(SampleBuilder&)>;
 
 // A sample for each reduction.
 Samples each_reduction(Operands operands) {
@@ -21,7 +20,7 @@ Samples each_reduction(Operands operands) {
     for (const auto& [name, reduction] :
          {std::pair("mean", kMeanReduction), std::pair("sum", kSumReduction),
           std::pair("none", kNoReduction)}) {
-      std::vector<Argument> args = operands(s);
+      Arguments args = operands(s);
       args.push_back(kw("reduction", reduction));
       s.add_arguments(name, std::move(args));
     }
@@ -38,26 +37,26 @@ Entry loss_backward(Registry& registry, const std::string& forward, const Operan
       .samples(backward_of(forward, each_reduction(operands)));
 }
 
-std::vector<Argument> prediction_and_target(SampleBuilder& s) {
+Arguments prediction_and_target(SampleBuilder& s) {
   return {s.tensor({2, 3}), s.tensor({2, 3})};
 }
 
-std::vector<Argument> two_probabilities(SampleBuilder& s) {
-  return {s.tensor({2, 3}, kProbabilities), s.tensor({2, 3}, kProbabilities)};
+Arguments two_probabilities(SampleBuilder& s) {
+  return {s.tensor({2, 3}, kProbability), s.tensor({2, 3}, kProbability)};
 }
 
-std::vector<Argument> scores_and_classes(SampleBuilder& s) {
+Arguments scores_and_classes(SampleBuilder& s) {
   return {s.tensor({3, 4}), s.indices({3}, /*below=*/4)};
 }
 
 // Each row of labels ends at its first -1.
-std::vector<Argument> scores_and_labels(SampleBuilder& s) {
+Arguments scores_and_labels(SampleBuilder& s) {
   return {s.tensor({2, 3}), integers({2, 3}, {2, 0, -1, 1, -1, 0})};
 }
 
 at::Tensor signs(SampleBuilder& s) { return s.values({3}, {1, -1, -1}).detach(); }
 
-std::vector<Argument> scores_and_signs(SampleBuilder& s) { return {s.tensor({3}), signs(s)}; }
+Arguments scores_and_signs(SampleBuilder& s) { return {s.tensor({3}), signs(s)}; }
 
 // A loss between two tensors that broadcast together.
 Entry distance_loss(Registry& registry, const std::string& name) {
@@ -76,7 +75,7 @@ Samples class_losses(const Ints& places) {
     Ints sizes = places;
     sizes.insert(sizes.begin() + 1, 3);
     const at::Tensor target = integers(places, {0, 2, 1, 2});
-    const auto weight = [&] { return s.constant({3}, kWeights); };
+    const auto weight = [&] { return s.constant({3}, kPositive); };
     s.add("mean", s.tensor(sizes), target, none, kMeanReduction, /*ignore_index=*/-100);
     s.add("weighted_mean", s.tensor(sizes), target, weight(), kMeanReduction, /*ignore_index=*/1);
     s.add("sum", s.tensor(sizes), target, none, kSumReduction, /*ignore_index=*/2);
@@ -85,15 +84,15 @@ Samples class_losses(const Ints& places) {
 }
 
 void cross_entropies(SampleBuilder& s) {
-  const auto weight = [&] { return s.constant({3}, kWeights); };
+  const auto weight = [&] { return s.constant({3}, kPositive); };
   const at::Tensor classes = integers({2}, {2, 0});
   s.add("unbatched", s.tensor({3}), integers({}, {1}));
   s.add("smoothed", s.tensor({2, 3}), classes, kw("label_smoothing", 0.2));
   s.add("smoothed_weighted", s.tensor({2, 3}), classes, weight(), kw("ignore_index", 0),
         kw("label_smoothing", 0.2));
   s.add("smoothed_none", s.tensor({2, 3}), classes, none, kNoReduction, kw("label_smoothing", 0.2));
-  s.add("probabilities", s.tensor({2, 3}), s.tensor({2, 3}, kProbabilities));
-  s.add("probabilities_weighted", s.tensor({2, 3}), s.tensor({2, 3}, kProbabilities), weight(),
+  s.add("probabilities", s.tensor({2, 3}), s.tensor({2, 3}, kProbability));
+  s.add("probabilities_weighted", s.tensor({2, 3}), s.tensor({2, 3}, kProbability), weight(),
         kSumReduction, kw("label_smoothing", 0.2));
 }
 
@@ -137,8 +136,8 @@ CCT_REGISTER(losses, registry) {
   }
 
   const Samples weighted_probabilities = [](SampleBuilder& s) {
-    s.add("weighted", s.tensor({2, 3}, kProbabilities), s.tensor({2, 3}, kProbabilities),
-          s.constant({3}, kWeights));
+    s.add("weighted", s.tensor({2, 3}, kProbability), s.tensor({2, 3}, kProbability),
+          s.constant({3}, kPositive));
   };
   loss(registry, "aten::binary_cross_entropy", two_probabilities).samples(weighted_probabilities);
   loss_backward(registry, "aten::binary_cross_entropy", two_probabilities)
@@ -146,16 +145,16 @@ CCT_REGISTER(losses, registry) {
   loss(registry, "aten::binary_cross_entropy_with_logits", two_probabilities)
       .samples(weighted_probabilities)
       .samples([](SampleBuilder& s) {
-        s.add("pos_weight", s.tensor({2, 3}), s.tensor({2, 3}, kProbabilities),
-              kw("pos_weight", s.constant({3}, kWeights)));
+        s.add("pos_weight", s.tensor({2, 3}), s.tensor({2, 3}, kProbability),
+              kw("pos_weight", s.constant({3}, kPositive)));
       });
   loss(registry, "aten::kl_div", two_probabilities).samples([](SampleBuilder& s) {
     s.add("log_target", s.tensor({3}), s.tensor({3}), kw("log_target", true));
   });
   registry.op("aten::poisson_nll_loss").real_only().samples([](SampleBuilder& s) {
-    const Domain counts{.low = 0.2, .high = 3};
-    s.add("log_input", s.tensor({4}), s.tensor({4}, counts), true, false, 1e-8, kMeanReduction);
-    s.add("full", s.tensor({4}, counts), s.tensor({4}, counts), false, true, 1e-8, kSumReduction);
+    
+    s.add("log_input", s.tensor({4}), s.tensor({4}, kPositive), true, false, 1e-8, kMeanReduction);
+    s.add("full", s.tensor({4}, kPositive), s.tensor({4}, kPositive), false, true, 1e-8, kSumReduction);
   });
 }
 
@@ -164,7 +163,7 @@ CCT_REGISTER(margin_losses, registry) {
   loss_backward(registry, "aten::soft_margin_loss", scores_and_signs);
   loss(registry, "aten::hinge_embedding_loss", scores_and_signs);
   loss(registry, "aten::margin_ranking_loss", [](SampleBuilder& s) {
-    return std::vector<Argument>{s.tensor({3}), s.tensor({3}), signs(s), 0.5};
+    return Arguments{s.tensor({3}), s.tensor({3}), signs(s), 0.5};
   });
   registry.op("aten::cosine_embedding_loss").real_only().samples([](SampleBuilder& s) {
     s.add("batch", s.tensor({3, 3}), s.tensor({3, 3}), signs(s), -0.5);
@@ -179,7 +178,7 @@ CCT_REGISTER(margin_losses, registry) {
 
   loss(registry, "aten::multi_margin_loss", scores_and_classes).samples([](SampleBuilder& s) {
     s.add("squared_weighted", s.tensor({4}), s.indices({}, /*below=*/4), 2, 0.5,
-          s.constant({4}, kWeights));
+          s.constant({4}, kPositive));
   });
   loss_backward(registry, "aten::multi_margin_loss", scores_and_classes);
   loss(registry, "aten::multilabel_margin_loss", scores_and_labels);

@@ -11,7 +11,7 @@ constexpr double kEpsilon = 1e-3;
 constexpr const char* kSavedStatistics =
     "the formula differentiates through the saved statistics, which finite differences hold fixed";
 
-at::Tensor running_variance(SampleBuilder& s) { return s.constant({2}, {.low = 0.5, .high = 2}); }
+at::Tensor running_variance(SampleBuilder& s) { return s.constant({2}, kPositive); }
 
 struct BatchNorm {
   bool affine = false;
@@ -21,7 +21,7 @@ struct BatchNorm {
 
 // The batch norm operators differ in which of these arguments they take.
 void add_batch_norm(SampleBuilder& s, const char* name, const Ints& sizes, const BatchNorm& form) {
-  std::vector<Argument> args = {s.tensor(sizes)};
+  Arguments args = {s.tensor(sizes)};
   const auto offer = [&](const char* argument, const Argument& value, bool present = true) {
     if (takes(s, argument)) args.push_back(kw(argument, present ? value : Argument(none)));
   };
@@ -76,9 +76,9 @@ void rms_norms(SampleBuilder& s) {
 }
 
 void weight_norms(SampleBuilder& s) {
-  const Domain nonzero{.min_magnitude = 0.2};
-  s.add("first_dim", s.tensor({2, 3}, nonzero), s.tensor({2, 1}, nonzero), 0);
-  s.add("last_dim", s.tensor({2, 3}, nonzero), s.tensor({1, 3}, nonzero), 1);
+  
+  s.add("first_dim", s.tensor({2, 3}, kNonzero), s.tensor({2, 1}, kNonzero), 0);
+  s.add("last_dim", s.tensor({2, 3}, kNonzero), s.tensor({1, 3}, kNonzero), 1);
 }
 
 Samples weight_norm_backwards() {

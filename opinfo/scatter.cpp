@@ -28,10 +28,10 @@ void reducing_scatters(SampleBuilder& s) {
     return s.add(name, self, 0, integers({4}, {0, 2, 0, 0}), source, reduce,
                  kw("include_self", include_self));
   };
-  const Domain nonzero{.min_magnitude = 0.2};
+  
   for (const char* reduce : {"prod", "mean", "amax", "amin"}) {
-    add(reduce, s.tensor({3}, nonzero), s.tensor({4}, nonzero), reduce, true);
-    add(std::string(reduce) + "_without_self", s.tensor({3}, nonzero), s.tensor({4}, nonzero),
+    add(reduce, s.tensor({3}, kNonzero), s.tensor({4}, kNonzero), reduce, true);
+    add(std::string(reduce) + "_without_self", s.tensor({3}, kNonzero), s.tensor({4}, kNonzero),
         reduce, false);
   }
   add("prod_one_zero", s.values({3}, {2, 0, 3}), s.values({4}, {0, 2, 3, 4}), "prod", true);
@@ -41,13 +41,15 @@ void reducing_scatters(SampleBuilder& s) {
 }
 
 void segments(SampleBuilder& s) {
-  const Domain nonzero{.min_magnitude = 0.2};
+  
   for (const char* reduce : {"sum", "mean", "max", "min", "prod"}) {
-    s.add(reduce, s.tensor({4, 2}, nonzero), reduce, kw("lengths", integers({2}, {3, 1})));
+    s.add(reduce, s.tensor({4, 2}, kNonzero), reduce, kw("lengths", integers({2}, {3, 1})));
   }
   s.add("offsets", s.tensor({4}), "sum", kw("offsets", integers({4}, {0, 3, 3, 4})),
         kw("initial", 1));
-  s.add("unchecked", s.tensor({2, 3}), "mean", kw("lengths", integers({2, 2}, {1, 2, 2, 1})),
+  s.add("prod_with_zero", s.values({3}, {2, 0, 3}), "prod", kw("lengths", integers({1}, {3})), kw("initial", 2));
+s.add("max_ties", s.values({3}, {2, 1, 2}), "max", kw("lengths", integers({1}, {3}))).nonsmooth(kTies);
+s.add("unchecked", s.tensor({2, 3}), "mean", kw("lengths", integers({2, 2}, {1, 2, 2, 1})),
         kw("axis", 1), kw("unsafe", true));
 }
 
@@ -71,6 +73,9 @@ CCT_REGISTER(scatter, registry) {
           kw("alpha", 2));
     s.add("scalar", s.tensor({}), 0, s.indices({1}, /*below=*/1), s.tensor({}));
     s.add("empty_index", s.tensor({2}), 0, s.indices({0}, /*below=*/2), s.tensor({0}));
+if (s.is_complex()) {
+s.add("complex_alpha", s.tensor({2}), 0, s.indices({1}, /*below=*/2), s.tensor({1}), kw("alpha", c10::complex<double>(1, 2)));
+}
   });
   registry.op("aten::index_copy").samples([](SampleBuilder& s) {
     s.add("columns", s.tensor({2, 3}), 1, s.distinct_indices({2}, /*below=*/3), s.tensor({2, 2}));

@@ -22,7 +22,7 @@ constexpr std::array kCompressedLayouts = {
     Compressed{.name = "bsc", .indices = "ccol_row", .blocked = true}};
 
 // Adds the arguments that only some constructors take.
-void add_constructor_sample(SampleBuilder& s, std::vector<Argument> args) {
+void add_constructor_sample(SampleBuilder& s, Arguments args) {
   if (takes(s, "size")) args.push_back(kw("size", Ints{2, 2}));
   if (takes(s, "dtype")) args.push_back(kw("dtype", s.dtype()));
   s.add_arguments("antidiagonal", std::move(args));
@@ -64,7 +64,7 @@ CCT_REGISTER(sparse, registry) {
     op(c10::str("aten::to_sparse_", layout.name))
         .nonsmooth(kStoredOnly)
         .samples([layout](SampleBuilder& s) {
-          std::vector<Argument> args = {half_zeros(s)};
+          Arguments args = {half_zeros(s)};
           if (layout.blocked) args.emplace_back(Ints{2, 1});
           s.add_arguments("matrix", std::move(args));
         });

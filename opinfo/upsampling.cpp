@@ -7,7 +7,7 @@ namespace cct::opinfo {
 namespace {
 
 // Linear and cubic modes take `align_corners`, and the nearest modes do not.
-std::vector<Argument> with_corners(const SampleBuilder& s, std::vector<Argument> args, bool align) {
+Arguments with_corners(const SampleBuilder& s, Arguments args, bool align) {
   if (takes(s, "align_corners")) args.push_back(kw("align_corners", align));
   return args;
 }
@@ -25,6 +25,7 @@ Samples resizings(int64_t dims, bool can_align) {
     add("larger", {2, 3, 4}, false);
     add("smaller", {1, 1, 2}, can_align);
     add("same_size", {1, 2, 3}, false);
+
   };
 }
 
@@ -37,6 +38,7 @@ Samples sizes_or_scales(int64_t dims) {
     };
     add("sizes", Ints(dims, 2), none);
     add("scales", none, Doubles(dims, 1.7));
+add("scales_keep_size", none, Doubles(dims, 1.3));
   };
 }
 

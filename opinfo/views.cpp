@@ -193,6 +193,7 @@ CCT_REGISTER(views, registry) {
   registry.op("aten::slice_inverse").samples([](SampleBuilder& s) {
     s.add("one_element", s.tensor({1}), s.constant({1}));
     s.add("everything", s.tensor({2, 3}), s.constant({2, 3}), 1, 0, 3);
+s.add("prefix", s.constant({4}).slice(0, 0, 2).requires_grad_(), s.constant({4}), 0, 0, 2);
   });
   view_and_copy(registry, "aten::narrow", narrowings);
   registry.op("aten::narrow.Tensor").samples([](SampleBuilder& s) {

@@ -72,14 +72,14 @@ Samples backward_of(std::string forward, Samples samples, std::map<std::string, 
     const SubjectPtr subject = operator_subject(forward);
     for (const Sample& sample : samples_for(*subject, samples, s)) {
       const ForwardCall call = call_forward(*subject, sample, s.dtype());
-      std::vector<Argument> args;
+      Arguments args;
       for (const c10::Argument& wanted : s.subject().schema()->arguments()) {
         const auto source = saved.find(wanted.name());
         args.push_back(kw(wanted.name(), source != saved.end()
                                              ? source->second(call)
                                              : argument_by_name(wanted, call, s)));
       }
-      s.add_arguments(sample.name, std::move(args)).nonsmooth(sample.nonsmooth);
+      s.add_arguments(sample.name, std::move(args));
     }
   };
 }

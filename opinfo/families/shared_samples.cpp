@@ -22,7 +22,7 @@ Entry any_shape(Registry& registry, const std::string& name) {
 Samples first_of(Samples samples) {
   return [samples = std::move(samples)](SampleBuilder& s) {
     const Sample first = samples_for(s.subject(), samples, s).front();
-    s.add_arguments(first.name, std::vector<Argument>(first.args.begin(), first.args.end()))
+    s.add_arguments(first.name, Arguments(first.args.begin(), first.args.end()))
         .nonsmooth(first.nonsmooth);
   };
 }

@@ -7,6 +7,8 @@
 #include <string>
 #include <string_view>
 
+#include "families/common.h"
+
 namespace cct::opinfo {
 
 /// Makes samples. Operators with the same arguments share one.
