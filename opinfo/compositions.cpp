@@ -36,14 +36,12 @@ CCT_REGISTER(compositions, registry) {
       .samples(base_alone);
   registry
       .function("composition::view_of_written_base",
-                [](const Tensor& base, const Tensor& row) {
-                  const Tensor sum = base + row;
-                  Tensor column = sum.select(1, 2);
-                  sum.mul_(row);
-                  return column;
-                },
-                {"base", "row"})
-      .samples(base_and_row);
+                [](const Tensor& base) {
+ const Tensor copy = base.clone();
+ Tensor column = copy.select(1, 2);
+ copy.mul_(2);
+ return column;
+}, {"base"}).samples(base_alone);
   registry
       .function("composition::write_to_real_view",
                 [](const Tensor& base) {

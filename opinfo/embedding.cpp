@@ -90,9 +90,12 @@ CCT_REGISTER(embedding, registry) {
   op("aten::embedding_bag.padding_idx").samples([](SampleBuilder& s) {
     s.add("last_offset", s.tensor({3, 2}), integers({4}, {2, 0, 1, 2}), integers({3}, {0, 2, 4}),
           false, kBagMean, false, none, /*include_last_offset=*/true, /*padding_idx=*/0);
+s.add("weighted_padding", s.tensor({3, 2}), integers({3}, {2, 0, 1}), integers({2}, {0, 2}), false, kBagSum, false, s.tensor({3}), false, /*padding_idx=*/0);
+s.add("by_frequency", s.tensor({3, 2}), integers({3}, {2, 0, 2}), integers({2}, {0, 2}), /*scale_grad_by_freq=*/true, kBagSum, false, none, false, none).nonsmooth(kAlteredGradient);
   });
   op("aten::_embedding_bag_backward").samples(bag_backwards(summed_bags));
-  op("aten::_embedding_bag_sparse_backward").samples(bag_backwards(sparse_bags));
+  op("aten::_embedding_bag_dense_backward").samples(bag_backwards(summed_bags));
+op("aten::_embedding_bag_sparse_backward").samples(bag_backwards(sparse_bags));
   op("aten::_embedding_bag_per_sample_weights_backward").samples(bag_backwards(weighted_bags));
 }
 

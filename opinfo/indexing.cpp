@@ -42,7 +42,8 @@ void mask_selections(SampleBuilder& s) {
 void mask_scatters(SampleBuilder& s) {
   s.add("same_shape", s.tensor({2, 3}), s.mask({2, 3}), s.tensor({2, 3}));
   s.add("mask_broadcasts", s.tensor({2, 2}), s.mask({2}), s.tensor({5}));
-  s.add("source_used_up", s.tensor({2}), s.mask({2}), s.tensor({1}));
+  s.add("input_broadcasts", s.tensor({2}), s.mask({2, 2}), s.tensor({4}));
+s.add("source_used_up", s.tensor({2}), s.mask({2}), s.tensor({1}));
 }
 
 void some_zeros(SampleBuilder& s) {

@@ -87,6 +87,7 @@ void cross_entropies(SampleBuilder& s) {
   const auto weight = [&] { return s.constant({3}, kPositive); };
   const at::Tensor classes = integers({2}, {2, 0});
   s.add("unbatched", s.tensor({3}), integers({}, {1}));
+s.add("empty_batch", s.tensor({0, 3}), s.indices({0}, /*below=*/3), none, kSumReduction);
   s.add("smoothed", s.tensor({2, 3}), classes, kw("label_smoothing", 0.2));
   s.add("smoothed_weighted", s.tensor({2, 3}), classes, weight(), kw("ignore_index", 0),
         kw("label_smoothing", 0.2));

@@ -43,8 +43,10 @@ void batch_statistics(SampleBuilder& s) {
 }
 
 void running_statistics(SampleBuilder& s) {
-  add_batch_norm(s, "running", {2, 2, 1, 3}, {.running = true});
+  add_batch_norm(s, "running", {2, 2, 1, 3}, {.affine = true, .running = true});
 }
+
+void unweighted(SampleBuilder& s) { add_batch_norm(s, "unweighted", {3, 2}, {.running = true}); }
 
 void evaluation(SampleBuilder& s) {
   add_batch_norm(s, "evaluation", {2, 2, 3}, {.affine = true, .running = true, .training = false});
@@ -102,8 +104,8 @@ CCT_REGISTER(normalization, registry) {
   op("aten::_native_batch_norm_legit").samples(running_statistics).samples(evaluation);
   op("aten::_native_batch_norm_legit.no_stats").samples(batch_statistics);
   op("aten::_native_batch_norm_legit_no_training").samples(running_statistics);
-  op("aten::_batch_norm_with_update").samples(running_statistics);
-  op("aten::_batch_norm_no_update").samples(running_statistics);
+  op("aten::_batch_norm_with_update").samples(running_statistics).samples(unweighted);
+  op("aten::_batch_norm_no_update").samples(running_statistics).samples(unweighted);
   op("aten::native_batch_norm_backward")
       .nonsmooth(kSavedStatistics)
       .samples(backward_of("aten::native_batch_norm", batch_statistics,
@@ -143,6 +145,7 @@ CCT_REGISTER(normalization, registry) {
     s.add("image", s.tensor({1, 4, 1, 2}), 2);
     s.add("weighted", s.tensor({2, 2, 2}), 1, s.tensor({2}));
     s.add("bias_only", s.tensor({2, 2, 2}), 1, none, s.tensor({2}));
+s.add("empty_batch", s.tensor({0, 2, 2}), 1, s.tensor({2}));
   });
   op("aten::rms_norm").samples(rms_norms);
   op("aten::_fused_rms_norm").since("2.9").samples(rms_norms);

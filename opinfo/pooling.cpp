@@ -43,6 +43,7 @@ Samples adaptive_pools(int64_t dims) {
     s.add("uneven", pooled_batch(s, dims), spatial_sizes({}, {1, 2, 3}, dims));
     s.add("unbatched", pooled_single(s, dims), Ints(dims, 2));
     s.add("global", pooled_batch(s, dims), Ints(dims, 1)).vary();
+s.add("empty_batch", s.tensor(spatial_sizes({0, 1}, {2, 2, 2}, dims)), Ints(dims, 2));
   };
 }
 

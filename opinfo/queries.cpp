@@ -65,6 +65,9 @@ CCT_REGISTER(metadata, registry) {
   queries(registry, {"aten::can_cast", "aten::promote_types"},
           [](SampleBuilder& s) { s.add("from_integer", at::kLong, s.dtype()); });
 
+  queries(registry, {"aten::is_vulkan_available", "aten::_nnpack_available", "aten::_use_cudnn_rnn_flatten_weight"},
+  [](SampleBuilder& s) { s.add("no_arguments"); });
+
   registry.op("aten::requires_grad_").dtypes({at::kFloat}).samples([](SampleBuilder& s) {
     s.add("off", s.constant({2}), false);
   });
@@ -93,7 +96,10 @@ CCT_REGISTER(storage, registry) {
     s.add("shrink", s.constant({2, 3}), s.constant({4}));
   });
   registry.op("aten::set_.source_Tensor").samples(two_matrices);
-  registry.op("aten::set_data").samples(two_matrices);
+  registry.op("aten::set_.source_Tensor_storage_offset").samples([](SampleBuilder& s) {
+s.add("tail", s.constant({2}), s.constant({3}), /*storage_offset=*/1, Ints{2}, Ints{1});
+});
+registry.op("aten::set_data").samples(two_matrices);
 }
 
 }  // namespace cct::opinfo

@@ -6,8 +6,7 @@
 namespace cct::opinfo {
 namespace {
 
-// Every tensor here has two features. Each parameter is a slot and each run is dozens of calls, so
-// parameters beyond the first are constants, and most samples have no biases.
+// Each run is dozens of calls, so few tensors require grad, and few samples have biases.
 constexpr int64_t kFeatures = 2;
 constexpr Domain kParameters{.low = -1, .high = 1};
 
@@ -34,6 +33,17 @@ Tensors layer_weights(SampleBuilder& s, const Cell& cell) {
   return {gate_weights(s, cell), gate_weights(s, cell).requires_grad_()};
 }
 
+// Weights and biases for two layers in two directions: enough slots for a covering set.
+Tensors deep_weights(SampleBuilder& s, const Cell& cell) {
+  const int64_t rows = cell.gates * kFeatures;
+  Tensors weights;
+  for (const int64_t inputs : {kFeatures, kFeatures, 2 * kFeatures, 2 * kFeatures}) {
+    weights.insert(weights.end(), {s.constant({rows, inputs}, kParameters), gate_weights(s, cell),
+                                   s.constant({rows}, kParameters), s.constant({rows}, kParameters)});
+  }
+  return weights;
+}
+
 Samples cell_steps(const Cell& cell) {
   return [cell](SampleBuilder& s) {
     s.add("no_bias", s.tensor({2, kFeatures}), hidden_state(s, cell, {2, kFeatures}),
@@ -48,6 +58,8 @@ Samples padded_sequences(const Cell& cell) {
     s.add("two_steps", s.constant({1, 2, kFeatures}), hidden_state(s, cell, {1, 1, kFeatures}),
           layer_weights(s, cell), /*has_biases=*/false, /*num_layers=*/1, /*dropout=*/0.0,
           /*train=*/true, /*bidirectional=*/false, /*batch_first=*/true);
+s.add("deep", s.tensor({2, 1, kFeatures}), hidden_state(s, cell, {4, 1, kFeatures}), deep_weights(s, cell),
+/*has_biases=*/true, /*num_layers=*/2, /*dropout=*/0.25, /*train=*/true, /*bidirectional=*/true, /*batch_first=*/false);
   };
 }
 
@@ -56,6 +68,8 @@ Samples packed_sequences(const Cell& cell) {
     s.add("two_lengths", s.constant({3, kFeatures}), /*batch_sizes=*/integers({2}, {2, 1}),
           hidden_state(s, cell, {1, 2, kFeatures}), layer_weights(s, cell), /*has_biases=*/false,
           /*num_layers=*/1, /*dropout=*/0.0, /*train=*/true, /*bidirectional=*/false);
+s.add("deep", s.tensor({3, kFeatures}), /*batch_sizes=*/integers({2}, {2, 1}), hidden_state(s, cell, {4, 2, kFeatures}), deep_weights(s, cell),
+/*has_biases=*/true, /*num_layers=*/2, /*dropout=*/0.0, /*train=*/false, /*bidirectional=*/true);
   };
 }
 

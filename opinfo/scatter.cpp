@@ -13,7 +13,8 @@ void index_puts(SampleBuilder& s) {
         s.tensor({2, 2}));
   s.add("accumulate", s.tensor({3}), OptionalTensors{s.indices({4}, /*below=*/3)}, s.tensor({4}),
         /*accumulate=*/true);
-  s.add("columns_broadcast", s.tensor({2, 3}),
+  s.add("extra_leading_dim", s.tensor({3}), OptionalTensors{s.distinct_indices({2}, /*below=*/3)}, s.tensor({1, 2}));
+s.add("columns_broadcast", s.tensor({2, 3}),
         OptionalTensors{none, s.distinct_indices({2}, /*below=*/3)}, s.tensor({2}));
 }
 
@@ -93,7 +94,8 @@ s.add("complex_alpha", s.tensor({2}), 0, s.indices({1}, /*below=*/2), s.tensor({
 
   registry.op("aten::scatter.src").samples([](SampleBuilder& s) {
     s.add("rows", s.tensor({2, 4}), 1, s.distinct_indices({2, 2}, /*below=*/4), s.tensor({2, 2}));
-    s.add("scalar", s.tensor({}), 0, s.indices({}, /*below=*/1), s.tensor({}));
+    s.add("smaller_index", s.tensor({2, 3}), 1, s.distinct_indices({1, 2}, /*below=*/3), s.constant({2, 3}));
+s.add("scalar", s.tensor({}), 0, s.indices({}, /*below=*/1), s.tensor({}));
     s.add("empty_index", s.tensor({2}), 0, s.indices({0}, /*below=*/2), s.tensor({0}));
   });
   registry.op("aten::scatter.value").samples([](SampleBuilder& s) {

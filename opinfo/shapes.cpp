@@ -87,6 +87,7 @@ CCT_REGISTER(shapes, registry) {
   registry.op("aten::pixel_unshuffle").samples([](SampleBuilder& s) {
     s.add("image", s.tensor({1, 2, 2, 4}), 2);
     s.add("unbatched", s.tensor({1, 2, 2}), 1);
+s.add("empty", s.tensor({0, 1, 2, 2}), 2);
   });
   aliases(registry, {"aten::channel_shuffle", "aten::native_channel_shuffle"}, channel_groups);
 

@@ -60,7 +60,12 @@ CCT_REGISTER(sparse, registry) {
   op("aten::_sparse_coo_tensor_unsafe").samples(coordinate_parts);
   op("aten::_validate_sparse_coo_tensor_args").samples(coordinate_parts);
 
-  for (const Compressed& layout : kCompressedLayouts) {
+  for (const char* name : {"aten::_sparse_compressed_tensor_unsafe", "aten::_validate_sparse_compressed_tensor_args"}) {
+ op(name).samples([](SampleBuilder& s) {
+  add_constructor_sample(s, {integers({3}, {0, 1, 2}), integers({2}, {1, 0}), s.constant({2}), kw("layout", at::kSparseCsr)});
+ });
+}
+for (const Compressed& layout : kCompressedLayouts) {
     op(c10::str("aten::to_sparse_", layout.name))
         .nonsmooth(kStoredOnly)
         .samples([layout](SampleBuilder& s) {

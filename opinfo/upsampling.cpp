@@ -25,6 +25,7 @@ Samples resizings(int64_t dims, bool can_align) {
     add("larger", {2, 3, 4}, false);
     add("smaller", {1, 1, 2}, can_align);
     add("same_size", {1, 2, 3}, false);
+s.add_arguments("empty_batch", with_corners(s, {s.tensor(spatial_sizes({0, 1}, {1, 1, 1}, dims)), 2}, false));
 
   };
 }
