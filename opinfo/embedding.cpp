@@ -47,13 +47,15 @@ SampleBuilder::Added add_bags(SampleBuilder& s, const char* name, int64_t mode,
 
 void summed_bags(SampleBuilder& s) { add_bags(s, "sum", kBagSum); }
 
+void averaged_bags(SampleBuilder& s) { add_bags(s, "mean", kBagMean); }
+
 void sparse_bags(SampleBuilder& s) { add_bags(s, "sparse", kBagMean, none, /*sparse=*/true); }
 
 void weighted_bags(SampleBuilder& s) { add_bags(s, "weighted", kBagSum, s.tensor({4})); }
 
 void bags(SampleBuilder& s) {
   summed_bags(s);
-  add_bags(s, "mean", kBagMean);
+averaged_bags(s);
   add_bags(s, "max", kBagMax);
   weighted_bags(s);
   sparse_bags(s);
@@ -94,7 +96,7 @@ s.add("weighted_padding", s.tensor({3, 2}), integers({3}, {2, 0, 1}), integers({
 s.add("by_frequency", s.tensor({3, 2}), integers({3}, {2, 0, 2}), integers({2}, {0, 2}), /*scale_grad_by_freq=*/true, kBagSum, false, none, false, none).nonsmooth(kAlteredGradient);
   });
   op("aten::_embedding_bag_backward").samples(bag_backwards(summed_bags));
-  op("aten::_embedding_bag_dense_backward").samples(bag_backwards(summed_bags));
+  op("aten::_embedding_bag_dense_backward").samples(bag_backwards(averaged_bags));
 op("aten::_embedding_bag_sparse_backward").samples(bag_backwards(sparse_bags));
   op("aten::_embedding_bag_per_sample_weights_backward").samples(bag_backwards(weighted_bags));
 }

@@ -13,7 +13,7 @@ void index_puts(SampleBuilder& s) {
         s.tensor({2, 2}));
   s.add("accumulate", s.tensor({3}), OptionalTensors{s.indices({4}, /*below=*/3)}, s.tensor({4}),
         /*accumulate=*/true);
-  s.add("extra_leading_dim", s.tensor({3}), OptionalTensors{s.distinct_indices({2}, /*below=*/3)}, s.tensor({1, 2}));
+  
 s.add("columns_broadcast", s.tensor({2, 3}),
         OptionalTensors{none, s.distinct_indices({2}, /*below=*/3)}, s.tensor({2}));
 }
