@@ -12,6 +12,11 @@ foreach(kind fast quick)
   target_link_libraries(cct_${kind}_objects PRIVATE ${cct_private_libraries})
 endforeach()
 
+# The JIT's headers take longer to parse than all the code that uses them.
+cct_sources(jit_sources parity/jit)
+set_source_files_properties(${jit_sources} PROPERTIES UNITY_GROUP jit)
+set_target_properties(cct_quick_objects PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+
 if(CCT_FUZZERS)
   # Only the readers guide libFuzzer. Unlike -fsanitize=fuzzer-no-link, this suits the same header.
   set(readers ${fast_sources})

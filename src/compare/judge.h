@@ -18,9 +18,9 @@ at::Tensor find_tensor(const NamedTensors& tensors, std::string_view name);
 
 // Further runs of the reference, which tell a fault from noise. Each is optional, may throw, and is
 // made at most once, and only when values differ.
-struct Arbiter {
+struct Reruns {
   std::function<NamedTensors()> precise{};  // In double precision.
-  std::function<NamedTensors()> again{};    // With other random numbers, if the sides may differ so.
+  std::function<NamedTensors()> again{};  // With other random numbers, if the sides may differ so.
 };
 
 // How one tensor differs from its reference.
@@ -33,7 +33,7 @@ struct Difference {
 // Compares a candidate's tensors with the reference's, and collects what it finds.
 class Judge {
  public:
-  explicit Judge(Comparison comparison, Arbiter arbiter = {});
+  explicit Judge(Comparison comparison, Reruns reruns = {});
 
   // Compares one pair, either of which may be undefined, and records nothing.
   std::optional<Difference> difference(const std::string& name, const at::Tensor& actual,
@@ -42,6 +42,9 @@ class Judge {
   // Pairs the tensors by name, and records a finding `at` each name that differs, unless it has
   // one already. An undefined tensor counts as absent.
   void compare(const NamedTensors& actual, const NamedTensors& expected, std::string_view phase);
+
+  // Records a finding that the caller made, such as an exception.
+  void add(Finding finding) { findings_.push_back(std::move(finding)); }
 
   // `violation` if there are findings, `inconclusive` if there are only doubts, and else `pass`.
   Result result() const;

@@ -1,0 +1,115 @@
+#include "parity/models.h"
+
+#include <absl/container/flat_hash_set.h>
+#include <absl/strings/str_cat.h>
+#include <torch/csrc/autograd/function.h>
+#include <torch/csrc/autograd/functions/accumulate_grad.h>
+
+#include <algorithm>
+
+#include "parity/harness.h"
+#include "parity/saved_model.h"
+
+namespace cct {
+namespace {
+
+Compiler::Abilities abilities_of(const Subject& subject) {
+  const auto* saved = dynamic_cast<const SavedModel*>(&subject);
+  return saved != nullptr ? saved->abilities() : Compiler::Abilities{};
+}
+
+SubjectPtr optimized_form(const Subject& subject) {
+  const auto* saved = dynamic_cast<const SavedModel*>(&subject);
+  return saved != nullptr ? saved->optimized() : nullptr;
+}
+
+// Whether the outputs are a lone tensor or a plain row of them, as a compiler leaves them.
+bool is_flat(const NamedTensors& outputs) {
+  if (outputs.size() == 1) return outputs.front().name == "output";
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    if (outputs[i].name != absl::StrCat("output[", i, "]")) return false;
+  }
+  return true;
+}
+
+// State that one side lacks may have been folded away, which only its gradient can tell.
+void keep_common(NamedTensors& these, const NamedTensors& those) {
+  std::erase_if(these,
+                [&](const NamedTensor& item) { return !find_tensor(those, item.name).defined(); });
+}
+
+// How many leaves the outputs depend on that are no slots, as in a lambda that captures weights.
+size_t count_captured_leaves(const Observation& observation) {
+  absl::flat_hash_set<const torch::autograd::Node*> seen;
+  std::vector<const torch::autograd::Node*> pending;
+  for (const NamedTensor& output : observation.outputs) {
+    if (output.tensor.defined()) pending.push_back(output.tensor.grad_fn().get());
+  }
+  size_t leaves = 0;
+  while (!pending.empty()) {
+    const torch::autograd::Node* node = pending.back();
+    pending.pop_back();
+    if (node == nullptr || !seen.insert(node).second) continue;
+    if (dynamic_cast<const torch::autograd::AccumulateGrad*>(node) != nullptr) ++leaves;
+    for (const auto& edge : node->next_edges()) pending.push_back(edge.function.get());
+  }
+  return leaves - std::min(leaves, observation.requiring_grad);
+}
+
+void run_candidate(Harness& candidate, int runs, Observation expected, bool compare, Judge& judge) {
+  for (int run = 0; run < runs; ++run) {
+    Observation actual = candidate.observe([&](const Tensors& slots) {
+      const NamedTensors outputs = candidate.call_eager(slots);
+      const bool by_position = is_flat(outputs) || is_flat(expected.outputs);
+      return by_position ? named_like(tensors_of(outputs), expected.outputs) : outputs;
+    });
+    keep_common(actual.inputs_after, expected.inputs_after);
+    keep_common(expected.inputs_after, actual.inputs_after);
+    if (compare) compare_observations(judge, actual, expected);
+  }
+}
+
+}  // namespace
+
+Result compare_models(const Subject& reference, const Subject& candidate, const Sample& sample,
+                      const ParitySettings& settings) {
+  std::string no_gradients;
+  for (const Subject* side : {&reference, &candidate}) {
+    if (settings.level == Level::Gradients && !abilities_of(*side).gradients) {
+      no_gradients = side->name() + " has none";
+    }
+  }
+  Harness harness(reference, sample,
+                  {.seed = settings.seed,
+                   .gradients = settings.level == Level::Gradients && no_gradients.empty(),
+                   .numbers = true,
+                   .names = &reference});
+  const Reference expected = observe_reference(harness);
+
+  Reruns reruns = harness.reruns();
+  // A package computes in the dtypes that it was compiled for.
+  if (!abilities_of(reference).gradients) reruns.precise = nullptr;
+  Judge judge(settings.comparison, std::move(reruns));
+  const SubjectPtr optimized = optimized_form(candidate);
+  try {
+    Harness other(optimized ? *optimized : candidate, sample, harness.setup());
+    run_candidate(other, abilities_of(candidate).warmup_runs + 1, expected.observation,
+                  settings.level != Level::Run, judge);
+  } catch (const RunError& error) {
+    judge.add(candidate_threw("the candidate", error.phase(), error));
+  }
+
+  Result result = judge.result();
+  if (result.findings.empty() && !leaves_tensors(expected.observation)) return nothing_to_compare();
+  note_no_gradients(result, settings, no_gradients.empty() ? expected.no_gradients : no_gradients);
+  const size_t captured =
+      harness.setup().gradients ? count_captured_leaves(expected.observation) : 0;
+  if (captured > 0) {
+    add_reason(result, absl::StrCat("the reference captures ", captured,
+                                    " tensors that require grad, which have no name to compare "
+                                    "their gradients by"));
+  }
+  return result;
+}
+
+}  // namespace cct

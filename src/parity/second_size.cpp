@@ -1,0 +1,78 @@
+#include "parity/second_size.h"
+
+#include <ATen/ATen.h>
+
+#include <algorithm>
+
+#include "core/random.h"
+#include "core/text.h"
+#include "parity/jit/graph.h"
+#include "parity/resizable.h"
+
+namespace cct {
+namespace {
+
+// The sample with every dimension of this size one shorter.
+Sample shortened(const Sample& sample, int64_t size) {
+  Sample shorter = sample;
+  shorter.args = map_tensors(sample.args, [size](const at::Tensor& tensor) {
+    at::Tensor part = tensor.detach();
+    for (int64_t dim = 0; dim < part.dim(); ++dim) {
+      if (part.size(dim) == size) part = part.narrow(dim, 0, size - 1);
+    }
+    return part.clone().set_requires_grad(tensor.requires_grad());
+  });
+  return shorter;
+}
+
+std::optional<Sample> guess_resized(const Harness& harness) {
+  if (const auto* subject = dynamic_cast<const Resizable*>(&harness.subject())) {
+    return subject->resized(harness.sample());
+  }
+  std::optional<int64_t> size;
+  for (const Slot& slot : harness.slots()) {
+    if (slot.argument >= harness.sample().args.size()) break;
+    const at::Tensor& tensor = slot.tensor;
+    // Integers may be indices or lengths, which some kernels trust.
+    if (c10::isIntegralType(tensor.scalar_type(), /*includeBool=*/false) ||
+        tensor.layout() != at::kStrided || tensor.is_nested()) {
+      return std::nullopt;
+    }
+    const auto* found = std::ranges::find_if(tensor.sizes(), [](int64_t n) { return n > 1; });
+    if (!size && found != tensor.sizes().end()) size = *found;
+  }
+  return size ? std::optional(shortened(harness.sample(), *size)) : std::nullopt;
+}
+
+GraphPtr trace_of(Harness& harness) {
+  const GeneratorScope generator(harness.setup().seed);
+  return trace(harness.model());
+}
+
+}  // namespace
+
+std::optional<SecondSize> find_second_size(Harness& first) {
+  const std::optional<Sample> sample = guess_resized(first);
+  if (!sample) return std::nullopt;
+  try {
+    SecondSize second{.harness =
+                          std::make_unique<Harness>(first.subject(), *sample, first.setup())};
+    if (!same_computation(*trace_of(*second.harness), *trace_of(first))) return std::nullopt;
+    second.expected = second.harness->observe_eager();
+    return second;
+  } catch (const std::exception&) {
+    return std::nullopt;  // The subject does not take those sizes.
+  }
+}
+
+std::string describe_sizes(const Harness& harness) {
+  std::vector<std::string> parts;
+  for (const Slot& slot : harness.slots()) {
+    if (slot.argument < harness.sample().args.size()) {
+      parts.push_back(c10::str(slot.name, " ", slot.tensor.sizes()));
+    }
+  }
+  return join_as_prose(parts);
+}
+
+}  // namespace cct

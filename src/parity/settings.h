@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cct/check.h>
+#include <cct/compare.h>
+
+namespace cct {
+
+enum class Level : uint8_t { Run, Forward, Gradients };
+
+// What `compiled`, `stages` and `verify` have in common.
+struct ParitySettings {
+  Comparison comparison{};
+  Level level = Level::Gradients;
+  // Whether a run that could compare no gradient is `not_applicable`, instead of a forward pass.
+  bool needs_gradients = false;
+  uint64_t seed = 0;
+  bool explain = true;
+};
+
+std::vector<Check::Flag> parity_flags();
+std::vector<Check::Rule> parity_rules();
+
+// Throws, naming the flag, if one is malformed.
+ParitySettings parity_settings(const Options& options);
+
+// The finding for an exception that the reference does not raise.
+Finding candidate_threw(std::string_view candidate, std::string_view phase,
+                        const std::exception& error);
+
+// The result for a subject that neither returns nor writes a tensor.
+Result nothing_to_compare();
+
+// Adds a sentence to the result's reason.
+void add_reason(Result& result, std::string_view reason);
+
+// Says in the result why no gradient was compared, unless `why` is empty.
+void note_no_gradients(Result& result, const ParitySettings& settings, std::string_view why);
+
+}  // namespace cct
