@@ -133,9 +133,8 @@ std::vector<const Json*> match_arguments(const Json& json, const c10::FunctionSc
   return given;
 }
 
-Stack decode_arguments(const Json& json, const c10::FunctionSchema& schema, uint64_t seed) {
+Stack decode_arguments(const Json& json, const c10::FunctionSchema& schema, ValueDecoder& decoder) {
   const std::vector<const Json*> given = match_arguments(json, schema);
-  ValueDecoder decoder(seed);
   Stack args;
   args.reserve(given.size());
   for (size_t i = 0; i < given.size(); ++i) {
@@ -162,15 +161,15 @@ Ints as_output_numbers(const Json& json) {
   return outputs;
 }
 
-Case decode(const CaseRecord& record, uint64_t seed) {
+Case decode(const CaseRecord& record, uint64_t seed, int64_t max_elements) {
   const auto json = parse_json(record.text);
   require(json.status());
   Case result{.name = record.name, .subject = operator_subject(record.op)};
-  result.sample = {
-      .name = record.name,
-      .args = decode_arguments(*json, *result.subject->schema(), derive_seed(seed, record.name)),
-      .unused_outputs = member_or(*json, "unused_outputs", as_output_numbers, Ints{}),
-      .nonsmooth = member_or(*json, "nonsmooth", as_string, std::string())};
+  ValueDecoder decoder(derive_seed(seed, record.name), max_elements);
+  result.sample = {.name = record.name,
+                   .args = decode_arguments(*json, *result.subject->schema(), decoder),
+                   .unused_outputs = member_or(*json, "unused_outputs", as_output_numbers, Ints{}),
+                   .nonsmooth = member_or(*json, "nonsmooth", as_string, std::string())};
   result.dtype = main_dtype(result.sample);
   return result;
 }
@@ -233,8 +232,8 @@ CaseList read_case_text(std::string path, std::string bytes) {
   return std::move(lister).finish();
 }
 
-absl::StatusOr<Case> decode_case(const CaseRecord& record, uint64_t seed) {
-  auto result = catching([&] { return decode(record, seed); });
+absl::StatusOr<Case> decode_case(const CaseRecord& record, uint64_t seed, int64_t max_elements) {
+  auto result = catching([&] { return decode(record, seed, max_elements); });
   if (!result.ok()) return with_context(place(*record.source, record.line), result.status());
   return result;
 }

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "core/case.h"
+#include "sample/limits.h"
 
 // Case files are read in two steps, because the parent process does no tensor work before it
 // forks: it lists the records, and a worker decodes the ones that it runs.
@@ -40,7 +41,8 @@ CaseList read_case_files(const std::vector<std::string>& paths);
 CaseList read_case_text(std::string path, std::string bytes);
 
 // `seed` is the run's. An error is "file:line: cause", and belongs with `CaseList::errors`.
-absl::StatusOr<Case> decode_case(const CaseRecord& record, uint64_t seed);
+absl::StatusOr<Case> decode_case(const CaseRecord& record, uint64_t seed,
+                                 int64_t max_elements = kMaxElements);
 
 // One line, with no line end, that decodes to the same case. Fails for a subject that is not an
 // operator, and for an argument that has no text.

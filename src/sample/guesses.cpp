@@ -275,7 +275,7 @@ GuessSpace::GuessSpace(const c10::FunctionSchema& schema) {
   add_choice({.options = base_sizes().size(), .variety = 4});
   // An operator that takes other values or dtypes by accident makes no promise about them.
   add_choice({.options = static_cast<size_t>(Values::Count)});
-  add_choice({.options = kDtypes.size()});
+  add_choice({.options = kDtypes.size(), .is_last_resort = true});
   add_choice({.options = 2});
   for (const c10::Argument& argument : schema.arguments()) plans_.push_back(plan_for(argument));
 }
@@ -355,6 +355,14 @@ Guess GuessSpace::guess_numbered(size_t number) const {
     guess.push_back(number % choice.options);
     number /= choice.options;
   }
+  return guess;
+}
+
+Guess GuessSpace::with_constant(Guess guess, size_t argument) const {
+  const Plan& plan = plans_[argument];
+  const auto option =
+      static_cast<size_t>(std::ranges::find(plan.kinds, Kind::Constant) - plan.kinds.begin());
+  if (option < choices_[plan.kind_choice].options) guess[plan.kind_choice] = option;
   return guess;
 }
 

@@ -13,6 +13,7 @@ struct Choice {
   // How many other options are worth a sample of their own, once some call is accepted.
   size_t variety = 0;
   bool is_optional_tensor = false;  // Then option 0 leaves it out.
+  bool is_last_resort = false;      // Changed only after all others have been.
 };
 
 // An option for each choice.
@@ -32,6 +33,9 @@ class GuessSpace {
   // A guess's number has its options as digits, so the likeliest guess is 0.
   size_t number_of(const Guess& guess) const;
   Guess guess_numbered(size_t number) const;
+
+  // The guess with a tensor argument that does not require grad.
+  Guess with_constant(Guess guess, size_t argument) const;
 
   Stack arguments(const Guess& guess, uint64_t seed) const;
 

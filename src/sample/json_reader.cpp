@@ -15,9 +15,6 @@
 namespace cct {
 namespace {
 
-constexpr size_t kMaxKeys = 1024;
-constexpr int kMaxSyntaxErrors = 1000;
-
 class SyntaxError : public std::invalid_argument {
  public:
   SyntaxError(size_t at, const std::string& cause) : std::invalid_argument(cause), at_(at) {}

@@ -9,15 +9,14 @@
 #include <string>
 #include <string_view>
 
+#include "sample/limits.h"
+
 // Reads JSON as people write it: with comments, trailing commas, and Python's NaN and Infinity.
 // A key given twice is refused. nlohmann's parser has no such numbers, and stops at the first
 // error.
 namespace cct {
 
 using Json = nlohmann::ordered_json;
-
-inline constexpr size_t kMaxFileBytes = size_t{1} << 30;
-inline constexpr int kMaxNesting = 64;
 
 // The file's text as UTF-8. An error starts with the path.
 absl::StatusOr<std::string> read_text_file(const std::filesystem::path& path);

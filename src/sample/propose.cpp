@@ -12,7 +12,7 @@
 #include "core/slots.h"
 #include "sample/guesses.h"
 #include "sample/json_reader.h"
-#include "sample/trial.h"
+#include "sample/screening.h"
 
 namespace cct {
 namespace {
@@ -105,6 +105,10 @@ class Search {
         }
       }
     }
+    std::ranges::stable_partition(guesses, [&](const Guess& guess) {
+      const auto changed = std::ranges::mismatch(guess, origin).in1 - guess.begin();
+      return !choices()[changed].is_last_resort;
+    });
     return guesses;
   }
 
@@ -121,7 +125,7 @@ class Search {
 
   void explore(const Guess& guess) {
     if (is_done()) return;
-    const Trial trial = attempt(guess);
+    const Screening trial = attempt(guess);
     if (trial.fitness > best_fitness_) {
       best_ = guess;
       best_fitness_ = trial.fitness;
@@ -136,7 +140,7 @@ class Search {
     }
   }
 
-  Trial attempt(const Guess& guess) {
+  Screening attempt(const Guess& guess) {
     if (trials_left_ == 0 || deaths_ == kMaxFatalGuesses) {
       trials_left_ = 0;
       return {};
@@ -150,14 +154,25 @@ class Search {
       return trial->second = {.complaint = "it crashes or hangs"};
     }
     before_each_(number);
-    return trial->second = try_sample(*subject_, make_case(subject_, space_, number, seed_).sample);
+    return trial->second =
+               screen_sample(*subject_, make_case(subject_, space_, number, seed_).sample);
   }
 
   bool is_as_good(const Guess& guess) { return attempt(guess).fitness >= best_fitness_; }
 
+  // A tensor that gets no gradient is a constant by the operator's own account. A path for
+  // subclasses may differentiate by it all the same, and that is no fault.
+  Guess with_constants(const Guess& guess) {
+    Guess settled = guess;
+    for (const size_t argument : attempt(guess).constants) {
+      settled = space_.with_constant(settled, argument);
+    }
+    return is_as_good(settled) ? settled : guess;
+  }
+
   // Whether the guess was new.
   bool keep(const Guess& guess) {
-    const size_t number = space_.number_of(guess);
+    const size_t number = space_.number_of(with_constants(guess));
     // Different choices can come to the same call, as two shapes do when the base is a vector.
     std::string call;
     for (const c10::IValue& arg : make_case(subject_, space_, number, seed_).sample.args) {
@@ -216,7 +231,7 @@ class Search {
 
   size_t trials_left_ = kMaxTrials;
   size_t deaths_ = 0;
-  std::map<size_t, Trial> tried_;
+  std::map<size_t, Screening> tried_;
   std::set<std::string> complaints_;
   std::deque<Guess> promising_;
   std::string first_complaint_;

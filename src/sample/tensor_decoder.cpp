@@ -15,8 +15,6 @@
 namespace cct {
 namespace {
 
-constexpr size_t kMaxDimensions = 64;
-
 std::string bracketed(const Ints& values) { return "[" + absl::StrJoin(values, ", ") + "]"; }
 
 std::byte* bytes_of(const c10::Storage& storage) {

@@ -3,13 +3,11 @@
 #include <cct/sample.h>
 
 #include "sample/json_reader.h"
+#include "sample/limits.h"
 
 // Arguments to JSON and back, as docs/case-files.md describes them. One encoder or decoder serves
 // one call, since its tensors may share memory.
 namespace cct {
-
-// The most tensor elements that one decoder allocates.
-inline constexpr int64_t kMaxElements = int64_t{1} << 26;
 
 class TensorEncoder;
 class TensorDecoder;

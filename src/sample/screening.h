@@ -2,6 +2,7 @@
 
 #include <cct/sample.h>
 
+#include <set>
 #include <string>
 
 namespace cct {
@@ -14,13 +15,15 @@ enum class Fitness : uint8_t {
   Differentiable,
 };
 
-struct Trial {
+struct Screening {
   Fitness fitness = Fitness::Refused;
   std::string complaint{};  // Why it is refused or broken.
+  // The arguments that require grad and get none, which the operator takes as constants.
+  std::set<size_t> constants{};
 };
 
 // Makes the plain runs that the default checks start from, so that a sample that passes cannot make
-// them report an error. Wraps nothing: a trial cannot see, or hide, a fault of compliance.
-Trial try_sample(const Subject& subject, const Sample& sample);
+// them report an error. Wraps nothing: it cannot see, or hide, a fault of compliance.
+Screening screen_sample(const Subject& subject, const Sample& sample);
 
 }  // namespace cct

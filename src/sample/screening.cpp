@@ -1,4 +1,4 @@
-#include "sample/trial.h"
+#include "sample/screening.h"
 
 #include <ATen/ATen.h>
 #include <absl/cleanup/cleanup.h>
@@ -59,6 +59,7 @@ class PlainRuns {
   bool backward(int order) {
     Tensors tensors = inputs_.copies();
     Tensors leaves = inputs_.require_grad(tensors);
+    const bool is_first_order = order == 1;
     std::erase_if(leaves, [](const at::Tensor& leaf) { return !leaf.defined(); });
     if (leaves.empty()) return false;
     Tensors values = outputs(tensors);
@@ -74,6 +75,7 @@ class PlainRuns {
       values = torch::autograd::grad(values, leaves, directions, again, again,
                                      /*allow_unused=*/true);
       TORCH_CHECK(std::ranges::none_of(values, has_nan), "a gradient has NaN in it");
+      if (is_first_order) note_constants(values);
     }
     return true;
   }
@@ -89,7 +91,19 @@ class PlainRuns {
     outputs(tensors);
   }
 
+  const std::set<size_t>& constants() const { return constants_; }
+
  private:
+  void note_constants(const Tensors& gradients) {
+    std::set<size_t> reached;
+    size_t next = 0;
+    for (const Slot& slot : inputs_.slots()) {
+      if (!slot.tensor.requires_grad()) continue;
+      (gradients[next++].defined() ? reached : constants_).insert(slot.argument);
+    }
+    for (const size_t argument : reached) constants_.erase(argument);
+  }
+
   // What the call returns, and what it writes.
   Tensors outputs(const Tensors& tensors) {
     const GeneratorScope same_draws(0);
@@ -107,6 +121,7 @@ class PlainRuns {
   std::unique_ptr<Instance> instance_;
   Inputs inputs_;
   Random random_{0};
+  std::set<size_t> constants_;
 };
 
 // Runs one kind of derivative. That LibTorch has none is no complaint.
@@ -123,7 +138,7 @@ std::string complaint_about(std::string_view phase, const Differentiate& differe
 
 }  // namespace
 
-Trial try_sample(const Subject& subject, const Sample& sample) {
+Screening screen_sample(const Subject& subject, const Sample& sample) {
   IgnoreWarnings ignore;
   const c10::WarningUtils::WarningHandlerGuard quiet(&ignore);
   PlainRuns runs(subject, sample);
@@ -139,7 +154,8 @@ Trial try_sample(const Subject& subject, const Sample& sample) {
   }
   if (complaint.empty()) complaint = complaint_about("forward_ad", [&] { runs.forward_ad(); });
   if (!complaint.empty()) return {Fitness::BrokenDerivative, complaint};
-  return {.fitness = differentiable ? Fitness::Differentiable : Fitness::NoDerivative};
+  if (!differentiable) return {.fitness = Fitness::NoDerivative};
+  return {.fitness = Fitness::Differentiable, .constants = runs.constants()};
 }
 
 }  // namespace cct

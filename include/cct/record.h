@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <memory>
+#include <string>
+
+namespace cct {
+
+struct RecordOptions {
+  /// The operators to record, as globs separated by commas. Others are looked through: the calls
+  /// that their kernels make may be recorded.
+  std::string operators = "*";
+  /// A call with more tensor elements than this is skipped, since every value is written.
+  int64_t max_elements = int64_t{1} << 20;
+};
+
+struct RecordSummary {
+  int64_t written = 0;
+  int64_t duplicates = 0;  ///< Calls with the signature of an earlier one.
+  /// How many calls could not be written, for each operator and reason.
+  std::map<std::string, int64_t> skipped{};
+};
+
+/// Writes the operator calls that this thread makes to a case file, until it is destroyed. That
+/// includes the calls of a backward pass on the CPU, but not those made within a recorded call.
+class [[nodiscard]] Recording {
+ public:
+  /// Throws if the file cannot be written.
+  Recording(const std::filesystem::path& path, RecordOptions options);
+  Recording(const Recording&) = delete;
+  Recording& operator=(const Recording&) = delete;
+  /// Warns of the calls that were skipped.
+  ~Recording();
+
+  RecordSummary summary() const;
+
+ private:
+  class Recorder;
+  std::unique_ptr<Recorder> recorder_;
+};
+
+/// Records until the end of the scope:
+///
+///   const auto recording = cct::record("calls.jsonl");
+///   model->forward(batch).sum().backward();
+Recording record(const std::filesystem::path& path, RecordOptions options = {});
+
+}  // namespace cct

@@ -1,0 +1,8 @@
+if(CCT_FUZZERS)
+  foreach(reader cases expectations)
+    add_executable(${reader}_fuzzer ${reader}_fuzzer.cpp)
+    cct_compile(${reader}_fuzzer quick)
+    target_link_libraries(${reader}_fuzzer PRIVATE cct_internal)
+    target_link_options(${reader}_fuzzer PRIVATE -fsanitize=fuzzer)
+  endforeach()
+endif()

@@ -1,0 +1,116 @@
+#include <ATen/ATen.h>
+#include <absl/strings/str_cat.h>
+#include <cct/record.h>
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+#include <torch/csrc/autograd/autograd.h>
+#include <unistd.h>
+
+#include "sample/case_file.h"
+
+namespace cct {
+namespace {
+
+using testing::Contains;
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::Pair;
+
+class Record : public testing::Test {
+ protected:
+  void TearDown() override { std::filesystem::remove(path); }
+
+  std::vector<Case> cases() const {
+    const CaseList list = read_case_files({path});
+    EXPECT_THAT(list.errors, testing::IsEmpty());
+    std::vector<Case> decoded;
+    for (const CaseRecord& line : list.records) decoded.push_back(decode_case(line, 0).value());
+    return decoded;
+  }
+
+  std::vector<std::string> names() const {
+    std::vector<std::string> found;
+    for (const Case& each : cases()) found.push_back(each.name);
+    return found;
+  }
+
+  std::string path = absl::StrCat(testing::TempDir(), "cct_record_", getpid(), ".jsonl");
+  at::Tensor x = at::arange(6.0).view({2, 3});
+};
+
+TEST_F(Record, WritesTheOutermostCallsOfItsScope) {
+  {
+    const auto recording = record(path);
+    at::linear(x, x).sin();
+  }
+  x.cos();
+  EXPECT_THAT(names(), ElementsAre("aten::linear/0", "aten::sin/0"));
+  EXPECT_TRUE(cases()[1].sample.args[0].toTensor().equal(at::linear(x, x)));
+}
+
+TEST_F(Record, WritesTheBackwardPassWithoutChangingIt) {
+  x.requires_grad_();
+  const at::Tensor ones = at::ones_like(x);
+  const auto recording = record(path);
+  const at::Tensor gradient = torch::autograd::grad({x.tanh()}, {x}, {ones})[0];
+  EXPECT_EQ(recording.summary().written, 2);
+  EXPECT_TRUE(gradient.allclose(1 - x.tanh().square(), 0, 1e-6));
+  EXPECT_TRUE(cases()[0].sample.args[0].toTensor().requires_grad());
+  EXPECT_EQ(cases()[1].name, "aten::tanh_backward/0");
+}
+
+TEST_F(Record, KeepsOneCallForEachSignature) {
+  const at::Tensor other_values = x + 1;
+  const at::Tensor other_strides = x.t().contiguous().t();
+  RecordSummary summary;
+  {
+    const auto recording = record(path);
+    x.softmax(0);
+    other_values.softmax(0);
+    x.softmax(1);
+    other_strides.softmax(0);
+    x.mul(0.123);
+    x.mul(0.124);
+    summary = recording.summary();
+  }
+  EXPECT_EQ(summary.duplicates, 2);
+  EXPECT_THAT(names(), ElementsAre("aten::softmax.int/0", "aten::softmax.int/1",
+                                   "aten::softmax.int/2", "aten::mul.Scalar/0"));
+}
+
+TEST_F(Record, WritesAnArgumentAsItWasBeforeTheCall) {
+  {
+    const auto recording = record(path);
+    x.zero_();
+  }
+  EXPECT_EQ(cases()[0].sample.args[0].toTensor().sum().item<float>(), 15);
+}
+
+TEST_F(Record, LooksThroughTheOperatorsThatItLeavesOut) {
+  {
+    const auto recording = record(path, {.operators = "aten::mm"});
+    at::linear(x, x);
+  }
+  EXPECT_THAT(names(), ElementsAre("aten::mm/0"));
+}
+
+TEST_F(Record, CountsWhatItCannotWrite) {
+  const at::Tensor large = at::ones({11});
+  const at::Tensor meta = at::ones({1}, at::kMeta);
+  const auto recording = record(path, {.max_elements = 10});
+  large.sin();
+  large.sin();
+  meta.sin();
+  EXPECT_THROW(x.mm(x.select(0, 0)), c10::Error);
+  const RecordSummary summary = recording.summary();
+  EXPECT_THAT(summary.skipped, Contains(Pair(HasSubstr("aten::sin: more than max_elements"), 2)));
+  EXPECT_THAT(summary.skipped, Contains(Pair(HasSubstr("a meta tensor has no values"), 1)));
+  EXPECT_THAT(summary.skipped, Contains(Pair("aten::mm: the call threw", 1)));
+}
+
+TEST_F(Record, RefusesAPathThatItCannotWrite) {
+  EXPECT_THROW(static_cast<void>(record(path + "/absent/calls.jsonl")), c10::Error);
+}
+
+}  // namespace
+}  // namespace cct
