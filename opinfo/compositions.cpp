@@ -1,6 +1,8 @@
 #include <ATen/ATen.h>
 #include <cct/cct.h>
 
+#include "families/faults.h"
+
 namespace cct::opinfo {
 namespace {
 
@@ -24,7 +26,7 @@ CCT_REGISTER(compositions, registry) {
                   return result;
                 },
                 {"base", "row"})
-      .samples(base_and_row);
+      .samples(base_and_row).expect({.rule = "inplace_into_plain", .reason = "CopySlices copies the view's gradient into a tensor made from the incoming gradient alone", .checks = "backward,double_backward", .at = "aten::copy_", .node = "*CopySlices"}).expect(tangent_written_in_place());
   registry
       .function("composition::copy_into_slice",
                 [](const Tensor& base) {

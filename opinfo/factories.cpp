@@ -1,5 +1,6 @@
 #include <cct/cct.h>
 
+#include "families/faults.h"
 #include "families/shared_samples.h"
 
 namespace cct::opinfo {
@@ -87,7 +88,7 @@ CCT_REGISTER(factories, registry) {
     s.add("given_classes", s.indices({2, 2}, /*below=*/3), 3);
     s.add("inferred_classes", s.indices({3}, /*below=*/3));
     s.add("empty", s.indices({0}, /*below=*/3), 3);
-  });
+  }).expect({.rule = "item", .reason = "by nature, it reads the largest index to find the number of classes", .samples = "inferred_classes"});
 }
 
 }  // namespace cct::opinfo

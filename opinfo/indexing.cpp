@@ -1,6 +1,7 @@
 #include <cct/cct.h>
 
 #include "families/backward.h"
+#include "families/faults.h"
 #include "families/shared_samples.h"
 
 namespace cct::opinfo {
@@ -51,12 +52,14 @@ void some_zeros(SampleBuilder& s) {
   s.add("scalar", s.values({}, {1}));
 }
 
+const ExpectedFailure kSparseIndicesIntoPlain = {.rule = "inplace_into_plain", .reason = "_gather_sparse_backward copies the index into a tensor from at::empty", .samples = "sparse_grad", .at = "aten::copy_"};
+
 }  // namespace
 
 CCT_REGISTER(indexing, registry) {
-  registry.op("aten::gather").samples(gathers).samples(sparse_gathers);
+  registry.op("aten::gather").samples(gathers).samples(sparse_gathers).expect(kSparseIndicesIntoPlain);
   registry.op("aten::gather_backward").samples(backward_of("aten::gather", gathers));
-  registry.op("aten::_gather_sparse_backward").samples(backward_of("aten::gather", sparse_gathers));
+  registry.op("aten::_gather_sparse_backward").samples(backward_of("aten::gather", sparse_gathers)).expect(kSparseIndicesIntoPlain);
   registry.op("aten::index_select").samples(index_selections);
   registry.op("aten::index_select_backward")
       .samples(backward_of("aten::index_select", index_selections,

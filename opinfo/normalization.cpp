@@ -1,6 +1,7 @@
 #include <cct/cct.h>
 
 #include "families/backward.h"
+#include "families/faults.h"
 #include "families/shared_samples.h"
 
 namespace cct::opinfo {
@@ -90,23 +91,35 @@ Samples weight_norm_backwards() {
                       {"saved_norms", saved_output(1)}});
 }
 
+const ExpectedFailure kBatchNormTermsInPlace = {.rule = "inplace_into_plain", .reason = "batchnorm_double_backward sums in place terms that depend on different inputs", .at = "aten::add_.Tensor,aten::sub_.Tensor", .node = "*BatchNormBackwardBackward0"};
+
+const ExpectedFailure kLayerNormTermsInPlace = {.rule = "inplace_into_plain", .reason = "layer_norm_double_backward sums in place terms that depend on different inputs", .at = "aten::add_.Tensor,aten::sub_.Tensor", .node = "NativeLayerNormBackwardBackward0"};
+
+const ExpectedFailure kBackwardNeedsWeight = derivative_throws("unweighted", "the weight is optional here, but batch_norm_backward requires it");
+
+const ExpectedFailure kBiasNeedsWeight = derivative_throws("bias_only", "layer_norm_double_backward prepares the bias's term only when there is a weight", "double_backward,gradcheck");
+
+const ExpectedFailure kNormsTakenAsConstant = wrong_gradient("*", "_weight_norm_interface's formula ignores the gradient of the saved norms, so second derivatives miss their dependence on v", "v");
+
 }  // namespace
 
 CCT_REGISTER(normalization, registry) {
   const auto op = [&](const char* name) { return registry.op(name).real_only(); };
+  const auto batch_norm = [&](const char* name) { return op(name).expect(kBatchNormTermsInPlace); };
+  const auto layer_norm = [&](const char* name) { return op(name).expect(kLayerNormTermsInPlace); };
 
-  op("aten::native_batch_norm").samples(batch_norms);
-  op("aten::batch_norm").samples(batch_norms).samples([](SampleBuilder& s) {
+  batch_norm("aten::native_batch_norm").samples(batch_norms);
+  batch_norm("aten::batch_norm").samples(batch_norms).samples([](SampleBuilder& s) {
     add_batch_norm(s, "empty_batch", {0, 2}, {.affine = true});
   });
-  op("aten::instance_norm").samples(batch_norms);
-  op("aten::_batch_norm_impl_index").samples(first_of(batch_statistics));
-  op("aten::_native_batch_norm_legit").samples(running_statistics).samples(evaluation);
-  op("aten::_native_batch_norm_legit.no_stats").samples(batch_statistics);
-  op("aten::_native_batch_norm_legit_no_training").samples(running_statistics);
-  op("aten::_batch_norm_with_update").samples(running_statistics).samples(unweighted);
-  op("aten::_batch_norm_no_update").samples(running_statistics).samples(unweighted);
-  op("aten::native_batch_norm_backward")
+  batch_norm("aten::instance_norm").samples(batch_norms);
+  batch_norm("aten::_batch_norm_impl_index").samples(first_of(batch_statistics));
+  batch_norm("aten::_native_batch_norm_legit").samples(running_statistics).samples(evaluation);
+  batch_norm("aten::_native_batch_norm_legit.no_stats").samples(batch_statistics);
+  batch_norm("aten::_native_batch_norm_legit_no_training").samples(running_statistics);
+  batch_norm("aten::_batch_norm_with_update").samples(running_statistics).samples(unweighted).expect(kBackwardNeedsWeight);
+  batch_norm("aten::_batch_norm_no_update").samples(running_statistics).samples(unweighted).expect(kBackwardNeedsWeight);
+  batch_norm("aten::native_batch_norm_backward")
       .nonsmooth(kSavedStatistics)
       .samples(backward_of("aten::native_batch_norm", batch_statistics,
                            {{"save_mean", saved_output(1)},
@@ -116,13 +129,13 @@ CCT_REGISTER(normalization, registry) {
         s.add("evaluation", s.tensor({3, 2}), s.tensor({3, 2}), s.tensor({2}), s.constant({2}),
               running_variance(s), none, none, /*train=*/false, kEpsilon, Bools{true, true, false});
       });
-  op("aten::batch_norm_backward").nonsmooth(kSavedStatistics).samples([](SampleBuilder& s) {
+  batch_norm("aten::batch_norm_backward").nonsmooth(kSavedStatistics).samples([](SampleBuilder& s) {
     s.add("training", s.tensor({3, 2}), s.constant({3, 2}), s.constant({2}), none, none,
           s.constant({2}), running_variance(s), /*update=*/true, kEpsilon,
           Bools{true, false, false},
           /*reserve=*/s.constant({0}));
   });
-  op("aten::_batch_norm_impl_index_backward")
+  batch_norm("aten::_batch_norm_impl_index_backward")
       .nonsmooth(kSavedStatistics)
       .samples([](SampleBuilder& s) {
         s.add("training", /*impl_index=*/0, s.constant({3, 2}), s.tensor({3, 2}), none, none, none,
@@ -131,9 +144,9 @@ CCT_REGISTER(normalization, registry) {
               /*reservedSpace=*/s.constant({0}));
       });
 
-  op("aten::native_layer_norm").samples(layer_norms);
-  op("aten::layer_norm").samples(layer_norms);
-  op("aten::native_layer_norm_backward")
+  layer_norm("aten::native_layer_norm").samples(layer_norms).expect(kBiasNeedsWeight);
+  layer_norm("aten::layer_norm").samples(layer_norms).expect(kBiasNeedsWeight);
+  layer_norm("aten::native_layer_norm_backward")
       .nonsmooth(kSavedStatistics)
       .samples(backward_of("aten::native_layer_norm", first_of(layer_norms),
                            {{"mean", saved_output(1)}, {"rstd", saved_output(2)}}));
@@ -152,8 +165,8 @@ s.add("empty_batch", s.tensor({0, 2, 2}), 1, s.tensor({2}));
 
   op("aten::_weight_norm").samples(weight_norms).samples([](SampleBuilder& s) {
     s.add("middle_dim", s.tensor({2, 2, 2}), s.tensor({1, 2, 1}), 1);
-  });
-  op("aten::_weight_norm_interface").samples(weight_norms);
+  }).expect(kNormsTakenAsConstant);
+  op("aten::_weight_norm_interface").samples(weight_norms).expect(kNormsTakenAsConstant).expect(derivative_throws("first_dim+strided", "the forward kernel takes a strided v, and both backward operators refuse it"));
   op("aten::_weight_norm_interface_backward").samples(weight_norm_backwards());
   op("aten::_weight_norm_differentiable_backward").samples(weight_norm_backwards());
 }

@@ -1,6 +1,7 @@
 #include <cct/cct.h>
 
 #include "families/backward.h"
+#include "families/faults.h"
 #include "families/shared_samples.h"
 
 namespace cct::opinfo {
@@ -61,12 +62,13 @@ void average_pool(Registry& registry, const std::string& name, const Samples& sa
   registry.op(name + "_backward").real_only().samples(backward_of(name, samples));
 }
 
-void max_pool(Registry& registry, const std::string& name, const Samples& samples) {
+// Returns the backward operator's entry.
+Entry max_pool(Registry& registry, const std::string& name, const Samples& samples) {
   registry.op(name).real_only().samples(samples);
-  registry.op(name + "_backward")
-      .real_only()
-      .samples(backward_of(name, samples, {{"indices", saved_output(1)}}));
+  return registry.op(name + "_backward").real_only().samples(backward_of(name, samples, {{"indices", saved_output(1)}}));
 }
+
+const ExpectedFailure kIndicesTakenAsContiguous = wrong_gradient("*+strided,*+channels_last", "the kernel reads its indices as if they were contiguous", "grad_output");
 
 }  // namespace
 
@@ -84,9 +86,10 @@ CCT_REGISTER(pooling, registry) {
     registry.op("aten::adaptive_avg" + pool).real_only().samples(adaptive_pools(dims));
     registry.op("aten::max" + pool).real_only().samples(first_of(max_pools(dims)));
     max_pool(registry, "aten::max" + pool + "_with_indices", max_pools(dims));
-    max_pool(registry, "aten::adaptive_max" + pool, adaptive_pools(dims));
-    max_pool(registry, "aten::fractional_max" + pool, fractional_pools(dims));
-  }
+    max_pool(registry, "aten::fractional_max" + pool, fractional_pools(dims)).expect(kIndicesTakenAsContiguous);
+}
+max_pool(registry, "aten::adaptive_max_pool2d", adaptive_pools(2));
+max_pool(registry, "aten::adaptive_max_pool3d", adaptive_pools(3)).expect(kIndicesTakenAsContiguous);
 
   registry.op("aten::max_unpool2d").real_only().samples([](SampleBuilder& s) {
     s.add("batch", s.tensor({1, 2, 1, 2}), s.distinct_indices({1, 2, 1, 2}, /*below=*/8),

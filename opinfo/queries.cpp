@@ -1,5 +1,6 @@
 #include <cct/cct.h>
 
+#include "families/faults.h"
 #include "families/shared_samples.h"
 
 namespace cct::opinfo {
@@ -18,6 +19,10 @@ void one_value(SampleBuilder& s) {
   s.add("scalar", s.tensor({}));
   s.add("one_element", s.tensor({1, 1}));
 }
+
+const ExpectedFailure kResizes = {.rule = "resize", .reason = "by nature, it resizes its argument", .checks = "operator"};
+
+const ExpectedFailure kSwapsStorage = {.rule = "set_storage", .reason = "by nature, it swaps its argument's storage", .checks = "operator"};
 
 }  // namespace
 
@@ -40,12 +45,13 @@ CCT_REGISTER(metadata, registry) {
            "aten::retains_grad",
            "aten::_version",
            "aten::_debug_has_internal_overlap",
-           "aten::_shape_as_tensor",
+           
            "aten::cudnn_is_acceptable",
            "aten::data"},
           one_matrix);
   aliases(registry, {"aten::is_complex", "aten::is_floating_point", "aten::is_conj"}, one_matrix);
-  registry.op("aten::sym_is_contiguous").since("2.9").dtypes({at::kFloat}).samples(one_matrix);
+  registry.op("aten::_shape_as_tensor").dtypes({at::kFloat}).samples(one_matrix).expect(filled_through_a_pointer());
+registry.op("aten::sym_is_contiguous").since("2.9").dtypes({at::kFloat}).samples(one_matrix);
   queries(registry, {"aten::is_contiguous.memory_format"}, [](SampleBuilder& s) {
     s.add("image", s.constant({1, 2, 2, 2}), c10::MemoryFormat::ChannelsLast);
   });
@@ -77,28 +83,28 @@ CCT_REGISTER(metadata, registry) {
 }
 
 CCT_REGISTER(value_reads, registry) {
-  registry.op("aten::item").samples(one_value);
-  registry.op("aten::_local_scalar_dense").samples(one_value);
-  registry.op("aten::is_nonzero").samples(one_value);
+  for (const char* name : {"aten::item", "aten::_local_scalar_dense", "aten::is_nonzero"}) {
+registry.op(name).samples(one_value).expect(reads_values("item", "its result"));
+}
 
   registry.op("aten::_reshape_from_tensor").samples([](SampleBuilder& s) {
     s.add("matrix", s.tensor({4}), integers({2}, {2, 2}));
-  });
+  }).expect(reads_values("data_ptr", "the new shape"));
 }
 
 CCT_REGISTER(storage, registry) {
   registry.op("aten::resize_").samples([](SampleBuilder& s) {
     s.add("same_size", s.constant({2, 3}), Ints{2, 3});
     s.add("shrink", s.constant({2, 3}), Ints{4});
-  });
+  }).expect(kResizes);
   registry.op("aten::resize_as_").samples([](SampleBuilder& s) {
     s.add("same_size", s.constant({2, 3}), s.constant({2, 3}));
     s.add("shrink", s.constant({2, 3}), s.constant({4}));
-  });
-  registry.op("aten::set_.source_Tensor").samples(two_matrices);
+  }).expect(kResizes);
+  registry.op("aten::set_.source_Tensor").samples(two_matrices).expect(kSwapsStorage);
   registry.op("aten::set_.source_Tensor_storage_offset").samples([](SampleBuilder& s) {
 s.add("tail", s.constant({2}), s.constant({3}), /*storage_offset=*/1, Ints{2}, Ints{1});
-});
+}).expect(kSwapsStorage).expect({.rule = "value_mismatch", .reason = "set__symint takes the source's storage, which holds none of a wrapper's values", .checks = "operator"});
 registry.op("aten::set_data").samples(two_matrices);
 }
 

@@ -1,6 +1,7 @@
 #include <cct/cct.h>
 
 #include "families/backward.h"
+#include "families/faults.h"
 #include "families/shared_samples.h"
 
 namespace cct::opinfo {
@@ -78,6 +79,14 @@ void packings(SampleBuilder& s) {
   s.add("batch_first", s.tensor({2, 3}), /*lengths=*/integers({2}, {2, 2}), true);
 }
 
+const ExpectedFailure kGatesSummedInPlace = {.rule = "inplace_into_plain", .reason = "the cells add the input's projection to the hidden state's in place", .at = "aten::add_.Tensor"};
+
+const ExpectedFailure kFusedGatesSummedInPlace = {.rule = "inplace_into_plain", .reason = "mkldnn_rnn_layer_differentiable_backward adds the hidden state's projection to the input's in place", .checks = "double_backward", .at = "aten::add_.Tensor", .node = "MkldnnRnnLayerBackward0"};
+
+const ExpectedFailure kReadsBatchSizes = reads_values("data_ptr", "the batch size at each step");
+
+const ExpectedFailure kUnpacksIntoZeros = {.rule = "inplace_into_plain", .reason = "_pack_padded_sequence_backward copies the gradient into a tensor from at::zeros", .at = "aten::copy_"};
+
 }  // namespace
 
 CCT_REGISTER(recurrent, registry) {
@@ -85,10 +94,17 @@ CCT_REGISTER(recurrent, registry) {
 
   for (const Cell& cell : kCells) {
     const std::string name = cell.name;
-    op(name + "_cell").samples(cell_steps(cell));
-    op(name + ".input").samples(padded_sequences(cell));
-    op(name + ".data").samples(packed_sequences(cell));
-  }
+    const Entry step = op(name + "_cell").samples(cell_steps(cell)).expect(kGatesSummedInPlace);
+const Entry padded = op(name + ".input").samples(padded_sequences(cell));
+const Entry packed = op(name + ".data").samples(packed_sequences(cell)).expect(kGatesSummedInPlace).expect(kReadsBatchSizes);
+// Of the layers, a padded LSTM alone has a fused kernel.
+padded.expect(cell.has_cell_state ? kFusedGatesSummedInPlace : kGatesSummedInPlace);
+if (cell.gates == 1) continue;
+// Gates are activated in place.
+step.expect(tangent_written_in_place());
+packed.expect(tangent_written_in_place());
+if (!cell.has_cell_state) padded.expect(tangent_written_in_place());
+}
   op("aten::_thnn_differentiable_gru_cell_backward").samples([](SampleBuilder& s) {
     s.add("no_bias", s.tensor({1, kFeatures}), s.constant({1, 3 * kFeatures}),
           s.constant({1, 3 * kFeatures}), s.constant({1, kFeatures}), none, none);
@@ -99,14 +115,14 @@ CCT_REGISTER(recurrent, registry) {
           s.constant({1, kFeatures}));
   });
 
-  op("aten::_pack_padded_sequence").samples(packings);
+  op("aten::_pack_padded_sequence").samples(packings).expect(kReadsBatchSizes).expect(kUnpacksIntoZeros);
   op("aten::_pack_padded_sequence_backward")
       .samples(
-          backward_of("aten::_pack_padded_sequence", packings, {{"batch_sizes", saved_output(1)}}));
+          backward_of("aten::_pack_padded_sequence", packings, {{"batch_sizes", saved_output(1)}})).expect(kReadsBatchSizes).expect(kUnpacksIntoZeros);
   op("aten::_pad_packed_sequence").samples([](SampleBuilder& s) {
     s.add("longer", s.tensor({3, kFeatures}), /*batch_sizes=*/integers({2}, {2, 1}),
           /*batch_first=*/true, /*padding_value=*/0.5, /*total_length=*/3);
-  });
+  }).expect(kReadsBatchSizes).expect({.rule = "inplace_into_plain", .reason = "_pad_packed_sequence copies the data into a tensor from at::full", .at = "aten::copy_"});
 }
 
 }  // namespace cct::opinfo

@@ -1,5 +1,6 @@
 #include <cct/cct.h>
 
+#include "families/faults.h"
 #include "families/shared_samples.h"
 
 namespace cct::opinfo {
@@ -55,10 +56,10 @@ CCT_REGISTER(sparse, registry) {
     s.add("sparse_rows", half_zeros(s), 1);
   });
 
-  op("aten::sparse_coo_tensor.indices").samples(coordinate_parts);
+  op("aten::sparse_coo_tensor.indices").samples(coordinate_parts).expect(reads_values("data_ptr", "the size"));
   op("aten::sparse_coo_tensor.indices_size").samples(coordinate_parts);
   op("aten::_sparse_coo_tensor_unsafe").samples(coordinate_parts);
-  op("aten::_validate_sparse_coo_tensor_args").samples(coordinate_parts);
+  op("aten::_validate_sparse_coo_tensor_args").samples(coordinate_parts).expect(reads_values("data_ptr", "indices out of range"));
 
   for (const char* name : {"aten::_sparse_compressed_tensor_unsafe", "aten::_validate_sparse_compressed_tensor_args"}) {
  op(name).samples([](SampleBuilder& s) {
@@ -75,7 +76,7 @@ for (const Compressed& layout : kCompressedLayouts) {
         });
     const std::string tensor = c10::str("sparse_", layout.name, "_tensor");
     const Samples parts = compressed_parts(layout.blocked);
-    op(c10::str("aten::", tensor, ".", layout.indices, "_value")).samples(parts);
+    op(c10::str("aten::", tensor, ".", layout.indices, "_value")).samples(parts).expect(reads_values("item", "the size"));
     op(c10::str("aten::", tensor, ".", layout.indices, "_value_size")).samples(parts);
     op(c10::str("aten::_", tensor, "_unsafe")).samples(parts);
     op(c10::str("aten::_validate_", tensor, "_args")).samples(parts);

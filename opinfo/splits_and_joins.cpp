@@ -1,5 +1,6 @@
 #include <cct/cct.h>
 
+#include "families/faults.h"
 #include "families/shared_samples.h"
 
 namespace cct::opinfo {
@@ -51,7 +52,7 @@ CCT_REGISTER(splits, registry) {
   registry.op("aten::tensor_split.tensor_indices_or_sections").samples([](SampleBuilder& s) {
     s.add("indices", s.tensor({2, 3}), integers({1}, {1}), 1);
     s.add("sections", s.tensor({3}), integers({}, {2}));
-  });
+  }).expect(reads_values("item", "the number of pieces")).expect(reads_values("data_ptr", "where to split"));
   aliases(registry, {"aten::hsplit.int", "aten::vsplit.int", "aten::dsplit.int"},
           [](SampleBuilder& s) { s.add("halves", s.tensor({2, 2, 2}), 2); });
   aliases(registry, {"aten::hsplit.array", "aten::vsplit.array", "aten::dsplit.array"},
@@ -88,7 +89,7 @@ CCT_REGISTER(joins, registry) {
   registry.op("aten::pad_sequence").samples([](SampleBuilder& s) {
     s.add("right", Tensors{s.tensor({3, 2}), s.tensor({1, 2})});
     s.add("left", Tensors{s.tensor({1}), s.tensor({2})}, true, 0.5, "left");
-  });
+  }).expect({.rule = "inplace_into_plain", .reason = "pad_sequence copies each sequence into a tensor from at::full", .at = "aten::copy_"});
 }
 
 }  // namespace cct::opinfo

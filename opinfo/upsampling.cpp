@@ -1,6 +1,7 @@
 #include <cct/cct.h>
 
 #include "families/backward.h"
+#include "families/faults.h"
 #include "families/shared_samples.h"
 
 namespace cct::opinfo {
@@ -50,13 +51,14 @@ struct Upsampling {
   std::string since{};
 };
 
-void upsampling(Registry& registry, const Upsampling& mode) {
+// Returns the entry of the overload that takes scale factors.
+Entry upsampling(Registry& registry, const Upsampling& mode) {
   const auto add = [&](const char* suffix, const Samples& samples) {
-    registry.op(mode.name + suffix).real_only().since(mode.since).samples(samples);
+    return registry.op(mode.name + suffix).real_only().since(mode.since).samples(samples);
   };
   add("", resizings(mode.dims, mode.can_align));
   add("_backward", backward_of(mode.name, resizings(mode.dims, mode.can_align)));
-  add(".vec", sizes_or_scales(mode.dims));
+  return add(".vec", sizes_or_scales(mode.dims));
 }
 
 enum GridInterpolation : uint8_t { kBilinear, kNearest, kBicubic };
@@ -86,22 +88,27 @@ void affine_grids(SampleBuilder& s) {
   s.add("volume", s.tensor({1, 3, 4}), Ints{1, 1, 2, 2, 2}, /*align_corners=*/true);
 }
 
+const ExpectedFailure kSameSizeShortcut = wrong_gradient("scales_keep_size", "when a scale other than 1 leaves the size unchanged, one of the forward and backward kernels copies and the other resamples");
+
 }  // namespace
 
 CCT_REGISTER(upsampling, registry) {
   for (const int64_t dims : {1, 2, 3}) {
-    upsampling(registry, {.name = c10::str("aten::upsample_nearest", dims, "d"), .dims = dims});
+    
     upsampling(registry,
                {.name = c10::str("aten::_upsample_nearest_exact", dims, "d"), .dims = dims});
   }
-  upsampling(registry, {.name = "aten::upsample_linear1d", .dims = 1});
+  upsampling(registry, {.name = "aten::upsample_nearest1d", .dims = 1}).expect(kSameSizeShortcut);
+upsampling(registry, {.name = "aten::upsample_nearest2d"});
+upsampling(registry, {.name = "aten::upsample_nearest3d", .dims = 3}).expect(kSameSizeShortcut);
+upsampling(registry, {.name = "aten::upsample_linear1d", .dims = 1});
   upsampling(registry, {.name = "aten::upsample_bilinear2d"});
   upsampling(registry, {.name = "aten::upsample_trilinear3d", .dims = 3});
-  upsampling(registry, {.name = "aten::upsample_bicubic2d"});
-  upsampling(registry, {.name = "aten::_upsample_bilinear2d_aa"});
-  upsampling(registry, {.name = "aten::_upsample_bicubic2d_aa"});
+  upsampling(registry, {.name = "aten::upsample_bicubic2d"}).expect(kSameSizeShortcut);
+  upsampling(registry, {.name = "aten::_upsample_bilinear2d_aa"}).expect(kSameSizeShortcut);
+  upsampling(registry, {.name = "aten::_upsample_bicubic2d_aa"}).expect(kSameSizeShortcut);
   upsampling(registry,
-             {.name = "aten::_upsample_lanczos2d_aa", .can_align = false, .since = "2.12"});
+             {.name = "aten::_upsample_lanczos2d_aa", .can_align = false, .since = "2.12"}).expect(kSameSizeShortcut);
 }
 
 CCT_REGISTER(grid_sampling, registry) {

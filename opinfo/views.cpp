@@ -1,17 +1,19 @@
 #include <cct/cct.h>
 
 #include "families/backward.h"
+#include "families/faults.h"
 #include "families/shared_samples.h"
 
 namespace cct::opinfo {
 namespace {
 
 // Adds a view operator and its `_copy` twin, which functionalization puts in its place.
-void view_and_copy(Registry& registry, const std::string& name, const Samples& samples) {
-  registry.op(name).samples(samples);
+// Returns the view's entry.
+Entry view_and_copy(Registry& registry, const std::string& name, const Samples& samples) {
   std::string twin = name;
   twin.insert(std::min(name.find('.'), name.size()), "_copy");
   registry.op(twin).samples(samples);
+  return registry.op(name).samples(samples);
 }
 
 void whole_tensor(SampleBuilder& s) {
@@ -83,6 +85,10 @@ void restridings(SampleBuilder& s) {
   s.add("empty", s.tensor({3}), Ints{0}, Ints{1});
 }
 
+const ExpectedFailure kLiftReturnsItsInput = derivative_throws("*", "the kernel returns its input itself, which set_fw_grad accepts only of an in-place operator", "forward_ad");
+
+const ExpectedFailure kSqueezeRewritesConjugateView = {.rule = "resize", .reason = "the conjugate fallback takes this in-place view for a write: it squeezes a copy, resizes the view and copies back, over other elements of a strided base", .samples = "*+conj", .variants = "inplace", .at = "aten::resize_"};
+
 }  // namespace
 
 CCT_REGISTER(views, registry) {
@@ -90,8 +96,8 @@ CCT_REGISTER(views, registry) {
 
   view_and_copy(registry, "aten::_neg_view", whole_tensor);
   view_and_copy(registry, "aten::t", whole_tensor);
-  view_and_copy(registry, "aten::lift_fresh", whole_tensor);
-  registry.op("aten::lift").samples(whole_tensor);
+  view_and_copy(registry, "aten::lift_fresh", whole_tensor).expect(kLiftReturnsItsInput);
+  registry.op("aten::lift").samples(whole_tensor).expect(kLiftReturnsItsInput);
   view_and_copy(registry, "aten::detach", [](SampleBuilder& s) {
     s.add("matrix", s.tensor({2, 3})).nonsmooth("it cuts the gradient on purpose");
   });
@@ -104,13 +110,10 @@ CCT_REGISTER(views, registry) {
           {"aten::atleast_1d.Sequence", "aten::atleast_2d.Sequence", "aten::atleast_3d.Sequence"},
           [](SampleBuilder& s) { s.add("two_ranks", Tensors{s.tensor({}), s.tensor({2})}); });
 
-  for (const char* name : {"aten::_conj", "aten::_conj_copy", "aten::imag", "aten::view_as_real",
-                           "aten::view_as_real_copy"}) {
-    registry.op(name).dtypes({at::kComplexFloat}).samples([](SampleBuilder& s) {
-      s.add("matrix", s.tensor({2, 3}));
-      s.add("scalar", s.tensor({}));
-    });
-  }
+  for (const char* name : {"aten::_conj", "aten::_conj_copy", "aten::imag", "aten::view_as_real"}) {
+ registry.op(name).dtypes({at::kComplexFloat}).samples(whole_tensor);
+}
+registry.op("aten::view_as_real_copy").dtypes({at::kComplexFloat}).samples(whole_tensor).expect(derivative_throws("matrix+conj", "it resolves a conjugate input, but its forward derivative calls view_as_real on the unresolved tangent", "forward_ad"));
   registry.op("aten::view_as_complex").real_only().samples([](SampleBuilder& s) {
     s.add("pairs", s.tensor({3, 2}));
     s.add("one_pair", s.tensor({2}));
@@ -150,11 +153,11 @@ CCT_REGISTER(views, registry) {
     s.add("one", s.tensor({2, 1, 2}), 1);
     s.add("not_one", s.tensor({2, 1}), 0);
     s.add("scalar", s.tensor({}), -1);
-  });
+  }).expect(kSqueezeRewritesConjugateView);
   view_and_copy(registry, "aten::squeeze.dims", [](SampleBuilder& s) {
     s.add("mixed", s.tensor({1, 3, 1}), Ints{0, 1});
     s.add("no_dims", s.tensor({1, 2}), Ints{});
-  });
+  }).expect(kSqueezeRewritesConjugateView);
   view_and_copy(registry, "aten::unsqueeze", [](SampleBuilder& s) {
     s.add("middle", s.tensor({2, 3}), 1);
     s.add("scalar", s.tensor({}), -1);
@@ -194,11 +197,12 @@ CCT_REGISTER(views, registry) {
     s.add("one_element", s.tensor({1}), s.constant({1}));
     s.add("everything", s.tensor({2, 3}), s.constant({2, 3}), 1, 0, 3);
 s.add("prefix", s.constant({4}).slice(0, 0, 2).requires_grad_(), s.constant({4}), 0, 0, 2);
-  });
-  view_and_copy(registry, "aten::narrow", narrowings);
+  }).expect(derivative_throws("one_element+strided", "set_fw_grad asserts that the base of this view is not itself a view", "forward_ad"));
+  registry.op("aten::narrow").samples(narrowings);
+registry.op("aten::narrow_copy").samples(narrowings).expect(derivative_throws("from_the_end", "its formula slices up to start + length without wrapping a negative start"));
   registry.op("aten::narrow.Tensor").samples([](SampleBuilder& s) {
     s.add("columns", s.tensor({2, 4}), 1, integers({}, {1}), 2);
-  });
+  }).expect(reads_values("item", "where the view starts"));
   view_and_copy(registry, "aten::unfold", sliding_windows);
   registry.op("aten::unfold_backward")
       .samples(

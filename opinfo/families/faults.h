@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cct/registry.h>
+
+#include <string>
+#include <utility>
+
+// Faults in LibTorch that several families share. The others are beside their entries.
+namespace cct::opinfo {
+
+inline ExpectedFailure tangent_written_in_place() {
+  return {.rule = "inplace_into_plain",
+          .reason = "the generated forward derivative of an in-place operator copies the new "
+                    "tangent into the old one, which may be plain",
+          .checks = "forward_ad",
+          .at = "aten::copy_"};
+}
+
+inline ExpectedFailure filled_through_a_pointer() {
+  return {.rule = "data_ptr", .reason = "at::tensor fills its result through a data pointer"};
+}
+
+/// For an operator that cannot do its job without the values of a tensor.
+inline ExpectedFailure reads_values(std::string rule, const std::string& what_for) {
+  return {.rule = std::move(rule), .reason = "by nature, it reads values to find " + what_for};
+}
+
+/// For a sample on which LibTorch's own derivative throws, with no wrapper involved.
+inline ExpectedFailure derivative_throws(std::string samples, std::string reason,
+                                         std::string checks = "backward,double_backward,gradcheck") {
+  return {.rule = "error",
+          .reason = std::move(reason),
+          .checks = std::move(checks),
+          .samples = std::move(samples)};
+}
+
+/// For a sample whose gradient disagrees with finite differences.
+inline ExpectedFailure wrong_gradient(std::string samples, std::string reason, std::string input = "*") {
+  return {.rule = "gradient_mismatch",
+          .reason = std::move(reason),
+          .checks = "gradcheck",
+          .samples = std::move(samples),
+          .at = std::move(input)};
+}
+
+}  // namespace cct::opinfo
