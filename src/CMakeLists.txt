@@ -29,7 +29,8 @@ endif()
 # The optimized objects come first, because the linker keeps the first copy of an inline function.
 add_library(cct SHARED $<TARGET_OBJECTS:cct_fast_objects> $<TARGET_OBJECTS:cct_quick_objects>)
 target_link_libraries(cct PRIVATE cct_settings)
-target_link_options(cct PRIVATE LINKER:-Bsymbolic-functions INTERFACE ${CCT_SANITIZERS})
+target_link_options(cct PRIVATE ${CCT_HIDE_INLINE_COPIES} LINKER:-Bsymbolic-functions
+                        INTERFACE ${CCT_SANITIZERS})
 target_compile_features(cct PUBLIC cxx_std_20)
 target_include_directories(cct PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_link_libraries(cct PUBLIC torch PRIVATE ${cct_private_libraries})

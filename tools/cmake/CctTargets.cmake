@@ -43,8 +43,8 @@ target_compile_options(cct_settings INTERFACE -Wall -Wextra
   "$<$<CXX_COMPILER_ID:Clang>:SHELL:-Xclang -fno-pch-timestamp>"
   $<$<CXX_COMPILER_ID:GNU>:-fno-semantic-interposition>)
 target_link_libraries(cct_settings INTERFACE torch)
-target_link_options(cct_settings INTERFACE
-  "LINKER:--version-script=${CMAKE_CURRENT_LIST_DIR}/symbols.map")
+# Not among the settings, whose link options pass through a static library to its users.
+set(CCT_HIDE_INLINE_COPIES "LINKER:--version-script=${CMAKE_CURRENT_LIST_DIR}/symbols.map")
 # Whoever uses the precompiled header needs the macros and paths that it was made with.
 foreach(library absl::base GTest::gmock nlohmann_json::nlohmann_json)
   target_compile_definitions(cct_settings INTERFACE
@@ -84,6 +84,7 @@ endforeach()
 function(cct_compile target kind)
   target_link_libraries(${target} PRIVATE $<BUILD_INTERFACE:cct_settings>)
   target_compile_options(${target} PRIVATE "${CCT_FLAGS_${kind}}")
+  target_link_options(${target} PRIVATE ${CCT_HIDE_INLINE_COPIES})
   target_precompile_headers(${target} REUSE_FROM cct_pch_${kind})
   # An executable would be compiled with -fPIE, which the header was not.
   set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE OFF DEFINE_SYMBOL "")

@@ -109,6 +109,7 @@ class ClangTidy:
         """A file named by all that the verdict depends on, wherever the checkout lies."""
         configurations = {self._root / folder / ".clang-tidy" for folder in source.parents}
         inputs = self._closure(source) | configurations
+        # The pins of the toolchain and of LibTorch stand for the headers of other projects.
         inputs |= {self._root / "src/pch.h", *self._root.glob("tools/environments/to*.txt")}
         command = " ".join(self._command(source))
         for location in (self._build, self._root, Path(self._template[0]).parents[1]):
