@@ -207,7 +207,7 @@ std::string format_finding(const Result& result, const Finding& finding, TextSty
   add("Expected:", finding.expected);
   add("Fix:", finding.fix);
   add("Rerun:", finding.rerun);
-  if (!finding.rerun.empty() && !finding.examples.empty()) {
+  if (finding.rerun.starts_with("cct ") && !finding.examples.empty()) {
     add("", absl::StrCat("  Add --permutation ", shell_quote(finding.examples.front()),
                          " for one failing permutation alone."));
   }
@@ -216,7 +216,10 @@ std::string format_finding(const Result& result, const Finding& finding, TextSty
 
 std::string format_result(const Result& result, TextStyle style) {
   Lines blocks;
-  if (!result.reason.empty()) {
+  // A dead worker's finding says all that its reason does.
+  const bool told =
+      !result.findings.empty() && result.findings[0].rule == to_string(result.verdict);
+  if (!result.reason.empty() && !told) {
     blocks.push_back(heading(result, result.verdict, "", style) + ": " + paragraph(result.reason));
   } else if (result.findings.empty()) {
     const std::string count = result.permutations > 0 ? permutation_count(result) : "";

@@ -59,11 +59,12 @@ bool has_backward_formula(const c10::FunctionSchema& schema, Lines body) {
   return false;
 }
 
+// An operator with only a CompositeImplicit kernel decomposes, and its formula is for other
+// backends.
 bool runs_on_cpu(const c10::OperatorHandle& op) {
   return op.hasKernelForDispatchKey(c10::DispatchKey::CPU) ||
          op.hasKernelForDispatchKey(c10::DispatchKey::CompositeExplicitAutograd) ||
-         op.hasKernelForDispatchKey(c10::DispatchKey::CompositeExplicitAutogradNonFunctional) ||
-         op.hasKernelForDispatchKey(c10::DispatchKey::CompositeImplicitAutograd);
+         op.hasKernelForDispatchKey(c10::DispatchKey::CompositeExplicitAutogradNonFunctional);
 }
 
 }  // namespace

@@ -4,13 +4,18 @@
 #include <absl/container/flat_hash_set.h>
 #include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
+#include <absl/strings/str_split.h>
 #include <c10/util/Type.h>
 #include <dlfcn.h>
+#include <link.h>
 #include <unistd.h>
 
 #include <array>
 #include <csignal>
 #include <filesystem>
+#include <fstream>
+#include <map>
+#include <optional>
 
 #include "core/text.h"
 
@@ -111,14 +116,50 @@ std::string explain(const std::string& error) {
   return absl::StrCat("it is not a shared library for this machine: ", error);
 }
 
-// Not `dlopen` itself, which an exception would leave with its lock held.
+// The folders in which the library looks for those that it needs.
+std::vector<std::string> run_path(void* library) {
+  link_map* map = nullptr;
+  if (dlinfo(library, RTLD_DI_LINKMAP, static_cast<void*>(&map)) != 0) return {};
+  ElfW(Addr) strings = 0;
+  std::optional<size_t> offset;
+  for (const ElfW(Dyn)* entry = map->l_ld; entry->d_tag != DT_NULL; ++entry) {
+    if (entry->d_tag == DT_STRTAB) strings = entry->d_un.d_ptr;
+    if (entry->d_tag == DT_RUNPATH || entry->d_tag == DT_RPATH) offset = entry->d_un.d_val;
+  }
+  if (!offset || strings < map->l_addr) return {};  // Some loaders do not relocate the table.
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
+  return absl::StrSplit(reinterpret_cast<const char*>(strings + *offset), ':');
+}
+
+// "2.8" for the LibTorch on the library's run path, which it does not get, since ours is loaded.
+// Empty if that cannot be told.
+std::string linked_torch_version(void* library) {
+  for (const std::string& folder : run_path(library)) {
+    std::error_code error;
+    if (!std::filesystem::exists(folder + "/libc10.so", error)) continue;
+    std::ifstream header(folder + "/../include/torch/headeronly/version.h");
+    if (!header) header.open(folder + "/../include/torch/csrc/api/include/torch/version.h");
+    std::map<std::string, std::string> macros;
+    for (std::string line; std::getline(header, line);) {
+      const std::vector<std::string> words = absl::StrSplit(line, ' ', absl::SkipEmpty());
+      if (words.size() == 3 && words[0] == "#define") macros[words[1]] = words[2];
+    }
+    if (!macros.contains("TORCH_VERSION_MINOR")) return "";
+    return macros["TORCH_VERSION_MAJOR"] + "." + macros["TORCH_VERSION_MINOR"];
+  }
+  return "";
+}
+
+// An exception must not leave `dlopen` half done. The pointer hides the function's promise not to
+// throw, on which the compiler would drop the call to `std::terminate`.
 void* open_library(const std::string& path) noexcept {
-  return dlopen(path.c_str(), RTLD_NOW | RTLD_GLOBAL);
+  void* (*volatile open)(const char*, int) = dlopen;
+  return open(path.c_str(), RTLD_NOW | RTLD_GLOBAL);
 }
 
 }  // namespace
 
-absl::Status load_library(const std::string& path) {
+absl::Status load_library(const std::string& path, std::ostream& warnings) {
   const auto refuse = [&](std::string_view cause) {
     return absl::InvalidArgumentError(absl::StrCat("cannot load ", path, ": ", cause));
   };
@@ -132,7 +173,14 @@ absl::Status load_library(const std::string& path) {
                                                                                     names.end());
   {
     const LoadingScope scope(path);
-    if (open_library(std::filesystem::absolute(path)) == nullptr) return refuse(explain(dlerror()));
+    void* library = open_library(std::filesystem::absolute(path));
+    if (library == nullptr) return refuse(explain(dlerror()));
+    // Only a warning, since a library that keeps to the stable ABI works with later versions.
+    const std::string version = linked_torch_version(library);
+    if (!version.empty() && !torch_version_within(version, version)) {
+      warnings << "cct: warning: " << path << " was built against LibTorch " << version
+               << ", so its verdicts may be wrong. " << rebuild_advice() << '\n';
+    }
   }
   for (const c10::OperatorName& name : dispatcher.getAllOpNames()) {
     if (!before.contains(name) && dispatcher.findSchema(name)) {

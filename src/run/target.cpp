@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/checks.h"
+#include "core/stack_trace.h"
 #include "sample/propose.h"
 
 namespace cct {
@@ -17,6 +18,7 @@ std::string why_no_cases(const Target& target) {
 
 std::vector<Case> make_cases(const Target& target, const Expansion& expansion, Worker& worker) {
   worker.preparing({.name = target.op, .op = target.op, .check = kSamplesCheck});
+  const StackBase base;
   std::vector<Case> cases;
   if (!why_no_cases(target).empty()) return cases;
   if (target.entry != nullptr) cases = expand(*target.entry, expansion);

@@ -1,6 +1,7 @@
 #include "run/worker.h"
 
 #include <ATen/Parallel.h>
+#include <malloc.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -29,6 +30,7 @@ std::string current_exception_message() {
 }
 
 Result run_item(const ItemName& name, absl::FunctionRef<Result()> item) {
+  const StackBase base;
   try {
     return named(item(), name);
   } catch (...) {
@@ -182,6 +184,9 @@ void serve(int socket, BlackBox& box, const WorkerPool::Work& work) {
   prepare_for_the_worst(worker);
   leave_breadcrumbs_in(&box.crumbs);
   at::set_num_threads(1);
+  // Aligned tensor allocations keep making glibc merge its fast bins, which costs more than they
+  // save.
+  mallopt(M_MXFAST, 0);
   for (;;) {
     Assignment assignment;
     const ssize_t size = recv(socket, &assignment, sizeof assignment, MSG_WAITALL);

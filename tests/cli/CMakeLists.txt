@@ -10,4 +10,14 @@ foreach(name planted foreign clashing)
   add_dependencies(cli_test cli_${name})
 endforeach()
 
+# A library whose run path leads to what looks like LibTorch 1.13.
+set(old_torch ${CMAKE_CURRENT_BINARY_DIR}/old_torch)
+file(CONFIGURE OUTPUT ${old_torch}/lib/libc10.so CONTENT "")
+file(CONFIGURE OUTPUT ${old_torch}/include/torch/csrc/api/include/torch/version.h
+     CONTENT "#define TORCH_VERSION_MAJOR 1\n#define TORCH_VERSION_MINOR 13\n")
+file(CONFIGURE OUTPUT old.cpp CONTENT "")
+add_library(cli_old SHARED ${CMAKE_CURRENT_BINARY_DIR}/old.cpp)
+set_target_properties(cli_old PROPERTIES BUILD_RPATH ${old_torch}/lib)
+add_dependencies(cli_test cli_old)
+
 cct_add_tests(cli_loaded_operators LOAD cli_planted PATTERNS guessed::square LABELS unit)

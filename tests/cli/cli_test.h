@@ -10,12 +10,12 @@
 
 namespace cct {
 
-// Has `cct` on the path, and the fixtures as planted.so, foreign.so and clashing.so.
+// Has `cct` on the path, and the fixtures as planted.so, foreign.so, clashing.so and old.so.
 class Cli : public ShellTest {
  protected:
   Cli() {
     std::filesystem::create_symlink(CCT_PROGRAM, path("cct"));
-    for (const std::string name : {"planted", "foreign", "clashing"}) {
+    for (const std::string name : {"planted", "foreign", "clashing", "old"}) {
       std::filesystem::create_symlink(CCT_FIXTURES "/libcli_" + name + ".so", path(name + ".so"));
     }
   }

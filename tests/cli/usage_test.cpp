@@ -17,6 +17,12 @@ TEST_F(Cli, HelpAndVersionSucceed) {
   }
 }
 
+TEST_F(Cli, WarnsOfALibraryThatWasLinkedToAnotherLibTorch) {
+  EXPECT_THAT(run("cct list --load old.so aten::sin").err,
+              HasSubstr("built against LibTorch 1.13"));
+  EXPECT_EQ(run("cct list --load planted.so aten::sin").err, "");
+}
+
 TEST_F(Cli, BadUsageIsRefusedBeforeAnythingRuns) {
   write_cases({"fine"});
   const std::string cases = read("cases.jsonl");

@@ -42,9 +42,9 @@ void load_libraries(const Words& words) {
   constexpr std::string_view kJoined = "--load=";
   for (size_t i = 0; i < words.size() && words[i] != "--"; ++i) {
     if (words[i] == "--load" && i + 1 < words.size()) {
-      require(load_library(words[++i]));
+      require(load_library(words[++i], std::cerr));
     } else if (words[i].starts_with(kJoined)) {
-      require(load_library(words[i].substr(kJoined.size())));
+      require(load_library(words[i].substr(kJoined.size()), std::cerr));
     }
   }
 }
