@@ -6,7 +6,6 @@ that call, read back from the line, returns what the entry's Python function doe
 
 import argparse
 import collections
-import contextlib
 import fnmatch
 import itertools
 import json
@@ -26,6 +25,25 @@ class LeftOutError(Exception):
     """Says why a sample cannot be a case."""
 
 
+def tensors_in(value: Any) -> list[Any]:
+    return [leaf for leaf in tree_leaves(value) if isinstance(leaf, torch.Tensor)]
+
+
+def fits(call: calls.Call) -> bool:
+    schema = call.op._schema
+    if not torch._C._dispatch_has_kernel(call.op.name()):  # One of TorchScript's own.
+        return False
+    try:
+        if not torch._C._check_schema_allow_fake_script_object(schema, *call.args, **call.kwargs):
+            return False
+    except RuntimeError:
+        return False
+    # Python would read a tensor as a number where the schema wants one. A case file does not.
+    types = {argument.name: str(argument.type) for argument in schema.arguments}
+    given = dict(zip(types, call.args, strict=False)) | call.kwargs
+    return all("Tensor" in types[name] for name, value in given.items() if tensors_in(value))
+
+
 def aten_call(entry: Any, sample: Any) -> calls.Call:
     args = [sample.input, *sample.args]
     names = [entry.aten_name, entry.name.replace(".", "_"), entry.name.rpartition(".")[2]]
@@ -33,20 +51,15 @@ def aten_call(entry: Any, sample: Any) -> calls.Call:
     if not packets:
         raise LeftOutError("no ATen operator has the entry's name")
     for packet in packets:
-        with contextlib.suppress(RuntimeError):
-            overload = torch._C._jit_resolve_packet(
-                packet._qualified_op_name, *args, **sample.kwargs
-            )
-            op = getattr(packet, overload)
-            if torch._C._dispatch_has_kernel(op.name()):  # The others are TorchScript's own.
-                return calls.Call(op, args, sample.kwargs)
+        for overload in packet.overloads():
+            if fits(call := calls.Call(getattr(packet, overload), args, sample.kwargs)):
+                return call
     raise LeftOutError("no overload takes the sample's arguments")
 
 
 def to_line(name: str, entry: Any, sample: Any, max_elements: int) -> str:
     call = aten_call(entry, sample)
-    tensors = [t for t in tree_leaves((call.args, call.kwargs)) if isinstance(t, torch.Tensor)]
-    if sum(tensor.numel() for tensor in tensors) > max_elements:
+    if sum(tensor.numel() for tensor in tensors_in((call.args, call.kwargs))) > max_elements:
         raise LeftOutError("more elements than --max-elements")
     try:
         line = json.dumps(calls.encode(name, call), separators=(",", ":"), allow_nan=False)
