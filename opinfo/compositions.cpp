@@ -58,7 +58,10 @@ CCT_REGISTER(compositions, registry) {
       .function("composition::fill_empty_like",
                 [](const Tensor& base) { return at::empty_like(base).copy_(base); }, {"base"})
       .samples(base_alone);
-  registry
+  // These two return the tensor that they are given, so their formulas run only on a computed one.
+registry.function("composition::lift_computed", [](const Tensor& base) { return at::lift_fresh(at::lift(base * 2)); }, {"base"})
+.real_only().samples(base_alone).expect(lift_returns_its_input());
+registry
       .function("composition::shared_input",
                 [](const Tensor& base, const Tensor& row) { return base * row + base.sin() + row; },
                 {"base", "row"})

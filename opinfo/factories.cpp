@@ -73,7 +73,15 @@ CCT_REGISTER(factories, registry) {
       s.add("small", Ints{2, 3}, kw("generator", none), kw("dtype", s.dtype()));
     });
   }
-  any_shape(registry, "aten::rand_like");
+  // These out= forms lack the options of their functional ones, so they are not derived.
+for (const char* name : {"aten::empty.out", "aten::randn.out", "aten::rand.generator_out", "aten::randn.generator_out"}) {
+ registry.op(name).real_only().samples([](SampleBuilder& s) {
+  Arguments args = {Ints{2, 3}, kw("out", s.constant({2, 3}))};
+  if (takes(s, "generator")) args.push_back(kw("generator", none));
+  s.add_arguments("small", std::move(args));
+ });
+}
+any_shape(registry, "aten::rand_like");
   any_shape(registry, "aten::randn_like");
   registry.op("aten::randint_like").real_only().samples([](SampleBuilder& s) {
     s.add("matrix", s.tensor({2, 3}), 5);

@@ -46,7 +46,8 @@ CCT_REGISTER(sparse, registry) {
   const auto op = [&](const std::string& name) { return registry.op(name).dtypes({at::kFloat}); };
 
   op("aten::to_dense").samples([](SampleBuilder& s) { s.add("already_dense", s.tensor({2, 2})); });
-  op("aten::to_dense_backward").samples([](SampleBuilder& s) {
+  op("aten::_sparse_mm").samples([](SampleBuilder& s) { s.add("already_dense", s.tensor({2, 3}), s.tensor({3, 2})); });
+op("aten::to_dense_backward").samples([](SampleBuilder& s) {
     s.add("already_dense", s.tensor({2, 2}), s.constant({2, 2}));
   });
   op("aten::to_sparse").nonsmooth(kStoredOnly).samples([](SampleBuilder& s) {

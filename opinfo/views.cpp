@@ -85,7 +85,7 @@ void restridings(SampleBuilder& s) {
   s.add("empty", s.tensor({3}), Ints{0}, Ints{1});
 }
 
-const ExpectedFailure kLiftReturnsItsInput = derivative_throws("*", "the kernel returns its input itself, which set_fw_grad accepts only of an in-place operator", "forward_ad");
+
 
 const ExpectedFailure kSqueezeRewritesConjugateView = {.rule = "resize", .reason = "the conjugate fallback takes this in-place view for a write: it squeezes a copy, resizes the view and copies back, over other elements of a strided base", .samples = "*+conj", .variants = "inplace", .at = "aten::resize_"};
 
@@ -96,8 +96,8 @@ CCT_REGISTER(views, registry) {
 
   view_and_copy(registry, "aten::_neg_view", whole_tensor);
   view_and_copy(registry, "aten::t", whole_tensor);
-  view_and_copy(registry, "aten::lift_fresh", whole_tensor).expect(kLiftReturnsItsInput);
-  registry.op("aten::lift").samples(whole_tensor).expect(kLiftReturnsItsInput);
+  view_and_copy(registry, "aten::lift_fresh", whole_tensor).expect(lift_returns_its_input());
+  registry.op("aten::lift").samples(whole_tensor).expect(lift_returns_its_input());
   view_and_copy(registry, "aten::detach", [](SampleBuilder& s) {
     s.add("matrix", s.tensor({2, 3})).nonsmooth("it cuts the gradient on purpose");
   });

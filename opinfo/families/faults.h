@@ -34,6 +34,10 @@ inline ExpectedFailure derivative_throws(std::string samples, std::string reason
           .samples = std::move(samples)};
 }
 
+inline ExpectedFailure lift_returns_its_input() {
+return derivative_throws("*", "the kernel returns its input itself, which set_fw_grad accepts only of an in-place operator", "forward_ad");
+}
+
 /// For a sample whose gradient disagrees with finite differences.
 inline ExpectedFailure wrong_gradient(std::string samples, std::string reason, std::string input = "*") {
   return {.rule = "gradient_mismatch",
