@@ -74,14 +74,23 @@ CCT_REGISTER(factories, registry) {
     });
   }
   // These out= forms lack the options of their functional ones, so they are not derived.
-for (const char* name : {"aten::empty.out", "aten::randn.out", "aten::rand.generator_out", "aten::randn.generator_out"}) {
- registry.op(name).real_only().samples([](SampleBuilder& s) {
-  Arguments args = {Ints{2, 3}, kw("out", s.constant({2, 3}))};
-  if (takes(s, "generator")) args.push_back(kw("generator", none));
-  s.add_arguments("small", std::move(args));
- });
-}
-any_shape(registry, "aten::rand_like");
+  for (const char* name : {"aten::empty.out", "aten::randn.out", "aten::rand.generator_out",
+                           "aten::randn.generator_out"}) {
+    registry.op(name)
+        .real_only()
+        .samples([](SampleBuilder& s) {
+          Arguments args = {Ints{2, 3}, kw("out", s.constant({2, 3}))};
+          if (takes(s, "generator")) args.push_back(kw("generator", none));
+          s.add_arguments("small", std::move(args));
+        })
+        .expect(
+            {.rule = "resize",
+             .reason =
+                 "empty_out, rand_out and randn_out call resize_ even on an out of the right size",
+             .checks = "operator",
+             .at = "aten::resize_"});
+  }
+  any_shape(registry, "aten::rand_like");
   any_shape(registry, "aten::randn_like");
   registry.op("aten::randint_like").real_only().samples([](SampleBuilder& s) {
     s.add("matrix", s.tensor({2, 3}), 5);
@@ -92,11 +101,16 @@ any_shape(registry, "aten::rand_like");
   registry.op("aten::_dim_arange").samples([](SampleBuilder& s) {
     s.add("columns", s.tensor({2, 3}), 1);
   });
-  registry.op("aten::one_hot").dtypes({at::kLong}).samples([](SampleBuilder& s) {
-    s.add("given_classes", s.indices({2, 2}, /*below=*/3), 3);
-    s.add("inferred_classes", s.indices({3}, /*below=*/3));
-    s.add("empty", s.indices({0}, /*below=*/3), 3);
-  }).expect({.rule = "item", .reason = "by nature, it reads the largest index to find the number of classes", .samples = "inferred_classes"});
+  registry.op("aten::one_hot")
+      .dtypes({at::kLong})
+      .samples([](SampleBuilder& s) {
+        s.add("given_classes", s.indices({2, 2}, /*below=*/3), 3);
+        s.add("inferred_classes", s.indices({3}, /*below=*/3));
+        s.add("empty", s.indices({0}, /*below=*/3), 3);
+      })
+      .expect({.rule = "item",
+               .reason = "by nature, it reads the largest index to find the number of classes",
+               .samples = "inferred_classes"});
 }
 
 }  // namespace cct::opinfo
