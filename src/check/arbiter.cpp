@@ -7,8 +7,9 @@
 namespace cct {
 namespace {
 
-// With no run in double precision to ask, a difference within this many tolerances may be rounding.
-constexpr double kDoubtfulFactor = 100;
+// In single precision, a difference within this many tolerances of the largest element cannot be
+// told from rounding: the plain run's formula may just be the more accurate of two.
+constexpr double kDoubtfulFactor = 25;
 
 bool is_double(const at::Tensor& tensor) {
   return c10::toRealValueType(tensor.scalar_type()) == at::kDouble;
@@ -47,16 +48,16 @@ std::optional<std::string> Arbiter::objection(size_t step, size_t index, const a
                                       in_double_, step, index,
                                       [&] { return to_double(plain_.subject(), plain_.sample()); },
                                       [](const at::Tensor& tensor) { return to_double(tensor); });
-  if (truth != nullptr && truth->defined() && is_double(*truth)) {
-    if (is_rounding(actual, expected, *truth)) return std::nullopt;
+  const bool has_truth = truth != nullptr && truth->defined() && is_double(*truth);
+  if (has_truth && is_rounding(actual, expected, *truth)) return std::nullopt;
+
+  const Tolerance usual = default_tolerance(expected.scalar_type());
+  const auto scale = as_doubles(expected).abs().nan_to_num(0, 0, 0).max().item<double>();
+  const Tolerance doubtful{.atol = kDoubtfulFactor * usual.rtol * scale};
+  if (expected.element_size() < 4 || find_mismatch(actual, expected, doubtful)) {
     return mismatch->description;
   }
-  const Tolerance usual = tolerance_.value_or(default_tolerance(expected.scalar_type()));
-  if (find_mismatch(actual, expected,
-                    Tolerance{usual.rtol * kDoubtfulFactor, usual.atol * kDoubtfulFactor})) {
-    return mismatch->description;
-  }
-  doubt_ = "a small difference may be rounding, and there is no run in double precision to tell";
+  doubt_ = "a difference in the last digits may be the rounding of another formula";
   return std::nullopt;
 }
 

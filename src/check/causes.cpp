@@ -25,9 +25,9 @@ void Causes::add(std::optional<size_t> index, const std::vector<Fault>& faults) 
     auto cause = std::ranges::find_if(
         causes_, [&](const Cause& known) { return same_cause(known.finding, finding); });
     if (cause == causes_.end()) {
-      cause = causes_.insert(cause, {std::move(finding), std::vector<bool>(permutations_.size())});
+      cause = causes_.insert(cause, {std::move(finding), {}});
     }
-    if (index) cause->failing[*index] = true;
+    if (index) cause->failing.push_back(*index);
   }
 }
 
@@ -54,8 +54,10 @@ Finding Causes::describe(const Fault& fault) const {
 
 Finding Causes::conclude(const Cause& cause) const {
   Finding finding = cause.finding;
+  std::vector<bool> failing(permutations_.size());
+  for (const size_t i : cause.failing) failing[i] = true;
   for (size_t i = 0; i < permutations_.size(); ++i) {
-    if (cause.failing[i]) finding.examples.push_back(permutations_[i]);
+    if (failing[i]) finding.examples.push_back(permutations_[i]);
   }
   finding.failing = std::ssize(finding.examples);
   const std::vector<std::string> names = slot_names(steps_);
@@ -71,7 +73,7 @@ Finding Causes::conclude(const Cause& cause) const {
   // One permutation alone says nothing of which slots matter.
   const std::string condition = permutations_.size() == 1
                                     ? permutations_.front()
-                                    : smallest_condition(permutations_, cause.failing);
+                                    : smallest_condition(permutations_, failing);
   for (size_t slot = 0; slot < names.size(); ++slot) {
     if (condition[slot] == kWrapped) finding.wrapped.push_back(names[slot]);
     if (condition[slot] == kPlain) finding.plain.push_back(names[slot]);

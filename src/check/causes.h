@@ -9,7 +9,7 @@ namespace cct {
 // Sorts the faults of many permutations by cause.
 class Causes {
  public:
-  // `permutations` are those that will be run, without the run under the mode.
+  // `permutations` are those that are run, without the run under the mode. More may be added.
   Causes(const std::vector<Step>& steps, const std::vector<Permutation>& permutations)
       : steps_(steps), permutations_(permutations) {}
 
@@ -25,7 +25,7 @@ class Causes {
  private:
   struct Cause {
     Finding finding;
-    std::vector<bool> failing;
+    std::vector<size_t> failing;
   };
 
   Finding describe(const Fault& fault) const;

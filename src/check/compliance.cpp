@@ -15,6 +15,9 @@ namespace cct {
 namespace {
 
 constexpr std::string_view kNoWrapFlag = "no-wrap";
+constexpr std::string_view kNoReuseFlag = "no-reuse";
+// With fewer permutations, storing kernel results costs more than reusing them saves.
+constexpr int64_t kFewestToReuse = 8;
 
 // The benchmark's floor: as many runs of each step, on plain tensors, with nothing compared.
 Result run_unwrapped(PlainRun& plain, const PermutationPlan& plan, bool with_mode_run) {
@@ -45,6 +48,18 @@ void select(PermutationPlan& plan, const std::string& wanted,
   if (wanted != kModeRun) plan.permutations.push_back(wanted);
 }
 
+// A covering set is too sparse to say which slots a failure needs. Its neighbours say that.
+void add_neighbours(PermutationPlan& plan, const std::vector<Finding>& findings,
+                    const std::vector<Step>& steps) {
+  for (const Finding& finding : findings) {
+    for (Permutation& neighbour : neighbours_of(finding.examples.front(), steps)) {
+      if (std::ranges::count(plan.permutations, neighbour) == 0) {
+        plan.permutations.push_back(std::move(neighbour));
+      }
+    }
+  }
+}
+
 Result judge(PlainRun& plain, PermutationPlan plan, bool with_mode_run, const Options& options) {
   Result result{.slots = slot_names(plain.steps())};
   if (!options.permutation.empty()) {
@@ -56,7 +71,9 @@ Result judge(PlainRun& plain, PermutationPlan plan, bool with_mode_run, const Op
   result.exhaustive = plan.exhaustive;
 
   Referee referee;
-  Trial trial(plain, referee, options);
+  const bool reuse =
+      result.permutations >= kFewestToReuse && !options.settings.contains(kNoReuseFlag);
+  Trial trial(plain, referee, options, reuse);
   Causes causes(plain.steps(), plan.permutations);
   std::optional<size_t> running;
   const InterruptionScope interruption([&]() -> std::optional<Result> {
@@ -71,10 +88,19 @@ Result judge(PlainRun& plain, PermutationPlan plan, bool with_mode_run, const Op
     return result;
   });
 
+  const auto run_from = [&](size_t first) {
+    for (size_t i = first; i < plan.permutations.size(); ++i) {
+      running = i;
+      causes.add(i, trial.run(plan.permutations[i]));
+    }
+    result.permutations = std::ssize(plan.permutations);
+  };
   // The all-plain permutation is the plain run itself.
-  for (size_t i = options.permutation.empty() ? 1 : 0; i < plan.permutations.size(); ++i) {
-    running = i;
-    causes.add(i, trial.run(plan.permutations[i]));
+  run_from(options.permutation.empty() ? 1 : 0);
+  if (!plan.exhaustive && options.permutation.empty()) {
+    const size_t covering = plan.permutations.size();
+    add_neighbours(plan, causes.findings(), plain.steps());
+    run_from(covering);
   }
   running.reset();
   if (with_mode_run) causes.add(std::nullopt, trial.run(Permutation(kModeRun)));
@@ -102,7 +128,8 @@ class ComplianceCheck final : public Check {
 
   std::vector<Flag> flags() const override {
     return {{std::string(kNoWrapFlag), "",
-             "Make the compliance checks' runs with no wrapper, to measure what they cost alone"}};
+             "Make the compliance checks' runs with no wrapper, to measure what they cost alone"},
+            {std::string(kNoReuseFlag), "", "Run every kernel again in every permutation"}};
   }
 
   std::vector<Rule> rules() const override {

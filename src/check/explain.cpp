@@ -32,6 +32,8 @@ void add_history(Finding& finding, const Causes& causes, Trial& trial, const Pla
     }
   } else if (finding.rule == rules::kMetadata) {
     finding.notes = history.around_drift();
+    // The edit is no call, so the nearest place to show is the call before it.
+    if (!finding.notes.empty()) finding.frames = std::exchange(finding.notes.front().frames, {});
   } else {
     finding.notes.push_back(history.origin_of(fault->violation.culprit));
   }

@@ -19,6 +19,12 @@ bool has_frame(const Finding& finding, std::string_view part) {
       finding.frames, [&](const Frame& frame) { return absl::StrContains(frame.function, part); });
 }
 
+// Debug information may give the function's name without its class.
+bool is_function_apply(const Frame& frame) {
+  return frame.function.starts_with("torch::autograd::Function<") ||
+         frame.file.ends_with("autograd/custom_function.h");
+}
+
 // "aten::mul" for "aten::mul_.Tensor" and for "aten::mul.out", if there is such an operator.
 std::optional<std::string> functional_form(const std::string& op) {
   std::string base = op.substr(0, op.find('.'));
@@ -58,8 +64,7 @@ std::string fix_data_ptr(const Finding& finding) {
     return "an overlap check compares addresses, and a subclass may have none. Skip it when "
            "at::isTensorSubclassLike.";
   }
-  if (finding.phase != "backward" && finding.node.empty() &&
-      has_frame(finding, "torch::autograd::Function<")) {
+  if (finding.node.empty() && std::ranges::any_of(finding.frames, is_function_apply)) {
     return "this Function's forward calls a raw kernel directly. Register the kernel as an "
            "operator on its backend's key, and call it through the dispatcher under "
            "at::AutoDispatchBelowADInplaceOrView.";

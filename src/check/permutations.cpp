@@ -37,6 +37,12 @@ bool breaks(const Permutation& permutation, const Flow& flow) {
   return permutation[flow.source] == kWrapped && permutation[flow.destination] == kPlain;
 }
 
+int64_t erase_illegal(std::vector<Permutation>& permutations, const std::vector<Flow>& flows) {
+  return static_cast<int64_t>(std::erase_if(permutations, [&](const Permutation& permutation) {
+    return std::ranges::any_of(flows, [&](Flow flow) { return breaks(permutation, flow); });
+  }));
+}
+
 std::vector<Permutation> all_permutations(size_t slots) {
   std::vector<Permutation> permutations(size_t{1} << slots, Permutation(slots, kPlain));
   for (size_t bits = 0; bits < permutations.size(); ++bits) {
@@ -79,11 +85,18 @@ PermutationPlan plan_permutations(const std::vector<Step>& steps, int64_t limit)
   plan.exhaustive = slots < 2 || (slots <= kMostExhaustiveSlots && (int64_t{1} << slots) <= limit);
   plan.permutations =
       plan.exhaustive ? all_permutations(slots) : covering_permutations(slots, flows);
-  plan.left_out =
-      static_cast<int64_t>(std::erase_if(plan.permutations, [&](const Permutation& permutation) {
-        return std::ranges::any_of(flows, [&](Flow flow) { return breaks(permutation, flow); });
-      }));
+  plan.left_out = erase_illegal(plan.permutations, flows);
   return plan;
+}
+
+std::vector<Permutation> neighbours_of(const Permutation& permutation,
+                                       const std::vector<Step>& steps) {
+  std::vector<Permutation> neighbours(permutation.size(), permutation);
+  for (size_t slot = 0; slot < permutation.size(); ++slot) {
+    neighbours[slot][slot] = permutation[slot] == kWrapped ? kPlain : kWrapped;
+  }
+  erase_illegal(neighbours, flows_of(steps.front()));
+  return neighbours;
 }
 
 std::string smallest_condition(const std::vector<Permutation>& permutations,
@@ -106,11 +119,12 @@ std::string smallest_condition(const std::vector<Permutation>& permutations,
     }
     return true;
   };
-  // The wrapped slots stay: without any one of them it would not be the simplest failure.
-  for (size_t slot = condition.size(); slot-- > 0;) {
-    if (condition[slot] != kPlain) continue;
-    condition[slot] = kEither;
-    if (!suffices()) condition[slot] = kPlain;
+  for (const char state : {kPlain, kWrapped}) {
+    for (char& letter : condition) {
+      if (letter != state) continue;
+      letter = kEither;
+      if (!suffices()) letter = state;
+    }
   }
   return condition;
 }

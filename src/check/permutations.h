@@ -27,6 +27,10 @@ struct PermutationPlan {
 // plain destination and a wrapped source are left out, since no caller may make such a call.
 PermutationPlan plan_permutations(const std::vector<Step>& steps, int64_t limit);
 
+// The legal permutations that differ from this one in one slot.
+std::vector<Permutation> neighbours_of(const Permutation& permutation,
+                                       const std::vector<Step>& steps);
+
 // A smallest set of slots whose states suffice for failure: `failing[i]` holds for every one of
 // `permutations` that agrees with the result. The slots that do not matter are '.'.
 std::string smallest_condition(const std::vector<Permutation>& permutations,

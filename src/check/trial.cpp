@@ -26,11 +26,14 @@ bool is_alias_query(const Violation& violation) {
 
 }  // namespace
 
-Trial::Trial(PlainRun& plain, Referee& referee, const Options& options)
+Trial::Trial(PlainRun& plain, Referee& referee, const Options& options, bool reuse)
     : plain_(plain),
       referee_(referee),
       arbiter_(plain, options.tolerance),
-      settings_{.strict = options.strict, .stacks = options.explain, .trap = options.trap},
+      settings_{.strict = options.strict,
+                .stacks = options.explain,
+                .trap = options.trap,
+                .reuse = reuse},
       tracer_(options.trace == nullptr ? nullptr : make_tracer(*options.trace)),
       observer_(tracer_.get()),
       trace_(options.trace) {}
@@ -101,7 +104,8 @@ Trial::Outcome Trial::run_step(size_t step, std::string_view letters) {
   if (observer_ != nullptr) observer_->begin_step(planned, tensors);
   try {
     const StackBase base;
-    const RouterScope router(under_mode_);
+    const Routing usual = settings_.reuse ? Routing::Aten : Routing::Wrappers;
+    const RouterScope router(under_mode_ ? Routing::Mode : usual);
     std::optional<ObserverScope> observing;
     if (observer_ != nullptr) observing.emplace(*observer_);
     results = plain_.run_step(step, std::move(tensors));

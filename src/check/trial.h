@@ -26,7 +26,7 @@ struct Fault {
 // Runs an experiment under one permutation after another.
 class Trial {
  public:
-  Trial(PlainRun& plain, Referee& referee, const Options& options);
+  Trial(PlainRun& plain, Referee& referee, const Options& options, bool reuse);
 
   // Runs the steps whose slots differ from the last permutation's, and all after them. For the
   // others, what they did last time stands. `permutation` may be `kModeRun`.

@@ -22,13 +22,16 @@ std::map<std::string, std::unique_ptr<Check>, std::less<>>& registered_checks() 
 // LibTorch throws a plain c10::Error for most derivatives that it lacks, so only its words tell.
 bool says_no_such_derivative(const std::exception& error) {
   if (dynamic_cast<const c10::NotImplementedError*>(&error) != nullptr) return true;
-  constexpr auto kPhrases = std::to_array<std::string_view>(
-      {"not implemented", "not yet implemented", "not supported", "not support ", "n't support ",
-       "not differentiable", "ill-defined", "non-differentiable", "once_differentiable",
-       "forward-mode ad", "forward mode ad", "forward ad"});
   const std::string message = absl::AsciiStrToLower(message_of(error));
-  return std::ranges::any_of(
-      kPhrases, [&](std::string_view phrase) { return absl::StrContains(message, phrase); });
+  const auto says = [&](std::initializer_list<std::string_view> phrases) {
+    return std::ranges::any_of(
+        phrases, [&](std::string_view phrase) { return absl::StrContains(message, phrase); });
+  };
+  // A broken formula can end in a kernel's "not supported" too, which speaks of no derivative.
+  return says({"not implemented", "not yet implemented", "not differentiable", "non-differentiable",
+               "once_differentiable"}) ||
+         (says({"not support", "n't support", "unsupported", "ill-defined"}) &&
+          says({"derivative", "backward", "differentia", "forward ad", "mode ad", "autograd"}));
 }
 
 int severity(Verdict verdict) {

@@ -42,6 +42,7 @@ constexpr auto kPlumbingFunctions = std::to_array<std::string_view>({
     "at::native::negationFallback",
     "torch::ADInplaceOrView::",
     "torch::autograd::Engine::",
+    "torch::autograd::CppNode",
     "torch::autograd::call_function",
     "torch::autograd::grad",
     "torch::autograd::run_backward",

@@ -23,7 +23,7 @@ constexpr DispatchKeySet kOutrankWrapperKey({DispatchKey::BackendSelect, Dispatc
 struct ThreadState {
   std::vector<Observer*> observers;
   const c10::OperatorHandle* in_flight = nullptr;
-  bool under_mode = false;
+  Routing routing = Routing::Wrappers;
 };
 thread_local ThreadState thread_state;
 
@@ -37,18 +37,21 @@ DispatchKeySet without_marker(const c10::OperatorHandle& op, DispatchKeySet keys
   return keys;
 }
 
-void redispatch(const c10::OperatorHandle& op, DispatchKeySet keys, Stack& stack, bool under_mode) {
+void redispatch(const c10::OperatorHandle& op, DispatchKeySet keys, Stack& stack, Routing routing) {
   const bool has_wrapper = keys.has(kWrapperKey);
   const auto is_meta = [](const at::Tensor& tensor) { return tensor.is_meta(); };
   if (has_wrapper && !any_tensor(arguments_of(op, stack), is_meta)) keys = without_marker(op, keys);
-  if (has_wrapper || under_mode) keys = keys.add(kWrapperKey) - kOutrankWrapperKey;
+  if (has_wrapper || routing == Routing::Mode ||
+      (routing == Routing::Aten && op.operator_name().name.starts_with("aten::"))) {
+    keys = keys.add(kWrapperKey) - kOutrankWrapperKey;
+  }
   op.redispatchBoxed(keys & kBelowRouter, &stack);
 }
 
 void notify(size_t waiting, const c10::OperatorHandle& op, DispatchKeySet keys, Stack& stack,
             ThreadState& state) {
   if (waiting == 0) {
-    redispatch(op, keys, stack, state.under_mode);
+    redispatch(op, keys, stack, state.routing);
     return;
   }
   state.observers[waiting - 1]->on_call(op, stack,
@@ -79,13 +82,12 @@ DispatchKey installed_router_key() {
 
 }  // namespace
 
-RouterScope::RouterScope(bool under_mode)
-    : router_(installed_router_key()),
-      was_under_mode_(std::exchange(thread_state.under_mode, under_mode)) {}
+RouterScope::RouterScope(Routing routing)
+    : router_(installed_router_key()), outer_(std::exchange(thread_state.routing, routing)) {}
 
-RouterScope::~RouterScope() { thread_state.under_mode = was_under_mode_; }
+RouterScope::~RouterScope() { thread_state.routing = outer_; }
 
-bool is_under_mode() { return thread_state.under_mode; }
+bool is_under_mode() { return thread_state.routing == Routing::Mode; }
 
 const c10::OperatorHandle* call_in_flight() { return thread_state.in_flight; }
 

@@ -5,18 +5,24 @@
 
 namespace cct {
 
-// Routes this thread's calls on wrappers. See Note [The wrapper in the dispatcher].
-// Under the mode every call goes to the wrapper's kernel, which can then wrap what factories make.
+// Which calls go to the wrapper's kernel.
+enum class Routing : uint8_t {
+  Wrappers,  // Those with a wrapped argument.
+  Aten,      // Those, and all of ATen's, whose results the kernel can then reuse.
+  Mode,      // Every one, and the kernel wraps what factories make.
+};
+
+// Routes this thread's calls. See Note [The wrapper in the dispatcher].
 class RouterScope {
  public:
-  explicit RouterScope(bool under_mode);
+  explicit RouterScope(Routing routing);
   RouterScope(const RouterScope&) = delete;
   RouterScope& operator=(const RouterScope&) = delete;
   ~RouterScope();
 
  private:
   c10::impl::IncludeDispatchKeyGuard router_;
-  bool was_under_mode_;
+  Routing outer_;
 };
 
 bool is_under_mode();

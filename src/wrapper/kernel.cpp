@@ -64,9 +64,15 @@ class WrapperKernel final : public c10::OperatorKernel {
   }
 
  private:
-  static void call_plain(const c10::OperatorHandle& op, Stack& stack) {
+  void call_plain(const c10::OperatorHandle& op, Stack& stack) const {
     const c10::impl::ExcludeDispatchKeyGuard guard(kDoneWith);
-    op.callBoxed(stack);
+    Referee* referee = Referee::current();
+    ResultCache* cache = facts_->is_reusable && referee != nullptr ? referee->cache() : nullptr;
+    if (cache == nullptr) {
+      op.callBoxed(stack);
+    } else {
+      cache->call(op, stack, [&] { op.callBoxed(stack); });
+    }
   }
 
   void call_on_elements(const c10::OperatorHandle& op, std::span<c10::IValue> arguments,

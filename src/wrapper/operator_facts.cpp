@@ -50,6 +50,9 @@ OperatorFacts::OperatorFacts(const c10::OperatorHandle& op)
   resizes =
       base == "aten::resize_" || base == "aten::resize_as_" || base == "aten::_resize_output_";
   sets_storage = base == "aten::set_";
+
+  is_reusable = base.starts_with("aten::") && !op.schema().hasAnyAliasInfo() &&
+                !result_aliases.empty() && !op.hasTag(at::Tag::nondeterministic_seeded);
 }
 
 }  // namespace cct

@@ -30,6 +30,7 @@ struct OperatorFacts {
   bool is_inplace_view = false;
   bool returns_value = false;  // A number made from a tensor's data, as by `item`.
   bool returns_truth = false;  // A bool made so, as by `equal`.
+  bool is_reusable = false;    // See Note [Reusing kernel results].
   bool resizes = false;
   bool sets_storage = false;
 };

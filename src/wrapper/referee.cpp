@@ -103,6 +103,10 @@ std::vector<Violation> Referee::take_violations() {
   return std::exchange(violations_, {});
 }
 
+ResultCache* Referee::cache() {
+  return settings_.reuse && std::this_thread::get_id() == thread_ ? &cache_ : nullptr;
+}
+
 bool Referee::lend_stand_in() {
   lent_stand_in_ = true;
   return settings_.stand_ins;
@@ -129,8 +133,7 @@ void inspect(const at::Tensor& tensor, std::string_view at) {
   } else if (const std::optional<std::string> drift = wrapper->drift()) {
     report({.rule = rules::kMetadata,
             .at = std::string(at),
-            .message = absl::StrCat("A wrapped tensor's ", *drift,
-                                    " without the dispatcher. It is first seen at ", at, "."),
+            .message = absl::StrCat("A wrapped tensor's ", *drift, " without the dispatcher."),
             .fatal = true});
   }
 }

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "core/stack_trace.h"
+#include "wrapper/result_cache.h"
 
 namespace cct {
 
@@ -33,6 +34,7 @@ class Referee {
     bool all_wrapped = false;  // Every slot is, so a plain tensor was made by the subject.
     bool stacks = false;
     bool trap = false;
+    bool reuse = false;     // See Note [Reusing kernel results].
     bool stand_ins = true;  // See Note [A wrapper has two storages].
   };
 
@@ -51,6 +53,9 @@ class Referee {
   // Adds the autograd node and the stack.
   void record(Violation violation);
   std::vector<Violation> take_violations();
+
+  // Null unless the settings ask for reuse and this is the check's own thread.
+  ResultCache* cache();
 
   bool lend_stand_in();
   bool has_lent_stand_in() const { return lent_stand_in_; }
@@ -71,6 +76,7 @@ class Referee {
   std::mutex mutex_;
   std::vector<Violation> violations_;
   Violation last_throw_;
+  ResultCache cache_;
   std::atomic<bool> lent_stand_in_ = false;
 };
 

@@ -31,7 +31,7 @@ bool is_seen(Referee& referee, std::string_view rule, const std::function<void()
 
 void run_self_test(Referee& referee) {
   referee.begin({});
-  const RouterScope router(/*under_mode=*/false);
+  const RouterScope router(Routing::Wrappers);
   const at::Tensor plain = at::ones({1});
   const at::Tensor wrapped = wrap(at::ones({1}));
   require(at::isTensorSubclassLike(wrapped), "a wrapper does not count as a subclass");
@@ -42,7 +42,7 @@ void run_self_test(Referee& referee) {
   require(is_seen(referee, rules::kDataPtr, [&] { wrapped.const_data_ptr(); }),
           "data_ptr is not seen");
 
-  const RouterScope mode(/*under_mode=*/true);
+  const RouterScope mode(Routing::Mode);
   require(as_wrapper(at::ones({1})) != nullptr, "the mode does not wrap a factory's result");
 }
 
