@@ -50,7 +50,7 @@ Guess with(Guess guess, size_t choice, size_t option) {
 // Note [Searching for arguments]
 // An operator checks its arguments one after another, so a guess that draws a new complaint has
 // often got past the last one. The search changes one choice at a time, and goes on from every
-// guess with a new complaint. Random guesses cover what must change together.
+// guess with a new complaint. Random changes to those cover what must change together.
 class Search {
  public:
   Search(SubjectPtr subject, uint64_t seed, const std::set<size_t>& fatal,
@@ -81,11 +81,19 @@ class Search {
 
   void find_best() {
     Random random(0);
-    explore(space_.guess_numbered(0));
+    Guess likeliest = space_.guess_numbered(0);
+    explore(likeliest);
+    // Some kernels cannot do without a tensor that their schema calls optional.
+    for (size_t i = 0; i < likeliest.size(); ++i) {
+      if (choices()[i].is_optional_tensor && choices()[i].options > 1) likeliest[i] = 1;
+    }
+    if (!is_done() && !tried_.contains(space_.number_of(likeliest)))
+      promising_.push_back(likeliest);
     while (!is_done()) {
       if (!promising_.empty()) {
         const Guess origin = std::move(promising_.front());
         promising_.pop_front();
+        origins_.push_back(origin);
         for (const Guess& guess : neighbours(origin)) explore(guess);
       }
       // The first neighbours are the likeliest calls, and get their turn before chance does.
@@ -114,8 +122,8 @@ class Search {
 
   Guess random_guess(Random& random) const {
     const auto below = [&](size_t bound) { return random.next() % bound; };
-    Guess guess = space_.guess_numbered(0);
-    guess[0] = below(choices()[0].options);
+    Guess guess = origins_.empty() ? space_.guess_numbered(0) : origins_[below(origins_.size())];
+    if (below(4) == 0) guess[0] = below(choices()[0].options);
     for (size_t changes = 2 + below(3); changes > 0; --changes) {
       const size_t i = below(guess.size());
       guess[i] = below(choices()[i].options);
@@ -131,7 +139,8 @@ class Search {
       best_fitness_ = trial.fitness;
       promising_.push_front(guess);
       if (trial.fitness == Fitness::NoDerivative) trials_left_ = std::min(trials_left_, kPatience);
-    } else if (complaints_.insert(gist(trial.complaint)).second) {
+    } else if (!fatal_->contains(space_.number_of(guess)) &&
+               complaints_.insert(gist(trial.complaint)).second) {
       promising_.push_back(guess);
     }
     if (first_complaint_.empty()) first_complaint_ = trial.complaint;
@@ -234,6 +243,7 @@ class Search {
   std::map<size_t, Screening> tried_;
   std::set<std::string> complaints_;
   std::deque<Guess> promising_;
+  std::vector<Guess> origins_;  // Those whose neighbours have been tried.
   std::string first_complaint_;
   std::string broken_derivative_;
 

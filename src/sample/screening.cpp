@@ -5,6 +5,7 @@
 #include <torch/csrc/autograd/autograd.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "core/checks.h"
 #include "core/random.h"
@@ -33,6 +34,19 @@ bool are_alike(const at::Tensor& a, const at::Tensor& b) {
   return a.sizes() == b.sizes() && dense(a).isclose(dense(b), 1e-4, 1e-5).all().item<bool>();
 }
 
+// A kernel that trusts its arguments' sizes reads past a tensor that is too small for it. With NaN
+// there (or ones, in an integer tensor) that shows in the results.
+Tensors with_poisoned_ends(Tensors tensors) {
+  constexpr int64_t kPoisonedElements = 1024;
+  for (at::Tensor& tensor : tensors) {
+    const bool holds_nan = tensor.is_floating_point() || tensor.is_complex();
+    const at::Tensor memory =
+        at::full({tensor.numel() + kPoisonedElements}, holds_nan ? NAN : 1, tensor.options());
+    tensor = memory.as_strided(tensor.sizes(), tensor.strides()).copy_(tensor).tensor_data();
+  }
+  return tensors;
+}
+
 class PlainRuns {
  public:
   PlainRuns(const Subject& subject, const Sample& sample)
@@ -42,7 +56,7 @@ class PlainRuns {
 
   // Throws if the operator refuses the sample, or if its results are of no use to a check.
   void forward() {
-    Tensors tensors = inputs_.copies();
+    Tensors tensors = with_poisoned_ends(inputs_.copies());
     const Tensors first = outputs(tensors);
     TORCH_CHECK(std::ranges::none_of(first, has_nan), "the result has NaN in it");
     for (size_t i = 0; i < tensors.size(); ++i) {
@@ -57,7 +71,7 @@ class PlainRuns {
 
   // False if no gradient reaches an input.
   bool backward(int order) {
-    Tensors tensors = inputs_.copies();
+    Tensors tensors = with_poisoned_ends(inputs_.copies());
     Tensors leaves = inputs_.require_grad(tensors);
     const bool is_first_order = order == 1;
     std::erase_if(leaves, [](const at::Tensor& leaf) { return !leaf.defined(); });

@@ -24,6 +24,7 @@ struct Screening {
 
 // Makes the plain runs that the default checks start from, so that a sample that passes cannot make
 // them report an error. Wraps nothing: it cannot see, or hide, a fault of compliance.
+// The sample's tensors must be contiguous, and share no memory.
 Screening screen_sample(const Subject& subject, const Sample& sample);
 
 }  // namespace cct

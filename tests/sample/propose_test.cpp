@@ -45,6 +45,12 @@ TORCH_LIBRARY(guess, library) {
               });
   library.def("scaled(Tensor a, Tensor b) -> Tensor",
               [](const Tensor& a, const Tensor& b) { return a * b.detach(); });
+  // Reads `b` as if it had an element for each column of `a`.
+  library.def("trusting(Tensor a, Tensor b) -> Tensor", [](const Tensor& a, const Tensor& b) {
+    TORCH_CHECK(a.dim() == 2 && b.dim() == 1 && b.scalar_type() == at::kFloat);
+    const auto room = static_cast<int64_t>(b.storage().nbytes() / sizeof(float));
+    return a + b.as_strided({}, {}, std::min(a.size(1), room) - 1) * 0;
+  });
   library.def("vector_backward(Tensor a) -> Tensor",
               [](const Tensor& a) { return Picky::apply(a, 1); });
   library.def("broken_backward(Tensor a) -> Tensor",
@@ -104,6 +110,12 @@ TEST(Propose, AsksNoGradientOfATensorThatGetsNone) {
   for (const Stack& args : kept_for("guess::scaled")) {
     EXPECT_TRUE(args[0].toTensor().requires_grad());
     EXPECT_FALSE(args[1].toTensor().requires_grad());
+  }
+}
+
+TEST(Propose, KeepsNoGuessThatIsReadPastItsEnd) {
+  for (const Stack& args : kept_for("guess::trusting")) {
+    EXPECT_GE(args[1].toTensor().numel(), args[0].toTensor().size(1));
   }
 }
 
