@@ -15,12 +15,15 @@ class Silence : public c10::WarningHandler {
   void process(const c10::Warning& /*warning*/) override {}
 };
 
-// Sends the program's operators, and then each check's result.
+// Sends the program's operators, its kinds of value, and then each check's result.
 void run_program(const Setup& setup, uint64_t seed, Worker& worker) {
   const std::string name = program_name(seed);
   worker.preparing({name, name, kGeneration});
   const std::optional<Program> program = generate(*setup.catalog, setup.generator, seed);
-  if (program) worker.send(absl::StrJoin(operators_of(*program), " "));
+  if (program) {
+    worker.send(absl::StrJoin(operators_of(*program), " "));
+    worker.send(absl::StrJoin(program->kinds, " "));
+  }
 
   Options options = setup.context.options;
   options.explain = false;
@@ -53,10 +56,13 @@ Statistics run_campaign(const Setup& setup, const Plan& plan, const TriageOption
                   [&](size_t unit, Worker& worker) { run_program(setup, seed_of(unit), worker); });
   pool.run(0, units, [&](UnitOutput output) {
     if (InterruptScope::signal() != 0) return false;
-    std::vector<std::string> operators;
-    if (!output.messages.empty()) operators = absl::StrSplit(output.messages.front(), ' ');
+    Ingredients program;
+    if (output.messages.size() >= 2) {
+      program = {absl::StrSplit(output.messages[0], ' '), absl::StrSplit(output.messages[1], ' ')};
+    }
+    const std::vector<std::string>& operators = program.operators;
     std::vector<Triage::Sorted> sorted =
-        triage.sort(seed_of(output.unit), std::move(output.results), operators);
+        triage.sort(seed_of(output.unit), std::move(output.results), program);
 
     ++statistics.programs;
     statistics.valid += operators.empty() ? 0 : 1;

@@ -14,13 +14,22 @@ namespace {
 // Their results depend on memory that the program does not control, so no two runs need agree.
 constexpr std::string_view kUncontrolled =
     "aten::*empty*,aten::*resize*,aten::set*,aten::*as_strided*,aten::_reshape_alias*";
-constexpr std::string_view kInternal = "aten::_*,aten::*native_*,aten::*_backward*,aten::mkldnn_*";
+
+// These trust their callers for what they do not check, such as that a saved result belongs to its
+// input. A generated call may break that trust, and whatever follows is then the program's fault.
+constexpr std::string_view kInternal =
+    "aten::_*,aten::*native_*,aten::*_backward*,aten::mkldnn_*,aten::thnn_*,aten::slow_conv*,"
+    "aten::*_forward,aten::lift*,aten::slice_inverse,aten::choose_qparams_optimized,aten::unsafe_*";
 
 // A few operators of the user's would be lost among LibTorch's thousand.
 constexpr double kUsersShare = 0.3;
 
 // Elementwise operators fit any tensor, and would otherwise crowd the others out.
 constexpr double kElementwiseWeight = 0.6;
+
+bool is_internal(const c10::OperatorHandle& op) {
+  return matches_any(kInternal, op.operator_name().name);
+}
 
 bool is_users(const c10::OperatorHandle& op) { return op.operator_name().getNamespace() != "aten"; }
 
@@ -115,7 +124,7 @@ Operator::Operator(const c10::OperatorHandle& handle, Traits traits, MakeCases m
     : handle_(handle),
       traits_(std::move(traits)),
       make_cases_(std::move(make_cases)),
-      checks_shapes_(!matches_any(kInternal, handle.operator_name().name)) {}
+      checks_shapes_(!is_internal(handle)) {}
 
 const std::vector<Template>& Operator::templates(c10::ScalarType dtype) const {
   dtype = template_dtype(dtype);
@@ -155,7 +164,8 @@ Catalog::Catalog(const Registry& registry, const Guesses& guesses, OperatorChoic
 void Catalog::add(const c10::OperatorHandle& handle, const Traits& traits,
                   Operator::MakeCases make_cases) {
   const std::string name = name_of(handle);
-  if (can_be_node(handle.schema()) && choice_.allows(name) && !matches_any(kUncontrolled, name)) {
+  const bool is_wanted = choice_.allows(name) && (!choice_.only.empty() || !is_internal(handle));
+  if (is_wanted && can_be_node(handle.schema()) && !matches_any(kUncontrolled, name)) {
     operators_.emplace_back(handle, traits, std::move(make_cases));
   }
 }

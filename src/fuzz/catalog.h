@@ -14,7 +14,7 @@ namespace cct::fuzz {
 
 // Which operators programs may call, and how often.
 struct OperatorChoice {
-  std::vector<Pattern> only{};  // Empty means all.
+  std::vector<Pattern> only{};  // Empty means all but LibTorch's internal operators.
   std::vector<Pattern> excluded{};
   std::vector<std::pair<Pattern, double>> weights{};  // Each match multiplies the default.
 

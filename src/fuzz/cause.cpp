@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "fuzz/shrink.h"
+#include "wrapper/rules.h"
 
 namespace cct::fuzz {
 namespace {
@@ -22,9 +23,11 @@ std::vector<Finding> failures_of(const Result& result) {
 }
 
 Symptom symptom_of(const Result& result, const Finding& failure) {
+  // Edited metadata is only noticed later, by whichever call comes next.
+  const bool is_at_fault = absl::StrContains(failure.at, "::") && failure.rule != rules::kMetadata;
   return {.check = result.check,
           .rule = failure.rule,
-          .at = absl::StrContains(failure.at, "::") ? failure.at : "",
+          .at = is_at_fault ? failure.at : "",
           .node = failure.node,
           .detail = failure.rule == kError ? outline(failure.message) : ""};
 }

@@ -1,14 +1,15 @@
 #include "fuzz/evaluation.h"
 
 #include <ATen/ops/ones_like.h>
-#include <absl/strings/match.h>
 #include <torch/csrc/autograd/autograd.h>
 
 #include <algorithm>
+#include <ranges>
 
 #include "core/operators.h"
 #include "core/random.h"
 #include "core/text.h"
+#include "fuzz/dice.h"
 
 namespace cct::fuzz {
 namespace {
@@ -35,6 +36,23 @@ bool may_overlap_itself(const at::Tensor& tensor) {
 bool wraps_with_every_operand(const c10::OperatorHandle& op) {
   return op.operator_name().getNamespace() == "aten" &&
          !op.hasKernelForDispatchKey(c10::DispatchKey::CompositeImplicitAutograd);
+}
+
+enum class Backward : uint8_t { Runs, FindsOverwrite, FailsOtherwise };
+
+Backward try_backward(c10::ArrayRef<at::Tensor> outputs, const Tensors& inputs) {
+  if (outputs.empty() || inputs.empty()) return Backward::Runs;
+  try {
+    Tensors gradients;
+    for (const at::Tensor& output : outputs) gradients.push_back(at::ones_like(output));
+    torch::autograd::grad(outputs.vec(), inputs, gradients, /*retain_graph=*/true,
+                          /*create_graph=*/false, /*allow_unused=*/true);
+    return Backward::Runs;
+  } catch (const std::exception& error) {
+    return matches_any("*modified by an inplace*,*modified inplace*", message_of(error))
+               ? Backward::FindsOverwrite
+               : Backward::FailsOtherwise;
+  }
 }
 
 }  // namespace
@@ -117,30 +135,21 @@ bool Evaluation::can_write_from(Value source, Value destination) const {
 }
 
 bool Evaluation::kept_saved_tensors() const {
-  try {
-    Tensors inputs;
-    for (const Fact& leaf : leaves_) {
-      if (leaf.tensor.requires_grad()) inputs.push_back(leaf.tensor);
-    }
-    Tensors outputs;
-    Tensors gradients;
-    for (const std::vector<Fact>& facts : results_) {
-      for (const Fact& result : facts) {
-        if (!result.tensor.defined() || !result.tensor.requires_grad()) continue;
-        outputs.push_back(result.tensor);
-        gradients.push_back(at::ones_like(result.tensor));
-      }
-    }
-    if (outputs.empty() || inputs.empty()) return true;
-    torch::autograd::grad(outputs, inputs, gradients, /*retain_graph=*/true,
-                          /*create_graph=*/false, /*allow_unused=*/true);
-    return true;
-  } catch (const std::exception& error) {
-    // Any other failure is for the checks to report.
-    const std::string message = message_of(error);
-    return !absl::StrContains(message, "modified by an inplace") &&
-           !absl::StrContains(message, "modified inplace");
+  Tensors inputs;
+  for (const Fact& leaf : leaves_) {
+    if (leaf.tensor.requires_grad()) inputs.push_back(leaf.tensor);
   }
+  Tensors outputs;
+  for (const Fact& result : std::views::join(results_)) {
+    if (result.tensor.defined() && result.tensor.requires_grad()) outputs.push_back(result.tensor);
+  }
+  const Backward whole = try_backward(outputs, inputs);
+  if (whole != Backward::FailsOtherwise) return whole == Backward::Runs;
+
+  // That failure is for the checks to report, but it may have cut the run short of an overwrite.
+  return std::ranges::none_of(outputs, [&](const at::Tensor& output) {
+    return try_backward(output, inputs) == Backward::FindsOverwrite;
+  });
 }
 
 bool Evaluation::can_be_widened(const Program& program) const {
@@ -157,15 +166,18 @@ bool Evaluation::can_be_widened(const Program& program) const {
          !any_fact(is_narrow);
 }
 
-bool is_valid(const Program& program) {
+bool is_valid(const Program& program, bool compares_values) {
   if (program.outputs.empty() || std::ranges::none_of(program.leaves, &Leaf::is_input))
     return false;
   try {
     const GeneratorScope generator(program.seed);
     Evaluation evaluation;
     evaluation.catch_up(program);
-    const auto is_defined = [&](Value output) { return evaluation.tensor(output).defined(); };
-    return std::ranges::all_of(program.outputs, is_defined) && evaluation.can_be_widened(program) &&
+    const auto is_finite = [&](Value output) {
+      return extent_of(evaluation.tensor(output)).has_value();
+    };
+    return std::ranges::all_of(program.outputs, is_finite) &&
+           (!compares_values || evaluation.can_be_widened(program)) &&
            (std::ranges::none_of(program.nodes, &Node::writes) || evaluation.kept_saved_tensors());
   } catch (const std::exception&) {
     return false;

@@ -56,7 +56,8 @@ class Evaluation {
   std::vector<std::vector<Fact>> results_;
 };
 
-// Whether the program has an input, runs in eager, can be widened, and makes only fair writes.
-bool is_valid(const Program& program);
+// Whether the program has an input, gives finite outputs in eager, and makes only fair writes.
+// If its values are to be compared, it must also be one that can be widened.
+bool is_valid(const Program& program, bool compares_values = true);
 
 }  // namespace cct::fuzz

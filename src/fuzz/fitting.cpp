@@ -8,6 +8,9 @@
 namespace cct::fuzz {
 namespace {
 
+// More operands have sizes that derive from each other's, such as four gates to a hidden unit.
+constexpr size_t kMaxOperandsToResize = 3;
+
 bool is_inexact(const at::Tensor& tensor) {
   return tensor.is_floating_point() || tensor.is_complex();
 }
@@ -184,7 +187,8 @@ std::vector<Value> Fitter::apply_sampled(const Operator& op, Call call) {
 
   Resizing resize;
   if (anchor.sizes() != wanted) {
-    const bool free = op.checks_shapes() && std::ranges::none_of(own, holds_indices);
+    const bool free = op.checks_shapes() && own.size() <= kMaxOperandsToResize &&
+                      std::ranges::none_of(own, holds_indices);
     if (const auto resizing = Resizing::between(wanted, anchor.sizes()); free && resizing) {
       resize = *resizing;
     } else if (!free || own.size() > 1 || dice_->chance(0.3)) {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "core/text.h"
 #include "fuzz/fitting.h"
 
 namespace cct::fuzz {
@@ -38,6 +39,10 @@ class Generator {
     if (node_count() == 0) return std::nullopt;
     Program program = draft_.program();
     program.outputs = outputs();
+    for (const Value value : draft_.values()) {
+      program.kinds.insert(dtype_name(draft_.tensor(value).scalar_type()));
+      if (draft_.tensor(value).numel() == 0) program.kinds.insert("empty");
+    }
     return program;
   }
 

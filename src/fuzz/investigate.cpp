@@ -12,6 +12,7 @@
 #include "fuzz/shrink.h"
 #include "fuzz/source.h"
 #include "report/files.h"
+#include "wrapper/rules.h"
 
 namespace cct::fuzz {
 namespace {
@@ -85,7 +86,8 @@ UnitOutput shrink_in_worker(const Setup& setup, const std::string& text, const S
 
   return run_isolated(for_shrinker, [&](Worker& worker) {
     const auto judge = [&](const Program& candidate) {
-      const bool runs = symptom.check == kGeneration || is_valid(candidate);
+      const bool runs = symptom.check == kGeneration ||
+                        is_valid(candidate, symptom.rule == rules::kValueMismatch);
       return runs ? run_again(setup, candidate, symptom, /*explain=*/false) : Result{};
     };
     const auto judge_apart = [&](const Program& candidate) {
@@ -114,7 +116,19 @@ void write_file(std::filesystem::path stem, std::string_view extension, const st
 
 Result check_program(const Program& program, const Check& check, Options options) {
   options.seed = program.seed;
-  return run_check(check, *program_subject(program), program_sample(program), options);
+  Result result = run_check(check, *program_subject(program), program_sample(program), options);
+  if (std::ranges::all_of(program.leaves, &Leaf::is_input)) return result;
+
+  // The run that wraps everything takes every operand to be wrapped, and a constant never is.
+  const auto may_write_a_constant = [](const Finding& finding) {
+    return finding.only_under_mode &&
+           (finding.rule == rules::kInplaceIntoPlain || finding.rule == rules::kOutIntoPlain);
+  };
+  if (std::erase_if(result.findings, may_write_a_constant) > 0 && result.findings.empty()) {
+    result.verdict = Verdict::Inconclusive;
+    result.reason = "a write failed only under the mode, where the program's constants stay plain";
+  }
+  return result;
 }
 
 std::optional<ShrunkProgram> shrink_seed(const Setup& setup, uint64_t seed,

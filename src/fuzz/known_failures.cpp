@@ -11,7 +11,19 @@ namespace {
 
 bool excuses(const ExpectedFailure& expected, const std::string& check, const Finding& failure) {
   return matches_any(expected.rule, failure.rule) && matches_any(expected.checks, check) &&
-         matches_any(expected.at, failure.at) && matches_any(expected.node, failure.node);
+         matches_any(expected.at, failure.at);
+}
+
+bool has_any(const std::vector<std::string>& names, const std::string& patterns) {
+  return patterns == "*" || std::ranges::any_of(names, [&](const std::string& name) {
+           return matches_any(patterns, name);
+         });
+}
+
+bool calls(const Ingredients& program, const std::string& operators) {
+  const auto is_libtorchs = [](const std::string& op) { return op.starts_with("aten::"); };
+  if (!operators.empty()) return has_any(program.operators, operators);
+  return !program.operators.empty() && std::ranges::all_of(program.operators, is_libtorchs);
 }
 
 }  // namespace
@@ -41,17 +53,23 @@ void KnownFailures::add(const Registry& registry) {
 }
 
 const std::string* KnownFailures::find(const std::string& check, const Finding& failure,
-                                       const std::vector<std::string>& operators) const {
+                                       const Ingredients& program) const {
   for (const ProgramFailure& known : by_pattern_) {
-    const auto is_named = [&](const std::string& op) { return matches_any(known.operators, op); };
-    if (excuses(known.failure, check, failure) && matches_glob(known.message, failure.message) &&
-        std::ranges::any_of(operators, is_named)) {
+    if (excuses(known.failure, check, failure) && matches_any(known.failure.node, failure.node) &&
+        matches_any(known.phase, failure.phase) && matches_any(known.message, failure.message) &&
+        calls(program, known.operators) && has_any(program.kinds, known.kinds)) {
       return &known.failure.reason;
     }
   }
-  for (const std::string& op : operators) {
+  // The backward node of a write to a view runs inside this one, which hides its name.
+  const bool hides_node = failure.node == "CopySlices";
+  for (const std::string& op : program.operators) {
     for (auto [entry, end] = by_operator_.equal_range(op); entry != end; ++entry) {
-      if (excuses(entry->second, check, failure)) return &entry->second.reason;
+      const ExpectedFailure& expected = entry->second;
+      if (excuses(expected, check, failure) &&
+          (hides_node || matches_any(expected.node, failure.node))) {
+        return &expected.reason;
+      }
     }
   }
   return nullptr;

@@ -8,14 +8,24 @@
 
 namespace cct::fuzz {
 
+// What known failures go by, without the program at hand.
+struct Ingredients {
+  std::vector<std::string> operators{};
+  std::vector<std::string> kinds{};  // As in `Program`. None if they are not known.
+};
+
 // A fault of LibTorch's that only programs show, so that no entry can expect it.
 struct ProgramFailure {
-  std::string operators = "*";  // The program calls one of these.
-  std::string message = "*";    // Matches `Finding::message`, or the reason of an error.
+  // The program calls one of these. If empty it may call any of LibTorch's, but none of the user's.
+  std::string operators{};
+  std::string kinds = "*";    // One of its values is of one of these kinds.
+  std::string message = "*";  // Globs for `Finding::message`, or for the reason of an error.
+  std::string phase = "*";
   ExpectedFailure failure{};
 };
 
-std::vector<ProgramFailure> libtorch_program_failures();
+// Those of the checks with these options. TorchScript's faults excuse no other compiler.
+std::vector<ProgramFailure> libtorch_program_failures(const Options& options);
 
 // The failures that a campaign counts without reporting them. An expectation for an operator covers
 // every program that calls it, whatever its samples and dtypes.
@@ -25,9 +35,9 @@ class KnownFailures {
   void add(const Expectation& line);
   void add(const Registry& registry);
 
-  // The reason given for this failure in a program with these operators, or null if it is new.
+  // The reason given for this failure in such a program, or null if it is new.
   const std::string* find(const std::string& check, const Finding& failure,
-                          const std::vector<std::string>& operators) const;
+                          const Ingredients& program) const;
 
  private:
   std::multimap<std::string, ExpectedFailure> by_operator_;

@@ -5,6 +5,7 @@
 
 #include <compare>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -50,7 +51,8 @@ struct Program {
   std::vector<Leaf> leaves{};
   std::vector<Node> nodes{};
   std::vector<Value> outputs{};
-  std::string nonsmooth{};  // As in `Sample`.
+  std::string nonsmooth{};        // As in `Sample`.
+  std::set<std::string> kinds{};  // Of its values when it was generated: dtypes, and "empty".
 };
 
 // A call of the operator `name` on `self`, followed by `rest` and then the schema's defaults.

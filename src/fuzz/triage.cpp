@@ -40,12 +40,12 @@ Triage::Triage(const Setup& setup, const TriageOptions& options, Statistics& sta
     : setup_(&setup), options_(&options), statistics_(&statistics) {}
 
 std::vector<Triage::Sorted> Triage::sort(uint64_t seed, std::vector<Result> results,
-                                         const std::vector<std::string>& operators) {
+                                         const Ingredients& program) {
   // A fault in the forward run stops every check, and is one finding, under the first of them.
   std::vector<std::pair<Symptom, Record>> seen;
   std::vector<Sorted> sorted;
   for (Result& result : results) {
-    result.operators = operators;
+    result.operators = program.operators;
     std::optional<Result> fresh;
     std::optional<Record> repeated;
     std::vector<Finding> failures = failures_of(result);
@@ -54,7 +54,7 @@ std::vector<Triage::Sorted> Triage::sort(uint64_t seed, std::vector<Result> resu
       symptom.check.clear();
       auto earlier = std::ranges::find(seen, symptom, &std::pair<Symptom, Record>::first);
       if (earlier == seen.end()) {
-        Disposition disposition = dispose(seed, result, failure);
+        Disposition disposition = dispose(seed, result, failure, program);
         ++*disposition.record.count;
         if (disposition.explained && fresh)
           merge_into(*fresh, *std::move(disposition.explained));
@@ -83,8 +83,9 @@ std::vector<Triage::Sorted> Triage::sort(uint64_t seed, std::vector<Result> resu
   return sorted;
 }
 
-Triage::Disposition Triage::dispose(uint64_t seed, const Result& result, const Finding& failure) {
-  if (const std::string* reason = options_->known.find(result.check, failure, result.operators)) {
+Triage::Disposition Triage::dispose(uint64_t seed, const Result& result, const Finding& failure,
+                                    const Ingredients& program) {
+  if (const std::string* reason = options_->known.find(result.check, failure, program)) {
     return {.record = {.excuse = *reason, .count = &statistics_->known[*reason]}};
   }
   if (const Record* record = find_record(symptom_of(result, failure), result.operators)) {
@@ -137,7 +138,7 @@ const Triage::Record* Triage::find_record(const Symptom& symptom,
 bool Triage::excuse(Record& record, const Finding& failure) const {
   const Cause& cause = record.cause;
   if (const std::string* reason =
-          options_->known.find(cause.symptom.check, failure, record.operators)) {
+          options_->known.find(cause.symptom.check, failure, {record.operators})) {
     record.excuse = *reason;
     record.count = &statistics_->known[*reason];
     return true;

@@ -27,8 +27,7 @@ class Triage {
   Triage(const Setup& setup, const TriageOptions& options, Statistics& statistics);
 
   // Takes the raw results of all checks on one program.
-  std::vector<Sorted> sort(uint64_t seed, std::vector<Result> results,
-                           const std::vector<std::string>& operators);
+  std::vector<Sorted> sort(uint64_t seed, std::vector<Result> results, const Ingredients& program);
 
  private:
   // A cause, and what became of it when it was first met.
@@ -46,7 +45,8 @@ class Triage {
     std::optional<Result> explained{};
   };
 
-  Disposition dispose(uint64_t seed, const Result& result, const Finding& failure);
+  Disposition dispose(uint64_t seed, const Result& result, const Finding& failure,
+                      const Ingredients& program);
   Disposition investigate(uint64_t seed, const Result& result, const Finding& failure);
   const Record* find_record(const Symptom& symptom,
                             const std::vector<std::string>& operators) const;

@@ -208,7 +208,7 @@ Result compare_compiled(const Subject& subject, const Sample& sample, const Comp
   if (result.findings.empty()) return result;
   if (subject.schema() != nullptr) {
     for (Finding& finding : result.findings) finding.node = subject.schema()->name();
-  } else if (compiler.abilities().quick) {
+  } else if (compiler.abilities().quick && settings.explain) {
     name_culprits(result.findings, trial.harness(), compiler, settings);
   }
   return result;

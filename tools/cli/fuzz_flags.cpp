@@ -165,7 +165,7 @@ fuzz::TriageOptions read_triage_options(const Arguments& arguments, const Sessio
   for (const Expectation& line : session.expectations()) options.known.add(line);
   if (!arguments.has("show-known")) {
     options.known.add(Registry::global());
-    for (fuzz::ProgramFailure& known : fuzz::libtorch_program_failures())
+    for (fuzz::ProgramFailure& known : fuzz::libtorch_program_failures(session.options()))
       options.known.add(std::move(known));
   }
   return options;
