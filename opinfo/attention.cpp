@@ -24,7 +24,7 @@ void composite_attentions(SampleBuilder& s) {
   s.add("learned_mask", fixed_heads(s), fixed_heads(s), fixed_heads(s), s.tensor({3, 3}));
   s.add("dropout", fixed_heads(s), fixed_heads(s), heads(s), kw("dropout_p", 0.5));
   s.add("no_keys", heads(s), s.constant({1, 1, 0, 2}), s.tensor({1, 1, 0, 2}));
-s.add("no_heads", s.tensor({3, 2}), s.constant({2, 2}), s.constant({2, 3}));
+  s.add("no_heads", s.tensor({3, 2}), s.constant({2, 2}), s.constant({2, 3}));
   s.add("grouped_queries", heads(s, 2), fixed_heads(s), fixed_heads(s), kw("enable_gqa", true));
 }
 

@@ -26,7 +26,14 @@ CCT_REGISTER(compositions, registry) {
                   return result;
                 },
                 {"base", "row"})
-      .samples(base_and_row).expect({.rule = "inplace_into_plain", .reason = "CopySlices copies the view's gradient into a tensor made from the incoming gradient alone", .checks = "backward,double_backward", .at = "aten::copy_", .node = "*CopySlices"}).expect(tangent_written_in_place());
+      .samples(base_and_row)
+      .expect({.rule = "inplace_into_plain",
+               .reason = "CopySlices copies the view's gradient into a tensor made from the "
+                         "incoming gradient alone",
+               .checks = "backward,double_backward",
+               .at = "aten::copy_",
+               .node = "*CopySlices"})
+      .expect(tangent_written_in_place());
   registry
       .function("composition::copy_into_slice",
                 [](const Tensor& base) {
@@ -39,11 +46,13 @@ CCT_REGISTER(compositions, registry) {
   registry
       .function("composition::view_of_written_base",
                 [](const Tensor& base) {
- const Tensor copy = base.clone();
- Tensor column = copy.select(1, 2);
- copy.mul_(2);
- return column;
-}, {"base"}).samples(base_alone);
+                  const Tensor copy = base.clone();
+                  Tensor column = copy.select(1, 2);
+                  copy.mul_(2);
+                  return column;
+                },
+                {"base"})
+      .samples(base_alone);
   registry
       .function("composition::write_to_real_view",
                 [](const Tensor& base) {
@@ -59,9 +68,13 @@ CCT_REGISTER(compositions, registry) {
                 [](const Tensor& base) { return at::empty_like(base).copy_(base); }, {"base"})
       .samples(base_alone);
   // These two return the tensor that they are given, so their formulas run only on a computed one.
-registry.function("composition::lift_computed", [](const Tensor& base) { return at::lift_fresh(at::lift(base * 2)); }, {"base"})
-.real_only().samples(base_alone).expect(lift_returns_its_input());
-registry
+  registry
+      .function("composition::lift_computed",
+                [](const Tensor& base) { return at::lift_fresh(at::lift(base * 2)); }, {"base"})
+      .real_only()
+      .samples(base_alone)
+      .expect(lift_returns_its_input());
+  registry
       .function("composition::shared_input",
                 [](const Tensor& base, const Tensor& row) { return base * row + base.sin() + row; },
                 {"base", "row"})

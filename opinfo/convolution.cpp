@@ -88,9 +88,14 @@ void time_batch_channel(SampleBuilder& s) {
   s.add("padded", s.tensor({3, 1, 2}), s.tensor({2, 2, 2}), s.tensor({2}), /*pad=*/1);
 }
 
-const ExpectedFailure kInputTakenAsContiguous = wrong_gradient("*+strided", "the weight's gradient in slow_conv2d_backward reads the input as if it were contiguous");
+const ExpectedFailure kInputTakenAsContiguous = wrong_gradient(
+    "*+strided",
+    "the weight's gradient in slow_conv2d_backward reads the input as if it were contiguous");
 
-const ExpectedFailure kAccumulatesIntoZerosLike = {.rule = "inplace_into_plain", .reason = "conv_tbc_backward accumulates each gradient into zeros_like of its own input", .at = "aten::addmm_,aten::copy_"};
+const ExpectedFailure kAccumulatesIntoZerosLike = {
+    .rule = "inplace_into_plain",
+    .reason = "conv_tbc_backward accumulates each gradient into zeros_like of its own input",
+    .at = "aten::addmm_,aten::copy_"};
 
 }  // namespace
 
@@ -128,23 +133,38 @@ CCT_REGISTER(convolution, registry) {
     add("slow_conv_dilated", "", slow_convolutions(dims));
     add("slow_conv_transpose", "", slow_convolutions(dims));
   }
-  registry.op("aten::thnn_conv2d").real_only().samples(first_of(slow_convolutions(2))).expect(kInputTakenAsContiguous);
-  registry.op("aten::_slow_conv2d_forward").real_only().samples(slow_convolutions(2)).expect(kInputTakenAsContiguous);
+  registry.op("aten::thnn_conv2d")
+      .real_only()
+      .samples(first_of(slow_convolutions(2)))
+      .expect(kInputTakenAsContiguous);
+  registry.op("aten::_slow_conv2d_forward")
+      .real_only()
+      .samples(slow_convolutions(2))
+      .expect(kInputTakenAsContiguous);
   registry.op("aten::_slow_conv2d_backward.output_mask")
       .real_only()
-      .samples(backward_of("aten::_slow_conv2d_forward", slow_convolutions(2))).expect(kInputTakenAsContiguous);
+      .samples(backward_of("aten::_slow_conv2d_forward", slow_convolutions(2)))
+      .expect(kInputTakenAsContiguous);
   registry.op("aten::slow_conv3d").real_only().samples(first_of(slow_convolutions(3)));
   registry.op("aten::slow_conv3d_forward").real_only().samples(slow_convolutions(3));
 
-  registry.op("aten::_nnpack_spatial_convolution").dtypes({at::kFloat}).samples([](SampleBuilder& s) {
-s.add("image", conv_input(s, 2), conv_weight(s, 2), s.constant({2}), /*padding=*/0);
-});
+  registry.op("aten::_nnpack_spatial_convolution")
+      .dtypes({at::kFloat})
+      .samples([](SampleBuilder& s) {
+        s.add("image", conv_input(s, 2), conv_weight(s, 2), s.constant({2}), /*padding=*/0);
+      });
 
-registry.op("aten::conv_tbc").real_only().samples(time_batch_channel).expect(kAccumulatesIntoZerosLike);
-  registry.op("aten::conv_tbc_backward").real_only().samples([](SampleBuilder& s) {
-    s.add("padded", s.tensor({4, 1, 2}), s.constant({3, 1, 2}), s.constant({2, 2, 2}),
-          s.constant({2}), /*pad=*/1);
-  }).expect(kAccumulatesIntoZerosLike);
+  registry.op("aten::conv_tbc")
+      .real_only()
+      .samples(time_batch_channel)
+      .expect(kAccumulatesIntoZerosLike);
+  registry.op("aten::conv_tbc_backward")
+      .real_only()
+      .samples([](SampleBuilder& s) {
+        s.add("padded", s.tensor({4, 1, 2}), s.constant({3, 1, 2}), s.constant({2, 2, 2}),
+              s.constant({2}), /*pad=*/1);
+      })
+      .expect(kAccumulatesIntoZerosLike);
 
   registry.op("aten::im2col").samples([](SampleBuilder& s) {
     s.add("batch", s.tensor({1, 2, 2, 3}), 2, /*dilation=*/1, /*padding=*/0, /*stride=*/1);

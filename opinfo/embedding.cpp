@@ -35,13 +35,13 @@ Samples lookup_backwards(Samples lookups) {
 SampleBuilder::Added add_bags(SampleBuilder& s, const char* name, int64_t mode,
                               const Argument& weights = none, bool sparse = false) {
   Arguments args = {s.tensor({3, 2}),
-                                integers({4}, {2, 0, 1, 2}),
-                                integers({3}, {0, 2, 2}),
-                                /*scale_grad_by_freq=*/false,
-                                mode,
-                                sparse,
-                                weights,
-                                /*include_last_offset=*/false};
+                    integers({4}, {2, 0, 1, 2}),
+                    integers({3}, {0, 2, 2}),
+                    /*scale_grad_by_freq=*/false,
+                    mode,
+                    sparse,
+                    weights,
+                    /*include_last_offset=*/false};
   if (takes(s, "padding_idx")) args.emplace_back(-1);
   return s.add_arguments(name, std::move(args));
 }
@@ -56,7 +56,7 @@ void weighted_bags(SampleBuilder& s) { add_bags(s, "weighted", kBagSum, s.tensor
 
 void bags(SampleBuilder& s) {
   summed_bags(s);
-averaged_bags(s);
+  averaged_bags(s);
   add_bags(s, "max", kBagMax);
   weighted_bags(s);
   sparse_bags(s);
@@ -70,37 +70,57 @@ Samples bag_backwards(Samples samples) {
                       {"num_weights", saved_size("weight", 0)}});
 }
 
-constexpr const char* kAmbiguousReshape = "embedding_dense_double_backward reshapes to a size of -1, which is ambiguous with no indices";
+constexpr const char* kAmbiguousReshape =
+    "embedding_dense_double_backward reshapes to a size of -1, which is ambiguous with no indices";
 
 }  // namespace
 
 CCT_REGISTER(embedding, registry) {
   const auto op = [&](const char* name) { return registry.op(name).real_only(); };
 
-  op("aten::embedding").samples(dense_lookups).samples(sparse_lookups).expect(derivative_throws("empty", kAmbiguousReshape, "double_backward,gradcheck"));
+  op("aten::embedding")
+      .samples(dense_lookups)
+      .samples(sparse_lookups)
+      .expect(derivative_throws("empty", kAmbiguousReshape, "double_backward,gradcheck"));
   op("aten::embedding_backward").samples(lookup_backwards(first_of(dense_lookups)));
-  op("aten::embedding_dense_backward").samples(lookup_backwards(dense_lookups)).expect(derivative_throws("empty", kAmbiguousReshape)).expect(wrong_gradient("by_frequency", "embedding_dense_double_backward ignores scale_grad_by_freq"));
+  op("aten::embedding_dense_backward")
+      .samples(lookup_backwards(dense_lookups))
+      .expect(derivative_throws("empty", kAmbiguousReshape))
+      .expect(wrong_gradient("by_frequency",
+                             "embedding_dense_double_backward ignores scale_grad_by_freq"));
   op("aten::embedding_sparse_backward").samples(lookup_backwards(sparse_lookups));
   op("aten::embedding_renorm_").samples([](SampleBuilder& s) {
     s.add("rows", s.constant({3, 2}), s.indices({2}, /*below=*/3), /*max_norm=*/1.0,
           /*norm_type=*/2.0);
   });
 
-  op("aten::_rowwise_prune").samples([](SampleBuilder& s) {
-    s.add("rows", s.constant({3, 2}), s.mask({3}), at::kLong);
-  }).expect(reads_values("data_ptr", "which rows to keep"));
+  op("aten::_rowwise_prune")
+      .samples([](SampleBuilder& s) { s.add("rows", s.constant({3, 2}), s.mask({3}), at::kLong); })
+      .expect(reads_values("data_ptr", "which rows to keep"));
 
-  op("aten::_embedding_bag").samples(bags).expect(derivative_throws("sum+strided", "the forward kernel reads strided indices as if they were contiguous, and the backward refuses them"));
+  op("aten::_embedding_bag")
+      .samples(bags)
+      .expect(derivative_throws("sum+strided",
+                                "the forward kernel reads strided indices as if they were "
+                                "contiguous, and the backward refuses them"));
   op("aten::embedding_bag").samples(summed_bags).samples(weighted_bags);
   op("aten::embedding_bag.padding_idx").samples([](SampleBuilder& s) {
     s.add("last_offset", s.tensor({3, 2}), integers({4}, {2, 0, 1, 2}), integers({3}, {0, 2, 4}),
           false, kBagMean, false, none, /*include_last_offset=*/true, /*padding_idx=*/0);
-s.add("weighted_padding", s.tensor({3, 2}), integers({3}, {2, 0, 1}), integers({2}, {0, 2}), false, kBagSum, false, s.tensor({3}), false, /*padding_idx=*/0);
-s.add("by_frequency", s.tensor({3, 2}), integers({3}, {2, 0, 2}), integers({2}, {0, 2}), /*scale_grad_by_freq=*/true, kBagSum, false, none, false, none).nonsmooth(kAlteredGradient);
+    s.add("weighted_padding", s.tensor({3, 2}), integers({3}, {2, 0, 1}), integers({2}, {0, 2}),
+          false, kBagSum, false, s.tensor({3}), false, /*padding_idx=*/0);
+    s.add("by_frequency", s.tensor({3, 2}), integers({3}, {2, 0, 2}), integers({2}, {0, 2}),
+          /*scale_grad_by_freq=*/true, kBagSum, false, none, false, none)
+        .nonsmooth(kAlteredGradient);
   });
   op("aten::_embedding_bag_backward").samples(bag_backwards(summed_bags));
   op("aten::_embedding_bag_dense_backward").samples(bag_backwards(averaged_bags));
-op("aten::_embedding_bag_sparse_backward").samples(bag_backwards(sparse_bags)).expect({.rule = "inplace_into_plain", .reason = "_embedding_bag_sparse_backward scales the gradient by the bag sizes in place", .at = "aten::mul_.Tensor"});
+  op("aten::_embedding_bag_sparse_backward")
+      .samples(bag_backwards(sparse_bags))
+      .expect(
+          {.rule = "inplace_into_plain",
+           .reason = "_embedding_bag_sparse_backward scales the gradient by the bag sizes in place",
+           .at = "aten::mul_.Tensor"});
   op("aten::_embedding_bag_per_sample_weights_backward").samples(bag_backwards(weighted_bags));
 }
 

@@ -44,7 +44,7 @@ void mask_scatters(SampleBuilder& s) {
   s.add("same_shape", s.tensor({2, 3}), s.mask({2, 3}), s.tensor({2, 3}));
   s.add("mask_broadcasts", s.tensor({2, 2}), s.mask({2}), s.tensor({5}));
   s.add("input_broadcasts", s.tensor({2}), s.mask({2, 2}), s.tensor({4}));
-s.add("source_used_up", s.tensor({2}), s.mask({2}), s.tensor({1}));
+  s.add("source_used_up", s.tensor({2}), s.mask({2}), s.tensor({1}));
 }
 
 void some_zeros(SampleBuilder& s) {
@@ -52,14 +52,23 @@ void some_zeros(SampleBuilder& s) {
   s.add("scalar", s.values({}, {1}));
 }
 
-const ExpectedFailure kSparseIndicesIntoPlain = {.rule = "inplace_into_plain", .reason = "_gather_sparse_backward copies the index into a tensor from at::empty", .samples = "sparse_grad", .at = "aten::copy_"};
+const ExpectedFailure kSparseIndicesIntoPlain = {
+    .rule = "inplace_into_plain",
+    .reason = "_gather_sparse_backward copies the index into a tensor from at::empty",
+    .samples = "sparse_grad",
+    .at = "aten::copy_"};
 
 }  // namespace
 
 CCT_REGISTER(indexing, registry) {
-  registry.op("aten::gather").samples(gathers).samples(sparse_gathers).expect(kSparseIndicesIntoPlain);
+  registry.op("aten::gather")
+      .samples(gathers)
+      .samples(sparse_gathers)
+      .expect(kSparseIndicesIntoPlain);
   registry.op("aten::gather_backward").samples(backward_of("aten::gather", gathers));
-  registry.op("aten::_gather_sparse_backward").samples(backward_of("aten::gather", sparse_gathers)).expect(kSparseIndicesIntoPlain);
+  registry.op("aten::_gather_sparse_backward")
+      .samples(backward_of("aten::gather", sparse_gathers))
+      .expect(kSparseIndicesIntoPlain);
   registry.op("aten::index_select").samples(index_selections);
   registry.op("aten::index_select_backward")
       .samples(backward_of("aten::index_select", index_selections,

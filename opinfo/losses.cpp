@@ -12,7 +12,6 @@ constexpr int64_t kNoReduction = at::Reduction::None;
 constexpr int64_t kMeanReduction = at::Reduction::Mean;
 constexpr int64_t kSumReduction = at::Reduction::Sum;
 
-
 using Operands = std::function<Arguments(SampleBuilder&)>;
 
 // A sample for each reduction.
@@ -38,9 +37,7 @@ Entry loss_backward(Registry& registry, const std::string& forward, const Operan
       .samples(backward_of(forward, each_reduction(operands)));
 }
 
-Arguments prediction_and_target(SampleBuilder& s) {
-  return {s.tensor({2, 3}), s.tensor({2, 3})};
-}
+Arguments prediction_and_target(SampleBuilder& s) { return {s.tensor({2, 3}), s.tensor({2, 3})}; }
 
 Arguments two_probabilities(SampleBuilder& s) {
   return {s.tensor({2, 3}, kProbability), s.tensor({2, 3}, kProbability)};
@@ -88,7 +85,7 @@ void cross_entropies(SampleBuilder& s) {
   const auto weight = [&] { return s.constant({3}, kPositive); };
   const at::Tensor classes = integers({2}, {2, 0});
   s.add("unbatched", s.tensor({3}), integers({}, {1}));
-s.add("empty_batch", s.tensor({0, 3}), s.indices({0}, /*below=*/3), none, kSumReduction);
+  s.add("empty_batch", s.tensor({0, 3}), s.indices({0}, /*below=*/3), none, kSumReduction);
   s.add("smoothed", s.tensor({2, 3}), classes, kw("label_smoothing", 0.2));
   s.add("smoothed_weighted", s.tensor({2, 3}), classes, weight(), kw("ignore_index", 0),
         kw("label_smoothing", 0.2));
@@ -121,39 +118,67 @@ Entry ctc_loss(Registry& registry, const std::string& name) {
       .samples(alignments(name.ends_with(".Tensor")));
 }
 
-const ExpectedFailure kMeanOverTargetSize = wrong_gradient("broadcast", "the formula for target calls the backward kernel with target as its input, so a mean divides by target's size and not the broadcast size", "target");
+const ExpectedFailure kMeanOverTargetSize =
+    wrong_gradient("broadcast",
+                   "the formula for target calls the backward kernel with target as its input, so "
+                   "a mean divides by target's size and not the broadcast size",
+                   "target");
 
-const ExpectedFailure kCrossEntropyTermsInPlace = {.rule = "inplace_into_plain", .reason = "binary_cross_entropy_double_backward multiplies by the gradients in place", .at = "aten::mul_.Tensor"};
+const ExpectedFailure kCrossEntropyTermsInPlace = {
+    .rule = "inplace_into_plain",
+    .reason = "binary_cross_entropy_double_backward multiplies by the gradients in place",
+    .at = "aten::mul_.Tensor"};
 
-const ExpectedFailure kPlainTemporary = {.rule = "out_into_plain", .reason = "the out= composite passes a temporary from at::empty as its kernel's second output", .checks = "operator", .variants = "out"};
+const ExpectedFailure kPlainTemporary = {
+    .rule = "out_into_plain",
+    .reason = "the out= composite passes a temporary from at::empty as its kernel's second output",
+    .checks = "operator",
+    .variants = "out"};
 
-const ExpectedFailure kResizedTemporary = {.rule = "resize", .reason = "the out= composite passes an empty temporary as its kernel's second output", .checks = "operator", .variants = "out"};
+const ExpectedFailure kResizedTemporary = {
+    .rule = "resize",
+    .reason = "the out= composite passes an empty temporary as its kernel's second output",
+    .checks = "operator",
+    .variants = "out"};
 
-const ExpectedFailure kGradientInInputLayout = derivative_throws("mean+channels_last", "nll_loss2d_backward allocates its result in the input's layout, and then requires it to be contiguous");
+const ExpectedFailure kGradientInInputLayout =
+    derivative_throws("mean+channels_last",
+                      "nll_loss2d_backward allocates its result in the input's layout, and then "
+                      "requires it to be contiguous");
 
 }  // namespace
 
 CCT_REGISTER(losses, registry) {
   distance_loss(registry, "aten::l1_loss");
   distance_loss(registry, "aten::mse_loss").expect(kMeanOverTargetSize);
-  distance_loss(registry, "aten::huber_loss").samples([](SampleBuilder& s) {
-    s.add("delta", s.tensor({4}), s.tensor({4}), kw("delta", 0.5));
-  }).expect(kMeanOverTargetSize);
-  distance_loss(registry, "aten::smooth_l1_loss").samples([](SampleBuilder& s) {
-    s.add("beta_zero", s.tensor({4}), s.tensor({4}), kw("beta", 0.0));
-  }).expect(kMeanOverTargetSize);
+  distance_loss(registry, "aten::huber_loss")
+      .samples(
+          [](SampleBuilder& s) { s.add("delta", s.tensor({4}), s.tensor({4}), kw("delta", 0.5)); })
+      .expect(kMeanOverTargetSize);
+  distance_loss(registry, "aten::smooth_l1_loss")
+      .samples([](SampleBuilder& s) {
+        s.add("beta_zero", s.tensor({4}), s.tensor({4}), kw("beta", 0.0));
+      })
+      .expect(kMeanOverTargetSize);
 
-  loss_backward(registry, "aten::mse_loss", prediction_and_target).expect(derivative_throws("mean+grad_*", "mse_loss_double_backward divides in place, and the tangent of an input that has none is an immutable zero tensor", "forward_ad"));
-loss_backward(registry, "aten::huber_loss", prediction_and_target);
-loss_backward(registry, "aten::smooth_l1_loss", prediction_and_target);
+  loss_backward(registry, "aten::mse_loss", prediction_and_target)
+      .expect(derivative_throws("mean+grad_*",
+                                "mse_loss_double_backward divides in place, and the tangent of an "
+                                "input that has none is an immutable zero tensor",
+                                "forward_ad"));
+  loss_backward(registry, "aten::huber_loss", prediction_and_target);
+  loss_backward(registry, "aten::smooth_l1_loss", prediction_and_target);
 
   const Samples weighted_probabilities = [](SampleBuilder& s) {
     s.add("weighted", s.tensor({2, 3}, kProbability), s.tensor({2, 3}, kProbability),
           s.constant({3}, kPositive));
   };
-  loss(registry, "aten::binary_cross_entropy", two_probabilities).samples(weighted_probabilities).expect(kCrossEntropyTermsInPlace);
+  loss(registry, "aten::binary_cross_entropy", two_probabilities)
+      .samples(weighted_probabilities)
+      .expect(kCrossEntropyTermsInPlace);
   loss_backward(registry, "aten::binary_cross_entropy", two_probabilities)
-      .samples(backward_of("aten::binary_cross_entropy", weighted_probabilities)).expect(kCrossEntropyTermsInPlace);
+      .samples(backward_of("aten::binary_cross_entropy", weighted_probabilities))
+      .expect(kCrossEntropyTermsInPlace);
   loss(registry, "aten::binary_cross_entropy_with_logits", two_probabilities)
       .samples(weighted_probabilities)
       .samples([](SampleBuilder& s) {
@@ -164,9 +189,9 @@ loss_backward(registry, "aten::smooth_l1_loss", prediction_and_target);
     s.add("log_target", s.tensor({3}), s.tensor({3}), kw("log_target", true));
   });
   registry.op("aten::poisson_nll_loss").real_only().samples([](SampleBuilder& s) {
-    
     s.add("log_input", s.tensor({4}), s.tensor({4}, kPositive), true, false, 1e-8, kMeanReduction);
-    s.add("full", s.tensor({4}, kPositive), s.tensor({4}, kPositive), false, true, 1e-8, kSumReduction);
+    s.add("full", s.tensor({4}, kPositive), s.tensor({4}, kPositive), false, true, 1e-8,
+          kSumReduction);
   });
 }
 
@@ -174,9 +199,8 @@ CCT_REGISTER(margin_losses, registry) {
   loss(registry, "aten::soft_margin_loss", scores_and_signs);
   loss_backward(registry, "aten::soft_margin_loss", scores_and_signs);
   loss(registry, "aten::hinge_embedding_loss", scores_and_signs);
-  loss(registry, "aten::margin_ranking_loss", [](SampleBuilder& s) {
-    return Arguments{s.tensor({3}), s.tensor({3}), signs(s), 0.5};
-  });
+  loss(registry, "aten::margin_ranking_loss",
+       [](SampleBuilder& s) { return Arguments{s.tensor({3}), s.tensor({3}), signs(s), 0.5}; });
   registry.op("aten::cosine_embedding_loss").real_only().samples([](SampleBuilder& s) {
     s.add("batch", s.tensor({3, 3}), s.tensor({3, 3}), signs(s), -0.5);
     s.add("unbatched", s.tensor({3}), s.constant({3}), s.values({}, {1}).detach(), 0.0,
@@ -193,7 +217,9 @@ CCT_REGISTER(margin_losses, registry) {
           s.constant({4}, kPositive));
   });
   loss_backward(registry, "aten::multi_margin_loss", scores_and_classes);
-  loss(registry, "aten::multilabel_margin_loss", scores_and_labels).expect(kPlainTemporary).expect(kResizedTemporary);
+  loss(registry, "aten::multilabel_margin_loss", scores_and_labels)
+      .expect(kPlainTemporary)
+      .expect(kResizedTemporary);
   loss(registry, "aten::multilabel_margin_loss_forward", scores_and_labels);
   registry.op("aten::multilabel_margin_loss_backward")
       .real_only()
@@ -202,22 +228,34 @@ CCT_REGISTER(margin_losses, registry) {
 }
 
 CCT_REGISTER(class_losses, registry) {
-  for (const auto& [name, places] : {std::pair("aten::nll_loss", Ints{4}), std::pair("aten::nll_loss2d", Ints{2, 1, 2})}) {
- const Samples samples = class_losses(places);
- const std::string kernel = c10::str(name, "_forward");
- const Entry composite = registry.op(name).real_only().samples(first_of(samples)).expect(kPlainTemporary).expect(kResizedTemporary);
- const Entry forward = registry.op(kernel).real_only().samples(samples);
- registry.op(c10::str(name, "_backward")).real_only().samples(backward_of(kernel, samples, {{"total_weight", saved_output(1)}}));
- if (places.size() > 1) {
-   composite.expect(kGradientInInputLayout);
-   forward.expect(kGradientInInputLayout);
- }
-}
+  for (const auto& [name, places] :
+       {std::pair("aten::nll_loss", Ints{4}), std::pair("aten::nll_loss2d", Ints{2, 1, 2})}) {
+    const Samples samples = class_losses(places);
+    const std::string kernel = c10::str(name, "_forward");
+    const Entry composite = registry.op(name)
+                                .real_only()
+                                .samples(first_of(samples))
+                                .expect(kPlainTemporary)
+                                .expect(kResizedTemporary);
+    const Entry forward = registry.op(kernel).real_only().samples(samples);
+    registry.op(c10::str(name, "_backward"))
+        .real_only()
+        .samples(backward_of(kernel, samples, {{"total_weight", saved_output(1)}}));
+    if (places.size() > 1) {
+      composite.expect(kGradientInInputLayout);
+      forward.expect(kGradientInInputLayout);
+    }
+  }
   registry.op("aten::nll_loss_nd").real_only().samples(class_losses({2, 2}));
   registry.op("aten::cross_entropy_loss")
       .real_only()
       .samples(class_losses({4}))
-      .samples(cross_entropies).expect({.rule = "inplace_into_plain", .reason = "cross_entropy_loss_label_smoothing fills in place, by the target's mask, a loss made from the input alone", .samples = "smoothed*", .at = "aten::masked_fill_.Scalar"});
+      .samples(cross_entropies)
+      .expect({.rule = "inplace_into_plain",
+               .reason = "cross_entropy_loss_label_smoothing fills in place, by the target's mask, "
+                         "a loss made from the input alone",
+               .samples = "smoothed*",
+               .at = "aten::masked_fill_.Scalar"});
 
   ctc_loss(registry, "aten::ctc_loss.IntList").expect(filled_through_a_pointer());
   ctc_loss(registry, "aten::ctc_loss.Tensor");

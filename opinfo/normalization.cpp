@@ -79,7 +79,6 @@ void rms_norms(SampleBuilder& s) {
 }
 
 void weight_norms(SampleBuilder& s) {
-  
   s.add("first_dim", s.tensor({2, 3}, kNonzero), s.tensor({2, 1}, kNonzero), 0);
   s.add("last_dim", s.tensor({2, 3}, kNonzero), s.tensor({1, 3}, kNonzero), 1);
 }
@@ -91,15 +90,30 @@ Samples weight_norm_backwards() {
                       {"saved_norms", saved_output(1)}});
 }
 
-const ExpectedFailure kBatchNormTermsInPlace = {.rule = "inplace_into_plain", .reason = "batchnorm_double_backward sums in place terms that depend on different inputs", .at = "aten::add_.Tensor,aten::sub_.Tensor", .node = "*BatchNormBackwardBackward0"};
+const ExpectedFailure kBatchNormTermsInPlace = {
+    .rule = "inplace_into_plain",
+    .reason = "batchnorm_double_backward sums in place terms that depend on different inputs",
+    .at = "aten::add_.Tensor,aten::sub_.Tensor",
+    .node = "*BatchNormBackwardBackward0"};
 
-const ExpectedFailure kLayerNormTermsInPlace = {.rule = "inplace_into_plain", .reason = "layer_norm_double_backward sums in place terms that depend on different inputs", .at = "aten::add_.Tensor,aten::sub_.Tensor", .node = "NativeLayerNormBackwardBackward0"};
+const ExpectedFailure kLayerNormTermsInPlace = {
+    .rule = "inplace_into_plain",
+    .reason = "layer_norm_double_backward sums in place terms that depend on different inputs",
+    .at = "aten::add_.Tensor,aten::sub_.Tensor",
+    .node = "NativeLayerNormBackwardBackward0"};
 
-const ExpectedFailure kBackwardNeedsWeight = derivative_throws("unweighted", "the weight is optional here, but batch_norm_backward requires it");
+const ExpectedFailure kBackwardNeedsWeight = derivative_throws(
+    "unweighted", "the weight is optional here, but batch_norm_backward requires it");
 
-const ExpectedFailure kBiasNeedsWeight = derivative_throws("bias_only", "layer_norm_double_backward prepares the bias's term only when there is a weight", "double_backward,gradcheck");
+const ExpectedFailure kBiasNeedsWeight = derivative_throws(
+    "bias_only", "layer_norm_double_backward prepares the bias's term only when there is a weight",
+    "double_backward,gradcheck");
 
-const ExpectedFailure kNormsTakenAsConstant = wrong_gradient("*", "_weight_norm_interface's formula ignores the gradient of the saved norms, so second derivatives miss their dependence on v", "v");
+const ExpectedFailure kNormsTakenAsConstant =
+    wrong_gradient("*",
+                   "_weight_norm_interface's formula ignores the gradient of the saved norms, so "
+                   "second derivatives miss their dependence on v",
+                   "v");
 
 }  // namespace
 
@@ -117,8 +131,14 @@ CCT_REGISTER(normalization, registry) {
   batch_norm("aten::_native_batch_norm_legit").samples(running_statistics).samples(evaluation);
   batch_norm("aten::_native_batch_norm_legit.no_stats").samples(batch_statistics);
   batch_norm("aten::_native_batch_norm_legit_no_training").samples(running_statistics);
-  batch_norm("aten::_batch_norm_with_update").samples(running_statistics).samples(unweighted).expect(kBackwardNeedsWeight);
-  batch_norm("aten::_batch_norm_no_update").samples(running_statistics).samples(unweighted).expect(kBackwardNeedsWeight);
+  batch_norm("aten::_batch_norm_with_update")
+      .samples(running_statistics)
+      .samples(unweighted)
+      .expect(kBackwardNeedsWeight);
+  batch_norm("aten::_batch_norm_no_update")
+      .samples(running_statistics)
+      .samples(unweighted)
+      .expect(kBackwardNeedsWeight);
   batch_norm("aten::native_batch_norm_backward")
       .nonsmooth(kSavedStatistics)
       .samples(backward_of("aten::native_batch_norm", batch_statistics,
@@ -158,15 +178,23 @@ CCT_REGISTER(normalization, registry) {
     s.add("image", s.tensor({1, 4, 1, 2}), 2);
     s.add("weighted", s.tensor({2, 2, 2}), 1, s.tensor({2}));
     s.add("bias_only", s.tensor({2, 2, 2}), 1, none, s.tensor({2}));
-s.add("empty_batch", s.tensor({0, 2, 2}), 1, s.tensor({2}));
+    s.add("empty_batch", s.tensor({0, 2, 2}), 1, s.tensor({2}));
   });
   op("aten::rms_norm").samples(rms_norms);
   op("aten::_fused_rms_norm").since("2.9").samples(rms_norms);
 
-  op("aten::_weight_norm").samples(weight_norms).samples([](SampleBuilder& s) {
-    s.add("middle_dim", s.tensor({2, 2, 2}), s.tensor({1, 2, 1}), 1);
-  }).expect(kNormsTakenAsConstant);
-  op("aten::_weight_norm_interface").samples(weight_norms).expect(kNormsTakenAsConstant).expect(derivative_throws("first_dim+strided", "the forward kernel takes a strided v, and both backward operators refuse it"));
+  op("aten::_weight_norm")
+      .samples(weight_norms)
+      .samples([](SampleBuilder& s) {
+        s.add("middle_dim", s.tensor({2, 2, 2}), s.tensor({1, 2, 1}), 1);
+      })
+      .expect(kNormsTakenAsConstant);
+  op("aten::_weight_norm_interface")
+      .samples(weight_norms)
+      .expect(kNormsTakenAsConstant)
+      .expect(derivative_throws(
+          "first_dim+strided",
+          "the forward kernel takes a strided v, and both backward operators refuse it"));
   op("aten::_weight_norm_interface_backward").samples(weight_norm_backwards());
   op("aten::_weight_norm_differentiable_backward").samples(weight_norm_backwards());
 }

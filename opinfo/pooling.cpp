@@ -44,7 +44,7 @@ Samples adaptive_pools(int64_t dims) {
     s.add("uneven", pooled_batch(s, dims), spatial_sizes({}, {1, 2, 3}, dims));
     s.add("unbatched", pooled_single(s, dims), Ints(dims, 2));
     s.add("global", pooled_batch(s, dims), Ints(dims, 1)).vary();
-s.add("empty_batch", s.tensor(spatial_sizes({0, 1}, {2, 2, 2}, dims)), Ints(dims, 2));
+    s.add("empty_batch", s.tensor(spatial_sizes({0, 1}, {2, 2, 2}, dims)), Ints(dims, 2));
   };
 }
 
@@ -65,10 +65,14 @@ void average_pool(Registry& registry, const std::string& name, const Samples& sa
 // Returns the backward operator's entry.
 Entry max_pool(Registry& registry, const std::string& name, const Samples& samples) {
   registry.op(name).real_only().samples(samples);
-  return registry.op(name + "_backward").real_only().samples(backward_of(name, samples, {{"indices", saved_output(1)}}));
+  return registry.op(name + "_backward")
+      .real_only()
+      .samples(backward_of(name, samples, {{"indices", saved_output(1)}}));
 }
 
-const ExpectedFailure kIndicesTakenAsContiguous = wrong_gradient("*+strided,*+channels_last", "the kernel reads its indices as if they were contiguous", "grad_output");
+const ExpectedFailure kIndicesTakenAsContiguous =
+    wrong_gradient("*+strided,*+channels_last",
+                   "the kernel reads its indices as if they were contiguous", "grad_output");
 
 }  // namespace
 
@@ -86,10 +90,12 @@ CCT_REGISTER(pooling, registry) {
     registry.op("aten::adaptive_avg" + pool).real_only().samples(adaptive_pools(dims));
     registry.op("aten::max" + pool).real_only().samples(first_of(max_pools(dims)));
     max_pool(registry, "aten::max" + pool + "_with_indices", max_pools(dims));
-    max_pool(registry, "aten::fractional_max" + pool, fractional_pools(dims)).expect(kIndicesTakenAsContiguous);
-}
-max_pool(registry, "aten::adaptive_max_pool2d", adaptive_pools(2));
-max_pool(registry, "aten::adaptive_max_pool3d", adaptive_pools(3)).expect(kIndicesTakenAsContiguous);
+    max_pool(registry, "aten::fractional_max" + pool, fractional_pools(dims))
+        .expect(kIndicesTakenAsContiguous);
+  }
+  max_pool(registry, "aten::adaptive_max_pool2d", adaptive_pools(2));
+  max_pool(registry, "aten::adaptive_max_pool3d", adaptive_pools(3))
+      .expect(kIndicesTakenAsContiguous);
 
   registry.op("aten::max_unpool2d").real_only().samples([](SampleBuilder& s) {
     s.add("batch", s.tensor({1, 2, 1, 2}), s.distinct_indices({1, 2, 1, 2}, /*below=*/8),

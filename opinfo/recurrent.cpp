@@ -39,8 +39,9 @@ Tensors deep_weights(SampleBuilder& s, const Cell& cell) {
   const int64_t rows = cell.gates * kFeatures;
   Tensors weights;
   for (const int64_t inputs : {kFeatures, kFeatures, 2 * kFeatures, 2 * kFeatures}) {
-    weights.insert(weights.end(), {s.constant({rows, inputs}, kParameters), gate_weights(s, cell),
-                                   s.constant({rows}, kParameters), s.constant({rows}, kParameters)});
+    weights.insert(weights.end(),
+                   {s.constant({rows, inputs}, kParameters), gate_weights(s, cell),
+                    s.constant({rows}, kParameters), s.constant({rows}, kParameters)});
   }
   return weights;
 }
@@ -59,8 +60,10 @@ Samples padded_sequences(const Cell& cell) {
     s.add("two_steps", s.constant({1, 2, kFeatures}), hidden_state(s, cell, {1, 1, kFeatures}),
           layer_weights(s, cell), /*has_biases=*/false, /*num_layers=*/1, /*dropout=*/0.0,
           /*train=*/true, /*bidirectional=*/false, /*batch_first=*/true);
-s.add("deep", s.tensor({2, 1, kFeatures}), hidden_state(s, cell, {4, 1, kFeatures}), deep_weights(s, cell),
-/*has_biases=*/true, /*num_layers=*/2, /*dropout=*/0.25, /*train=*/true, /*bidirectional=*/true, /*batch_first=*/false);
+    s.add("deep", s.tensor({2, 1, kFeatures}), hidden_state(s, cell, {4, 1, kFeatures}),
+          deep_weights(s, cell),
+          /*has_biases=*/true, /*num_layers=*/2, /*dropout=*/0.25, /*train=*/true,
+          /*bidirectional=*/true, /*batch_first=*/false);
   };
 }
 
@@ -69,8 +72,10 @@ Samples packed_sequences(const Cell& cell) {
     s.add("two_lengths", s.constant({3, kFeatures}), /*batch_sizes=*/integers({2}, {2, 1}),
           hidden_state(s, cell, {1, 2, kFeatures}), layer_weights(s, cell), /*has_biases=*/false,
           /*num_layers=*/1, /*dropout=*/0.0, /*train=*/true, /*bidirectional=*/false);
-s.add("deep", s.tensor({3, kFeatures}), /*batch_sizes=*/integers({2}, {2, 1}), hidden_state(s, cell, {4, 2, kFeatures}), deep_weights(s, cell),
-/*has_biases=*/true, /*num_layers=*/2, /*dropout=*/0.0, /*train=*/false, /*bidirectional=*/true);
+    s.add("deep", s.tensor({3, kFeatures}), /*batch_sizes=*/integers({2}, {2, 1}),
+          hidden_state(s, cell, {4, 2, kFeatures}), deep_weights(s, cell),
+          /*has_biases=*/true, /*num_layers=*/2, /*dropout=*/0.0, /*train=*/false,
+          /*bidirectional=*/true);
   };
 }
 
@@ -79,13 +84,26 @@ void packings(SampleBuilder& s) {
   s.add("batch_first", s.tensor({2, 3}), /*lengths=*/integers({2}, {2, 2}), true);
 }
 
-const ExpectedFailure kGatesSummedInPlace = {.rule = "inplace_into_plain", .reason = "the cells add the input's projection to the hidden state's in place", .at = "aten::add_.Tensor"};
+const ExpectedFailure kGatesSummedInPlace = {
+    .rule = "inplace_into_plain",
+    .reason = "the cells add the input's projection to the hidden state's in place",
+    .at = "aten::add_.Tensor"};
 
-const ExpectedFailure kFusedGatesSummedInPlace = {.rule = "inplace_into_plain", .reason = "mkldnn_rnn_layer_differentiable_backward adds the hidden state's projection to the input's in place", .checks = "double_backward", .at = "aten::add_.Tensor", .node = "MkldnnRnnLayerBackward0"};
+const ExpectedFailure kFusedGatesSummedInPlace = {
+    .rule = "inplace_into_plain",
+    .reason =
+        "mkldnn_rnn_layer_differentiable_backward adds the hidden state's projection to the "
+        "input's in place",
+    .checks = "double_backward",
+    .at = "aten::add_.Tensor",
+    .node = "MkldnnRnnLayerBackward0"};
 
 const ExpectedFailure kReadsBatchSizes = reads_values("data_ptr", "the batch size at each step");
 
-const ExpectedFailure kUnpacksIntoZeros = {.rule = "inplace_into_plain", .reason = "_pack_padded_sequence_backward copies the gradient into a tensor from at::zeros", .at = "aten::copy_"};
+const ExpectedFailure kUnpacksIntoZeros = {
+    .rule = "inplace_into_plain",
+    .reason = "_pack_padded_sequence_backward copies the gradient into a tensor from at::zeros",
+    .at = "aten::copy_"};
 
 }  // namespace
 
@@ -95,16 +113,19 @@ CCT_REGISTER(recurrent, registry) {
   for (const Cell& cell : kCells) {
     const std::string name = cell.name;
     const Entry step = op(name + "_cell").samples(cell_steps(cell)).expect(kGatesSummedInPlace);
-const Entry padded = op(name + ".input").samples(padded_sequences(cell));
-const Entry packed = op(name + ".data").samples(packed_sequences(cell)).expect(kGatesSummedInPlace).expect(kReadsBatchSizes);
-// Of the layers, a padded LSTM alone has a fused kernel.
-padded.expect(cell.has_cell_state ? kFusedGatesSummedInPlace : kGatesSummedInPlace);
-if (cell.gates == 1) continue;
-// Gates are activated in place.
-step.expect(tangent_written_in_place());
-packed.expect(tangent_written_in_place());
-if (!cell.has_cell_state) padded.expect(tangent_written_in_place());
-}
+    const Entry padded = op(name + ".input").samples(padded_sequences(cell));
+    const Entry packed = op(name + ".data")
+                             .samples(packed_sequences(cell))
+                             .expect(kGatesSummedInPlace)
+                             .expect(kReadsBatchSizes);
+    // Of the layers, a padded LSTM alone has a fused kernel.
+    padded.expect(cell.has_cell_state ? kFusedGatesSummedInPlace : kGatesSummedInPlace);
+    if (cell.gates == 1) continue;
+    // Gates are activated in place.
+    step.expect(tangent_written_in_place());
+    packed.expect(tangent_written_in_place());
+    if (!cell.has_cell_state) padded.expect(tangent_written_in_place());
+  }
   op("aten::_thnn_differentiable_gru_cell_backward").samples([](SampleBuilder& s) {
     s.add("no_bias", s.tensor({1, kFeatures}), s.constant({1, 3 * kFeatures}),
           s.constant({1, 3 * kFeatures}), s.constant({1, kFeatures}), none, none);
@@ -115,14 +136,24 @@ if (!cell.has_cell_state) padded.expect(tangent_written_in_place());
           s.constant({1, kFeatures}));
   });
 
-  op("aten::_pack_padded_sequence").samples(packings).expect(kReadsBatchSizes).expect(kUnpacksIntoZeros);
+  op("aten::_pack_padded_sequence")
+      .samples(packings)
+      .expect(kReadsBatchSizes)
+      .expect(kUnpacksIntoZeros);
   op("aten::_pack_padded_sequence_backward")
       .samples(
-          backward_of("aten::_pack_padded_sequence", packings, {{"batch_sizes", saved_output(1)}})).expect(kReadsBatchSizes).expect(kUnpacksIntoZeros);
-  op("aten::_pad_packed_sequence").samples([](SampleBuilder& s) {
-    s.add("longer", s.tensor({3, kFeatures}), /*batch_sizes=*/integers({2}, {2, 1}),
-          /*batch_first=*/true, /*padding_value=*/0.5, /*total_length=*/3);
-  }).expect(kReadsBatchSizes).expect({.rule = "inplace_into_plain", .reason = "_pad_packed_sequence copies the data into a tensor from at::full", .at = "aten::copy_"});
+          backward_of("aten::_pack_padded_sequence", packings, {{"batch_sizes", saved_output(1)}}))
+      .expect(kReadsBatchSizes)
+      .expect(kUnpacksIntoZeros);
+  op("aten::_pad_packed_sequence")
+      .samples([](SampleBuilder& s) {
+        s.add("longer", s.tensor({3, kFeatures}), /*batch_sizes=*/integers({2}, {2, 1}),
+              /*batch_first=*/true, /*padding_value=*/0.5, /*total_length=*/3);
+      })
+      .expect(kReadsBatchSizes)
+      .expect({.rule = "inplace_into_plain",
+               .reason = "_pad_packed_sequence copies the data into a tensor from at::full",
+               .at = "aten::copy_"});
 }
 
 }  // namespace cct::opinfo

@@ -25,7 +25,8 @@ void channel_groups(SampleBuilder& s) {
   s.add("sequence", s.tensor({2, 6, 1}), 3);
 }
 
-const ExpectedFailure kEmptyUnshuffleKeepsItsShape = derivative_throws("empty", "pixel_unshuffle_cpu returns an empty input with its shape unchanged");
+const ExpectedFailure kEmptyUnshuffleKeepsItsShape = derivative_throws(
+    "empty", "pixel_unshuffle_cpu returns an empty input with its shape unchanged");
 
 }  // namespace
 
@@ -83,15 +84,19 @@ CCT_REGISTER(shapes, registry) {
     s.add("other_dims", s.tensor({2, 2}), 1, 2, 0);
   });
 
-  registry.op("aten::pixel_shuffle").samples([](SampleBuilder& s) {
-    s.add("image", s.tensor({1, 4, 2, 1}), 2);
-    s.add("empty", s.tensor({0, 4, 1, 1}), 2);
-  }).expect(kEmptyUnshuffleKeepsItsShape);
-  registry.op("aten::pixel_unshuffle").samples([](SampleBuilder& s) {
-    s.add("image", s.tensor({1, 2, 2, 4}), 2);
-    s.add("unbatched", s.tensor({1, 2, 2}), 1);
-s.add("empty", s.tensor({0, 1, 2, 2}), 2);
-  }).expect(kEmptyUnshuffleKeepsItsShape);
+  registry.op("aten::pixel_shuffle")
+      .samples([](SampleBuilder& s) {
+        s.add("image", s.tensor({1, 4, 2, 1}), 2);
+        s.add("empty", s.tensor({0, 4, 1, 1}), 2);
+      })
+      .expect(kEmptyUnshuffleKeepsItsShape);
+  registry.op("aten::pixel_unshuffle")
+      .samples([](SampleBuilder& s) {
+        s.add("image", s.tensor({1, 2, 2, 4}), 2);
+        s.add("unbatched", s.tensor({1, 2, 2}), 1);
+        s.add("empty", s.tensor({0, 1, 2, 2}), 2);
+      })
+      .expect(kEmptyUnshuffleKeepsItsShape);
   aliases(registry, {"aten::channel_shuffle", "aten::native_channel_shuffle"}, channel_groups);
 
   registry.op("aten::meshgrid").samples([](SampleBuilder& s) {

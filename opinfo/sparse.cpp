@@ -46,8 +46,10 @@ CCT_REGISTER(sparse, registry) {
   const auto op = [&](const std::string& name) { return registry.op(name).dtypes({at::kFloat}); };
 
   op("aten::to_dense").samples([](SampleBuilder& s) { s.add("already_dense", s.tensor({2, 2})); });
-  op("aten::_sparse_mm").samples([](SampleBuilder& s) { s.add("already_dense", s.tensor({2, 3}), s.tensor({3, 2})); });
-op("aten::to_dense_backward").samples([](SampleBuilder& s) {
+  op("aten::_sparse_mm").samples([](SampleBuilder& s) {
+    s.add("already_dense", s.tensor({2, 3}), s.tensor({3, 2}));
+  });
+  op("aten::to_dense_backward").samples([](SampleBuilder& s) {
     s.add("already_dense", s.tensor({2, 2}), s.constant({2, 2}));
   });
   op("aten::to_sparse").nonsmooth(kStoredOnly).samples([](SampleBuilder& s) {
@@ -57,17 +59,23 @@ op("aten::to_dense_backward").samples([](SampleBuilder& s) {
     s.add("sparse_rows", half_zeros(s), 1);
   });
 
-  op("aten::sparse_coo_tensor.indices").samples(coordinate_parts).expect(reads_values("data_ptr", "the size"));
+  op("aten::sparse_coo_tensor.indices")
+      .samples(coordinate_parts)
+      .expect(reads_values("data_ptr", "the size"));
   op("aten::sparse_coo_tensor.indices_size").samples(coordinate_parts);
   op("aten::_sparse_coo_tensor_unsafe").samples(coordinate_parts);
-  op("aten::_validate_sparse_coo_tensor_args").samples(coordinate_parts).expect(reads_values("data_ptr", "indices out of range"));
+  op("aten::_validate_sparse_coo_tensor_args")
+      .samples(coordinate_parts)
+      .expect(reads_values("data_ptr", "indices out of range"));
 
-  for (const char* name : {"aten::_sparse_compressed_tensor_unsafe", "aten::_validate_sparse_compressed_tensor_args"}) {
- op(name).samples([](SampleBuilder& s) {
-  add_constructor_sample(s, {integers({3}, {0, 1, 2}), integers({2}, {1, 0}), s.constant({2}), kw("layout", at::kSparseCsr)});
- });
-}
-for (const Compressed& layout : kCompressedLayouts) {
+  for (const char* name : {"aten::_sparse_compressed_tensor_unsafe",
+                           "aten::_validate_sparse_compressed_tensor_args"}) {
+    op(name).samples([](SampleBuilder& s) {
+      add_constructor_sample(s, {integers({3}, {0, 1, 2}), integers({2}, {1, 0}), s.constant({2}),
+                                 kw("layout", at::kSparseCsr)});
+    });
+  }
+  for (const Compressed& layout : kCompressedLayouts) {
     op(c10::str("aten::to_sparse_", layout.name))
         .nonsmooth(kStoredOnly)
         .samples([layout](SampleBuilder& s) {
@@ -77,7 +85,9 @@ for (const Compressed& layout : kCompressedLayouts) {
         });
     const std::string tensor = c10::str("sparse_", layout.name, "_tensor");
     const Samples parts = compressed_parts(layout.blocked);
-    op(c10::str("aten::", tensor, ".", layout.indices, "_value")).samples(parts).expect(reads_values("item", "the size"));
+    op(c10::str("aten::", tensor, ".", layout.indices, "_value"))
+        .samples(parts)
+        .expect(reads_values("item", "the size"));
     op(c10::str("aten::", tensor, ".", layout.indices, "_value_size")).samples(parts);
     op(c10::str("aten::_", tensor, "_unsafe")).samples(parts);
     op(c10::str("aten::_validate_", tensor, "_args")).samples(parts);

@@ -49,10 +49,13 @@ CCT_REGISTER(splits, registry) {
     s.add("columns", s.tensor({2, 3}), Ints{1}, 1);
     s.add("overlapping", s.tensor({4}), Ints{3, 1});
   });
-  registry.op("aten::tensor_split.tensor_indices_or_sections").samples([](SampleBuilder& s) {
-    s.add("indices", s.tensor({2, 3}), integers({1}, {1}), 1);
-    s.add("sections", s.tensor({3}), integers({}, {2}));
-  }).expect(reads_values("item", "the number of pieces")).expect(reads_values("data_ptr", "where to split"));
+  registry.op("aten::tensor_split.tensor_indices_or_sections")
+      .samples([](SampleBuilder& s) {
+        s.add("indices", s.tensor({2, 3}), integers({1}, {1}), 1);
+        s.add("sections", s.tensor({3}), integers({}, {2}));
+      })
+      .expect(reads_values("item", "the number of pieces"))
+      .expect(reads_values("data_ptr", "where to split"));
   aliases(registry, {"aten::hsplit.int", "aten::vsplit.int", "aten::dsplit.int"},
           [](SampleBuilder& s) { s.add("halves", s.tensor({2, 2, 2}), 2); });
   aliases(registry, {"aten::hsplit.array", "aten::vsplit.array", "aten::dsplit.array"},
@@ -86,10 +89,14 @@ CCT_REGISTER(joins, registry) {
   registry.op("aten::_chunk_cat").samples([](SampleBuilder& s) {
     s.add("padded", Tensors{s.tensor({3, 2}), s.tensor({2})}, 0, 2);
   });
-  registry.op("aten::pad_sequence").samples([](SampleBuilder& s) {
-    s.add("right", Tensors{s.tensor({3, 2}), s.tensor({1, 2})});
-    s.add("left", Tensors{s.tensor({1}), s.tensor({2})}, true, 0.5, "left");
-  }).expect({.rule = "inplace_into_plain", .reason = "pad_sequence copies each sequence into a tensor from at::full", .at = "aten::copy_"});
+  registry.op("aten::pad_sequence")
+      .samples([](SampleBuilder& s) {
+        s.add("right", Tensors{s.tensor({3, 2}), s.tensor({1, 2})});
+        s.add("left", Tensors{s.tensor({1}), s.tensor({2})}, true, 0.5, "left");
+      })
+      .expect({.rule = "inplace_into_plain",
+               .reason = "pad_sequence copies each sequence into a tensor from at::full",
+               .at = "aten::copy_"});
 }
 
 }  // namespace cct::opinfo

@@ -26,8 +26,8 @@ Samples resizings(int64_t dims, bool can_align) {
     add("larger", {2, 3, 4}, false);
     add("smaller", {1, 1, 2}, can_align);
     add("same_size", {1, 2, 3}, false);
-s.add_arguments("empty_batch", with_corners(s, {s.tensor(spatial_sizes({0, 1}, {1, 1, 1}, dims)), 2}, false));
-
+    s.add_arguments("empty_batch",
+                    with_corners(s, {s.tensor(spatial_sizes({0, 1}, {1, 1, 1}, dims)), 2}, false));
   };
 }
 
@@ -40,7 +40,7 @@ Samples sizes_or_scales(int64_t dims) {
     };
     add("sizes", Ints(dims, 2), none);
     add("scales", none, Doubles(dims, 1.7));
-add("scales_keep_size", none, Doubles(dims, 1.3));
+    add("scales_keep_size", none, Doubles(dims, 1.3));
   };
 }
 
@@ -88,27 +88,30 @@ void affine_grids(SampleBuilder& s) {
   s.add("volume", s.tensor({1, 3, 4}), Ints{1, 1, 2, 2, 2}, /*align_corners=*/true);
 }
 
-const ExpectedFailure kSameSizeShortcut = wrong_gradient("scales_keep_size", "when a scale other than 1 leaves the size unchanged, one of the forward and backward kernels copies and the other resamples");
+const ExpectedFailure kSameSizeShortcut =
+    wrong_gradient("scales_keep_size",
+                   "when a scale other than 1 leaves the size unchanged, one of the forward and "
+                   "backward kernels copies and the other resamples");
 
 }  // namespace
 
 CCT_REGISTER(upsampling, registry) {
   for (const int64_t dims : {1, 2, 3}) {
-    
     upsampling(registry,
                {.name = c10::str("aten::_upsample_nearest_exact", dims, "d"), .dims = dims});
   }
   upsampling(registry, {.name = "aten::upsample_nearest1d", .dims = 1}).expect(kSameSizeShortcut);
-upsampling(registry, {.name = "aten::upsample_nearest2d"});
-upsampling(registry, {.name = "aten::upsample_nearest3d", .dims = 3}).expect(kSameSizeShortcut);
-upsampling(registry, {.name = "aten::upsample_linear1d", .dims = 1});
+  upsampling(registry, {.name = "aten::upsample_nearest2d"});
+  upsampling(registry, {.name = "aten::upsample_nearest3d", .dims = 3}).expect(kSameSizeShortcut);
+  upsampling(registry, {.name = "aten::upsample_linear1d", .dims = 1});
   upsampling(registry, {.name = "aten::upsample_bilinear2d"});
   upsampling(registry, {.name = "aten::upsample_trilinear3d", .dims = 3});
   upsampling(registry, {.name = "aten::upsample_bicubic2d"}).expect(kSameSizeShortcut);
   upsampling(registry, {.name = "aten::_upsample_bilinear2d_aa"}).expect(kSameSizeShortcut);
   upsampling(registry, {.name = "aten::_upsample_bicubic2d_aa"}).expect(kSameSizeShortcut);
   upsampling(registry,
-             {.name = "aten::_upsample_lanczos2d_aa", .can_align = false, .since = "2.12"}).expect(kSameSizeShortcut);
+             {.name = "aten::_upsample_lanczos2d_aa", .can_align = false, .since = "2.12"})
+      .expect(kSameSizeShortcut);
 }
 
 CCT_REGISTER(grid_sampling, registry) {

@@ -85,9 +85,14 @@ void restridings(SampleBuilder& s) {
   s.add("empty", s.tensor({3}), Ints{0}, Ints{1});
 }
 
-
-
-const ExpectedFailure kSqueezeRewritesConjugateView = {.rule = "resize", .reason = "the conjugate fallback takes this in-place view for a write: it squeezes a copy, resizes the view and copies back, over other elements of a strided base", .samples = "*+conj", .variants = "inplace", .at = "aten::resize_"};
+const ExpectedFailure kSqueezeRewritesConjugateView = {
+    .rule = "resize",
+    .reason =
+        "the conjugate fallback takes this in-place view for a write: it squeezes a copy, resizes "
+        "the view and copies back, over other elements of a strided base",
+    .samples = "*+conj",
+    .variants = "inplace",
+    .at = "aten::resize_"};
 
 }  // namespace
 
@@ -111,9 +116,15 @@ CCT_REGISTER(views, registry) {
           [](SampleBuilder& s) { s.add("two_ranks", Tensors{s.tensor({}), s.tensor({2})}); });
 
   for (const char* name : {"aten::_conj", "aten::_conj_copy", "aten::imag", "aten::view_as_real"}) {
- registry.op(name).dtypes({at::kComplexFloat}).samples(whole_tensor);
-}
-registry.op("aten::view_as_real_copy").dtypes({at::kComplexFloat}).samples(whole_tensor).expect(derivative_throws("matrix+conj", "it resolves a conjugate input, but its forward derivative calls view_as_real on the unresolved tangent", "forward_ad"));
+    registry.op(name).dtypes({at::kComplexFloat}).samples(whole_tensor);
+  }
+  registry.op("aten::view_as_real_copy")
+      .dtypes({at::kComplexFloat})
+      .samples(whole_tensor)
+      .expect(derivative_throws("matrix+conj",
+                                "it resolves a conjugate input, but its forward derivative calls "
+                                "view_as_real on the unresolved tangent",
+                                "forward_ad"));
   registry.op("aten::view_as_complex").real_only().samples([](SampleBuilder& s) {
     s.add("pairs", s.tensor({3, 2}));
     s.add("one_pair", s.tensor({2}));
@@ -193,16 +204,25 @@ registry.op("aten::view_as_real_copy").dtypes({at::kComplexFloat}).samples(whole
     s.add("everything", s.tensor({3}));
   });
   registry.op("aten::slice_backward").samples(backward_of("aten::slice.Tensor", slices));
-  registry.op("aten::slice_inverse").samples([](SampleBuilder& s) {
-    s.add("one_element", s.tensor({1}), s.constant({1}));
-    s.add("everything", s.tensor({2, 3}), s.constant({2, 3}), 1, 0, 3);
-s.add("prefix", s.constant({4}).slice(0, 0, 2).requires_grad_(), s.constant({4}), 0, 0, 2);
-  }).expect(derivative_throws("one_element+strided", "set_fw_grad asserts that the base of this view is not itself a view", "forward_ad"));
+  registry.op("aten::slice_inverse")
+      .samples([](SampleBuilder& s) {
+        s.add("one_element", s.tensor({1}), s.constant({1}));
+        s.add("everything", s.tensor({2, 3}), s.constant({2, 3}), 1, 0, 3);
+        s.add("prefix", s.constant({4}).slice(0, 0, 2).requires_grad_(), s.constant({4}), 0, 0, 2);
+      })
+      .expect(derivative_throws(
+          "one_element+strided",
+          "set_fw_grad asserts that the base of this view is not itself a view", "forward_ad"));
   registry.op("aten::narrow").samples(narrowings);
-registry.op("aten::narrow_copy").samples(narrowings).expect(derivative_throws("from_the_end", "its formula slices up to start + length without wrapping a negative start"));
-  registry.op("aten::narrow.Tensor").samples([](SampleBuilder& s) {
-    s.add("columns", s.tensor({2, 4}), 1, integers({}, {1}), 2);
-  }).expect(reads_values("item", "where the view starts"));
+  registry.op("aten::narrow_copy")
+      .samples(narrowings)
+      .expect(derivative_throws(
+          "from_the_end",
+          "its formula slices up to start + length without wrapping a negative start"));
+  registry.op("aten::narrow.Tensor")
+      .samples(
+          [](SampleBuilder& s) { s.add("columns", s.tensor({2, 4}), 1, integers({}, {1}), 2); })
+      .expect(reads_values("item", "where the view starts"));
   view_and_copy(registry, "aten::unfold", sliding_windows);
   registry.op("aten::unfold_backward")
       .samples(

@@ -10,8 +10,9 @@ namespace cct::opinfo {
 
 inline ExpectedFailure tangent_written_in_place() {
   return {.rule = "inplace_into_plain",
-          .reason = "the generated forward derivative of an in-place operator copies the new "
-                    "tangent into the old one, which may be plain",
+          .reason =
+              "the generated forward derivative of an in-place operator copies the new "
+              "tangent into the old one, which may be plain",
           .checks = "forward_ad",
           .at = "aten::copy_"};
 }
@@ -26,8 +27,9 @@ inline ExpectedFailure reads_values(std::string rule, const std::string& what_fo
 }
 
 /// For a sample on which LibTorch's own derivative throws, with no wrapper involved.
-inline ExpectedFailure derivative_throws(std::string samples, std::string reason,
-                                         std::string checks = "backward,double_backward,gradcheck") {
+inline ExpectedFailure derivative_throws(
+    std::string samples, std::string reason,
+    std::string checks = "backward,double_backward,gradcheck") {
   return {.rule = "error",
           .reason = std::move(reason),
           .checks = std::move(checks),
@@ -35,11 +37,15 @@ inline ExpectedFailure derivative_throws(std::string samples, std::string reason
 }
 
 inline ExpectedFailure lift_returns_its_input() {
-return derivative_throws("*", "the kernel returns its input itself, which set_fw_grad accepts only of an in-place operator", "forward_ad");
+  return derivative_throws(
+      "*",
+      "the kernel returns its input itself, which set_fw_grad accepts only of an in-place operator",
+      "forward_ad");
 }
 
 /// For a sample whose gradient disagrees with finite differences.
-inline ExpectedFailure wrong_gradient(std::string samples, std::string reason, std::string input = "*") {
+inline ExpectedFailure wrong_gradient(std::string samples, std::string reason,
+                                      std::string input = "*") {
   return {.rule = "gradient_mismatch",
           .reason = std::move(reason),
           .checks = "gradcheck",
