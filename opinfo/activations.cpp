@@ -2,6 +2,7 @@
 #include <cct/cct.h>
 
 #include "families/elementwise.h"
+#include "families/faults.h"
 
 namespace cct::opinfo {
 namespace {
@@ -57,7 +58,7 @@ void add_smooth(Registry& registry) {
   unary(registry, "aten::sigmoid");
   activation(registry, "aten::silu");
   activation(registry, "aten::mish");
-  activation(registry, "aten::log_sigmoid");
+  activation(registry, "aten::log_sigmoid").expect(plain_out_temporary());
   activation(registry, "aten::log_sigmoid_forward");
   activation(registry, "aten::softplus").samples([](SampleBuilder& s) {
     s.add("past_threshold", s.values({3}, {-1, 0.2, 1.5}), /*beta=*/2, /*threshold=*/1);
@@ -72,7 +73,11 @@ void add_smooth(Registry& registry) {
   gradient(registry, "aten::silu_backward");
   gradient(registry, "aten::mish_backward");
   gradient(registry, "aten::softplus_backward", {/*beta=*/2, /*threshold=*/1});
-  gradient(registry, "aten::infinitely_differentiable_gelu_backward");
+  gradient(registry, "aten::infinitely_differentiable_gelu_backward")
+      .expect({.rule = "inplace_into_plain",
+               .reason = "it ends with mul_(grad) on a tensor made from self alone",
+               .at = "aten::mul_.Tensor"})
+      .expect(tangent_written_in_place());
   gradient(registry, "aten::gelu_backward").samples([](SampleBuilder& s) {
     s.add("tanh", s.tensor({4}), s.tensor({4}), kw("approximate", "tanh"));
   });
@@ -115,12 +120,21 @@ void add_random_slopes(Registry& registry) {
   activation(registry, "aten::rrelu").samples([](SampleBuilder& s) {
     s.add("training", s.tensor({2, 3}), 0.1, 0.4, true);
   });
-  for (const char* name : {"aten::rrelu_with_noise", "aten::rrelu_with_noise_functional"}) {
-    registry.op(name).real_only().samples([](SampleBuilder& s) {
-      s.add("training", s.tensor({2, 3}), s.constant({2, 3}), 0.1, 0.4, true);
-      s.add("evaluation", s.tensor({2, 3}), s.constant({2, 3}), 0.1, 0.4, false);
-    });
-  }
+  const auto with_noise = [](SampleBuilder& s) {
+    s.add("training", s.values({2, 3}, {-1, 2, -0.5, -1.5, 1, -2}), s.constant({2, 3}), 0.1, 0.4,
+          true);
+    s.add("evaluation", s.tensor({2, 3}), s.constant({2, 3}), 0.1, 0.4, false);
+  };
+  registry.op("aten::rrelu_with_noise")
+      .real_only()
+      .samples(with_noise)
+      .expect(wrong_gradient("training+strided",
+                             "_rrelu_with_noise_train writes the noise as if it were contiguous"));
+  registry.op("aten::rrelu_with_noise_functional")
+      .real_only()
+      .samples(with_noise)
+      .expect(wrong_gradient(
+          "training", "its formula reads the noise that it was given, not the noise that it drew"));
   registry.op("aten::rrelu_with_noise_backward").real_only().samples([](SampleBuilder& s) {
     for (const bool training : {true, false}) {
       s.add(training ? "training" : "evaluation", s.tensor({4}), s.tensor({4}),

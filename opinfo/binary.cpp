@@ -1,33 +1,31 @@
 #include <cct/cct.h>
 
 #include "families/elementwise.h"
+#include "families/faults.h"
 
 namespace cct::opinfo {
 namespace {
 
 void with_alpha(SampleBuilder& s) {
   s.add("alpha", s.tensor({3}), s.tensor({3}), kw("alpha", -1.5));
+  if (s.is_complex())
+    s.add("complex_alpha", s.tensor({3}), s.tensor({3}), kw("alpha", kComplexNumber));
 }
 
 void with_number(SampleBuilder& s) { s.add("number", s.tensor({3}), 1.5); }
 
-// The gradient of a real operand is the real part of a complex one.
-void with_real_self(SampleBuilder& s) {
-  if (s.is_complex()) s.add("real_self", s.real({3}, kPositive), s.tensor({3}, kNonzero));
-}
-
 void add_sums_and_products(Registry& registry) {
   for (const char* name : {"aten::add.Tensor", "aten::sub.Tensor", "aten::rsub.Tensor"}) {
-    binary(registry, name).samples(with_alpha).samples(with_number).samples(with_real_self);
+    binary(registry, name).samples(with_alpha).samples(with_number);
   }
   for (const char* name : {"aten::add.Scalar", "aten::sub.Scalar", "aten::rsub.Scalar"}) {
     unary(registry, name, kAnywhere, {1.5, /*alpha=*/2});
   }
-  binary(registry, "aten::mul.Tensor").samples(with_number).samples(with_real_self);
+  binary(registry, "aten::mul.Tensor").samples(with_number);
   unary(registry, "aten::mul.Scalar", kAnywhere, {-1.5}).samples([](SampleBuilder& s) {
-    s.add("complex_number", s.tensor({3}), c10::Scalar(c10::complex<double>(0.5, -1)));
+    s.add("complex_number", s.tensor({3}), kComplexNumber);
   });
-  binary(registry, "aten::ldexp.Tensor");
+  binary(registry, "aten::ldexp.Tensor").expect(complex_gradient_for_real_input("promoted*"));
 
   alias(registry, "aten::subtract.Tensor", "aten::sub.Tensor");
   alias(registry, "aten::subtract.Scalar", "aten::sub.Scalar");
@@ -36,9 +34,7 @@ void add_sums_and_products(Registry& registry) {
 }
 
 void add_quotients(Registry& registry) {
-  binary(registry, "aten::div.Tensor", kAnywhere, kNonzero)
-      .samples(with_number)
-      .samples(with_real_self);
+  binary(registry, "aten::div.Tensor", kAnywhere, kNonzero).samples(with_number);
   unary(registry, "aten::div.Scalar", kAnywhere, {1.5});
   binary(registry, "aten::div.Tensor_mode", kAnywhere, kNonzero, {kw("rounding_mode", none)})
       .samples([](SampleBuilder& s) {
@@ -71,18 +67,24 @@ void add_quotients(Registry& registry) {
 
 void add_powers(Registry& registry) {
   binary(registry, "aten::pow.Tensor_Tensor", kPositive)
-      .samples(with_real_self)
+
       .samples(at_pairs({0, 0, 2}, {0, 2, 0}, "a zero base is the edge of the domain"));
   unary(registry, "aten::pow.Tensor_Scalar", kPositive, {1.7}).samples([](SampleBuilder& s) {
+    s.add("complex_number", s.tensor({3}, kPositive), kComplexNumber);
     s.add("zeroth", s.tensor({3}), 0);
     s.add("first", s.tensor({3}), 1);
     s.add("square", s.tensor({3}), 2);
     s.add("inverse_root", s.tensor({3}, kPositive), -0.5);
   });
-  number_first(registry, "aten::pow.Scalar", 1.7).samples([](SampleBuilder& s) {
-    s.add("base_one", 1, s.tensor({3}));
-    if (!s.is_complex()) s.add("base_zero", 0, s.tensor({3}, kPositive));
-  });
+  number_first(registry, "aten::pow.Scalar", 1.7)
+      .samples([](SampleBuilder& s) {
+        s.add("base_one", 1, s.tensor({3}));
+        s.add("complex_number", kComplexNumber, s.tensor({3}));
+        if (!s.is_complex()) s.add("base_zero", 0, s.tensor({3}, kPositive));
+      })
+      .expect(wrong_gradient(
+          "base_zero",
+          "pow_backward_exponent hides log(0) with where, so its own derivative is NaN"));
   binary(registry, "aten::float_power.Tensor_Tensor", kPositive);
   unary(registry, "aten::float_power.Tensor_Scalar", kPositive, {1.7});
   number_first(registry, "aten::float_power.Scalar", 1.7);
@@ -91,7 +93,8 @@ void add_powers(Registry& registry) {
 void add_logarithms(Registry& registry) {
   // The imaginary parts stay close, so that the sum of the exponentials is far from zero.
   constexpr Domain kSmall{.low = -1, .high = 1};
-  binary(registry, "aten::logaddexp", kSmall, kSmall);
+  binary(registry, "aten::logaddexp", kSmall, kSmall)
+      .expect(complex_gradient_for_real_input("promoted*"));
   binary(registry, "aten::logaddexp2").real_only();
 
   constexpr const char* kZeroTimesInfinity = "zero times an infinite logarithm is defined as zero";

@@ -9,22 +9,28 @@ void nonfinite_values(SampleBuilder& s) {
   s.add("nonfinite", s.values({5}, {kNan, kInf, -kInf, 0, -1})).nonsmooth("it is not finite");
 }
 
+// The in-place forms keep the dtype of self, so they cannot be derived from the functional ones.
+void relation(Registry& registry, const std::string& name, const std::string& long_name,
+              const std::vector<c10::ScalarType>& dtypes) {
+  binary(registry, name + ".Tensor").dtypes(dtypes).samples(at_pairs({1, 2}, {1, 3}, "a tie"));
+  same_shape(registry, name + "_.Tensor", {kAnywhere, kAnywhere}).dtypes(dtypes);
+  unary(registry, name + ".Scalar", kAnywhere, {0.5}).dtypes(dtypes);
+  unary(registry, name + "_.Scalar", kAnywhere, {0.5}).dtypes(dtypes);
+  if (long_name.empty()) return;
+  for (const char* form : {".Tensor", "_.Tensor", ".Scalar", "_.Scalar"}) {
+    alias(registry, long_name + form, name + form);
+  }
+}
+
 void add_relations(Registry& registry) {
-  for (const std::string name : {"aten::eq", "aten::ne"}) {
-    binary(registry, name + ".Tensor").samples(at_pairs({1, 2}, {1, 3}, "a tie"));
-    unary(registry, name + ".Scalar", kAnywhere, {0.5});
-  }
-  for (const std::string name : {"aten::lt", "aten::le", "aten::gt", "aten::ge"}) {
-    binary(registry, name + ".Tensor").real_only().samples(at_pairs({1, 2}, {1, 3}, "a tie"));
-    unary(registry, name + ".Scalar", kAnywhere, {0.5}).real_only();
-  }
-  for (const std::string overload : {".Tensor", ".Scalar"}) {
-    alias(registry, "aten::not_equal" + overload, "aten::ne" + overload);
-    alias(registry, "aten::less" + overload, "aten::lt" + overload);
-    alias(registry, "aten::less_equal" + overload, "aten::le" + overload);
-    alias(registry, "aten::greater" + overload, "aten::gt" + overload);
-    alias(registry, "aten::greater_equal" + overload, "aten::ge" + overload);
-  }
+  const std::vector<c10::ScalarType> ordered{at::kFloat, at::kDouble};
+  const std::vector<c10::ScalarType> all{at::kFloat, at::kDouble, at::kComplexFloat};
+  relation(registry, "aten::eq", "", all);
+  relation(registry, "aten::ne", "aten::not_equal", all);
+  relation(registry, "aten::lt", "aten::less", ordered);
+  relation(registry, "aten::le", "aten::less_equal", ordered);
+  relation(registry, "aten::gt", "aten::greater", ordered);
+  relation(registry, "aten::ge", "aten::greater_equal", ordered);
   broadcasting(registry, "aten::isclose", {kAnywhere, kAnywhere}).samples([](SampleBuilder& s) {
     s.add("equal_nan", s.values({2}, {kNan, 1}), s.values({2}, {kNan, 1.05}), 0.1, 0.0, true);
     s.add("exact", s.tensor({2}), s.tensor({2}), 0.0, 0.0);

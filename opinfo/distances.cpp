@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "families/elementwise.h"
+#include "families/faults.h"
 
 namespace cct::opinfo {
 namespace {
@@ -60,21 +61,31 @@ void add_within_a_set(Registry& registry) {
       s.add("one_point", s.tensor({1, 2}));
     });
   }
-  registry.op("aten::_pdist_backward").real_only().samples([](SampleBuilder& s) {
-    for (const auto& [sample, p] : orders()) {
-      const at::Tensor points = scattered(s);
-      s.add(sample, s.tensor({3}), points, p, at::pdist(points, p))
-          .nonsmooth(p == kInf ? "it finds the largest difference by equality with pdist" : "");
-    }
-  });
+  registry.op("aten::_pdist_backward")
+      .real_only()
+      .samples([](SampleBuilder& s) {
+        for (const auto& [sample, p] : orders()) {
+          const at::Tensor points = scattered(s);
+          s.add(sample, s.tensor({3}), points, p, at::pdist(points, p))
+              .nonsmooth(p == kInf ? "it finds the largest difference by equality with pdist" : "");
+        }
+      })
+      .expect(wrong_gradient("order_2,order_1_5,order_3",
+                             "_pdist_backward_backward hides a division by zero with masked_fill, "
+                             "so its own derivative is NaN"));
 }
 
 void add_between_pairs(Registry& registry) {
-  broadcasting(registry, "aten::dist", {kLeft, kRight}).samples([](SampleBuilder& s) {
-    for (const auto& [sample, p] : orders()) {
-      s.add(sample, s.tensor({3}, kLeft), s.tensor({3}, kRight), p);
-    }
-  });
+  binary(registry, "aten::dist", kLeft, kRight)
+      .samples([](SampleBuilder& s) {
+        for (const auto& [sample, p] : orders()) {
+          s.add(sample, s.tensor({3}, kLeft), s.tensor({3}, kRight), p);
+        }
+      })
+      .expect(complex_gradient_for_real_input("promoted*"))
+      .expect(derivative_throws(
+          "order_0",
+          "its formula negates the undefined tensor that norm_backward returns for p = 0"));
   registry.op("aten::pairwise_distance").samples([](SampleBuilder& s) {
     s.add("rows", s.tensor({2, 3}, kLeft), s.tensor({2, 3}, kRight));
     s.add("keepdim", s.tensor({2, 3}, kLeft), s.tensor({3}, kRight), 1.0, 1e-3, true);

@@ -1,6 +1,7 @@
 #include <cct/cct.h>
 
 #include "families/common.h"
+#include "families/faults.h"
 
 namespace cct::opinfo {
 namespace {
@@ -77,15 +78,17 @@ void add_observers(Registry& registry) {
   fake_quantizer(registry, "aten::fused_moving_avg_obs_fake_quant").samples(observer_samples);
   fake_quantizer(registry, "aten::_fused_moving_avg_obs_fq_helper").samples(observer_samples);
   const auto entry = [&](const char* name) { return registry.op(name).dtypes({at::kFloat}); };
-  entry("aten::_choose_qparams_per_tensor").samples([](SampleBuilder& s) {
-    s.add("vector", s.constant({4}));
-  });
-  entry("aten::choose_qparams_optimized").samples([](SampleBuilder& s) {
-    s.add("vector", s.constant({4}), /*numel=*/4, /*n_bins=*/8, /*ratio=*/0.2, /*bit_width=*/4);
-  });
-  entry("aten::_saturate_weight_to_fp16").samples([](SampleBuilder& s) {
-    s.add("matrix", s.constant({2, 3}));
-  });
+  entry("aten::_choose_qparams_per_tensor")
+      .expect(reads_values("item", "the scale that it returns as a number"))
+      .samples([](SampleBuilder& s) { s.add("vector", s.constant({4})); });
+  entry("aten::choose_qparams_optimized")
+      .expect(raw_kernel_as_composite())
+      .samples([](SampleBuilder& s) {
+        s.add("vector", s.constant({4}), /*numel=*/4, /*n_bins=*/8, /*ratio=*/0.2, /*bit_width=*/4);
+      });
+  entry("aten::_saturate_weight_to_fp16")
+      .expect(raw_kernel_as_composite())
+      .samples([](SampleBuilder& s) { s.add("matrix", s.constant({2, 3})); });
 }
 
 }  // namespace

@@ -56,18 +56,27 @@ void add_kernels(Registry& registry) {
 
 void add_short_time(Registry& registry) {
   for (const char* name : {"aten::stft", "aten::stft.center"}) {
-    registry.op(name).samples([](SampleBuilder& s) {
-      const Argument as_complex = kw("return_complex", true);
-      s.add("window", s.tensor({8}), /*n_fft=*/4, /*hop_length=*/2, 4, s.tensor({4}), as_complex);
-      s.add("short_window", s.tensor({2, 6}), 4, 2, 2, s.tensor({2}), as_complex,
-            kw("normalized", true), kw("onesided", false));
-      s.add("no_window", s.tensor({6}), 4, 2, as_complex);
-    });
+    registry.op(name)
+        .samples([](SampleBuilder& s) {
+          const Argument as_complex = kw("return_complex", true);
+          s.add("window", s.tensor({8}), /*n_fft=*/4, /*hop_length=*/2, 4, s.tensor({4}),
+                as_complex);
+          s.add("short_window", s.tensor({2, 6}), 4, 2, 2, s.tensor({2}), as_complex,
+                kw("normalized", true), kw("onesided", false));
+          s.add("no_window", s.tensor({6}), 4, 2, as_complex);
+        })
+        .expect({.rule = "inplace_into_plain",
+                 .reason = "stft pads a short window by copying it into at::zeros",
+                 .samples = "short_window",
+                 .at = "aten::copy_"});
   }
   registry.op("aten::istft").dtypes({at::kComplexFloat}).samples([](SampleBuilder& s) {
     s.add("window", s.tensor({3, 3}), /*n_fft=*/4, /*hop_length=*/2, 4, s.real({4}, kPositive));
     s.add("twosided", s.tensor({4, 2}), 4, 2, 4, s.real({4}, kPositive), kw("center", false),
           kw("onesided", false), kw("length", 5), kw("return_complex", true));
+    s.add("short_window", s.tensor({2, 3, 2}), 4, 1, 3, s.real({3}, kPositive),
+          kw("normalized", true));
+    s.add("no_window", s.tensor({3, 3}), 4, 2);
   });
 }
 

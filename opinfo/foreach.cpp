@@ -1,6 +1,7 @@
 #include <cct/cct.h>
 
 #include "families/common.h"
+#include "families/faults.h"
 
 namespace cct::opinfo {
 namespace {
@@ -35,10 +36,12 @@ void add_unary(Registry& registry) {
   on_lists(registry, "lgamma", {kPositive}).real_only();
   on_lists(registry, "zero_", {kAnywhere});
   on_lists(registry, "clone", {kAnywhere}).since("2.12");
-  on_lists(registry, "norm.Scalar", {kNonzero}).samples([](SampleBuilder& s) {
-    s.add("order_1", pair_of(s, kNonzero), 1);
-    s.add("order_inf", pair_of(s, kNonzero), kInf);
-  });
+  on_lists(registry, "norm.Scalar", {kNonzero})
+      .samples([](SampleBuilder& s) {
+        s.add("order_1", pair_of(s, kNonzero), 1);
+        s.add("order_inf", pair_of(s, kNonzero), kInf);
+      })
+      .expect(norm_tangent_keeps_dims());
   on_lists(registry, "powsum.Scalar", {kNonzero}).since("2.11");
 }
 
@@ -54,9 +57,14 @@ void add_binary(Registry& registry) {
     on_lists(registry, name + ".ScalarList", {kAnywhere}, {Scalars{0.5, -0.5}}).real_only();
   }
   for (const std::string name : {"add", "mul", "div"}) {
-    registry.op("aten::_foreach_" + name + ".Tensor").samples([](SampleBuilder& s) {
-      s.add("pair", pair_of(s), s.tensor({}, kNonzero));
-    });
+    registry.op("aten::_foreach_" + name + ".Tensor")
+        .samples([](SampleBuilder& s) {
+          s.add("pair", pair_of(s), s.constant({}, kNonzero));
+          s.add("learned_factor", pair_of(s), s.tensor({}, kNonzero));
+        })
+        .expect(derivative_throws("learned_factor",
+                                  "the generated backward returns one gradient of `other` for each "
+                                  "list element, and does not sum them"));
   }
   registry.op("aten::_foreach_pow.ScalarAndTensor").samples([](SampleBuilder& s) {
     s.add("pair", 1.5, pair_of(s));

@@ -1,5 +1,6 @@
 #include <cct/cct.h>
 
+#include "families/faults.h"
 #include "families/matrices.h"
 
 namespace cct::opinfo {
@@ -9,33 +10,65 @@ at::Tensor small_entries(SampleBuilder& s, at::IntArrayRef sizes) {
   return s.tensor(sizes, {.low = -0.7, .high = 0.7});
 }
 
+Entry determinant(Registry& registry, const std::string& name) {
+  return square_matrix(registry, name, needs_pivoting)
+      .samples([](SampleBuilder& s) {
+        s.add("one_element", s.tensor({1, 1}, kNonzero));
+        s.add("singular", singular(s));
+        s.add("identity", s.values({2, 2}, {1, 0, 0, 1}));
+      })
+      .expect(wrong_gradient("singular",
+                             "linalg_det_backward and linalg_det_jvp scale by the determinant, and "
+                             "so give zero and not the adjugate"))
+      .expect({.rule = "value_mismatch",
+               .reason = "for a subclass, linalg_det_backward goes through an SVD, whose "
+                         "derivative is NaN where singular values repeat",
+               .checks = "double_backward",
+               .samples = "identity",
+               .at = "second-order gradient of *"});
+}
+
 void add_determinants(Registry& registry) {
-  for (const char* name : {"aten::linalg_det", "aten::_linalg_det"}) {
-    square_matrix(registry, name, needs_pivoting).samples([](SampleBuilder& s) {
-      s.add("one_element", s.tensor({1, 1}, kNonzero));
-      s.add("singular", singular(s));
-    });
-  }
-  square_matrix(registry, "aten::linalg_slogdet", needs_pivoting);
+  determinant(registry, "aten::linalg_det").expect(plain_out_temporary());
+  determinant(registry, "aten::_linalg_det");
+  determinant(registry, "aten::det");
+  square_matrix(registry, "aten::linalg_slogdet", needs_pivoting).expect(plain_out_temporary());
   square_matrix(registry, "aten::_linalg_slogdet", needs_pivoting);
   square_matrix(registry, "aten::logdet", well_conditioned);
 
-  alias(registry, "aten::det", "aten::linalg_det");
   alias(registry, "aten::slogdet", "aten::linalg_slogdet");
 }
 
 void add_ranks(Registry& registry) {
+  const ExpectedFailure out_not_written{
+      .rule = "value_mismatch",
+      .reason = "for a subclass, matrix_rank_impl rebinds `result` and never writes it",
+      .checks = "operator",
+      .variants = "out",
+      .at = "out,output"};
+  const ExpectedFailure plain_result{
+      .rule = "out_into_plain",
+      .reason =
+          "matrix_rank_impl avoids sum_out if the input is a subclass, but not if a tolerance is",
+      .checks = "operator,forward_ad",
+      .variants = "base",
+      .at = "aten::sum.IntList_out"};
+  const auto entry = [&](const std::string& overload) {
+    return registry.op("aten::linalg_matrix_rank." + overload).expect(out_not_written);
+  };
   const auto tolerance = [](SampleBuilder& s) { return s.real({}, kProbability).detach(); };
-  any_matrix(registry, "aten::linalg_matrix_rank", well_conditioned, {/*tol=*/0.1});
-  registry.op("aten::linalg_matrix_rank.atol_rtol_float").samples([](SampleBuilder& s) {
+
+  any_matrix(registry, "aten::linalg_matrix_rank", well_conditioned, {/*tol=*/0.1})
+      .expect(out_not_written);
+  entry("atol_rtol_float").samples([](SampleBuilder& s) {
     s.add("singular", singular(s));
     s.add("hermitian", singular(s), kw("atol", 0.1), kw("hermitian", true));
   });
-  registry.op("aten::linalg_matrix_rank.atol_rtol_tensor").samples([=](SampleBuilder& s) {
+  entry("atol_rtol_tensor").expect(plain_result).samples([=](SampleBuilder& s) {
     s.add("singular", singular(s), kw("atol", tolerance(s)));
     s.add("hermitian", singular(s), kw("rtol", tolerance(s)), kw("hermitian", true));
   });
-  registry.op("aten::linalg_matrix_rank.tol_tensor").samples([=](SampleBuilder& s) {
+  entry("tol_tensor").expect(plain_result).samples([=](SampleBuilder& s) {
     s.add("singular", singular(s), tolerance(s));
   });
 }
@@ -51,9 +84,12 @@ void add_powers(Registry& registry) {
   square_matrix(registry, "aten::linalg_matrix_exp", small_entries).samples([](SampleBuilder& s) {
     s.add("one_element", s.tensor({1, 1}));
   });
-  registry.op("aten::matrix_exp_backward").samples([](SampleBuilder& s) {
-    s.add("square", small_entries(s, {2, 2}), s.tensor({2, 2}));
-  });
+  registry.op("aten::matrix_exp_backward")
+      .samples(
+          [](SampleBuilder& s) { s.add("square", small_entries(s, {2, 2}), s.tensor({2, 2})); })
+      .expect({.rule = "inplace_into_plain",
+               .reason = "backward_analytic_function_of_a_matrix copies its inputs into at::zeros",
+               .at = "aten::copy_"});
   square_matrix(registry, "aten::linalg_matrix_sqrth", positive_definite)
       .since("2.14")
       .nonsmooth(kHermitianInput);

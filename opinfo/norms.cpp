@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "families/faults.h"
 #include "families/matrices.h"
 #include "families/reduction.h"
 
@@ -20,6 +21,12 @@ c10::ScalarType double_precision(const SampleBuilder& s) {
   return s.is_complex() ? at::kComplexDouble : at::kDouble;
 }
 
+ExpectedFailure overwritten_inverse(std::string samples) {
+  return derivative_throws(
+      std::move(samples),
+      "_linalg_cond_helper calls masked_fill_ on the inverse, which autograd has saved");
+}
+
 void add_vector_norms(Registry& registry) {
   multi_dim_reduction(registry, "aten::linalg_vector_norm", kNonzero).samples([](SampleBuilder& s) {
     for (const auto& [name, order] : orders()) s.add(name, s.tensor({2, 3}, kNonzero), order, 1);
@@ -28,23 +35,30 @@ void add_vector_norms(Registry& registry) {
     s.add("zeros", s.values({2, 2}, {0, 0, 0, 1}), 1.5, 1).nonsmooth(kKinkAtZero);
     s.add("dtype", s.tensor({3}, kNonzero), kw("dtype", double_precision(s)));
   });
-  full_reduction(registry, "aten::norm.Scalar", kNonzero).samples([](SampleBuilder& s) {
-    for (const auto& [name, order] : orders()) s.add(name, s.tensor({3}, kNonzero), order);
-    s.add("zeros", s.values({2}, {0, 0})).nonsmooth(kKinkAtZero);
-  });
+  full_reduction(registry, "aten::norm.Scalar", kNonzero)
+      .samples([](SampleBuilder& s) {
+        for (const auto& [name, order] : orders()) s.add(name, s.tensor({3}, kNonzero), order);
+        s.add("zeros", s.values({2}, {0, 0})).nonsmooth(kKinkAtZero);
+      })
+      .expect(norm_tangent_keeps_dims());
   multi_dim_reduction(registry, "aten::norm.ScalarOpt_dim", kNonzero, {kw("p", 3)});
-  registry.op("aten::norm.ScalarOpt_dtype").samples([](SampleBuilder& s) {
-    s.add("matrix", s.tensor({2, 3}, kNonzero), none, kw("dtype", double_precision(s)));
+  registry.op("aten::norm.ScalarOpt_dtype")
+      .real_only()
+      .expect(norm_tangent_keeps_dims())
+      .samples([](SampleBuilder& s) {
+        s.add("matrix", s.tensor({2, 3}, kNonzero), none, kw("dtype", at::kDouble));
+      });
+  registry.op("aten::norm.ScalarOpt_dim_dtype").real_only().samples([](SampleBuilder& s) {
+    s.add("rows", s.tensor({2, 3}, kNonzero), 3, 1, true, kw("dtype", at::kDouble));
   });
-  registry.op("aten::norm.ScalarOpt_dim_dtype").samples([](SampleBuilder& s) {
-    s.add("rows", s.tensor({2, 3}, kNonzero), 3, 1, true, kw("dtype", double_precision(s)));
-  });
-  registry.op("aten::norm_except_dim").samples([](SampleBuilder& s) {
-    s.add("first", s.tensor({2, 3}, kNonzero));
-    s.add("middle", s.tensor({2, 2, 2}, kNonzero), 2, 1);
-    s.add("last", s.tensor({2, 3}, kNonzero), 2, 1);
-    s.add("none", s.tensor({2, 3}, kNonzero), 2, -1);
-  });
+  registry.op("aten::norm_except_dim")
+      .expect(norm_tangent_keeps_dims("none"))
+      .samples([](SampleBuilder& s) {
+        s.add("first", s.tensor({2, 3}, kNonzero));
+        s.add("middle", s.tensor({2, 2, 2}, kNonzero), 2, 1);
+        s.add("last", s.tensor({2, 3}, kNonzero), 2, 1);
+        s.add("none", s.tensor({2, 3}, kNonzero), 2, -1);
+      });
   registry.op("aten::renorm").samples([](SampleBuilder& s) {
     s.add("rows", s.tensor({3, 2}, kNonzero), 2, 0, /*maxnorm=*/1.5);
     s.add("order_1", s.tensor({2, 3}, kNonzero), 1, -1, 1.5);
@@ -80,14 +94,18 @@ void add_matrix_norms(Registry& registry) {
   registry.op("aten::nuclear_norm.dim").samples([](SampleBuilder& s) {
     s.add("batch", well_conditioned(s, {2, 2, 2}), Ints{1, 2}, true);
   });
-  any_matrix(registry, "aten::linalg_cond", well_conditioned).samples([](SampleBuilder& s) {
-    s.add("order_minus_2", well_conditioned(s, {2, 2}), -2);
-    s.add("order_1", well_conditioned(s, {2, 2}) + 0.5, 1);
-  });
-  registry.op("aten::linalg_cond.p_str").samples([](SampleBuilder& s) {
-    s.add("frobenius", well_conditioned(s, {2, 2}), "fro");
-    s.add("nuclear", well_conditioned(s, {2, 2, 2}), "nuc");
-  });
+  any_matrix(registry, "aten::linalg_cond", well_conditioned)
+      .samples([](SampleBuilder& s) {
+        s.add("order_minus_2", well_conditioned(s, {2, 2}), -2);
+        s.add("order_1", well_conditioned(s, {2, 2}) + 0.5, 1);
+      })
+      .expect(overwritten_inverse("order_1"));
+  registry.op("aten::linalg_cond.p_str")
+      .expect(overwritten_inverse("frobenius"))
+      .samples([](SampleBuilder& s) {
+        s.add("frobenius", well_conditioned(s, {2, 2}), "fro");
+        s.add("nuclear", well_conditioned(s, {2, 2, 2}), "nuc");
+      });
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 #include <cct/cct.h>
 
 #include "families/common.h"
+#include "families/faults.h"
 
 namespace cct::opinfo {
 namespace {
@@ -24,18 +25,21 @@ Entry product(Registry& registry, const std::string& name, const std::vector<Ope
 Entry added_product(Registry& registry, const std::string& name, const Ints& result,
                     const Ints& left, const Ints& right) {
   return registry.op(name).samples([=](SampleBuilder& s) {
-    const auto add = [&](const char* sample, const Ints& self, double beta, double alpha) {
+    const auto add = [&](const char* sample, const Ints& self, const c10::Scalar& beta,
+                         const c10::Scalar& alpha) {
       s.add(sample, s.tensor(self), s.tensor(left), s.tensor(right), kw("beta", beta),
             kw("alpha", alpha));
     };
     add("scaled", result, 0.5, -1.5);
     add("broadcast", {}, 1, 1);
     add("beta_zero", result, 0, 2);
+    if (s.is_complex()) add("complex_factors", result, kComplexNumber, kComplexNumber);
   });
 }
 
 void add_vector_products(Registry& registry) {
-  product(registry, "aten::dot", {{"vectors", {3}, {3}}, {"empty", {0}, {0}}});
+  product(registry, "aten::dot", {{"vectors", {3}, {3}}, {"empty", {0}, {0}}})
+      .expect(tangent_conjugated_directly());
   product(registry, "aten::vdot", {{"vectors", {3}, {3}}, {"empty", {0}, {0}}});
   product(registry, "aten::inner", {{"matrices", {2, 3}, {2, 3}}, {"scalar", {}, {3}}});
   product(registry, "aten::linalg_vecdot", {{"rows", {2, 3}, {3}}, {"vectors", {3}, {3}}});
@@ -47,13 +51,23 @@ void add_vector_products(Registry& registry) {
           s.add("columns", s.tensor({3, 2}), s.tensor({3, 2}), kw("dim", 0));
         });
   }
-  added_product(registry, "aten::addr", {2, 3}, {2}, {3});
+  added_product(registry, "aten::addr", {2, 3}, {2}, {3})
+      .samples([](SampleBuilder& s) {
+        s.add("real_vector", s.tensor({2, 3}), s.real({2}), s.tensor({3}));
+      })
+      .expect(derivative_throws(
+          "real_vector", "its formula calls mv, which does not promote dtypes as addr does"));
   alias(registry, "aten::ger", "aten::outer");
 
-  registry.op("aten::vander").samples([](SampleBuilder& s) {
-    s.add("square", s.tensor({3}, kNonzero));
-    s.add("increasing", s.tensor({2}, kNonzero), 4, true);
-  });
+  registry.op("aten::vander")
+      .samples([](SampleBuilder& s) {
+        s.add("square", s.tensor({3}, kNonzero));
+        s.add("increasing", s.tensor({2}, kNonzero), 4, true);
+      })
+      .expect({.rule = "inplace_into_plain",
+               .reason = "vander copies its input into at::empty",
+               .at = "aten::copy_"})
+      .expect(derivative_throws("*", "vander overwrites the input that cumprod has saved"));
   registry.op("aten::linalg_vander").samples([](SampleBuilder& s) {
     s.add("square", s.tensor({3}, kNonzero));
     s.add("batch", s.tensor({2, 2}, kNonzero), kw("N", 3));
@@ -76,8 +90,15 @@ void add_matrix_products(Registry& registry) {
            {"batch_matrix", {2, 2, 3}, {3, 2}},
            {"matrix_batch", {2, 3}, {2, 3, 2}},
            {"batch_vector", {2, 2, 3}, {3}},
+           {"vector_batch", {3}, {2, 3, 2}},
            {"batch_of_one", {1, 2, 3}, {2, 3, 2}},
-           {"broadcast", {2, 1, 1, 2}, {2, 2, 2}}});
+           {"broadcast", {2, 1, 1, 2}, {2, 2, 2}}})
+      .expect({.rule = "resize",
+               .reason = "_matmul_impl passes a 1-d `out` to mm_out, and squeezes it afterwards",
+               .checks = "operator",
+               .samples = "vector_matrix",
+               .variants = "out",
+               .at = "aten::mm.out"});
   alias(registry, "aten::linalg_matmul", "aten::matmul");
 
   added_product(registry, "aten::addmv", {2}, {2, 3}, {3});
@@ -124,12 +145,14 @@ void add_contractions(Registry& registry) {
     s.add("all_dims", s.tensor({2, 3}), s.tensor({3, 2}), Ints{0, 1}, Ints{1, 0}).vary();
     s.add("no_dims", s.tensor({2}), s.tensor({3}), Ints{}, Ints{});
   });
-  for (const char* name : {"aten::linalg_multi_dot", "aten::chain_matmul"}) {
-    registry.op(name).samples([](SampleBuilder& s) {
-      s.add("two", Tensors{s.tensor({2, 3}), s.tensor({3, 2})});
-      s.add("three", Tensors{s.tensor({2, 3}), s.tensor({3, 1}), s.tensor({1, 2})});
-    });
-  }
+  const auto chains = [](SampleBuilder& s) {
+    s.add("two", Tensors{s.tensor({2, 3}), s.tensor({3, 2})});
+    s.add("three", Tensors{s.tensor({2, 3}), s.tensor({3, 1}), s.tensor({1, 2})});
+  };
+  registry.op("aten::chain_matmul").samples(chains);
+  registry.op("aten::linalg_multi_dot").samples(chains).samples([](SampleBuilder& s) {
+    s.add("vector_ends", Tensors{s.tensor({2}), s.tensor({2, 3}), s.tensor({3})});
+  });
 }
 
 }  // namespace

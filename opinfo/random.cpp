@@ -4,6 +4,7 @@
 #include <cct/cct.h>
 
 #include "families/elementwise.h"
+#include "families/faults.h"
 
 namespace cct::opinfo {
 namespace {
@@ -35,7 +36,9 @@ void add_draws(Registry& registry) {
       .nonsmooth(kNotReparameterized);
   broadcasting(registry, "aten::normal.Tensor_Tensor", {kAnywhere, kPositive})
       .real_only()
-      .nonsmooth(kNotReparameterized);
+      .nonsmooth(kNotReparameterized)
+      .expect(derivative_throws(
+          "broadcast", "its tangent is zeros_like(mean_t), which is not broadcast", "forward_ad"));
   unary(registry, "aten::_standard_gamma", kPositive)
       .real_only()
       .nonsmooth("its derivative holds the quantile fixed, and a rejection sampler does not");
@@ -76,7 +79,9 @@ void add_sobol_engine(Registry& registry) {
     return at::_sobol_engine_initialize_state_(directions, kDimension);
   };
   const auto entry = [&](const std::string& name) {
-    return registry.op("aten::_sobol_engine_" + name).dtypes({at::kLong});
+    return registry.op("aten::_sobol_engine_" + name)
+        .dtypes({at::kLong})
+        .expect(raw_kernel_as_composite());
   };
 
   entry("initialize_state_").samples([=](SampleBuilder& s) {

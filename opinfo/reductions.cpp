@@ -1,5 +1,6 @@
 #include <cct/cct.h>
 
+#include "families/faults.h"
 #include "families/reduction.h"
 
 namespace cct::opinfo {
@@ -20,13 +21,21 @@ Argument in_double(const SampleBuilder& s) {
   return kw("dtype", s.is_complex() ? at::kComplexDouble : at::kDouble);
 }
 
-void widened(SampleBuilder& s) { s.add("dtype", s.tensor({3}), in_double(s)); }
+void widened(SampleBuilder& s) {
+  s.add("dtype", s.tensor({3}), in_double(s));
+  s.add("to_complex", s.tensor({3}), kw("dtype", at::kComplexDouble));
+}
 
 void widened_rows(SampleBuilder& s) { s.add("dtype", s.tensor({2, 3}), 1, in_double(s)); }
 
 void add_sums(Registry& registry) {
-  full_reduction(registry, "aten::sum").samples(over_nothing).samples(widened);
-  full_reduction(registry, "aten::mean").samples(widened);
+  full_reduction(registry, "aten::sum")
+      .samples(over_nothing)
+      .samples(widened)
+      .expect(complex_gradient_for_real_input("to_complex"));
+  full_reduction(registry, "aten::mean")
+      .samples(widened)
+      .expect(complex_gradient_for_real_input("to_complex"));
   multi_dim_reduction(registry, "aten::sum.dim_IntList")
       .samples(over_all_dims)
       .samples(over_empty_dim)
@@ -58,17 +67,36 @@ void add_sums(Registry& registry) {
 }
 
 void add_products(Registry& registry) {
+  const ExpectedFailure empty_input{.rule = "value_mismatch",
+                                    .reason =
+                                        "prod_safe_zeros_backward, the path for subclasses, leaves "
+                                        "an empty input out of the graph",
+                                    .checks = "double_backward",
+                                    .samples = "empty*",
+                                    .at = "second-order gradient of self"};
+  const ExpectedFailure infinite_input{.rule = "value_mismatch",
+                                       .reason =
+                                           "prod_backward divides by a plain input, and so gives "
+                                           "NaN where subclasses get the finite gradient",
+                                       .checks = "backward,forward_ad,double_backward",
+                                       .samples = "infinite"};
   full_reduction(registry, "aten::prod", kNonzero)
       .samples(over_nothing)
       .samples(widened)
       .samples([](SampleBuilder& s) {
         s.add("one_zero", s.values({3}, {1.5, 0, -2}));
         s.add("two_zeros", s.values({3}, {0, 1.5, 0}));
-      });
+        if (!s.is_complex())
+          s.add("infinite", s.values({2}, {kInf, 2})).nonsmooth("the input is not finite");
+      })
+      .expect(complex_gradient_for_real_input("to_complex"))
+      .expect(empty_input)
+      .expect(infinite_input);
   dim_reduction(registry, "aten::prod.dim_int", kNonzero)
       .samples(over_empty_dim)
       .samples(widened_rows)
-      .samples([](SampleBuilder& s) { s.add("zeros", with_zeros(s), 1); });
+      .samples([](SampleBuilder& s) { s.add("zeros", with_zeros(s), 1); })
+      .expect(empty_input);
 }
 
 void add_extremes(Registry& registry) {
@@ -105,7 +133,10 @@ void add_counts(Registry& registry) {
   for (const std::string name : {"aten::all", "aten::any"}) {
     full_reduction(registry, name).dtypes({at::kBool, at::kFloat});
     dim_reduction(registry, name + ".dim").dtypes({at::kBool, at::kFloat});
-    multi_dim_reduction(registry, name + ".dims").dtypes({at::kBool, at::kFloat});
+    registry.op(name + ".dims").dtypes({at::kBool}).samples([](SampleBuilder& s) {
+      s.add("two_dims", s.mask({2, 2, 2}), Ints{0, -1});
+      s.add("all_dims_kept", s.mask({2, 3}), none, true);
+    });
   }
   full_reduction(registry, "aten::count_nonzero");
   registry.op("aten::count_nonzero.dim_IntList").samples([](SampleBuilder& s) {

@@ -1,6 +1,7 @@
 #include <ATen/ops/cummax.h>
 #include <cct/cct.h>
 
+#include "families/faults.h"
 #include "families/reduction.h"
 
 namespace cct::opinfo {
@@ -13,14 +14,20 @@ void add_cumulative(Registry& registry) {
   const auto widened = [](SampleBuilder& s) {
     s.add("dtype", s.tensor({3}, kNonzero), 0,
           kw("dtype", s.is_complex() ? at::kComplexDouble : at::kDouble));
+    s.add("to_complex", s.tensor({3}, kNonzero), 0, kw("dtype", at::kComplexDouble));
   };
   along_dim(registry, "aten::cumsum").samples(widened);
-  along_dim(registry, "aten::cumprod", kNonzero).samples(widened).samples([](SampleBuilder& s) {
-    s.add("zeros", with_zeros(s), 1);
-    s.add("one_column", s.tensor({2, 1}), 1);
-  });
+  along_dim(registry, "aten::cumprod", kNonzero)
+      .samples(widened)
+      .samples([](SampleBuilder& s) {
+        s.add("zeros", with_zeros(s), 1);
+        s.add("one_column", s.tensor({2, 1}), 1);
+      })
+      .expect(complex_gradient_for_real_input("to_complex"));
   // The imaginary parts stay close, so that no sum of exponentials is near zero.
-  along_dim(registry, "aten::logcumsumexp", {.low = -1, .high = 1});
+  along_dim(registry, "aten::logcumsumexp", {.low = -1, .high = 1})
+      .expect(derivative_throws("empty", "logcumsumexp_jvp takes a maximum along an empty dim",
+                                "forward_ad"));
   for (const char* name : {"aten::cummax", "aten::cummin"}) {
     along_dim(registry, name).real_only().samples([](SampleBuilder& s) {
       s.add("ties", tied(s), 1).nonsmooth(kTies);
@@ -28,10 +35,11 @@ void add_cumulative(Registry& registry) {
   }
 
   registry.op("aten::cumprod_backward").samples([](SampleBuilder& s) {
-    const at::Tensor input = s.tensor({2, 3}, kNonzero);
+    // The output is a function of the input, so neither can vary alone.
+    const at::Tensor input = s.constant({2, 3}, kNonzero);
+    const at::Tensor zeros = with_zeros(s).detach();
     s.add("rows", s.tensor({2, 3}), input, 1, input.cumprod(1));
-    s.add("zeros", s.tensor({3, 3}), with_zeros(s), 1, with_zeros(s).cumprod(1))
-        .nonsmooth("it takes another formula where the input is exactly zero");
+    s.add("zeros", s.tensor({3, 3}), zeros, 1, zeros.cumprod(1));
   });
   registry.op("aten::cummaxmin_backward").real_only().samples([](SampleBuilder& s) {
     const at::Tensor input = s.constant({2, 3});

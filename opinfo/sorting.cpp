@@ -1,5 +1,6 @@
 #include <cct/cct.h>
 
+#include "families/faults.h"
 #include "families/reduction.h"
 
 namespace cct::opinfo {
@@ -11,17 +12,22 @@ void add_sorts(Registry& registry) {
   const auto descending_ties = [](SampleBuilder& s) {
     s.add("descending_ties", tied(s), kw("stable", true), kw("descending", true)).nonsmooth(kTies);
   };
-  for (const std::string name : {"aten::sort", "aten::argsort"}) {
+  for (const char* name : {"aten::sort", "aten::argsort"}) {
     along_dim(registry, name).real_only().samples([](SampleBuilder& s) {
       s.add("descending", s.tensor({4}), 0, true);
     });
-    along_dim(registry, name + ".stable", kAnywhere, {kw("stable", true)})
-        .real_only()
-        .samples(descending_ties);
   }
-  registry.op("aten::msort").real_only().samples([](SampleBuilder& s) {
-    s.add("matrix", s.tensor({3, 2}));
-  });
+  along_dim(registry, "aten::sort.stable", kAnywhere, {kw("stable", true)})
+      .real_only()
+      .samples(descending_ties);
+  along_dim(registry, "aten::argsort.stable", kAnywhere, {kw("stable", true)})
+      .real_only()
+      .samples(descending_ties)
+      .expect(plain_out_temporary());
+  registry.op("aten::msort")
+      .real_only()
+      .expect(plain_out_temporary())
+      .samples([](SampleBuilder& s) { s.add("matrix", s.tensor({3, 2})); });
 }
 
 void add_selections(Registry& registry) {

@@ -48,7 +48,10 @@ void add_quantiles(Registry& registry) {
     registry.op(name).real_only().samples([](SampleBuilder& s) {
       s.add("rows", s.tensor({2, 3}), s.values({2}, {0.2, 0.7}), 1);
       s.add("all_dims", s.tensor({2, 3}), s.values({}, {0.3}), none, true);
-      s.add("nan", with_nan(s), s.values({}, {0.3}), 1).nonsmooth("the input has a NaN");
+      s.add("midpoint", s.tensor({4}), s.values({2}, {0.2, 0.7}).detach(),
+            kw("interpolation", "midpoint"));
+      s.add("nan", s.values({2, 2}, {1, kNan, kNan, kNan}), s.values({}, {0.3}), 1)
+          .nonsmooth("the input has NaNs");
     });
     registry.op(name + ".scalar").real_only().samples([](SampleBuilder& s) {
       for (const char* mode : {"linear", "lower", "higher", "midpoint", "nearest"}) {

@@ -1,6 +1,7 @@
 #include <cct/cct.h>
 
 #include "families/elementwise.h"
+#include "families/faults.h"
 
 namespace cct::opinfo {
 namespace {
@@ -8,12 +9,14 @@ namespace {
 constexpr const char* kOnBound = "an element lies on a bound";
 
 void add_where(Registry& registry) {
-  registry.op("aten::where.self").samples([](SampleBuilder& s) {
-    s.add("matrix", s.mask({2, 3}), s.tensor({2, 3}), s.tensor({2, 3}));
-    s.add("broadcast", s.mask({2, 1}), s.tensor({3}), s.tensor({}));
-    s.add("promoted", s.mask({3}), s.tensor({3}), narrower(s, {3}));
-    s.add("empty", s.mask({0}), s.tensor({0}), s.tensor({1}));
-  });
+  registry.op("aten::where.self")
+      .samples([](SampleBuilder& s) {
+        s.add("matrix", s.mask({2, 3}), s.tensor({2, 3}), s.tensor({2, 3}));
+        s.add("broadcast", s.mask({2, 1}), s.tensor({3}), s.tensor({}));
+        s.add("promoted", s.mask({3}), s.tensor({3}), narrower(s, {3}));
+        s.add("empty", s.mask({0}), s.tensor({0}), s.tensor({1}));
+      })
+      .expect(complex_gradient_for_real_input("promoted"));
   registry.op("aten::where.ScalarSelf").samples([](SampleBuilder& s) {
     s.add("matrix", s.mask({2, 3}), 1.5, s.tensor({2, 3}));
   });
@@ -43,6 +46,7 @@ void add_clamps(Registry& registry) {
       .samples([=](SampleBuilder& s) {
         s.add("min_only", s.tensor({4}), s.tensor({4}, kLow), none);
         s.add("max_only", s.tensor({4}), none, s.tensor({4}, kHigh));
+        s.add("promoted", narrower(s, {4}), s.tensor({4}, kLow), s.tensor({4}, kHigh));
         s.add("crossed_bounds", s.tensor({4}), s.tensor({4}, kHigh), s.tensor({4}, kLow));
         s.add("on_bounds", s.values({3}, {-1, 0, 1}), s.values({}, {-1}), s.values({}, {1}))
             .nonsmooth(kOnBound);
@@ -60,7 +64,11 @@ void add_clamps(Registry& registry) {
 
 void add_arithmetic(Registry& registry) {
   broadcasting(registry, "aten::lerp.Scalar", {kAnywhere, kAnywhere}, {0.3});
-  broadcasting(registry, "aten::lerp.Tensor", {kAnywhere, kAnywhere, kProbability});
+  broadcasting(registry, "aten::lerp.Tensor", {kAnywhere, kAnywhere, kProbability})
+      .samples([](SampleBuilder& s) {
+        s.add("real_weight", s.tensor({3}), s.tensor({3}), s.real({}, kProbability));
+      })
+      .expect(complex_gradient_for_real_input("real_weight"));
   for (const char* name : {"aten::addcmul", "aten::addcdiv"}) {
     broadcasting(registry, name, {kAnywhere, kAnywhere, kNonzero}, {kw("value", -0.5)})
         .samples([](SampleBuilder& s) {

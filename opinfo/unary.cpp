@@ -1,6 +1,7 @@
 #include <cct/cct.h>
 
 #include "families/elementwise.h"
+#include "families/faults.h"
 
 namespace cct::opinfo {
 namespace {
@@ -23,7 +24,10 @@ void add_trigonometry(Registry& registry) {
   unary(registry, "aten::acosh", kAboveOne);
   unary(registry, "aten::atanh", kInsideUnit);
   unary(registry, "aten::sinc", {.low = -1, .high = 1, .min_magnitude = 0.2})
-      .samples(at_points({0, 1}));
+      .samples(at_points({0, 1}))
+      .expect(wrong_gradient(
+          "special_points",
+          "sinc_backward hides 0/0 with where, so its own derivative is NaN at zero"));
   unary(registry, "aten::deg2rad").real_only();
   unary(registry, "aten::rad2deg").real_only();
 
@@ -76,7 +80,7 @@ void add_rounding(Registry& registry) {
   unary(registry, "aten::frac").real_only();
   unary(registry, "aten::round").real_only().samples(at_points({0.5, 1.5}, "a jump at each half"));
   unary(registry, "aten::round.decimals", kAnywhere, {kw("decimals", 1)}).real_only();
-  unary(registry, "aten::nan_to_num").samples([](SampleBuilder& s) {
+  unary(registry, "aten::nan_to_num").real_only().samples([](SampleBuilder& s) {
     const auto nonfinite = [&] { return s.values({4}, {kNan, kInf, -kInf, 1}); };
     s.add("nonfinite", nonfinite()).nonsmooth("the input is not finite");
     s.add("replacements", nonfinite(), 0.5, 2.0, -2.0).nonsmooth("the input is not finite");

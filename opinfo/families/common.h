@@ -13,6 +13,7 @@ using Arguments = std::vector<Argument>;
 
 inline constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
 inline constexpr double kInf = std::numeric_limits<double>::infinity();
+inline constexpr c10::complex<double> kComplexNumber(0.5, -1);
 
 inline constexpr Domain kAnywhere{};
 inline constexpr Domain kPositive{.low = 0.3, .high = 3};

@@ -62,6 +62,7 @@ Entry binary(Registry& registry, const std::string& name, Domain left, Domain ri
              const Arguments& extra) {
   return broadcasting(registry, name, {left, right}, extra).samples([=](SampleBuilder& s) {
     add_with(s, "promoted", {s.tensor({2, 3}, left), narrower(s, {3}, right)}, extra);
+    add_with(s, "promoted_self", {narrower(s, {3}, left), s.tensor({3}, right)}, extra);
   });
 }
 

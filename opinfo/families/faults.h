@@ -21,6 +21,12 @@ inline ExpectedFailure filled_through_a_pointer() {
   return {.rule = "data_ptr", .reason = "at::tensor fills its result through a data pointer"};
 }
 
+inline ExpectedFailure raw_kernel_as_composite() {
+  return {.rule = "data_ptr",
+          .reason = "a CPU kernel on raw memory is registered as a composite",
+          .checks = "operator"};
+}
+
 /// For an operator that cannot do its job without the values of a tensor.
 inline ExpectedFailure reads_values(std::string rule, const std::string& what_for) {
   return {.rule = std::move(rule), .reason = "by nature, it reads values to find " + what_for};
@@ -51,6 +57,39 @@ inline ExpectedFailure wrong_gradient(std::string samples, std::string reason,
           .checks = "gradcheck",
           .samples = std::move(samples),
           .at = std::move(input)};
+}
+
+/// For a sample with a real input and a complex result.
+inline ExpectedFailure complex_gradient_for_real_input(std::string samples) {
+  return derivative_throws(std::move(samples),
+                           "its formula in derivatives.yaml lacks handle_r_to_c, and gives a real "
+                           "input a complex gradient");
+}
+
+/// For an out= composite that calls an operator with more results than it has itself.
+inline ExpectedFailure plain_out_temporary() {
+  return {.rule = "out_into_plain,resize",
+          .reason =
+              "the out= composite makes an empty temporary with at::empty, and passes it as "
+              "another out= argument",
+          .checks = "operator",
+          .variants = "out"};
+}
+
+/// For a norm of a whole tensor that has dims.
+inline ExpectedFailure norm_tangent_keeps_dims(std::string samples = "*") {
+  return derivative_throws(std::move(samples),
+                           "norm_jvp keeps the reduced dims, which the result does not have",
+                           "forward_ad,gradcheck");
+}
+
+inline ExpectedFailure tangent_conjugated_directly() {
+  return {
+      .rule = "metadata",
+      .reason =
+          "AutogradMeta::set_fw_grad gives a new tangent the primal's conjugate bit with _set_conj",
+      .checks = "forward_ad",
+      .dtypes = "complex*"};
 }
 
 }  // namespace cct::opinfo
