@@ -5,3 +5,8 @@ target_include_directories(cct_opinfo PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(cct_opinfo PUBLIC cct)
 # Nothing refers to the entries: they register themselves when the library is loaded.
 target_link_options(cct_opinfo INTERFACE LINKER:--no-as-needed)
+
+# As one unit, so that torch::nn's headers are parsed once.
+cct_sources(module_sources modules)
+set_source_files_properties(${module_sources} PROPERTIES UNITY_GROUP modules)
+set_target_properties(cct_opinfo PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)

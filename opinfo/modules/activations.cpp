@@ -1,0 +1,55 @@
+#include "modules/faults.h"
+#include "modules/modules.h"
+
+namespace cct::opinfo {
+namespace {
+
+void any_shape(SampleBuilder& s) {
+  s.add("matrix", s.tensor({3, 4}, {.low = -7, .high = 7}));
+  s.add("scalar", s.tensor({}));
+}
+
+template <class Module, class... Args>
+Entry activation(Registry& registry, const std::string& name, Args... args) {
+  return module_entry(registry, name, make<Module>(args...)).samples(any_shape);
+}
+
+}  // namespace
+
+CCT_REGISTER(nn_activations, registry) {
+  activation<nn::CELU>(registry, "CELU", nn::CELUOptions().alpha(1.5));
+  activation<nn::ELU>(registry, "ELU", nn::ELUOptions().alpha(0.7));
+  activation<nn::GELU>(registry, "GELU");
+  activation<nn::GELU>(registry, "GELU.tanh", nn::GELUOptions().approximate("tanh"));
+  activation<nn::Hardshrink>(registry, "Hardshrink", 1.5);
+  activation<nn::Hardtanh>(registry, "Hardtanh", nn::HardtanhOptions().min_val(-2).max_val(3));
+  activation<nn::LeakyReLU>(registry, "LeakyReLU", nn::LeakyReLUOptions().negative_slope(0.2));
+  activation<nn::LogSigmoid>(registry, "LogSigmoid");
+  activation<nn::Mish>(registry, "Mish");
+  activation<nn::PReLU>(registry, "PReLU");
+  activation<nn::ReLU>(registry, "ReLU");
+  activation<nn::ReLU>(registry, "ReLU.inplace", nn::ReLUOptions(/*inplace=*/true));
+  activation<nn::ReLU6>(registry, "ReLU6");
+  activation<nn::SELU>(registry, "SELU");
+  activation<nn::SiLU>(registry, "SiLU");
+  activation<nn::Sigmoid>(registry, "Sigmoid");
+  activation<nn::Softplus>(registry, "Softplus", nn::SoftplusOptions().beta(2).threshold(8));
+  activation<nn::Softshrink>(registry, "Softshrink", 1.5);
+  activation<nn::Softsign>(registry, "Softsign").expect(lazy_has_no_zero_tensor());
+  activation<nn::Tanh>(registry, "Tanh");
+  activation<nn::Tanhshrink>(registry, "Tanhshrink");
+  activation<nn::Threshold>(registry, "Threshold", 0.5, -3.0);
+  activation<nn::LogSoftmax>(registry, "LogSoftmax", -1);
+  activation<nn::Softmax>(registry, "Softmax", -1);
+  activation<nn::Softmin>(registry, "Softmin", 0);
+
+  module_entry(registry, "GLU", make<nn::GLU>()).samples(batch_and_item({3, 4}));
+  module_entry(registry, "PReLU.per_channel", make<nn::PReLU>(nn::PReLUOptions().num_parameters(3)))
+      .samples(batch({2, 3, 2}));
+  module_entry(registry, "Softmax2d", make<nn::Softmax2d>()).samples(batch_and_item({2, 3, 2, 2}));
+  for (const Entry& entry : train_and_eval(registry, "RReLU", make<nn::RReLU>())) {
+    entry.samples(any_shape);
+  }
+}
+
+}  // namespace cct::opinfo

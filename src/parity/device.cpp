@@ -1,0 +1,213 @@
+// The `device` check: one training step on the CPU against the same on --device.
+#include <absl/strings/str_cat.h>
+#include <cct/check.h>
+
+#include <algorithm>
+
+#include "compare/flags.h"
+#include "compare/judge.h"
+#include "core/checks.h"
+#include "core/random.h"
+#include "core/slots.h"
+#include "core/text.h"
+#include "parity/device_access.h"
+#include "parity/device_culprit.h"
+#include "parity/device_run.h"
+
+namespace cct {
+namespace {
+
+constexpr const char* kThrows = "throws_on_device";
+constexpr const char* kWrongDevice = "wrong_device";
+
+std::string failure_message(const DeviceRun& run) try {
+  std::rethrow_exception(run.failure);
+} catch (const std::exception& error) {
+  return message_of(error);
+}
+
+// What it means that the CPU's side stopped early.
+Result reference_failure(const DeviceRun& run) try {
+  std::rethrow_exception(run.failure);
+} catch (const std::exception& error) {
+  if (!run.steps.empty()) return plain_derivative_failed(run.failed_phase, error);
+  return verdict_because(Verdict::Error, "the run on the CPU throws: " + message_of(error));
+}
+
+// A further run on the CPU, made when a judge first asks for a step of it.
+class SecondOpinion {
+ public:
+  explicit SecondOpinion(std::function<DeviceRun()> run) : make_(std::move(run)) {}
+
+  std::function<NamedTensors()> step(size_t index) {
+    return [this, index] {
+      if (!run_) run_ = make_();
+      return index < run_->steps.size() ? run_->steps[index].tensors : NamedTensors();
+    };
+  }
+
+ private:
+  std::function<DeviceRun()> make_;
+  std::optional<DeviceRun> run_;
+};
+
+class DeviceComparison {
+ public:
+  DeviceComparison(const Subject& subject, const Sample& sample, const Options& options)
+      : subject_(&subject),
+        sample_(&sample),
+        explain_(options.explain),
+        comparison_(comparison_from(options)),
+        on_cpu_{.seed = options.seed, .generator_seed = derive_seed(options.seed, "generator")},
+        on_device_(on_cpu_) {
+    on_device_.device = chosen_device(options);
+  }
+
+  Result run() && {
+    const ComparableExecution comparable;
+    open_device(on_device_.device);
+    const DeviceRun expected = run_on_device(*subject_, *sample_, on_cpu_);
+    if (expected.steps.empty()) return reference_failure(expected);
+
+    on_device_.most_steps = expected.failure ? expected.steps.size() : SIZE_MAX;
+    const DeviceRun actual = run_on_device(*subject_, *sample_, on_device_);
+    compare(actual, expected);
+    if (actual.stray) add_stray(*actual.stray);
+    if (actual.failure) add_failure(actual);
+    if (explain_ && !result_.findings.empty()) explain(actual);
+    return conclude(expected);
+  }
+
+ private:
+  void compare(const DeviceRun& actual, const DeviceRun& expected) {
+    SecondOpinion precise(
+        [&] { return run_on_device(*subject_, to_double(*subject_, *sample_), on_cpu_); });
+    SecondOpinion again([&] {
+      DeviceRunOptions other = on_cpu_;
+      ++other.generator_seed;
+      return run_on_device(*subject_, *sample_, other);
+    });
+    // A side that stopped with no exception had nothing to differentiate: its gradients are absent.
+    const size_t count =
+        actual.failure ? actual.steps.size() : std::max(actual.steps.size(), expected.steps.size());
+    const DeviceStep absent;
+    for (size_t i = 0; i < count; ++i) {
+      const DeviceStep& found = i < actual.steps.size() ? actual.steps[i] : absent;
+      const DeviceStep& wanted = i < expected.steps.size() ? expected.steps[i] : absent;
+      Judge judge(comparison_, {.precise = precise.step(i), .again = again.step(i)});
+      judge.compare(found.tensors, wanted.tensors, std::max(found.phase, wanted.phase));
+      Result judged = judge.result();
+      if (result_.reason.empty()) result_.reason = judged.reason;
+      for (Finding& finding : judged.findings) add(std::move(finding), i);
+    }
+  }
+
+  // The backwards repeat each other's findings.
+  void add(Finding finding, size_t step) {
+    const auto is_same = [&](const Finding& other) {
+      return other.at == finding.at && other.phase == finding.phase && other.rule == finding.rule;
+    };
+    if (std::ranges::any_of(result_.findings, is_same)) return;
+    result_.findings.push_back(std::move(finding));
+    steps_.push_back(step);
+  }
+
+  void add_stray(const NamedTensor& output) {
+    add({.rule = kWrongDevice,
+         .message = absl::StrCat(output.name, " is on ", output.tensor.device().str(),
+                                 ", and the inputs are on ", on_device_.device.str(), "."),
+         .at = output.name,
+         .phase = "forward"},
+        0);
+  }
+
+  void add_failure(const DeviceRun& actual) {
+    add({.rule = kThrows,
+         .message = absl::StrCat("Only on ", on_device_.device.str(), ", ", actual.failed_phase,
+                                 " throws: ", failure_message(actual)),
+         .at = actual.failed_phase,
+         .phase = actual.failed_phase},
+        actual.steps.size());
+  }
+
+  void explain(const DeviceRun& actual) {
+    const Culprits culprits = find_culprits(*subject_, *sample_, on_device_, comparison_,
+                                            actual.failure ? failure_message(actual) : "");
+    const std::string device = on_device_.device.str();
+    for (size_t i = 0; i < result_.findings.size(); ++i) {
+      Finding& finding = result_.findings[i];
+      // A wrong result may be what a later call trips over.
+      const bool is_throw = finding.rule == kThrows && !culprits.differs;
+      const std::optional<Culprit>& culprit = is_throw ? culprits.throws : culprits.differs;
+      if (!culprit || culprit->step > steps_[i]) {
+        finding.fix = "no single call differs from the CPU's. Look at what " + device +
+                      " does between calls: copies, views, layouts and deferred work.";
+        continue;
+      }
+      finding.node = culprit->op;
+      finding.frames = culprit->frames;
+      finding.notes.push_back(
+          {.text = absl::StrCat("The first call that the CPU answers otherwise, given the same "
+                                "inputs: ",
+                                culprit->description, ".")});
+      finding.fix = absl::StrCat("mend ", culprit->op, " on ", device, ".");
+    }
+  }
+
+  Result conclude(const DeviceRun& expected) {
+    if (!result_.findings.empty()) {
+      return {.verdict = Verdict::Violation, .findings = std::move(result_.findings)};
+    }
+    if (!result_.reason.empty()) return verdict_because(Verdict::Inconclusive, result_.reason);
+    if (!expected.failure) return {};
+    const Result cut_short = reference_failure(expected);
+    if (cut_short.verdict != Verdict::NotApplicable) return cut_short;
+    return verdict_because(Verdict::Pass, absl::StrCat(expected.failed_phase,
+                                                       " was not compared: ", cut_short.reason));
+  }
+
+  const Subject* subject_;
+  const Sample* sample_;
+  bool explain_;
+  Comparison comparison_;
+  DeviceRunOptions on_cpu_;
+  DeviceRunOptions on_device_;
+  Result result_;              // Its reason is the first doubt.
+  std::vector<size_t> steps_;  // The step of each finding.
+};
+
+class DeviceCheck : public Check {
+ public:
+  std::string name() const override { return "device"; }
+
+  std::vector<Flag> flags() const override {
+    std::vector<Flag> flags = comparison_flags();
+    flags.push_back(
+        {.name = "device",
+         .value_name = "NAME",
+         .help = "The device to compare with the CPU: lazy, cuda:1, or one from --load"});
+    return flags;
+  }
+
+  std::vector<Rule> rules() const override {
+    std::vector<Rule> rules = comparison_rules();
+    rules.push_back({.name = kThrows, .description = "An exception that the CPU does not raise"});
+    rules.push_back(
+        {.name = kWrongDevice, .description = "A result that is not on its inputs' device"});
+    return rules;
+  }
+
+  void validate(const Options& options) const override {
+    comparison_from(options);
+    chosen_device(options);
+  }
+
+  Result run(const Subject& subject, const Sample& sample, const Options& options) const override {
+    return DeviceComparison(subject, sample, options).run();
+  }
+};
+
+[[maybe_unused]] const bool kRegistered = register_check(std::make_unique<DeviceCheck>());
+
+}  // namespace
+}  // namespace cct
