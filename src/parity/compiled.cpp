@@ -88,6 +88,12 @@ class Trial {
         if (settings_->level != Level::Run) compare_observations(judge, actual, expected);
       }
     } catch (const RunError& error) {
+      // A rewrite may come to an operator that LibTorch says it has no derivative for.
+      const Result underivable = plain_derivative_failed(error.phase(), error);
+      if (std::string_view(error.phase()) == "backward" &&
+          underivable.verdict == Verdict::NotApplicable && judge.result().findings.empty()) {
+        throw Unsupported(underivable.reason);
+      }
       judge.add(candidate_threw(compiler_->name(), error.phase(), error));
     }
     return judge.result();
@@ -100,7 +106,7 @@ class Trial {
 };
 
 // Compiles each operator of a trace alone, on the inputs that it has in eager.
-class Suspects : public StepObserver {
+class Suspects : public GraphObserver {
  public:
   struct Culprit {
     GraphStep step{};

@@ -19,7 +19,7 @@ bool aliases_any(const at::Tensor& tensor, const Tensors& others) {
 // See Note [Wrong or inherited].
 class Tracker {
  public:
-  Tracker(Harness& harness, GraphPtr graph, const Recording& actual, const Recording& golden,
+  Tracker(Harness& harness, GraphPtr graph, const GraphValues& actual, const GraphValues& golden,
           Judge& judge)
       : harness_(&harness),
         graph_(std::move(graph)),
@@ -169,7 +169,7 @@ class Tracker {
 
   std::vector<Divergence> gradient_divergences() const {
     const std::vector<std::string> values = differentiated_values();
-    const auto fault_in = [&](const Recording& run, const std::string& value) {
+    const auto fault_in = [&](const GraphValues& run, const std::string& value) {
       return fault(gradient_name(value), run.find(gradient_name(value)));
     };
     if (std::ranges::none_of(values,
@@ -180,7 +180,7 @@ class Tracker {
       return has_comparable_gradient(value) ? golden_->find(gradient_name(value)).clone()
                                             : at::Tensor();
     };
-    const Recording corrected = record_graph(*harness_, graph_, {.gradients = correct});
+    const GraphValues corrected = record_graph(*harness_, graph_, {.gradients = correct});
     std::vector<Divergence> found;
     for (const std::string& value : values) {
       const std::string name = gradient_name(value);
@@ -198,7 +198,7 @@ class Tracker {
   // A reader that was itself left without a gradient cannot be put right, and is not to blame. Of
   // the others, those that a pass changed are the likelier.
   std::vector<GraphStep> gradient_culprits(const std::string& value,
-                                           const Recording& corrected) const {
+                                           const GraphValues& corrected) const {
     const auto is_cut_off = [&](const std::string& output) {
       return golden_->tensors.contains(gradient_name(output)) &&
              !corrected.tensors.contains(gradient_name(output));
@@ -217,8 +217,8 @@ class Tracker {
 
   Harness* harness_;
   GraphPtr graph_;
-  const Recording* actual_;
-  const Recording* golden_;
+  const GraphValues* actual_;
+  const GraphValues* golden_;
   Judge* judge_;
   std::vector<std::string> removed_;
   std::map<std::string, std::string> goldens_;  // By the name of the value that is held to it.
@@ -227,13 +227,13 @@ class Tracker {
 }  // namespace
 
 std::vector<Divergence> find_divergences(Harness& harness, const GraphPtr& graph,
-                                         const Recording& actual, const Recording& golden,
+                                         const GraphValues& actual, const GraphValues& golden,
                                          Judge& judge) {
   return Tracker(harness, graph, actual, golden, judge).run();
 }
 
-std::vector<std::string> removed_values(const Recording& golden, const Recording& before,
-                                        const Recording& after) {
+std::vector<std::string> removed_values(const GraphValues& golden, const GraphValues& before,
+                                        const GraphValues& after) {
   std::vector<std::string> removed;
   for (const GraphStep& step : golden.steps) {
     std::ranges::copy_if(step.outputs, std::back_inserter(removed), [&](const std::string& value) {

@@ -21,11 +21,11 @@ struct Divergence {
 //
 // The divergences come in the order of execution. `actual` is the graph's first run.
 std::vector<Divergence> find_divergences(Harness& harness, const GraphPtr& graph,
-                                         const Recording& actual, const Recording& golden,
+                                         const GraphValues& actual, const GraphValues& golden,
                                          Judge& judge);
 
 // The golden values that `before` makes and `after` does not.
-std::vector<std::string> removed_values(const Recording& golden, const Recording& before,
-                                        const Recording& after);
+std::vector<std::string> removed_values(const GraphValues& golden, const GraphValues& before,
+                                        const GraphValues& after);
 
 }  // namespace cct

@@ -61,7 +61,8 @@ bool is_refusal(const std::string& message) {
   return absl::StrContains(message, "autograd.Function") ||
          absl::StrContains(message, "torch::autograd::Function") ||
          absl::StrContains(message, "functorch transform") ||
-         absl::StrContains(message, "output has alias annotations");
+         absl::StrContains(message, "output has alias annotations") ||
+         absl::StrContains(message, "no fake impl or Meta kernel");
 }
 
 Tensors run_functionalized(const Executable& call, const Tensors& inputs) {

@@ -43,6 +43,21 @@ c10::IValue numbers_as_tensors(const c10::IValue& value) {
   return c10::ivalue::Tuple::create(std::move(items));
 }
 
+// Fills the memory of `empty` with NaN, so that a result which leaves some unwritten shows.
+class PoisonedAllocations {
+ public:
+  PoisonedAllocations() {
+    at::globalContext().setDeterministicAlgorithms(true, /*warn_only=*/true);
+  }
+  PoisonedAllocations(const PoisonedAllocations&) = delete;
+  PoisonedAllocations& operator=(const PoisonedAllocations&) = delete;
+  ~PoisonedAllocations() { at::globalContext().setDeterministicAlgorithms(was_on_, warned_only_); }
+
+ private:
+  bool was_on_ = at::globalContext().deterministicAlgorithms();
+  bool warned_only_ = at::globalContext().deterministicAlgorithmsWarnOnly();
+};
+
 template <class Function>
 auto in_phase(const char* phase, Function function) {
   leave_breadcrumb(phase);
@@ -179,7 +194,10 @@ Reruns Harness::reruns(const std::function<NamedTensors(Harness&)>& run) const {
   precise.precise = true;
   Setup again = setup_;
   ++again.draw;
-  return {.precise = rerun(precise), .again = rerun(again)};
+  return {.precise = rerun(precise), .again = [run_again = rerun(again)] {
+            const PoisonedAllocations poisoned;
+            return run_again();
+          }};
 }
 
 Tensors tensors_of(const NamedTensors& named) {

@@ -11,7 +11,7 @@ bool has(const std::vector<std::string>& names, const std::string& name) {
   return std::ranges::find(names, name) != names.end();
 }
 
-class Recorder : public StepObserver {
+class Recorder : public GraphObserver {
  public:
   explicit Recorder(const Corrections& corrections) : corrections_(&corrections) {}
 
@@ -25,7 +25,7 @@ class Recorder : public StepObserver {
     for (size_t i = 0; i < outputs.size(); ++i) watch_gradient(step.outputs[i], outputs[i]);
   }
 
-  Recording run(Harness& harness, const GraphPtr& graph) {
+  GraphValues run(Harness& harness, const GraphPtr& graph) {
     const Observation seen = harness.observe([&](const Tensors& slots) {
       const NamedTensors outputs = evaluate(graph, harness.named_slots(slots), *this);
       for (const NamedTensor& output : outputs) recording_.outputs.push_back(output.name);
@@ -46,10 +46,10 @@ class Recorder : public StepObserver {
   }
 
   const Corrections* corrections_;
-  Recording recording_;
+  GraphValues recording_;
 };
 
-struct Progress : StepObserver {
+struct Progress : GraphObserver {
   void before(const GraphStep& step, const Tensors& /*inputs*/,
               const Executable& /*alone*/) override {
     running = step;
@@ -63,18 +63,18 @@ struct Progress : StepObserver {
 
 }  // namespace
 
-at::Tensor Recording::find(const std::string& name) const {
+at::Tensor GraphValues::find(const std::string& name) const {
   const auto found = tensors.find(name);
   return found == tensors.end() ? at::Tensor() : found->second;
 }
 
-const GraphStep* Recording::producer(const std::string& value) const {
+const GraphStep* GraphValues::producer(const std::string& value) const {
   const auto found =
       std::ranges::find_if(steps, [&](const GraphStep& step) { return has(step.outputs, value); });
   return found == steps.end() ? nullptr : &*found;
 }
 
-std::vector<const GraphStep*> Recording::consumers(const std::string& value) const {
+std::vector<const GraphStep*> GraphValues::consumers(const std::string& value) const {
   std::vector<const GraphStep*> found;
   for (const GraphStep& step : steps) {
     if (has(step.inputs, value)) found.push_back(&step);
@@ -82,13 +82,13 @@ std::vector<const GraphStep*> Recording::consumers(const std::string& value) con
   return found;
 }
 
-NamedTensors Recording::named() const {
+NamedTensors GraphValues::named() const {
   NamedTensors all;
   for (const auto& [name, tensor] : tensors) all.push_back({name, tensor});
   return all;
 }
 
-Recording record_graph(Harness& harness, const GraphPtr& graph, const Corrections& corrections) {
+GraphValues record_graph(Harness& harness, const GraphPtr& graph, const Corrections& corrections) {
   return Recorder(corrections).run(harness, graph);
 }
 

@@ -8,7 +8,7 @@
 namespace cct {
 
 // Every value of one run of a graph.
-struct Recording {
+struct GraphValues {
   std::vector<GraphStep> steps{};
   std::vector<std::string> outputs{};  // The names of the values that the graph returns.
   // The values as they were made, and their gradients under `gradient_name`. Those of the inputs
@@ -30,8 +30,8 @@ struct Corrections {
 };
 
 // Runs the graph on the harness's sample. Throws `RunError`.
-Recording record_graph(Harness& harness, const GraphPtr& graph,
-                       const Corrections& corrections = {});
+GraphValues record_graph(Harness& harness, const GraphPtr& graph,
+                         const Corrections& corrections = {});
 
 // The node at which running the graph throws, if it does.
 std::optional<GraphStep> throwing_step(Harness& harness, const GraphPtr& graph);

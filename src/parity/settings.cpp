@@ -55,6 +55,10 @@ Result nothing_to_compare() {
 }
 
 void add_reason(Result& result, std::string_view reason) {
+  if (result.verdict == Verdict::Violation) {
+    result.findings.front().notes.push_back({absl::StrCat("Also: ", reason, ".")});
+    return;
+  }
   absl::StrAppend(&result.reason, result.reason.empty() ? "" : "; ", reason);
 }
 

@@ -30,7 +30,7 @@ Finding candidate_threw(std::string_view candidate, std::string_view phase,
 // The result for a subject that neither returns nor writes a tensor.
 Result nothing_to_compare();
 
-// Adds a sentence to the result's reason.
+// Adds a clause to the result's reason or, once it is a violation, a note to its first finding.
 void add_reason(Result& result, std::string_view reason);
 
 // Says in the result why no gradient was compared, unless `why` is empty.

@@ -5,6 +5,7 @@
 #include <absl/strings/str_join.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "core/breadcrumbs.h"
 #include "core/checks.h"
@@ -62,7 +63,9 @@ class StageRun {
     }
     if (!pending_.empty()) add_reason(result_, "not reached: " + absl::StrJoin(pending_, ", "));
     note_no_gradients(result_, *settings_, reference_.no_gradients);
-    if (!result_.findings.empty()) result_.verdict = Verdict::Violation;
+    if (result_.findings.empty()) return result_;
+    result_.verdict = Verdict::Violation;
+    if (!result_.reason.empty()) add_reason(result_, std::exchange(result_.reason, ""));
     return result_;
   }
 
@@ -168,10 +171,11 @@ class StageRun {
   }
 
   void verify_nodes(const std::string& stage, NamedTensors& mismatches) {
-    Recording actual = record_graph(harness_, traced_.graph);
+    GraphValues actual = record_graph(harness_, traced_.graph);
     const std::vector<std::string> removed = removed_values(golden_, previous_, actual);
-    const std::string removals = absl::StrCat(stage, " removed ", absl::StrJoin(removed, ", "));
-    if (!removed.empty()) add_reason(result_, removals);
+    if (!removed.empty()) {
+      add_reason(result_, absl::StrCat(stage, " removed ", absl::StrJoin(removed, ", ")));
+    }
 
     Judge judge(settings_->comparison, harness_.reruns(all_goldens));
     const std::vector<Divergence> divergences =
@@ -182,8 +186,6 @@ class StageRun {
       if (!divergence.culprits.empty()) {
         if (!add(wrong_node(divergence), stage)) continue;
         latest = result_.findings.size() - 1;
-        if (!removed.empty())
-          result_.findings.back().notes.push_back({"The stage " + removals + "."});
       } else if (latest) {
         result_.findings[*latest].notes.push_back({absl::StrCat(
             divergence.name, " only inherits an error: it ", divergence.description, ".")});
@@ -244,8 +246,8 @@ class StageRun {
   Harness harness_;
   Reference reference_;
   NamedTrace traced_;
-  Recording golden_;
-  Recording previous_;
+  GraphValues golden_;
+  GraphValues previous_;
   NamedTensors goldens_to_save_;
   std::vector<std::pair<std::string, NamedTensors>> mismatches_to_save_;
   Result result_;

@@ -66,13 +66,17 @@ class Excerpt {
   std::vector<jit::Value*> outputs_;
 };
 
+void infer_type(jit::Value& value, const c10::IValue& content) {
+  if (content.isTensor() && content.toTensor().defined()) value.inferTypeFrom(content.toTensor());
+}
+
 // A graph of one fusion group, which holds `body` and is compiled for `args`.
 GraphPtr fused_alone(const GraphPtr& body, const Stack& args) {
   auto graph = std::make_shared<jit::Graph>();
   jit::Node* group = graph->insertNode(graph->create(c10::prim::TensorExprGroup, 0));
   group->g_(c10::attr::Subgraph, body);
   for (size_t i = 0; i < args.size(); ++i) {
-    if (args[i].isTensor()) body->inputs()[i]->inferTypeFrom(args[i].toTensor());
+    infer_type(*body->inputs()[i], args[i]);
     group->addInput(graph->addInput()->setType(body->inputs()[i]->type()));
   }
   for (const jit::Value* output : body->outputs()) {
@@ -111,7 +115,7 @@ std::string constant_text(const c10::IValue& value) {
 
 class Evaluator {
  public:
-  Evaluator(StepObserver& observer, bool specialize)
+  Evaluator(GraphObserver& observer, bool specialize)
       : observer_(&observer), specialize_(specialize) {}
 
   std::vector<NamedTensor> run(jit::Graph& graph, const std::vector<NamedTensor>& inputs) {
@@ -136,7 +140,7 @@ class Evaluator {
   };
 
   void bind(jit::Value* value, Binding binding) {
-    if (specialize_ && binding.value.isTensor()) value->inferTypeFrom(binding.value.toTensor());
+    if (specialize_) infer_type(*value, binding.value);
     bindings_[value] = std::move(binding);
   }
 
@@ -245,7 +249,7 @@ class Evaluator {
     for (size_t i = 0; i < results.size(); ++i) bind(excerpt.outputs()[i], {results[i], names[i]});
   }
 
-  StepObserver* observer_;
+  GraphObserver* observer_;
   bool specialize_;
   absl::flat_hash_map<jit::Value*, Binding> bindings_;
   int64_t unnamed_ = 0;
@@ -255,7 +259,7 @@ class Evaluator {
 }  // namespace
 
 std::vector<NamedTensor> evaluate(const GraphPtr& graph, const std::vector<NamedTensor>& inputs,
-                                  StepObserver& observer) {
+                                  GraphObserver& observer) {
   const JitSettings settings(/*fuse=*/true);
   return Evaluator(observer, /*specialize=*/false).run(*graph, inputs);
 }
@@ -264,7 +268,7 @@ void specialize_types(const GraphPtr& graph, const Tensors& inputs) {
   const JitSettings settings(/*fuse=*/true);
   std::vector<NamedTensor> named;
   for (const at::Tensor& input : inputs) named.push_back({"", input});
-  StepObserver nobody;
+  GraphObserver nobody;
   Evaluator(nobody, /*specialize=*/true).run(*graph, named);
 }
 

@@ -45,9 +45,9 @@ struct GraphStep {
 // Where the traced code made this step's values.
 std::vector<Frame> source_of(const NamedTrace& traced, const GraphStep& step);
 
-class StepObserver {
+class GraphObserver {
  public:
-  virtual ~StepObserver() = default;
+  virtual ~GraphObserver() = default;
 
   // `alone` runs the node on tensors like `inputs`.
   virtual void before(const GraphStep& /*step*/, const Tensors& /*inputs*/,
@@ -59,7 +59,7 @@ class StepObserver {
 // Runs the graph node by node, and returns its outputs under the names of their values. The nodes
 // of a fusion group are each fused alone, before the group runs whole.
 std::vector<NamedTensor> evaluate(const GraphPtr& graph, const std::vector<NamedTensor>& inputs,
-                                  StepObserver& observer);
+                                  GraphObserver& observer);
 
 // Gives each value the type that it has on these inputs, as a profiling run would.
 void specialize_types(const GraphPtr& graph, const Tensors& inputs);

@@ -1,6 +1,7 @@
 #include "parity/jit/runtime.h"
 
 #include <torch/csrc/jit/codegen/fuser/interface.h>
+#include <torch/csrc/jit/passes/tensorexpr_fuser.h>
 #include <torch/csrc/jit/runtime/graph_executor.h>
 #include <torch/csrc/jit/runtime/interpreter.h>
 
@@ -24,13 +25,16 @@ JitSettings::JitSettings(bool fuse)
       fuse_on_cpu_(jit::canFuseOnCPU()),
       must_use_llvm_(jit::tensorexpr::getTEMustUseLLVMOnCPU()),
       inline_fusion_groups_(jit::getFusionGroupInlining()),
-      inline_autodiff_(jit::getAutodiffSubgraphInlining()) {
+      inline_autodiff_(jit::getAutodiffSubgraphInlining()),
+      disable_cat_(FLAGS_torch_jit_disable_cat) {
   jit::setGraphExecutorOptimize(true);
   jit::overrideCanFuseOnCPU(fuse);
   // A LibTorch without LLVM then runs fused kernels in the fuser's interpreter.
   jit::tensorexpr::getTEMustUseLLVMOnCPU() = false;
   jit::debugSetFusionGroupInlining(false);
   jit::debugSetAutodiffSubgraphInlining(false);
+  // A group that starts from a lone `cat` lacks its list and cannot run. No user's graph has one.
+  FLAGS_torch_jit_disable_cat = true;
 }
 
 JitSettings::~JitSettings() {
@@ -39,6 +43,7 @@ JitSettings::~JitSettings() {
   jit::tensorexpr::getTEMustUseLLVMOnCPU() = must_use_llvm_;
   jit::debugSetFusionGroupInlining(inline_fusion_groups_);
   jit::debugSetAutodiffSubgraphInlining(inline_autodiff_);
+  FLAGS_torch_jit_disable_cat = disable_cat_;
 }
 
 Tensors stack_tensors(c10::ArrayRef<c10::IValue> values) {

@@ -24,6 +24,7 @@ class JitSettings {
   bool must_use_llvm_;
   bool inline_fusion_groups_;
   bool inline_autodiff_;
+  bool disable_cat_;
 };
 
 // A graph's results, where None stands for an undefined tensor.

@@ -1,5 +1,6 @@
 #include <absl/cleanup/cleanup.h>
 #include <absl/container/flat_hash_map.h>
+#include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
 #include <absl/strings/strip.h>
 #include <torch/csrc/jit/frontend/tracer.h>
@@ -25,19 +26,34 @@ void record_node_stack(jit::Node* node) {
 }
 
 // The tracer records some calls with arguments that fit none of the operator's schemas.
+std::string unknown_form(std::string_view op) {
+  return absl::StrCat("the tracer records ", op, " in a form that TorchScript has no operator for");
+}
+
 void require_known_operators(const jit::Graph& graph) {
   for (const jit::Node* node : graph.nodes()) {
-    if (!node->kind().is_prim() && node->maybeOperator() == nullptr) {
-      throw Unsupported(absl::StrCat("it cannot be traced: the tracer records ",
-                                     node->kind().toQualString(),
-                                     " in a form that TorchScript has no operator for"));
-    }
+    TORCH_CHECK(node->kind().is_prim() || node->maybeOperator() != nullptr,
+                unknown_form(node->kind().toQualString()));
   }
 }
 
+// The tracer only warns when it leaves a call out of the graph.
+class TracerWarnings : public c10::WarningHandler {
+ public:
+  void process(const c10::Warning& warning) override {
+    dropped_resize_ |= absl::StrContains(warning.msg(), jit::tracer::WARN_RESIZE);
+  }
+  bool dropped_resize() const { return dropped_resize_; }
+
+ private:
+  bool dropped_resize_ = false;
+};
+
 GraphPtr run_tracer(const EagerModel& model) {
+  TracerWarnings warnings;
+  const c10::WarningUtils::WarningHandlerGuard listening(&warnings);
   const auto call = [&](const Stack& stack) {
-    jit::tracer::getTracingState()->warn = false;
+    jit::tracer::getTracingState()->warn = true;
     Tensors inputs;
     for (const c10::IValue& input : stack) inputs.push_back(input.toTensor());
     const Tensors outputs = model.call(inputs);
@@ -45,7 +61,9 @@ GraphPtr run_tracer(const EagerModel& model) {
   };
   const auto unnamed = [](const at::Tensor& /*tensor*/) { return std::string(); };
   const Stack inputs(model.inputs.begin(), model.inputs.end());
-  return jit::tracer::trace(inputs, call, unnamed, /*strict=*/false).first->graph;
+  GraphPtr graph = jit::tracer::trace(inputs, call, unnamed, /*strict=*/false).first->graph;
+  TORCH_CHECK(!warnings.dropped_resize(), "the tracer does not record its resize");
+  return graph;
 }
 
 // The tracer's messages go on to print whole tensors.
@@ -56,6 +74,11 @@ std::string tracer_complaint(const std::exception& error) {
   }
   if (message.find("requires grad as a constant") != std::string::npos) {
     return "it captures a tensor that requires grad; make that an argument or a parameter";
+  }
+  constexpr std::string_view kNoOperator = "We don't have an op for ";
+  if (const size_t at = message.find(kNoOperator); at != std::string::npos) {
+    const size_t name = at + kNoOperator.size();
+    return unknown_form(message.substr(name, message.find(' ', name) - name));
   }
   return message;
 }
@@ -87,14 +110,13 @@ std::vector<jit::Value*> tensors_made_by(jit::Node& node) {
 }  // namespace
 
 GraphPtr trace(const EagerModel& model) {
-  GraphPtr graph;
   try {
-    graph = run_tracer(model);
+    GraphPtr graph = run_tracer(model);
+    require_known_operators(*graph);
+    return graph;
   } catch (const std::exception& error) {
     throw Unsupported(absl::StrCat("it cannot be traced: ", tracer_complaint(error)));
   }
-  require_known_operators(*graph);
-  return graph;
 }
 
 NamedTrace trace_with_names(const EagerModel& model, bool with_sources) {

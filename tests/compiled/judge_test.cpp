@@ -1,0 +1,184 @@
+#include "compare/judge.h"
+
+#include <limits>
+
+#include "compare/flags.h"
+#include "support.h"
+
+namespace cct {
+namespace {
+
+constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
+constexpr double kInf = std::numeric_limits<double>::infinity();
+
+Result judge(const at::Tensor& actual, const at::Tensor& expected, Comparison comparison = {},
+             const std::string& name = "output", Reruns reruns = {}) {
+  Judge judge(std::move(comparison), std::move(reruns));
+  judge.compare({{name, actual}}, {{name, expected}}, "forward");
+  return judge.result();
+}
+
+std::function<NamedTensors()> giving(const at::Tensor& output) {
+  return [output] { return NamedTensors{{"output", output}}; };
+}
+
+TEST(Judge, DescribesAMismatch) {
+  const Result result = judge(values({1, 2, 3.5, 8}), values({1, 2, 3, 4}));
+  ASSERT_THAT(found(result), ElementsAre("value_mismatch output"));
+  EXPECT_EQ(result.findings[0].message,
+            "output differs in 2 of 4 elements (50%), most at [3]: 8, expected 4 (largest error 4 "
+            "absolute, 1 relative).");
+}
+
+TEST(Judge, ReportsEveryMismatchOnce) {
+  const at::Tensor x = values({1, 2});
+  const NamedTensors actual = {
+      {"a", x + 1}, {"b", x.to(at::kDouble)}, {"c", x.view({2, 1})}, {"e", x}, {"f", x}};
+  const NamedTensors expected = {{"a", x}, {"b", x}, {"c", x}, {"d", x}, {"e", x}};
+  Judge judge({});
+  judge.compare(actual, expected, "forward");
+  judge.compare(actual, expected, "forward");
+  EXPECT_THAT(found(judge.result()),
+              ElementsAre("value_mismatch a", "dtype_mismatch b", "shape_mismatch c",
+                          "missing_tensor d", "extra_tensor f"));
+}
+
+TEST(Judge, EachSwitchTurnsOffItsOwnComparisonAlone) {
+  const at::Tensor x = values({1, 2});
+  EXPECT_THAT(judge({}, x, {.count = false}), Passes());
+  EXPECT_THAT(judge(x.to(at::kHalf), x, {.dtype = false}), Passes());
+  EXPECT_THAT(judge(x.to(at::kHalf) + 1, x, {.dtype = false}), Not(Passes()));
+  EXPECT_THAT(judge(x.view({2, 1}), x, {.shape = false}), Passes());
+  EXPECT_THAT(judge(x.view({2, 1}) + 1, x, {.shape = false}), Not(Passes()));
+  EXPECT_THAT(judge(x.repeat({2}), x, {.shape = false}), Not(Passes()));
+  EXPECT_THAT(judge(x + 1, x, {.values = false}), Passes());
+  EXPECT_THAT(judge(x.to(at::kHalf), x, {.values = false}), Not(Passes()));
+}
+
+TEST(Judge, SqueezesOnlyDimensionsOfSizeOne) {
+  const at::Tensor x = at::arange(6.0).view({2, 3});
+  EXPECT_THAT(judge(x.view({1, 2, 1, 3}), x, {.squeeze = true}), Passes());
+  EXPECT_THAT(found(judge(x.view({3, 2}), x, {.squeeze = true})),
+              ElementsAre("shape_mismatch output"));
+}
+
+TEST(Judge, ToleranceGoesByNameThenDtypeThenAll) {
+  const at::Tensor x = values({1, 2});
+  Comparison comparison{.tolerance = Tolerance{.atol = 1}};
+  EXPECT_THAT(judge(x + 0.5, x, comparison), Passes());
+  comparison.tolerance_by_dtype[at::kFloat] = {.atol = 0.1};
+  EXPECT_THAT(judge(x + 0.5, x, comparison), Not(Passes()));
+  comparison.tolerance_by_name = {{"out*", {.atol = 1}}};
+  EXPECT_THAT(judge(x + 0.5, x, comparison), Passes());
+  EXPECT_THAT(judge(x + 0.5, x, comparison, "other"), Not(Passes()));
+}
+
+TEST(Judge, IntegersAreExactUnlessNamed) {
+  const at::Tensor large = at::full({2}, int64_t{1} << 60, at::kLong);
+  EXPECT_THAT(judge(large + 1, large, {.tolerance = Tolerance{.atol = 9}, .min_correlation = 0}),
+              Not(Passes()));
+  const at::Tensor small = values({1, 2}, at::kLong);
+  EXPECT_THAT(judge(small + 1, small, {.tolerance_by_dtype = {{at::kLong, {.atol = 1}}}}),
+              Passes());
+}
+
+TEST(Judge, BooleansGoByDissimilarity) {
+  const at::Tensor expected = at::zeros({9}, at::kBool);
+  const at::Tensor actual = at::arange(9).eq(0);
+  EXPECT_THAT(judge(actual, expected).findings.at(0).message, HasSubstr("dissimilarity is 0.2"));
+  EXPECT_THAT(judge(actual, expected, {.max_dissimilarity = 0.2}), Passes());
+  EXPECT_THAT(judge(actual, expected, {.max_dissimilarity = 0.19}), Not(Passes()));
+}
+
+TEST(Judge, CorrelationPassesNoiseButNoScaleOrOffset) {
+  const at::Tensor x = input({200}).detach();
+  const at::Tensor noise = input({200}, 2).detach();
+  const Comparison correlated{.min_correlation = 0.99};
+  EXPECT_THAT(judge(x + noise * 0.01, x), Not(Passes()));
+  EXPECT_THAT(judge(x + noise * 0.01, x, correlated), Passes());
+  EXPECT_THAT(judge(x + noise, x, correlated).findings.at(0).message, HasSubstr("below 0.99"));
+  EXPECT_THAT(judge(x * 2, x, correlated).findings.at(0).message, HasSubstr("a scale of 2"));
+  EXPECT_THAT(judge(x + 1, x, correlated), Not(Passes()));
+  EXPECT_THAT(judge(x * 2, x, {.min_correlation = 0.99, .max_scale_error = kInf}), Passes());
+}
+
+TEST(Judge, HandlesConstantsScalarsEmptiesAndNonFiniteValues) {
+  for (const Comparison& comparison : {Comparison{}, Comparison{.min_correlation = 0.5}}) {
+    EXPECT_THAT(judge(at::ones({3}) + 1e-6, at::ones({3}), comparison), Passes());
+    EXPECT_THAT(judge(at::ones({3}) * 1.05, at::ones({3}), comparison), Not(Passes()));
+    EXPECT_THAT(judge(at::ones({}) * 1.05, at::ones({}), comparison), Not(Passes()));
+    EXPECT_THAT(judge(at::ones({0, 2}), at::ones({0, 2}), comparison), Passes());
+    EXPECT_THAT(judge(at::ones({0, 3}), at::ones({0, 2}), comparison), Not(Passes()));
+    const at::Tensor expected = values({1, 2, 3, kNan, kInf});
+    EXPECT_THAT(judge(values({1.000001, 2, 3, kNan, kInf}), expected, comparison), Passes());
+    EXPECT_THAT(judge(values({1, 2, 3, 4, kInf}), expected, comparison), Not(Passes()));
+    EXPECT_THAT(judge(values({1, 2, 3, kNan, -kInf}), expected, comparison), Not(Passes()));
+  }
+}
+
+TEST(Judge, NeverPassesTwiceTheValueHoweverSmall) {
+  for (const c10::ScalarType dtype : {at::kFloat, at::kDouble, at::kBFloat16, at::kComplexFloat}) {
+    for (const double magnitude : {1e3, 1.0, 1e-9}) {
+      for (const int64_t count : {1, 20}) {
+        const at::Tensor x = Random(count).tensor({count}, dtype) * magnitude;
+        const Reruns reruns{.precise =
+                                giving(x.to(x.is_complex() ? at::kComplexDouble : at::kDouble))};
+        EXPECT_EQ(judge(x * 2, x, {}, "output", reruns).verdict, Verdict::Violation) << x;
+      }
+    }
+  }
+}
+
+TEST(Judge, PassesWhatRoundingLeavesOfAZero) {
+  EXPECT_THAT(judge(values({2e-7}), values({1e-7}), {}, "output",
+                    {.precise = giving(values({1e-16}, at::kDouble))}),
+              Passes());
+}
+
+TEST(Judge, ArbiterExcusesOnlyWhatTheReferenceGetsWrongToo) {
+  const Reruns reruns{.precise = giving(values({1}, at::kDouble))};
+  EXPECT_EQ(judge(values({0.99}), values({1.01}), {}, "output", reruns).verdict,
+            Verdict::Inconclusive);
+  EXPECT_EQ(judge(values({0.99}), values({1}), {}, "output", reruns).verdict, Verdict::Violation);
+  const Reruns failing{.precise = []() -> NamedTensors { throw std::runtime_error("no doubles"); }};
+  EXPECT_EQ(judge(values({0.99}), values({1.01}), {}, "output", failing).verdict,
+            Verdict::Violation);
+}
+
+TEST(Judge, GradientsMayBeWaivedOrAbsentZerosButNotAliased) {
+  const at::Tensor x = values({1, 2});
+  EXPECT_THAT(judge(x + 1, x, {.waived = {"fc.*"}}, "grad(fc.bias)"), Passes());
+  EXPECT_THAT(judge(x + 1, x, {.waived = {"fc.*"}}, "grad(conv.bias)"), Not(Passes()));
+  EXPECT_THAT(judge(x + 1, x, {.waived = {"*"}}), Not(Passes()));
+  EXPECT_THAT(judge({}, x * 0, {}, "grad(x)"), Passes());
+  EXPECT_THAT(found(judge(x.view({2}), x, {}, "grad(x)")), ElementsAre("aliased_gradient grad(x)"));
+}
+
+TEST(ComparisonFlags, FillInTheComparison) {
+  const Comparison comparison =
+      comparison_from({.settings = {{"allclose", "1e-2:1e-3, half=0.1:0.2, output[1]=0:5"},
+                                    {"correlation", "0.9"},
+                                    {"no-compare", "dtype, count"},
+                                    {"squeeze", "true"},
+                                    {"waive", "a,b.*"}}});
+  EXPECT_EQ(comparison.tolerance.value_or(Tolerance{}).atol, 1e-3);
+  EXPECT_EQ(comparison.tolerance_by_dtype.at(at::kHalf).rtol, 0.1);
+  EXPECT_EQ(comparison.tolerance_by_name.at(0).first, "output[1]");
+  EXPECT_EQ(comparison.min_correlation, 0.9);
+  EXPECT_TRUE(!comparison.dtype && !comparison.count && comparison.shape && comparison.squeeze);
+  EXPECT_THAT(comparison.waived, ElementsAre("a", "b.*"));
+}
+
+TEST(ComparisonFlags, RefuseMalformedValuesByName) {
+  const std::vector<std::pair<std::string, std::string>> settings = {
+      {"allclose", "1e-3"},    {"allclose", "-1:0"},   {"allclose", "x=nan:0"},
+      {"correlation", "1.5"},  {"dissimilarity", "a"}, {"no-compare", "sizes"},
+      {"comparison", "absent"}};
+  for (const auto& setting : settings) {
+    EXPECT_THAT(error_of([&] { comparison_from({.settings = {setting}}); }),
+                HasSubstr("--" + setting.first));
+  }
+}
+
+}  // namespace
+}  // namespace cct
