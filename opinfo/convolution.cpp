@@ -104,7 +104,11 @@ CCT_REGISTER(convolution, registry) {
   registry.op("aten::convolution_backward")
       .real_only()
       .samples(backward_of("aten::convolution", general_convolutions,
-                           {{"bias_sizes", saved_sizes("bias")}}));
+                           {{"bias_sizes", saved_sizes("bias")}}))
+      .expect(derivative_throws("transposed",
+                                "_convolution_double_backward passes output_padding to a "
+                                "convolution that is not transposed",
+                                "double_backward,gradcheck"));
   registry.op("aten::_convolution").real_only().samples(legacy_convolution);
   registry.op("aten::_convolution.deprecated").real_only().samples(legacy_convolution);
   registry.op("aten::_convolution_mode").real_only().samples([](SampleBuilder& s) {

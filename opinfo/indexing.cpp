@@ -116,7 +116,11 @@ CCT_REGISTER(masking, registry) {
   registry.op("aten::masked_scatter").samples(mask_scatters);
   registry.op("aten::masked_scatter_backward")
       .samples(
-          backward_of("aten::masked_scatter", mask_scatters, {{"sizes", saved_sizes("source")}}));
+          backward_of("aten::masked_scatter", mask_scatters, {{"sizes", saved_sizes("source")}}))
+      .expect(derivative_throws(
+          "mask_broadcasts,input_broadcasts,source_used_up",
+          "its forward formula makes a tangent of the gradient's size, not of `sizes`",
+          "forward_ad"));
 }
 
 }  // namespace cct::opinfo

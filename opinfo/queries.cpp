@@ -31,11 +31,10 @@ const ExpectedFailure kSwapsStorage = {.rule = "set_storage",
 
 CCT_REGISTER(metadata, registry) {
   queries(registry,
-          {"aten::dim", "aten::numel", "aten::sym_numel", "aten::storage_offset",
-           "aten::sym_storage_offset", "aten::get_device", "aten::is_contiguous",
-           "aten::is_distributed", "aten::is_inference", "aten::is_leaf", "aten::is_neg",
-           "aten::is_signed", "aten::_is_zerotensor", "aten::output_nr", "aten::retains_grad",
-           "aten::_version", "aten::_debug_has_internal_overlap",
+          {"aten::sym_numel", "aten::sym_storage_offset", "aten::is_distributed",
+           "aten::is_inference", "aten::is_leaf", "aten::is_neg", "aten::is_signed",
+           "aten::_is_zerotensor", "aten::output_nr", "aten::retains_grad", "aten::_version",
+           "aten::_debug_has_internal_overlap",
 
            "aten::cudnn_is_acceptable", "aten::data"},
           one_matrix);
@@ -45,9 +44,16 @@ CCT_REGISTER(metadata, registry) {
       .samples(one_matrix)
       .expect(filled_through_a_pointer());
   registry.op("aten::sym_is_contiguous").since("2.9").dtypes({at::kFloat}).samples(one_matrix);
-  queries(registry, {"aten::is_contiguous.memory_format"}, [](SampleBuilder& s) {
-    s.add("image", s.constant({1, 2, 2, 2}), c10::MemoryFormat::ChannelsLast);
-  });
+  for (const char* name : {"aten::dim", "aten::numel", "aten::storage_offset", "aten::get_device",
+                           "aten::is_contiguous"}) {
+    registry.op(name).since("2.14").dtypes({at::kFloat}).samples(one_matrix);
+  }
+  registry.op("aten::is_contiguous.memory_format")
+      .since("2.14")
+      .dtypes({at::kFloat})
+      .samples([](SampleBuilder& s) {
+        s.add("image", s.constant({1, 2, 2, 2}), c10::MemoryFormat::ChannelsLast);
+      });
   queries(registry,
           {"aten::size.int", "aten::sym_size.int", "aten::stride.int", "aten::sym_stride.int"},
           [](SampleBuilder& s) { s.add("last_dim", s.constant({2, 3}), -1); });
