@@ -104,6 +104,14 @@ TORCH_LIBRARY_IMPL(aten, PrivateUse1, library) {
   }
 }
 
+// Or LibTorch would resolve these bits with a copy, which would come back to `_copy_from`.
+TORCH_LIBRARY_IMPL(aten, Conjugate, library) {
+  library.impl("_copy_from", torch::CppFunction::makeFallthrough());
+}
+TORCH_LIBRARY_IMPL(aten, Negative, library) {
+  library.impl("_copy_from", torch::CppFunction::makeFallthrough());
+}
+
 TORCH_LIBRARY_IMPL(_, PrivateUse1, library) {
   library.fallback(torch::CppFunction::makeFromBoxedFunction<copy_to_cpu_and_back>());
 }

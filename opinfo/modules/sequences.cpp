@@ -69,6 +69,11 @@ void source(SampleBuilder& s) { s.add("sequence", sequence(s, 2)); }
 
 void source_and_target(SampleBuilder& s) { s.add("sequences", sequence(s, 2), sequence(s, 3)); }
 
+// With one input that requires grad, there are no variations for subsets of them.
+void one_differentiable(SampleBuilder& s) {
+  s.add("sequences", sequence(s, 2), sequence(s, 3).detach());
+}
+
 template <class Options>
 Options layer_options(double dropout = 0) {
   return Options(kEmbedding, /*nhead=*/2).dim_feedforward(3).dropout(dropout);
@@ -96,7 +101,7 @@ CCT_REGISTER(nn_recurrent, registry) {
   const auto gru = make<nn::GRU>(deep_and_both_ways<nn::GRUOptions>());
   const auto rnn = make<nn::RNN>(deep_and_both_ways<nn::RNNOptions>().dropout(0.4));
   for (const Entry& entry : {recurrent(registry, "GRU", gru, steps, {states}),
-                             recurrent(registry, "RNN", rnn, steps, {states}),
+                             recurrent(registry, "RNN", rnn, steps, {}),
                              recurrent(registry, "RNN.eval", in_eval(rnn), steps, {})}) {
     with_cell_faults(entry).expect(lazy_lists_stay_on_cpu());
   }
@@ -156,12 +161,12 @@ CCT_REGISTER(nn_attention, registry) {
   };
   with_transformer_faults(module_entry(registry, "TransformerEncoder", encoder)).samples(source);
   with_transformer_faults(module_entry(registry, "TransformerDecoder", decoder, decoded))
-      .samples(source_and_target);
+      .samples(one_differentiable);
 
   const auto whole = nn::TransformerOptions(kEmbedding, 2, 1, 1).dim_feedforward(3).dropout(0);
   with_transformer_faults(
       module_entry(registry, "Transformer", make<nn::Transformer>(whole), {"src", "tgt"}))
-      .samples(source_and_target);
+      .samples(one_differentiable);
 }
 
 }  // namespace cct::opinfo

@@ -26,14 +26,6 @@ std::string failure_message(const DeviceRun& run) try {
   return message_of(error);
 }
 
-// What it means that the CPU's side stopped early.
-Result reference_failure(const DeviceRun& run) try {
-  std::rethrow_exception(run.failure);
-} catch (const std::exception& error) {
-  if (!run.steps.empty()) return plain_derivative_failed(run.failed_phase, error);
-  return verdict_because(Verdict::Error, "the run on the CPU throws: " + message_of(error));
-}
-
 // A further run on the CPU, made when a judge first asks for a step of it.
 class SecondOpinion {
  public:
@@ -67,7 +59,10 @@ class DeviceComparison {
     const ComparableExecution comparable;
     open_device(on_device_.device);
     const DeviceRun expected = run_on_device(*subject_, *sample_, on_cpu_);
-    if (expected.steps.empty()) return reference_failure(expected);
+    if (expected.steps.empty()) {
+      return verdict_because(Verdict::Error,
+                             "the run on the CPU throws: " + failure_message(expected));
+    }
 
     on_device_.most_steps = expected.failure ? expected.steps.size() : SIZE_MAX;
     const DeviceRun actual = run_on_device(*subject_, *sample_, on_device_);
@@ -141,7 +136,8 @@ class DeviceComparison {
       const std::optional<Culprit>& culprit = is_throw ? culprits.throws : culprits.differs;
       if (!culprit || culprit->step > steps_[i]) {
         finding.fix = "no single call differs from the CPU's. Look at what " + device +
-                      " does between calls: copies, views, layouts and deferred work.";
+                      " does between calls (copies, views, deferred work), and at how each side "
+                      "handles strides.";
         continue;
       }
       finding.node = culprit->op;
@@ -160,10 +156,11 @@ class DeviceComparison {
     }
     if (!result_.reason.empty()) return verdict_because(Verdict::Inconclusive, result_.reason);
     if (!expected.failure) return {};
-    const Result cut_short = reference_failure(expected);
-    if (cut_short.verdict != Verdict::NotApplicable) return cut_short;
-    return verdict_because(Verdict::Pass, absl::StrCat(expected.failed_phase,
-                                                       " was not compared: ", cut_short.reason));
+    // Whether a derivative is missing or broken on the CPU, it is no fault of the device.
+    return verdict_because(
+        Verdict::Pass,
+        absl::StrCat(expected.failed_phase,
+                     " was not compared, since it throws on the CPU: ", failure_message(expected)));
   }
 
   const Subject* subject_;

@@ -1,6 +1,7 @@
 #include "parity/device_access.h"
 
 #include <ATen/ATen.h>
+#include <ATen/FunctionalTensorWrapper.h>
 #include <c10/core/AutogradState.h>
 #include <c10/core/impl/DeviceGuardImplInterface.h>
 
@@ -61,6 +62,10 @@ void open_device(c10::Device device) try {
   TORCH_CHECK(false, "the device '", device, "' cannot be used: ", message_of(error));
 }
 
+void forget_failure(c10::Device device) {
+  if (device.is_lazy()) forget_lazy_failure();
+}
+
 void synchronize(c10::Device device) {
   if (device.is_lazy()) synchronize_lazy_tensors();
 }
@@ -98,7 +103,9 @@ Tensors copy_to(c10::Device device, c10::ArrayRef<at::Tensor> tensors) {
 
 at::Tensor read_back(const at::Tensor& tensor) {
   if (!tensor.defined()) return tensor;
-  return tensor.is_cpu() ? tensor.detach().clone() : tensor.detach().cpu();
+  const at::Tensor copy = tensor.is_cpu() ? tensor.detach().clone() : tensor.detach().cpu();
+  // A backend that functionalizes may leave its wrapper around a CPU tensor.
+  return at::functionalization::impl::from_functional_tensor(copy, /*assert_functional=*/false);
 }
 
 std::optional<NamedTensor> left_the_device(c10::Device device, const Stack& args,

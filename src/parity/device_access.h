@@ -13,6 +13,9 @@ c10::Device chosen_device(const Options& options);
 // Starts the backend. Throws unless a tensor can go to the device and come back the same.
 void open_device(c10::Device device);
 
+// Keeps an exception from one run out of the next.
+void forget_failure(c10::Device device);
+
 // Finishes the work that the backend has put off.
 void synchronize(c10::Device device);
 

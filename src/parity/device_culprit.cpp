@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <map>
 
 #include "core/operators.h"
 #include "core/slots.h"
@@ -100,6 +101,7 @@ class CpuShadow : public Observer {
       compare(op, args, last_values(stack, op.schema().returns().size()), expected);
     } catch (const std::exception& error) {
       accuse_of(error, op, args);  // A backend that defers its work fails when a result is read.
+      forget_failure(device_);
     }
   }
 
@@ -121,7 +123,11 @@ class CpuShadow : public Observer {
     const Unobserved unobserved;
     const c10::NoGradGuard no_grad;
     synchronize(device_);
-    Stack copies = map_tensors(args, read_back);
+    // One copy of a tensor that is given twice, as when an in-place kernel calls its out= form.
+    std::map<const c10::TensorImpl*, at::Tensor> copy_of;
+    Stack copies = map_tensors(args, [&](const at::Tensor& tensor) {
+      return copy_of.try_emplace(tensor.unsafeGetTensorImpl(), read_back(tensor)).first->second;
+    });
     for (c10::IValue& arg : copies) {
       if (arg.isDevice()) arg = c10::Device(c10::kCPU);
     }

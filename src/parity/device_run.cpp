@@ -22,6 +22,7 @@ constexpr int kBackwards = 5;
 bool stays_on_cpu(const Subject& subject, const Slot& slot) {
   if (subject.schema() == nullptr) return false;
   return slot.name == "batch_sizes" || slot.name == "tensor_indices_or_sections" ||
+         (slot.name == "scalars" && subject.name().starts_with("aten::_foreach_addc")) ||
          (slot.name == "lengths" && subject.name() == "aten::_pack_padded_sequence");
 }
 
@@ -64,6 +65,7 @@ class TrainingStep {
     } catch (const std::exception&) {
       run_.failed_phase = phase_;
       run_.failure = std::current_exception();
+      forget_failure(options_->device);
     }
     return std::move(run_);
   }

@@ -11,6 +11,15 @@ void start_lazy_backend() {
   if (!torch::lazy::hasBackend()) torch::lazy::InitTorchScriptBackend();
 }
 
+void forget_lazy_failure() {
+  try {
+    torch::lazy::LazyGraphExecutor::Get()->WaitDeviceOps(
+        torch::lazy::getBackend()->GetBackendDevices());
+  } catch (const std::exception&) {
+    return;  // Throwing it once is what clears it.
+  }
+}
+
 void synchronize_lazy_tensors() {
   torch::lazy::LazyGraphExecutor* executor = torch::lazy::LazyGraphExecutor::Get();
   executor->SyncLiveTensorsGraph(/*device=*/nullptr, /*devices=*/{}, /*wait=*/true);

@@ -53,7 +53,7 @@ tr[aria-current] { background: var(--panel); box-shadow: inset 3px 0 var(--faint
 details { padding: 5px 0; border-bottom: 1px solid var(--line); }
 summary { cursor: pointer; overflow-wrap: anywhere; }
 pre { margin: 6px 0; padding: 10px; border-radius: 6px; background: var(--panel); white-space: pre-wrap; overflow-wrap: anywhere; }
-.grid { margin: 6px 0; }
+.grid { display: block; margin: 6px 0; overflow-x: auto; }
 .grid caption { color: var(--faint); font-family: system-ui, sans-serif; text-align: left; white-space: nowrap; }
 .grid th, .grid td { border: 1px solid var(--line); text-align: center; }
 .more { margin-top: 10px; padding: 4px 10px; }

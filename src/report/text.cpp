@@ -117,7 +117,7 @@ void add_reasons(const Report& report, Verdict verdict, std::string& out) {
   std::map<std::string_view, int64_t> counts;
   int64_t left = 0;
   for (const Result& result : report.results) {
-    if (result.verdict != verdict) continue;
+    if (result.verdict != verdict || result.reason.empty()) continue;
     ++counts[result.reason];
     ++left;
   }
@@ -125,7 +125,8 @@ void add_reasons(const Report& report, Verdict verdict, std::string& out) {
   std::vector<std::pair<std::string_view, int64_t>> reasons(counts.begin(), counts.end());
   std::ranges::stable_sort(reasons, std::greater(), [](const auto& each) { return each.second; });
   reasons.resize(std::min(reasons.size(), kReasonsShown));
-  absl::StrAppend(&out, to_string(verdict), ", by reason:\n");
+  absl::StrAppend(&out, to_string(verdict), verdict == Verdict::Pass ? " with a remark" : "",
+                  ", by reason:\n");
   for (const auto& [reason, count] : reasons) {
     absl::StrAppendFormat(&out, "%8d  %s\n", count, one_line(reason));
     left -= count;
@@ -238,6 +239,7 @@ std::string format_result(const Result& result, TextStyle style) {
 
 std::string format_summary(const Report& report, TextStyle style) {
   std::string out;
+  add_reasons(report, Verdict::Pass, out);
   add_reasons(report, Verdict::NotApplicable, out);
   add_reasons(report, Verdict::Inconclusive, out);
   int64_t permutations = 0;

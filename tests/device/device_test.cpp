@@ -68,6 +68,17 @@ TEST(Device, NamesTheWrongBackwardKernelInTheMiddleOfANetwork) {
   EXPECT_THAT(result.findings, Each(Field(&Finding::phase, ::testing::Ne("forward"))));
 }
 
+TEST(Device, DoesNotBlameARightKernelForWritingInPlace) {
+  const Result result = check(on("toy"), "aten::tanh_", input());
+  ASSERT_EQ(result.verdict, Verdict::Violation);
+  EXPECT_THAT(result.findings, Each(Field(&Finding::node, "aten::tanh_backward"))) << result;
+}
+
+TEST(Device, CarriesConjugateViews) {
+  const Tensor complex = at::complex(input(), input().flip(0)).detach();
+  EXPECT_EQ(check(on("toy"), "aten::exp", complex.conj()).verdict, Verdict::Pass);
+}
+
 TEST(Device, NamesAWrongForwardKernelAndItsCaller) {
   const auto wrong = plant("cos", [](const Tensor& x) { return x.sin(); });
   const Result result =
@@ -138,8 +149,26 @@ TEST(Device, GivesBothSidesTheSameRandomState) {
   EXPECT_EQ(check(on("toy"), noisy, input()).verdict, Verdict::Pass);
 }
 
+TEST(Device, KeepsADeferredFailureOutOfTheNextRun) {
+  Options options = on("lazy");
+  options.explain = false;
+  // Lazy widens the scalar product to float64, and nll_loss_backward refuses that when it runs.
+  const auto scaled_loss = [](const Tensor& x, const Tensor& target) {
+    return at::nll_loss(x, target) * 0.8;
+  };
+  EXPECT_THAT(check(options, scaled_loss, input(), at::arange(2)).findings,
+              ElementsAre(is_finding("throws_on_device", "backward", "backward")));
+  EXPECT_EQ(check(options, "aten::sin", input()).verdict, Verdict::Pass);
+}
+
 TEST(Device, BlamesTheSampleWhenTheCpuThrows) {
   EXPECT_EQ(check(on("toy"), "aten::mm", input(), input()).verdict, Verdict::Error);
+}
+
+TEST(Device, SaysWhatTheCpuCouldNotDifferentiate) {
+  const Result result = check(on("toy"), "aten::igamma", input().abs(), input().abs());
+  EXPECT_EQ(result.verdict, Verdict::Pass);
+  EXPECT_THAT(result.reason, HasSubstr("backward was not compared"));
 }
 
 TEST(Device, RefusesADeviceThatIsMissing) {

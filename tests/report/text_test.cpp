@@ -73,6 +73,12 @@ TEST(Summary, CountsEveryVerdictAndReason) {
             "Incomplete: the run was interrupted before every check had finished.\n");
 }
 
+TEST(Summary, CountsPassesThatLeftSomethingOut) {
+  const Report report{.results = {result_of("s", Verdict::Pass, "no backward")}};
+  EXPECT_THAT(format_summary(report),
+              StartsWith("pass with a remark, by reason:\n       1  no backward\n"));
+}
+
 TEST(Summary, StillCountsTheReasonsThatItDoesNotShow) {
   Report report;
   for (int i = 0; i < 26; ++i) {
