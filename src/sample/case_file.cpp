@@ -126,8 +126,7 @@ std::vector<const Json*> match_arguments(const Json& json, const c10::FunctionSc
       refuse("there is no argument ", to_line(name), " in ", c10::toString(schema), ".",
              did_you_mean(name, names));
     }
-    if (given[*index] != nullptr)
-      refuse("argument '", name, "' is in both \"args\" and \"kwargs\"");
+    if (given[*index] != nullptr) refuse("argument '", name, R"(' is in both "args" and "kwargs")");
     given[*index] = &value;
   }
   return given;

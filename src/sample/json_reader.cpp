@@ -3,7 +3,6 @@
 #include <absl/strings/ascii.h>
 #include <absl/strings/charconv.h>
 #include <absl/strings/str_cat.h>
-#include <absl/strings/str_format.h>
 
 #include <algorithm>
 #include <charconv>
@@ -99,7 +98,8 @@ class Parser {
     }
     const size_t length = word.empty() ? utf8_length(rest) : word.size();
     if (length == 0 || absl::ascii_iscntrl(rest[0])) {
-      return absl::StrFormat("the byte 0x%02X", static_cast<unsigned char>(rest[0]));
+      return absl::StrCat("the byte 0x",
+                          absl::Hex(static_cast<unsigned char>(rest[0]), absl::kZeroPad2));
     }
     return absl::StrCat("'", rest.substr(0, length), "'");
   }
@@ -199,7 +199,7 @@ class Parser {
       ++at_;
       return;
     }
-    if (!take('u')) expected("an escape such as \\\\ or \\n");
+    if (!take('u')) expected(R"(an escape such as \\ or \n)");
     char32_t code = hex_unit();
     if (is_high_surrogate(code) && take("\\u")) code = join_surrogates(code, hex_unit());
     if (!append_utf8(code, out)) fail("a \\u escape is half of a surrogate pair");

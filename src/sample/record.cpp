@@ -77,6 +77,14 @@ Stack as_autograd_saw(c10::ArrayRef<c10::IValue> args, const c10::FunctionSchema
   return seen;
 }
 
+// A batch is often a view of a whole data set, whose storage a reader would have to allocate.
+at::Tensor without_large_storage(const at::Tensor& tensor, int64_t max_elements) {
+  const bool is_large =
+      tensor.layout() == at::kStrided && tensor.has_storage() &&
+      std::cmp_greater(tensor.storage().nbytes() / tensor.itemsize(), max_elements);
+  return is_large ? tensor.detach().clone().requires_grad_(tensor.requires_grad()) : tensor;
+}
+
 }  // namespace
 
 class Recording::Recorder final : public Observer {
@@ -132,9 +140,12 @@ class Recording::Recorder final : public Observer {
     if (elements > options_.max_elements) {
       refuse("more than max_elements (", options_.max_elements, ") tensor elements");
     }
+    const auto compact = [&](const at::Tensor& tensor) {
+      return without_large_storage(tensor, options_.max_elements);
+    };
     auto line = encode_case({.name = absl::StrCat(name, "/", cases_of_[name]),
                              .subject = operator_subject(name),
-                             .sample = {.args = args}});
+                             .sample = {.args = map_tensors(args, compact)}});
     require(line.status());
     return {std::move(signature), *std::move(line)};
   }

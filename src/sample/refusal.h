@@ -62,7 +62,8 @@ Json double_to_json(double value);
 template <class T, class Read>
 T member_or(const Json& object, std::string_view key, const Read& read, T fallback) {
   const Json* member = find_member(object, key);
-  return member ? within([&]() -> T { return read(*member); }, "\"", key, "\"") : fallback;
+  if (member == nullptr) return fallback;
+  return within([&]() -> T { return read(*member); }, "\"", key, "\"");
 }
 
 template <class Read>

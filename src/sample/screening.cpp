@@ -17,6 +17,7 @@ namespace {
 
 // Wrong guesses draw deprecation and resizing warnings that say nothing of the user's code.
 class IgnoreWarnings : public c10::WarningHandler {
+ public:
   void process(const c10::Warning& /*warning*/) override {}
 };
 

@@ -230,10 +230,10 @@ at::Tensor TensorDecoder::logical_values(const Json& json, const Geometry& geome
   element_codec(dtype);
   const Json* values = find_member(json, "values");
   if (values == nullptr) {
-    if (json.contains("memory")) refuse("\"memory\" needs \"values\" too");
+    if (json.contains("memory")) refuse(R"("memory" needs "values" too)");
     return random_.tensor(geometry.sizes, dtype, member_or(json, "range", as_range, Domain{}));
   }
-  if (json.contains("range")) refuse("\"range\" is for random values, but there are \"values\"");
+  if (json.contains("range")) refuse(R"("range" is for random values, but there are "values")");
   at::Tensor tensor = at::detail::empty_cpu(geometry.sizes, dtype);
   within([&] { read_values(*values, tensor); }, "\"values\"");
   return tensor;

@@ -69,6 +69,7 @@ TEST(CaseFile, OpensFormat1) {
   ASSERT_THAT(list.errors, IsEmpty());
   ASSERT_EQ(list.records.size(), 5);
   std::vector<Sample> samples;
+  samples.reserve(list.records.size());
   for (const CaseRecord& record : list.records) samples.push_back(decode_case(record, 0)->sample);
   const auto tensor = [&](size_t line, size_t arg) { return samples[line].args[arg].toTensor(); };
 

@@ -24,6 +24,7 @@ class Record : public testing::Test {
     const CaseList list = read_case_files({path});
     EXPECT_THAT(list.errors, testing::IsEmpty());
     std::vector<Case> decoded;
+    decoded.reserve(list.records.size());
     for (const CaseRecord& line : list.records) decoded.push_back(decode_case(line, 0).value());
     return decoded;
   }
@@ -92,6 +93,17 @@ TEST_F(Record, LooksThroughTheOperatorsThatItLeavesOut) {
     at::linear(x, x);
   }
   EXPECT_THAT(names(), ElementsAre("aten::mm/0"));
+}
+
+TEST_F(Record, CopiesASmallViewOutOfALargeStorage) {
+  const at::Tensor batch = at::arange(100.0).slice(0, 90, 93);
+  {
+    const auto recording = record(path, {.max_elements = 10});
+    batch.sin();
+  }
+  const at::Tensor copy = cases()[0].sample.args[0].toTensor();
+  EXPECT_TRUE(copy.equal(batch));
+  EXPECT_EQ(copy.storage().nbytes(), batch.nbytes());
 }
 
 TEST_F(Record, CountsWhatItCannotWrite) {
