@@ -113,14 +113,17 @@ class Suspects : public GraphObserver {
     std::vector<Finding> findings{};
   };
 
-  Suspects(const Compiler& compiler, ParitySettings settings)
-      : compiler_(&compiler), settings_(std::move(settings)) {
+  Suspects(const Compiler& compiler, ParitySettings settings, const std::vector<Finding>& sought)
+      : compiler_(&compiler), settings_(std::move(settings)), sought_(&sought) {
     // These go by the names of the whole model's tensors.
     settings_.comparison.tolerance_by_name.clear();
     settings_.comparison.waived.clear();
   }
 
   void before(const GraphStep& step, const Tensors& inputs, const Executable& alone) override {
+    findings_.clear();
+    if (std::ranges::all_of(*sought_, [this](const Finding& f) { return alike(f) != nullptr; }))
+      return;
     const SubjectPtr subject = boxed_subject(step.op, [&](const Stack& args) {
       return Stack{c10::IValue(alone(tensors_of(flatten_outputs(args))))};
     });
@@ -134,18 +137,23 @@ class Suspects : public GraphObserver {
 
   // The first operator that fails as `finding` says, or else the first that fails at all.
   const Culprit* explain(const Finding& finding) const {
+    const Culprit* culprit = alike(finding);
+    return culprit != nullptr || culprits_.empty() ? culprit : &culprits_.front();
+  }
+
+ private:
+  const Culprit* alike(const Finding& finding) const {
     const auto found = std::ranges::find_if(culprits_, [&](const Culprit& culprit) {
       return std::ranges::any_of(culprit.findings, [&](const Finding& own) {
         return own.rule == finding.rule && own.phase == finding.phase;
       });
     });
-    if (found != culprits_.end()) return &*found;
-    return culprits_.empty() ? nullptr : &culprits_.front();
+    return found == culprits_.end() ? nullptr : &*found;
   }
 
- private:
   const Compiler* compiler_;
   ParitySettings settings_;
+  const std::vector<Finding>* sought_;
   std::vector<Finding> findings_;
   std::vector<Culprit> culprits_;
 };
@@ -154,7 +162,7 @@ void name_culprits(std::vector<Finding>& findings, Harness& harness, const Compi
                    const ParitySettings& settings) {
   const GeneratorScope generator(settings.seed);
   const c10::AutoGradMode grad_mode(true);
-  Suspects suspects(compiler, settings);
+  Suspects suspects(compiler, settings, findings);
   NamedTrace traced;
   try {
     traced = trace_with_names(harness.model(), settings.explain);

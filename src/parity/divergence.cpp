@@ -1,6 +1,7 @@
 #include "parity/divergence.h"
 
 #include <ATen/ATen.h>
+#include <absl/strings/strip.h>
 
 #include <algorithm>
 #include <ranges>
@@ -14,6 +15,11 @@ bool aliases_any(const at::Tensor& tensor, const Tensors& others) {
   return tensor.has_storage() && std::ranges::any_of(others, [&](const at::Tensor& other) {
            return other.defined() && other.has_storage() && other.is_alias_of(tensor);
          });
+}
+
+// In place or not.
+bool same_operator(const GraphStep& a, const GraphStep& b) {
+  return absl::StripSuffix(a.op, "_") == absl::StripSuffix(b.op, "_");
 }
 
 // See Note [Wrong or inherited].
@@ -78,7 +84,8 @@ class Tracker {
       for (const std::string& value : step.outputs) {
         const GraphStep* original =
             value_fault(value) ? golden_->producer(goldens_.at(value)) : nullptr;
-        if (original != nullptr && original->op == step.op) pair_new(step.inputs, original->inputs);
+        if (original != nullptr && same_operator(*original, step))
+          pair_new(step.inputs, original->inputs);
       }
     }
   }

@@ -169,6 +169,17 @@ TEST(ComparisonFlags, FillInTheComparison) {
   EXPECT_THAT(comparison.waived, ElementsAre("a", "b.*"));
 }
 
+const bool kRefusing = register_comparison(
+    "refusing", {.comparer = [](const auto&, const auto&, const auto&) { return "is refused"; }});
+
+TEST(ComparisonFlags, BringAUsersComparerToEveryCheck) {
+  for (const char* name : {"compiled", "device", "stages"}) {
+    const Options options{.checks = {name},
+                          .settings = {{"comparison", "refusing"}, {"device", "lazy"}}};
+    EXPECT_THAT(to_string(check(options, "aten::sin", input({2}))), HasSubstr("output is refused"));
+  }
+}
+
 TEST(ComparisonFlags, RefuseMalformedValuesByName) {
   const std::vector<std::pair<std::string, std::string>> settings = {
       {"allclose", "1e-3"},    {"allclose", "-1:0"},   {"allclose", "x=nan:0"},

@@ -172,6 +172,14 @@ TEST(Stages, PinsTheRoundingOfHalvesToFusionAndToThatNode) {
   EXPECT_THAT(to_string(result), HasSubstr("exp_4 only inherits"));
 }
 
+// TorchScript replaces `eq_` with `eq`, which returns booleans.
+TEST(Stages, BlamesTheFirstOfSeveralRewrittenNodes) {
+  const auto model = [](const at::Tensor& x) { return x.sin().eq_(0).triu_(); };
+  const Result result = verify_stages(model, {at::ones({2, 2})}, {.stages = "remove_mutation"});
+  ASSERT_THAT(found(result), ElementsAre("wrong_node eq_2", "dtype_mismatch output"));
+  EXPECT_EQ(result.findings[0].node, "aten::eq");
+}
+
 TEST(Stages, AThrowNamesItsStageAndNode) {
   const Stage throwing{"broken", [](const auto& /*graph*/) { TORCH_CHECK(false, "oops"); }};
   const Result in_pass = verify_stages(&chain, chain_inputs(), pipeline_with({throwing}));
