@@ -17,6 +17,7 @@ class EntryTest : public testing::Test {
  public:
   EntryTest(Suite& suite, size_t number) : suite_(&suite), number_(number) {}
 
+ private:
   void TestBody() override {
     std::map<Verdict, int> counts;
     std::set<std::string> reasons;
@@ -33,7 +34,6 @@ class EntryTest : public testing::Test {
     if (nothing_judged) GTEST_SKIP() << (reasons.empty() ? "" : *reasons.begin());
   }
 
- private:
   // At the line at fault where that is known, so that an editor can jump to it.
   static void fail(const Result& result) {
     for (const Finding& finding : result.findings) {

@@ -19,7 +19,13 @@
 namespace cct {
 namespace {
 
-enum class Fact : char { Subject = 's', Called = 'c', NodeMade = 'm', NodeRun = 'r' };
+enum class Fact : char {
+  Subject = 's',
+  Called = 'c',
+  NodeMade = 'm',
+  NodeRun = 'r',
+  Unreadable = 'u'
+};
 
 // Tells the parent each fact once.
 class Facts {
@@ -51,6 +57,9 @@ void learn(Coverage& coverage, const std::string& message) {
       break;
     case Fact::NodeRun:
       coverage.nodes_run.insert(text);
+      break;
+    case Fact::Unreadable:
+      coverage.input_errors.insert(text);
       break;
   }
 }
@@ -179,7 +188,10 @@ Coverage measure_coverage(const std::vector<Target>& targets, const Expansion& e
   Facts facts;
   WorkerPool pool(pool_options, [&](size_t unit, Worker& worker) {
     facts.send_to(worker);
-    for (const Case& test_case : make_cases(targets[unit], expansion, worker)) {
+    std::vector<std::string> unreadable;
+    const std::vector<Case> cases = make_cases(targets[unit], expansion, worker, &unreadable);
+    for (const std::string& error : unreadable) facts.tell(Fact::Unreadable, error);
+    for (const Case& test_case : cases) {
       worker.run({.name = test_case.name, .op = targets[unit].op, .check = "coverage"}, [&] {
         exercise(test_case, facts);
         return Result{};

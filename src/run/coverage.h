@@ -20,6 +20,7 @@ struct Coverage {
   size_t cases = 0;
   size_t refused = 0;               // Cases whose forward threw.
   std::vector<Result> accidents{};  // Crashes, timeouts, and samples that could not be made.
+  std::set<std::string> input_errors{};
 
   // Whether the operator's backward formula was given a gradient and returned one.
   bool covers(const std::string& op) const;

@@ -35,7 +35,7 @@ std::string_view bare(std::string_view text) {
 absl::StatusOr<c10::OperatorHandle> operator_of(std::string_view text) {
   const std::string_view name = absl::StripAsciiWhitespace(text.substr(0, text.find('(')));
   if (absl::StrContains(name, "::")) return find_operator(name);
-  const absl::StatusOr<c10::OperatorHandle> in_aten = find_operator(absl::StrCat("aten::", name));
+  absl::StatusOr<c10::OperatorHandle> in_aten = find_operator(absl::StrCat("aten::", name));
   if (in_aten.ok() || !absl::StrContains(name, '.')) return in_aten;
   return find_operator(name);
 }

@@ -16,7 +16,8 @@ std::string why_no_cases(const Target& target) {
   return "";
 }
 
-std::vector<Case> make_cases(const Target& target, const Expansion& expansion, Worker& worker) {
+std::vector<Case> make_cases(const Target& target, const Expansion& expansion, Worker& worker,
+                             std::vector<std::string>* unreadable) {
   worker.preparing({.name = target.op, .op = target.op, .check = kSamplesCheck});
   const StackBase base;
   std::vector<Case> cases;
@@ -27,7 +28,11 @@ std::vector<Case> make_cases(const Target& target, const Expansion& expansion, W
   }
   for (const CaseRecord& record : target.records) {
     absl::StatusOr<Case> decoded = decode_case(record, expansion.seed);
-    if (decoded.ok()) cases.push_back(*std::move(decoded));
+    if (decoded.ok()) {
+      cases.push_back(*std::move(decoded));
+    } else if (unreadable != nullptr) {
+      unreadable->emplace_back(decoded.status().message());
+    }
   }
   if (!target.only.empty()) {
     std::erase_if(cases, [&](const Case& made) { return !target.only.contains(made.name); });

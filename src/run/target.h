@@ -36,8 +36,9 @@ inline constexpr std::string_view kUnreadableCase = "unreadable";
 // Why this LibTorch has no case of the target. Empty if it may have.
 std::string why_no_cases(const Target& target);
 
-// The target's cases, without those that cannot be read. May throw or crash, so it is for workers.
-std::vector<Case> make_cases(const Target& target, const Expansion& expansion, Worker& worker);
+// May throw or crash, so it is for workers. The errors of records go to `unreadable`.
+std::vector<Case> make_cases(const Target& target, const Expansion& expansion, Worker& worker,
+                             std::vector<std::string>* unreadable = nullptr);
 
 // Whether the check gives the case a result.
 bool takes(const Case& test_case, const Check& check);

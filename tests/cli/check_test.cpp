@@ -1,3 +1,5 @@
+#include <absl/strings/str_cat.h>
+
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
@@ -28,8 +30,8 @@ TEST_F(Cli, ResultsAreTheSameForAnyJobsOrSharding) {
   EXPECT_THAT(printed, Not(HasSubstr("\x1b")));
 
   for (const std::string shard : {"1", "2", "3"}) {
-    run("cct check --load planted.so " + selection + "--shard " + shard + "/3 --json " + shard +
-        ".json");
+    run(absl::StrCat("cct check --load planted.so ", selection, "--shard ", shard, "/3 --json ",
+                     shard, ".json"));
   }
   EXPECT_EQ(run("cct merge 3.json 1.json 2.json --json merged.json").status, 1);
   std::vector<Result> merged = report("merged.json").results;
@@ -118,6 +120,13 @@ TEST_F(Cli, ABadCaseIsReportedOnceAndTheRestRun) {
               AllOf(SizeIs(4), Each(HasVerdict(Verdict::Pass))));
   EXPECT_THAT(report().input_errors, testing::UnorderedElementsAre(HasSubstr("cases.jsonl:2"),
                                                                    HasSubstr("cases.jsonl:3")));
+
+  write("ops.txt", "aten::mul.Scalar");
+  for (const std::string command : {"cct list", "cct coverage --against ops.txt"}) {
+    const Outcome outcome = run(command + " --load planted.so --cases cases.jsonl");
+    EXPECT_EQ(outcome.status, 2) << command;
+    EXPECT_THAT(outcome.err, AllOf(HasSubstr("cases.jsonl:2"), HasSubstr("cases.jsonl:3")));
+  }
 }
 
 TEST_F(Cli, ManyCasesOfOneOperatorKeepTheirOrder) {

@@ -1,4 +1,5 @@
 #include <ATen/ATen.h>
+#include <absl/strings/str_cat.h>
 #include <absl/strings/str_split.h>
 #include <cct/gtest.h>
 #include <gtest/gtest-spi.h>
@@ -105,7 +106,7 @@ TEST_F(Front, FamiliesAndShardsEachCoverEveryTestOnce) {
   };
   std::vector<std::string> by_family;
   for (const std::string& family : after("family: ", run("--cct_list_families"))) {
-    append(by_family, run(flags + "--cct_family=" + family));
+    append(by_family, run(absl::StrCat(flags, "--cct_family=", family)));
   }
   EXPECT_THAT(by_family, UnorderedElementsAreArray(all));
   std::vector<std::string> by_shard;

@@ -12,8 +12,9 @@
 #include "core/breadcrumbs.h"
 
 namespace cct {
+namespace {
 
-// Outside the unnamed namespace and never inlined, so that stacks name them.
+// Never inlined, so that stacks name them.
 [[gnu::noinline]] void write_through_null() {
   volatile int* volatile null = nullptr;
   *null = 1;  // NOLINT(clang-analyzer-core.NullDereference)
@@ -29,8 +30,6 @@ namespace cct {
   volatile bool forever = true;
   return forever ? recurse_forever(depth + 1) + depth : 0;
 }
-
-namespace {
 
 using testing::AllOf;
 using testing::Contains;

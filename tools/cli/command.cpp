@@ -26,7 +26,8 @@ bool Arguments::has(std::string_view flag) const { return flags.contains(flag); 
 
 std::string Arguments::text(std::string_view flag, std::string fallback) const {
   const std::vector<std::string> values = all(flag);
-  return values.empty() ? std::move(fallback) : values.back();
+  if (values.empty()) return fallback;
+  return values.back();
 }
 
 std::vector<std::string> Arguments::all(std::string_view flag) const {

@@ -1,7 +1,6 @@
 #include "console.h"
 
 #include <absl/strings/str_cat.h>
-#include <absl/strings/str_format.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -75,7 +74,7 @@ void Console::show_input_error(std::string_view error) {
 
 void Console::show_progress(size_t done, size_t total) {
   show_progress([&] {
-    return absl::StrFormat("[%d/%d] %d results, %d failing", done, total, results_, failures_);
+    return absl::StrCat("[", done, "/", total, "] ", results_, " results, ", failures_, " failing");
   });
 }
 
@@ -83,8 +82,8 @@ void Console::show_progress(const std::function<std::string()>& describe) {
   const Clock::time_point now = Clock::now();
   if (now - last_progress_ < (redraws_ ? kRedrawInterval : kLogInterval)) return;
   last_progress_ = now;
-  const std::string line = absl::StrFormat("%s, %.0f s", describe(),
-                                           std::chrono::duration<double>(now - start_).count());
+  const std::string line = absl::StrCat(
+      describe(), ", ", std::chrono::round<std::chrono::seconds>(now - start_).count(), " s");
   std::cerr << (redraws_ ? absl::StrCat(kEraseLine, line) : line + "\n");
   progress_drawn_ = redraws_;
 }

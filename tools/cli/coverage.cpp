@@ -132,6 +132,7 @@ int coverage(const Arguments& arguments) {
   const Expansion expansion = read_expansion(arguments);
   const Coverage measured = measure_coverage(select_targets(arguments, on_bad_input), expansion,
                                              read_pool_options(arguments));
+  std::ranges::for_each(measured.input_errors, on_bad_input);
   const Tally result = tally(measured, wanted, allowed.operators);
   if (arguments.has("json")) {
     require(write_atomically(arguments.text("json"),

@@ -87,13 +87,10 @@ int list(const Arguments& arguments) {
 
   WorkerPool pool(read_pool_options(arguments), [&](size_t unit, Worker& worker) {
     const Target& target = targets[unit];
-    const std::vector<Case> cases = make_cases(target, expansion, worker);
+    std::vector<std::string> unreadable;
+    const std::vector<Case> cases = make_cases(target, expansion, worker, &unreadable);
     worker.send(describe(target, cases, checks, arguments.has("verbose")));
-    if (cases.size() >= target.records.size()) return;
-    for (const CaseRecord& record : target.records) {
-      const absl::Status decoded = decode_case(record, expansion.seed).status();
-      if (!decoded.ok()) worker.send(decoded.message());
-    }
+    for (const std::string& error : unreadable) worker.send(error);
   });
   pool.run(0, targets.size(), [&](const UnitOutput& output) {
     const Target& target = targets[output.unit];

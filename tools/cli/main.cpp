@@ -1,10 +1,10 @@
 #include <absl/strings/str_cat.h>
-#include <absl/strings/str_format.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cstdio>
 #include <cstdlib>
+#include <iomanip>
 #include <iostream>
 
 #include "command.h"
@@ -23,7 +23,7 @@ void print_overview(std::ostream& out) {
   out << "Checks LibTorch operators for composite compliance, correct gradients and parity.\n\n"
       << "Usage: cct COMMAND [OPTIONS]\n\n";
   for (const Command& command : commands()) {
-    out << absl::StrFormat("  %-10s%s\n", command.name, command.summary);
+    out << "  " << std::left << std::setw(10) << command.name << command.summary << '\n';
   }
   out << "\n'cct COMMAND --help' lists a command's options. 'cct --version' prints the version.\n";
 }
