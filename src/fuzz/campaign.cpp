@@ -6,6 +6,7 @@
 #include <chrono>
 
 #include "core/checks.h"
+#include "fuzz/check_program.h"
 
 namespace cct::fuzz {
 namespace {

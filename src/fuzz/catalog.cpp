@@ -24,8 +24,8 @@ constexpr std::string_view kInternal =
 // A few operators of the user's would be lost among LibTorch's thousand.
 constexpr double kUsersShare = 0.3;
 
-// Elementwise operators fit any tensor, and would otherwise crowd the others out.
-constexpr double kElementwiseWeight = 0.6;
+// Chains of elementwise operators are what compilers fuse.
+constexpr double kElementwiseWeight = 1.5;
 
 bool is_internal(const c10::OperatorHandle& op) {
   return matches_any(kInternal, op.operator_name().name);
@@ -50,7 +50,17 @@ c10::ScalarType template_dtype(c10::ScalarType dtype) {
   return c10::isFloatingType(dtype) ? c10::kFloat : c10::kLong;
 }
 
+// Few formulas take a sparse gradient, so asking for one is sound only of a leaf.
+bool asks_for_sparse_gradient(const c10::FunctionSchema& schema, const Stack& args) {
+  for (size_t i = 0; i < args.size(); ++i) {
+    if (args[i].isBool() && args[i].toBool() && schema.arguments()[i].name().starts_with("sparse"))
+      return true;
+  }
+  return false;
+}
+
 std::optional<Template> make_template(const c10::OperatorHandle& op, const Case& test_case) {
+  if (asks_for_sparse_gradient(op.schema(), test_case.sample.args)) return std::nullopt;
   const Inputs inputs(*test_case.subject, test_case.sample, {});
   Template made{.node = {.op = op, .args = inputs.arguments(Tensors(inputs.slots().size()))},
                 .unused_outputs = test_case.sample.unused_outputs,

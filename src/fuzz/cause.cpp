@@ -12,7 +12,8 @@ namespace cct::fuzz {
 namespace {
 
 constexpr std::string_view kError = "error";
-constexpr size_t kOutlineLength = 90;
+constexpr std::string_view kCompilerThrew = "throws_when_compiled";
+constexpr size_t kOutlineLength = 130;
 
 }  // namespace
 
@@ -23,13 +24,15 @@ std::vector<Finding> failures_of(const Result& result) {
 }
 
 Symptom symptom_of(const Result& result, const Finding& failure) {
+  const bool is_exception = failure.rule == kError || failure.rule == kCompilerThrew ||
+                            failure.rule == rules::kThrowsWhenWrapped;
   // Edited metadata is only noticed later, by whichever call comes next.
   const bool is_at_fault = absl::StrContains(failure.at, "::") && failure.rule != rules::kMetadata;
   return {.check = result.check,
           .rule = failure.rule,
           .at = is_at_fault ? failure.at : "",
           .node = failure.node,
-          .detail = failure.rule == kError ? outline(failure.message) : ""};
+          .detail = is_exception ? outline(failure.message) : ""};
 }
 
 bool shows(const Result& result, const Symptom& symptom) {
@@ -51,11 +54,12 @@ std::string outline(std::string_view message) {
 }
 
 bool Cause::explains(const Symptom& other, const std::vector<std::string>& operators) const {
-  // A finding that names its node has said where the fault is, whichever operator led there.
+  // A node, or a compiler's own error, says where the fault is, whichever operator led there.
+  const bool is_located = !symptom.node.empty() || symptom.rule == kCompilerThrew;
   const auto is_called = [&](const std::string& op) {
     return std::ranges::count(operators, op) > 0;
   };
-  return other == symptom && (!symptom.node.empty() || std::ranges::all_of(culprits, is_called));
+  return other == symptom && (is_located || std::ranges::all_of(culprits, is_called));
 }
 
 Cause cause_of(Symptom symptom, const std::vector<std::string>& shrunk_operators) {

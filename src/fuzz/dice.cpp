@@ -55,11 +55,11 @@ at::Tensor Dice::values(at::IntArrayRef sizes, c10::ScalarType dtype, Domain dom
   if (domain.low == Domain{}.low && domain.high == Domain{}.high)
     domain = {-3, 3, domain.min_magnitude};
   const bool integral = c10::isIntegralType(dtype, /*includeBool=*/true);
-  if (integral || chance(0.55)) return tensor(sizes, dtype, domain);
+  if (integral || (!is_exact_ && chance(0.7))) return tensor(sizes, dtype, domain);
 
   const at::Tensor awkward =
       tensor(sizes, c10::isComplexType(dtype) ? c10::kComplexDouble : c10::kDouble, domain);
-  const double step = chance(0.75) ? 0.5 : 1;
+  const double step = chance(0.85) ? 0.5 : 1;
   for (double& part : parts_of(awkward)) {
     const double moved = chance(0.1) ? 0 : std::round(part / step) * step;
     if (contains(domain, moved)) part = moved;
@@ -83,6 +83,12 @@ std::optional<Extent> extent_of(const at::Tensor& tensor) {
   }
   const auto [low, high] = std::ranges::minmax(parts);
   return Extent{low, high};
+}
+
+bool is_on_grid(const at::Tensor& tensor, double step) {
+  const at::Tensor doubles = as_doubles(tensor);
+  return std::ranges::all_of(parts_of(doubles),
+                             [&](double part) { return std::fmod(part, step) == 0; });
 }
 
 at::Tensor snapped(const at::Tensor& tensor, double step) {

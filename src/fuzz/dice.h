@@ -7,7 +7,13 @@ namespace cct::fuzz {
 // The generator's random choices, and its random tensors.
 class Dice : public Random {
  public:
-  using Random::Random;
+  explicit Dice(uint64_t seed) : Random(seed), is_exact_(chance(0.3)) {}
+
+  // Note [Exact programs]
+  // Halves, zeros and ties in a program's inputs seldom survive its first node. So some programs
+  // have nothing else, and take only nodes whose results are still round numbers, which favours
+  // the operators that have jumps and kinks there.
+  bool is_exact() const { return is_exact_; }
 
   bool chance(double probability) { return uniform() < probability; }
 
@@ -27,6 +33,9 @@ class Dice : public Random {
 
   // The same values, perhaps transposed in memory, with gaps, or as a lazy conjugate.
   at::Tensor laid_out(const at::Tensor& tensor);
+
+ private:
+  bool is_exact_;
 };
 
 // The least and greatest of a tensor's elements, or of their real and imaginary parts.
@@ -37,6 +46,9 @@ struct Extent {
 
 // Nothing if an element is NaN or infinite. An empty tensor's is zero to zero.
 std::optional<Extent> extent_of(const at::Tensor& tensor);
+
+// Whether every element is a multiple of `step`.
+bool is_on_grid(const at::Tensor& tensor, double step);
 
 // The floating or complex tensor with each element moved to the nearest multiple of `step`.
 at::Tensor snapped(const at::Tensor& tensor, double step);

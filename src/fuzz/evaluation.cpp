@@ -49,7 +49,8 @@ Backward try_backward(c10::ArrayRef<at::Tensor> outputs, const Tensors& inputs) 
                           /*create_graph=*/false, /*allow_unused=*/true);
     return Backward::Runs;
   } catch (const std::exception& error) {
-    return matches_any("*modified by an inplace*,*modified inplace*", message_of(error))
+    return matches_any("*modified by an inplace*,*modified inplace*,*detached in-place*",
+                       message_of(error))
                ? Backward::FindsOverwrite
                : Backward::FailsOtherwise;
   }

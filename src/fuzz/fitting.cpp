@@ -99,7 +99,8 @@ std::vector<Value> Fitter::apply_to_sample(const Operator& op, c10::ScalarType d
 
   const at::Tensor& own = call.pattern->tensors[call.main];
   at::Tensor tensor = in_precision_of(dtype, own);
-  if (is_inexact(tensor) && dice_->chance(0.3)) tensor = snapped(tensor, 0.5);
+  if (is_inexact(tensor) && (dice_->is_exact() || dice_->chance(0.1)))
+    tensor = snapped(tensor, 0.5);
   call.anchor = draft_->add_leaf(dice_->laid_out(tensor), /*is_input=*/true, own.requires_grad());
   return apply_sampled(op, call);
 }

@@ -12,7 +12,8 @@ namespace {
 
 using Role = Catalog::Role;
 
-constexpr size_t kAttemptsPerNode = 30;
+constexpr size_t kStepsPerNode = 30;
+constexpr size_t kExactStepsPerNode = 3;
 constexpr int kDrawsPerStep = 5;
 // Each output's gradient is one more slot to permute.
 constexpr size_t kMaxOutputs = 2;
@@ -31,9 +32,9 @@ class Generator {
         fitter_(draft_, dice_, catalog.choice(), options.dtypes, draw_input_limit(options)) {}
 
   std::optional<Program> run() {
-    for (size_t i = 0; i < size_ * kAttemptsPerNode && node_count() < size_; ++i) {
+    for (; steps_ < size_ * kStepsPerNode && node_count() < size_; ++steps_) {
       // The operators on offer may not take the dtype at all.
-      if (node_count() == 0 && i % 8 == 7) dtype_ = dice_.pick(*dtypes_);
+      if (node_count() == 0 && steps_ % 8 == 7) dtype_ = dice_.pick(*dtypes_);
       attempt([&] { return step(); });
     }
     if (node_count() == 0) return std::nullopt;
@@ -89,8 +90,7 @@ class Generator {
   bool write(Value base) {
     if (!draft_.evaluation().can_write_to(base) || dice_.chance(0.15)) {
       const std::optional<Value> copy = fitter_.adapt("aten::clone", base);
-      if (!copy) return false;
-      extend(base, {*copy});
+      if (!copy || !extend(base, {*copy})) return false;
       base = *copy;
     }
     std::optional<Value> destination = base;
@@ -109,6 +109,11 @@ class Generator {
 
   // Makes a result or two of the last node ends of the program, in place of the values it used.
   bool extend(std::optional<Value> anchor, std::vector<Value> results) {
+    // See Note [Exact programs]. A filter may leave no exact operator, so it gives way in the end.
+    if (dice_.is_exact() && steps_ < size_ * kExactStepsPerNode) {
+      std::erase_if(results,
+                    [&](Value result) { return !is_on_grid(draft_.tensor(result), 0.125); });
+    }
     if (results.empty()) return false;
     if (anchor) std::erase(ends_, *anchor);
     for (const Operand& operand : draft_.program().nodes.back().operands) {
@@ -142,6 +147,7 @@ class Generator {
   c10::ScalarType dtype_;
   size_t size_;
   Fitter fitter_;
+  size_t steps_ = 0;
   std::vector<Value> ends_;  // The values that no node has used yet.
 };
 

@@ -6,7 +6,7 @@
 
 #include <algorithm>
 
-#include "core/checks.h"
+#include "fuzz/check_program.h"
 #include "fuzz/listing.h"
 #include "fuzz/program_file.h"
 #include "fuzz/shrink.h"
@@ -113,23 +113,6 @@ void write_file(std::filesystem::path stem, std::string_view extension, const st
 }
 
 }  // namespace
-
-Result check_program(const Program& program, const Check& check, Options options) {
-  options.seed = program.seed;
-  Result result = run_check(check, *program_subject(program), program_sample(program), options);
-  if (std::ranges::all_of(program.leaves, &Leaf::is_input)) return result;
-
-  // The run that wraps everything takes every operand to be wrapped, and a constant never is.
-  const auto may_write_a_constant = [](const Finding& finding) {
-    return finding.only_under_mode &&
-           (finding.rule == rules::kInplaceIntoPlain || finding.rule == rules::kOutIntoPlain);
-  };
-  if (std::erase_if(result.findings, may_write_a_constant) > 0 && result.findings.empty()) {
-    result.verdict = Verdict::Inconclusive;
-    result.reason = "a write failed only under the mode, where the program's constants stay plain";
-  }
-  return result;
-}
 
 std::optional<ShrunkProgram> shrink_seed(const Setup& setup, uint64_t seed,
                                          const Symptom& symptom) {

@@ -20,9 +20,6 @@ struct Setup {
   PoolOptions pool{};
 };
 
-// `run_check` with the program's own seed.
-Result check_program(const Program& program, const Check& check, Options options);
-
 struct ShrunkProgram {
   uint64_t seed = 0;
   std::string text{};  // A program file.

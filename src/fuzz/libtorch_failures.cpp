@@ -20,7 +20,7 @@ ExpectedFailure breaks(std::string rule, std::string at, std::string reason) {
 }
 
 ExpectedFailure when_compiled(std::string reason, std::string node = "*") {
-  return {.rule = "value_mismatch,throws_when_compiled",
+  return {.rule = "value_mismatch,missing_tensor,throws_when_compiled",
           .reason = std::move(reason),
           .checks = "compiled,stages",
           .node = std::move(node)};
@@ -86,8 +86,9 @@ std::vector<ProgramFailure> torchscript_failures() {
       {.message = "*tensor does not have a device*",
        .failure = when_compiled("TorchScript's derivative of chunk fails if a piece is unused")},
       {.phase = "backward",
-       .failure = when_compiled("TorchScript's derivative differs at a tie or a singular point",
-                                "aten::clamp,aten::std")},
+       .failure =
+           when_compiled("TorchScript's derivative differs at a tie or a singular point",
+                         "aten::clamp,aten::std,aten::pow,aten::max,aten::min,aten::hardtanh")},
   };
 }
 

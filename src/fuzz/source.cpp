@@ -73,8 +73,8 @@ class SourceWriter {
       return;
     }
 
-    line("\n  cct::Options options;");
-    for (const std::string& statement : check->reproducer_lines(context.options))
+    line();
+    for (const std::string& statement : options_statements(*check, context.options))
       line("  ", statement);
     line("  const cct::SubjectPtr subject = cct::boxed_subject(",
          cpp_string(program_name(program_->seed)), ", program, {",

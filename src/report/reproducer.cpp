@@ -156,31 +156,6 @@ absl::Status add_subject(const Case& test_case, const ReproducerContext& context
   return absl::OkStatus();
 }
 
-void add_options(const Case& test_case, const Check& check, const Options& options, Lines& lines) {
-  const auto set = [&](std::string_view field, const auto& value) {
-    lines.push_back(absl::StrCat("options.", field, " = ", value, ";"));
-  };
-  lines.emplace_back("cct::Options options;");
-  set("checks", "{" + cpp_string(check.name()) + "}");
-  if (options.seed != 0) set("seed", absl::StrCat(options.seed, "U"));
-  std::optional<Tolerance> tolerance = options.tolerance;
-  if (!tolerance && test_case.entry != nullptr) tolerance = test_case.entry->tolerance;
-  if (tolerance) {
-    set("tolerance", absl::StrCat("cct::Tolerance{.rtol = ", cpp_double(tolerance->rtol),
-                                  ", .atol = ", cpp_double(tolerance->atol), "}"));
-  }
-  if (options.max_permutations != Options().max_permutations) {
-    set("max_permutations", options.max_permutations);
-  }
-  if (!options.permutation.empty()) set("permutation", cpp_string(options.permutation));
-  if (options.strict) set("strict", "true");
-  if (options.confirm) set("confirm", "true");
-  for (const auto& [name, value] : options.settings) {
-    set("settings[" + cpp_string(name) + "]", cpp_string(value));
-  }
-  std::ranges::move(check.reproducer_lines(options), std::back_inserter(lines));
-}
-
 // Indents a statement, and breaks it after commas that are outside string literals.
 std::string layout(std::string_view statement) {
   if (statement.empty()) return "\n";
@@ -234,6 +209,31 @@ std::string file_stem(const std::string& name) {
 
 }  // namespace
 
+std::vector<std::string> options_statements(const Check& check, const Options& options) {
+  Lines lines;
+  const auto set = [&](std::string_view field, const auto& value) {
+    lines.push_back(absl::StrCat("options.", field, " = ", value, ";"));
+  };
+  lines.emplace_back("cct::Options options;");
+  set("checks", "{" + cpp_string(check.name()) + "}");
+  if (options.seed != 0) set("seed", absl::StrCat(options.seed, "U"));
+  if (const std::optional<Tolerance>& tolerance = options.tolerance) {
+    set("tolerance", absl::StrCat("cct::Tolerance{.rtol = ", cpp_double(tolerance->rtol),
+                                  ", .atol = ", cpp_double(tolerance->atol), "}"));
+  }
+  if (options.max_permutations != Options().max_permutations) {
+    set("max_permutations", options.max_permutations);
+  }
+  if (!options.permutation.empty()) set("permutation", cpp_string(options.permutation));
+  if (options.strict) set("strict", "true");
+  if (options.confirm) set("confirm", "true");
+  for (const auto& [name, value] : options.settings) {
+    set("settings[" + cpp_string(name) + "]", cpp_string(value));
+  }
+  std::ranges::move(check.reproducer_lines(options), std::back_inserter(lines));
+  return lines;
+}
+
 Spelling reproducer_source(const Case& test_case, const Check& check, const Result& result,
                            const ReproducerContext& context) {
   Lines lines;
@@ -245,13 +245,16 @@ Spelling reproducer_source(const Case& test_case, const Check& check, const Resu
                                                     test_case.name, ": ", status.message()));
   }
   lines.emplace_back();
-  add_options(test_case, check, context.options, lines);
+  Options options = context.options;
+  if (!options.tolerance && test_case.entry != nullptr)
+    options.tolerance = test_case.entry->tolerance;
+  std::ranges::move(options_statements(check, options), std::back_inserter(lines));
   lines.emplace_back("const cct::Result result = cct::check(*subject, sample, options);");
   lines.emplace_back("EXPECT_FALSE(cct::is_failure(result.verdict)) << result;");
 
-  std::string source = absl::StrCat(preamble(result, context), "TEST(Reproducer, ",
-                                    cpp_identifier(file_stem(test_case.name) + "_" + check.name()),
-                                    ") {\n");
+  std::string source =
+      absl::StrCat(preamble(result, context), "TEST(Reproducer, ",
+                   cpp_identifier(file_stem(test_case.name) + "_" + check.name()), ") {\n");
   for (const std::string& line : lines) source += layout(line);
   return source + "}\n";
 }

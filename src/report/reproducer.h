@@ -16,6 +16,9 @@ struct ReproducerContext {
   std::vector<std::string> libraries{};  // The paths given to --load.
 };
 
+// C++ statements that declare `cct::Options options`, and set it up to run `check` as these do.
+std::vector<std::string> options_statements(const Check& check, const Options& options);
+
 // A GoogleTest source that runs `check` on the case, and fails until the fault is mended.
 // `result` is what the check found, for the comment at its top.
 absl::StatusOr<std::string> reproducer_source(const Case& test_case, const Check& check,

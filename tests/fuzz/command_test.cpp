@@ -141,7 +141,16 @@ TEST_F(FuzzCommand, RunsAUsersCheckAndStopsAtItsFirstFinding) {
   EXPECT_EQ(results().back().verdict, Verdict::Violation);
   EXPECT_THAT(first_failure().operators, SizeIs(1));
   EXPECT_THAT(read_text_file(saved(".cpp").at(0)).value(),
-              HasSubstr("// A line from small_outputs."));
+              AllOf(HasSubstr(R"(options.checks = {"small_outputs"};)"),
+                    HasSubstr("// A line from small_outputs.")));
+}
+
+TEST_F(FuzzCommand, FindsThatTheFuserRoundsHalvesDifferently) {
+  EXPECT_EQ(fuzz_planted("--ops round,sin,neg --checks compiled --compiler fused --stop-at-first"),
+            1);
+  EXPECT_THAT(first_failure().operators, ElementsAre(HasSubstr("aten::round")));
+  EXPECT_EQ(fuzz("--replay " + shell_quote(saved(".json").at(0).string())), 1)
+      << "with the saved compiler";
 }
 
 TEST_F(FuzzCommand, CountsWhatIsKnownOrIgnored) {

@@ -4,6 +4,7 @@
 
 #include "common_flags.h"
 #include "core/checks.h"
+#include "fuzz/check_program.h"
 #include "fuzz/program_file.h"
 #include "fuzz_flags.h"
 #include "report/formats.h"

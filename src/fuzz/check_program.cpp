@@ -1,0 +1,80 @@
+#include "fuzz/check_program.h"
+
+#include <algorithm>
+
+#include "core/checks.h"
+#include "core/random.h"
+#include "core/slots.h"
+#include "wrapper/rules.h"
+
+namespace cct::fuzz {
+namespace {
+
+constexpr int kNudges = 4;
+constexpr double kNudge = 1e-6;  // About eight ulps of float32.
+
+bool is_mismatch(const Finding& finding) { return finding.rule == rules::kValueMismatch; }
+
+// The run that wraps everything takes every operand to be wrapped, and a constant never is.
+bool writes_only_under_mode(const Finding& finding) {
+  return finding.only_under_mode &&
+         (finding.rule == rules::kInplaceIntoPlain || finding.rule == rules::kOutIntoPlain);
+}
+
+Sample nudged(Sample sample, Random& random) {
+  sample.args = map_tensors(sample.args, [&](const at::Tensor& tensor) {
+    if (!tensor.is_floating_point() && !tensor.is_complex()) return tensor;
+    const at::Tensor factors = random.tensor(tensor.sizes(), c10::kFloat, {1 - kNudge, 1 + kNudge});
+    return (tensor.detach() * factors)
+        .to(tensor.scalar_type())
+        .requires_grad_(tensor.requires_grad());
+  });
+  return sample;
+}
+
+// A compliance check excuses an error that is like the plain run's own, which fails when that run
+// happens to be exact. Double precision alone would also excuse an overflow, and a nudge alone a
+// fault at a tie, so it takes both.
+bool is_luck_of_rounding(const Check& check, const Subject& subject, const Sample& sample,
+                         Options options) {
+  options.explain = options.confirm = options.trap = false;
+  options.trace = nullptr;
+  const auto agrees_on = [&](const Sample& other) {
+    const Result result = run_check(check, subject, other, options);
+    return result.permutations > 0 && std::ranges::none_of(result.findings, is_mismatch);
+  };
+  if (!agrees_on(to_double(subject, sample))) return false;
+  Random random(options.seed);
+  for (int i = 0; i < kNudges; ++i) {
+    if (agrees_on(nudged(sample, random))) return true;
+  }
+  return false;
+}
+
+void set_aside(Result& result, bool (*is_doubtful)(const Finding&), const char* why) {
+  if (std::erase_if(result.findings, is_doubtful) == 0 || !result.findings.empty()) return;
+  result.verdict = Verdict::Inconclusive;
+  result.reason = why;
+}
+
+}  // namespace
+
+Result check_program(const Program& program, const Check& check, Options options) {
+  options.seed = program.seed;
+  const SubjectPtr subject = program_subject(program);
+  const Sample sample = program_sample(program);
+  Result result = run_check(check, *subject, sample, options);
+
+  if (!std::ranges::all_of(program.leaves, &Leaf::is_input)) {
+    set_aside(result, writes_only_under_mode,
+              "a write fails only under the mode, where the program's constants stay plain");
+  }
+  if (result.permutations > 0 && std::ranges::any_of(result.findings, is_mismatch) &&
+      is_luck_of_rounding(check, *subject, sample, options)) {
+    set_aside(result, is_mismatch,
+              "a difference is gone in double precision, and on nearly equal inputs");
+  }
+  return result;
+}
+
+}  // namespace cct::fuzz

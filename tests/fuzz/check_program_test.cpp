@@ -1,0 +1,56 @@
+#include "fuzz/check_program.h"
+
+#include <gmock/gmock.h>
+
+#include "core/checks.h"
+#include "programs.h"
+
+namespace cct::fuzz {
+namespace {
+
+// Like a compliance check that sees a difference on the inputs that `differs_on` picks.
+class Mismatching : public Check {
+ public:
+  explicit Mismatching(std::function<bool(const at::Tensor&)> differs_on)
+      : differs_on_(std::move(differs_on)) {}
+
+  std::string name() const override { return "mismatching"; }
+
+  Result run(const Subject& /*subject*/, const Sample& sample,
+             const Options& /*options*/) const override {
+    if (!differs_on_(sample.args[0].toTensor())) return {.permutations = 2};
+    return {
+        .verdict = Verdict::Violation, .permutations = 2, .findings = {{.rule = "value_mismatch"}}};
+  }
+
+ private:
+  std::function<bool(const at::Tensor&)> differs_on_;
+};
+
+TEST(CheckProgram, DoubtsADifferenceOnlyIfBothWideningAndNudgingRemoveIt) {
+  Builder b;
+  const Program program = b.returning(b.call("aten::sin", b.input(at::ones({4}))));
+  const auto verdict = [&](const auto& differs_on) {
+    return check_program(program, Mismatching(differs_on), {}).verdict;
+  };
+  const auto is_narrow = [](const at::Tensor& x) { return x.scalar_type() == at::kFloat; };
+  const auto is_tied = [](const at::Tensor& x) { return x.eq(1).all().item<bool>(); };
+  EXPECT_EQ(verdict(is_narrow), Verdict::Violation);
+  EXPECT_EQ(verdict(is_tied), Verdict::Violation);
+  EXPECT_EQ(verdict([&](const at::Tensor& x) { return is_narrow(x) && is_tied(x); }),
+            Verdict::Inconclusive);
+}
+
+TEST(CheckProgram, FindsThatCopySlicesWritesAPlainGradient) {
+  const auto check_write = [](std::string_view through) {
+    Builder b;
+    const Value base = b.call("aten::neg", b.input(at::ones({2})));
+    b.call("aten::sin_", b.call(through, base));
+    return check_program(b.returning(base), *find_checks({"backward"}).value().front(), {});
+  };
+  EXPECT_EQ(check_write("aten::alias").findings.at(0).node, "CopySlices");
+  EXPECT_EQ(check_write("aten::clone").verdict, Verdict::Pass);
+}
+
+}  // namespace
+}  // namespace cct::fuzz
