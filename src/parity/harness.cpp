@@ -73,6 +73,8 @@ auto in_phase(const char* phase, Function function) {
 // The interpreter wraps an exception in a traceback, and the cause comes last.
 std::string cause_of(const std::exception& error) {
   constexpr std::string_view kMarker = "RuntimeError: ";
+  // The `what` of these resolves a backtrace, which takes milliseconds.
+  if (dynamic_cast<const c10::Error*>(&error) != nullptr) return message_of(error);
   const std::string_view text = error.what();
   const size_t at = text.find(kMarker);
   if (at == std::string_view::npos || text.find("TorchScript") > at) return message_of(error);
