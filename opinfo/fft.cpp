@@ -22,12 +22,17 @@ void many_dimensions(SampleBuilder& s) {
 }
 
 void add_transforms(Registry& registry) {
-  for (const std::string name : {"fft", "ifft", "hfft", "irfft", "rfft", "ihfft"}) {
-    for (const std::string suffix : {"", "2", "n"}) {
-      const Entry entry = registry.op("aten::fft_" + name + suffix);
-      entry.samples(suffix.empty() ? one_dimension : many_dimensions);
-      if (name == "rfft" || name == "ihfft") entry.real_only();
-    }
+  const auto transform = [&](const std::string& name, const std::vector<c10::ScalarType>& dtypes) {
+    registry.op(name).dtypes(dtypes).samples(one_dimension);
+    registry.op(name + "2").dtypes(dtypes).samples(many_dimensions);
+    registry.op(name + "n").dtypes(dtypes).samples(many_dimensions);
+  };
+  for (const char* name :
+       {"aten::fft_fft", "aten::fft_ifft", "aten::fft_hfft", "aten::fft_irfft"}) {
+    transform(name, {at::kFloat, at::kDouble, at::kComplexFloat});
+  }
+  for (const char* name : {"aten::fft_rfft", "aten::fft_ihfft"}) {
+    transform(name, {at::kFloat, at::kDouble});
   }
   for (const char* name : {"aten::fft_fftshift", "aten::fft_ifftshift"}) {
     registry.op(name).samples([](SampleBuilder& s) {

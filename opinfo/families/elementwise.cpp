@@ -82,7 +82,7 @@ std::function<void(SampleBuilder&)> at_pairs(Doubles left, Doubles right, std::s
 }
 
 at::Tensor narrower(SampleBuilder& s, at::IntArrayRef sizes, Domain domain) {
-  const at::Tensor values = s.real(sizes, domain);
+  at::Tensor values = s.real(sizes, domain);
   if (s.is_complex()) return values;
   if (s.dtype() == at::kDouble) return leaf(values.to(at::kFloat));
   // Rounding away from zero keeps a positive or nonzero domain so.

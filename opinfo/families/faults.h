@@ -80,7 +80,7 @@ inline ExpectedFailure plain_out_temporary() {
 inline ExpectedFailure norm_tangent_keeps_dims(std::string samples = "*") {
   return derivative_throws(std::move(samples),
                            "norm_jvp keeps the reduced dims, which the result does not have",
-                           "forward_ad,gradcheck");
+                           "forward_ad");
 }
 
 inline ExpectedFailure tangent_conjugated_directly() {
