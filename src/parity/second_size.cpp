@@ -38,8 +38,9 @@ std::optional<Sample> guess_resized(const Harness& harness) {
         tensor.layout() != at::kStrided || tensor.is_nested()) {
       return std::nullopt;
     }
-    const auto* found = std::ranges::find_if(tensor.sizes(), [](int64_t n) { return n > 1; });
-    if (!size && found != tensor.sizes().end()) size = *found;
+    const at::IntArrayRef sizes = tensor.sizes();
+    const auto* found = std::ranges::find_if(sizes, [](int64_t n) { return n > 1; });
+    if (!size && found != sizes.end()) size = *found;
   }
   return size ? std::optional(shortened(harness.sample(), *size)) : std::nullopt;
 }

@@ -29,6 +29,11 @@ bool is_terminal(int descriptor) {
   return isatty(descriptor) != 0 && environment("TERM") != "dumb";
 }
 
+bool is_narrowed(const Arguments& arguments) {
+  return !arguments.operands.empty() || arguments.has("shard") || arguments.has("dtypes") ||
+         arguments.has("permutation");
+}
+
 std::vector<std::string> output_flags() {
   std::vector<std::string> flags{"write-expect"};
   for (const ReportFormat& format : report_formats()) flags.emplace_back(format.name);
@@ -102,10 +107,12 @@ ReportFiles::ReportFiles(const Arguments& arguments) : arguments_(&arguments) {
     if (!arguments.has(flag)) continue;
     const std::string path = arguments.text(flag);
     for (const std::string& other : earlier) {
-      if (flag == "write-expect" && other == "expect") continue;  // Which brings it up to date.
+      // That brings the file up to date. A narrower run would lose the lines that it left out.
+      if (flag == "write-expect" && other == "expect" && !is_narrowed(arguments)) continue;
       for (const std::string& other_path : arguments.all(other)) {
         if (!is_same_file(path, other_path)) continue;
-        throw UsageError(absl::StrCat("--", flag, " and --", other, " both name ", path, "."));
+        throw UsageError(absl::StrCat("--", flag, " and --", other, " both name ", path, ".",
+other == "expect" ? " Only a run with no patterns, --shard, --dtypes or --permutation may replace that file." : ""));
       }
     }
     require(check_writable(path));
