@@ -58,7 +58,8 @@ CCT_REGISTER(nn_embedding, registry) {
   module_entry(
       registry, "Embedding.padded",
       make<nn::Embedding>(nn::EmbeddingOptions(5, 3).padding_idx(0).scale_grad_by_freq(true)))
-      .samples(tokens);
+      .samples(tokens)
+      .nonsmooth("the gradient leaves the padding row out, and is scaled by frequency");
 
   const Names names = {"input", "offsets", "per_sample_weights"};
   const auto bag = [](const nn::EmbeddingBagMode& mode) {

@@ -74,7 +74,10 @@ CCT_REGISTER(nn_normalization, registry) {
       .expect({.rule = "resize,out_into_plain,inplace_into_plain",
                .reason = "functions::CrossMapLRN2d makes empty tensors, resizes them and computes "
                          "in them, in forward and in backward",
-               .checks = "operator,backward"});
+               .checks = "operator,backward"})
+      .expect(wrong_gradient("*",
+                             "functions::CrossMapLRN2d::backward gives an output a derivative by "
+                             "channels outside its window"));
 }
 
 }  // namespace cct::opinfo

@@ -47,8 +47,8 @@ bool needs_its_storage(const at::Tensor& tensor, c10::ArrayRef<at::Tensor> all) 
 c10::Device chosen_device(const Options& options) {
   const std::string name = setting(options, "device");
   const std::vector<std::string> known = backends();
-  TORCH_CHECK(!name.empty(), "the check 'device' needs --device NAME. This process has ",
-              join_as_prose(known), ".");
+  TORCH_CHECK(!name.empty(), "it needs --device NAME. This process has ", join_as_prose(known),
+              ".");
   TORCH_CHECK(std::ranges::count(known, device_type_of(options)) > 0, "there is no device '", name,
               "'. This process has ", join_as_prose(known), "; --load adds a backend.");
   return {name};
