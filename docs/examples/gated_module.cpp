@@ -4,6 +4,7 @@
 #include <torch/nn/modules/linear.h>
 
 namespace demo {
+namespace {
 
 struct Gated : torch::nn::Module {
   torch::nn::Linear linear = register_module("linear", torch::nn::Linear(3, 2));
@@ -12,6 +13,7 @@ struct Gated : torch::nn::Module {
   at::Tensor forward(const at::Tensor& x) { return gain * at::tanh(linear(x)); }
 };
 
+}  // namespace
 }  // namespace demo
 
 CCT_REGISTER(demo, registry) {

@@ -4,6 +4,7 @@
 #include <torch/csrc/autograd/custom_function.h>
 
 namespace example {
+namespace {
 
 using at::Tensor;
 using torch::autograd::AutogradContext;
@@ -57,4 +58,5 @@ TEST(Bell, FinalDraftPasses) {
   EXPECT_THAT(check_bell<Draft::Final>({.checks = {"gradcheck"}}), cct::IsCompliant());
 }
 
+}  // namespace
 }  // namespace example

@@ -87,10 +87,11 @@ SampleBuilder::Added SampleBuilder::add_arguments(std::string name, std::vector<
   TORCH_CHECK(std::ranges::find(samples_, name, &Sample::name) == samples_.end(), subject_->name(),
               " has two samples named '", name, "'");
   try {
-    samples_.push_back(make_sample(*subject_, name, std::move(args)));
+    samples_.push_back(make_sample(*subject_, "", std::move(args)));
   } catch (const c10::Error& error) {
     TORCH_CHECK(false, "sample '", name, "': ", message_of(error));
   }
+  samples_.back().name = std::move(name);
   samples_.back().args = map_tensors(samples_.back().args, as_leaf);
   return Added(samples_.back());
 }

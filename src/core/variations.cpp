@@ -51,18 +51,21 @@ int64_t output_count(const c10::FunctionSchema& schema) {
 }  // namespace
 
 std::vector<Sample> layout_variations(const Sample& sample) {
-  using Layout = std::pair<std::string_view, at::Tensor (*)(const at::Tensor&)>;
+  struct Layout {
+    std::string_view name;
+    at::Tensor (*apply)(const at::Tensor&);
+  };
   constexpr std::array kLayouts = {Layout{"strided", strided},
                                    Layout{"channels_last", channels_last},
                                    Layout{"conj", conjugate_view}};
   std::vector<Sample> variations;
-  for (const auto& [name, relayout] : kLayouts) {
+  for (const Layout& layout : kLayouts) {
     bool changed = false;
-    Sample variation = renamed(sample, name);
+    Sample variation = renamed(sample, layout.name);
     variation.args = map_tensors(sample.args, [&](const at::Tensor& tensor) {
       const bool is_dense =
           tensor.layout() == at::kStrided && !tensor.is_quantized() && !tensor.is_nested();
-      at::Tensor other = is_dense ? relayout(tensor) : tensor;
+      at::Tensor other = is_dense ? layout.apply(tensor) : tensor;
       changed = changed || !other.is_same(tensor);
       return other;
     });

@@ -91,16 +91,16 @@ void ResultCache::call(const c10::OperatorHandle& op, Stack& stack,
     for (at::Tensor& copy : copy_tensors(found->second)) stack.emplace_back(std::move(copy));
     return;
   }
-  std::string key = key_;
+  const std::string key = key_;
   const c10::SmallVector<c10::IValue, 8> given(arguments.begin(), arguments.end());
   make_call();
   // Some kernels write an argument that their schema does not mark, as batch norm's do.
   if (bytes_ < kMostBytes && make_key(key_, op, given) && key_ == key) {
-    store(std::move(key), given, results_of(op, stack));
+    store(key, given, results_of(op, stack));
   }
 }
 
-void ResultCache::store(std::string key, c10::ArrayRef<c10::IValue> arguments,
+void ResultCache::store(const std::string& key, c10::ArrayRef<c10::IValue> arguments,
                         std::span<const c10::IValue> results) {
   c10::SmallVector<at::Tensor, 4> tensors;
   for (const c10::IValue& result : results) {
@@ -112,7 +112,7 @@ void ResultCache::store(std::string key, c10::ArrayRef<c10::IValue> arguments,
     bytes_ += tensor.storage().nbytes();
   }
   bytes_ += key.size();
-  results_.emplace(std::move(key), copy_tensors(tensors));
+  results_.emplace(key, copy_tensors(tensors));
 }
 
 }  // namespace cct

@@ -22,7 +22,7 @@ class ResultCache {
   void call(const c10::OperatorHandle& op, Stack& stack, c10::function_ref<void()> make_call);
 
  private:
-  void store(std::string key, c10::ArrayRef<c10::IValue> arguments,
+  void store(const std::string& key, c10::ArrayRef<c10::IValue> arguments,
              std::span<const c10::IValue> results);
 
   absl::flat_hash_map<std::string, Tensors> results_;

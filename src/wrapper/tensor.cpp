@@ -67,7 +67,8 @@ void CompositeCompliantTensor::release_resources() {
 }
 
 void CompositeCompliantTensor::shallow_copy_from(const c10::intrusive_ptr<TensorImpl>& source) {
-  element_ = twin_of(unwrap(at::Tensor(source)));
+  const at::Tensor tensor(source);
+  element_ = twin_of(unwrap(tensor));
   follow_element();
 }
 

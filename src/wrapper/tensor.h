@@ -61,5 +61,6 @@ inline const at::Tensor& unwrap(const at::Tensor& tensor) {
   const CompositeCompliantTensor* wrapper = as_wrapper(tensor);
   return wrapper == nullptr ? tensor : wrapper->element();
 }
+void unwrap(const at::Tensor&& tensor) = delete;
 
 }  // namespace cct
