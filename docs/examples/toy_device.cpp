@@ -35,12 +35,17 @@ struct Hooks : at::PrivateUse1HooksInterface {
   bool hasPrimaryContext(c10::DeviceIndex /*index*/) const override { return true; }
 } hooks;
 
-struct Guard : c10::impl::NoOpDeviceGuardImpl<kToy> {
+struct Guard : c10::impl::DeviceGuardImplInterface {
+  c10::DeviceType type() const override { return kToy; }
+  c10::DeviceIndex deviceCount() const noexcept override { return 1; }
   c10::Device getDevice() const override { return {kToy, 0}; }
   c10::Device exchangeDevice(c10::Device /*device*/) const override { return getDevice(); }
-  c10::Stream getStream(c10::Device /*device*/) const noexcept override {
+  void setDevice(c10::Device /*device*/) const override {}
+  void uncheckedSetDevice(c10::Device /*device*/) const noexcept override {}
+  c10::Stream getStream(c10::Device /*device*/) const override {
     return c10::Stream(c10::Stream::DEFAULT, getDevice());
   }
+  c10::Stream exchangeStream(c10::Stream stream) const override { return stream; }
 } guard;
 
 at::Tensor empty(at::IntArrayRef sizes, std::optional<at::ScalarType> dtype,
