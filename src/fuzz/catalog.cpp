@@ -19,7 +19,8 @@ constexpr std::string_view kUncontrolled =
 // input. A generated call may break that trust, and whatever follows is then the program's fault.
 constexpr std::string_view kInternal =
     "aten::_*,aten::*native_*,aten::*_backward*,aten::mkldnn_*,aten::thnn_*,aten::slow_conv*,"
-    "aten::*_forward,aten::lift*,aten::slice_inverse,aten::choose_qparams_optimized,aten::unsafe_*";
+    "aten::*_forward,aten::lift*,aten::slice_inverse,aten::data,aten::choose_qparams_optimized,"
+    "aten::unsafe_*";
 
 // A few operators of the user's would be lost among LibTorch's thousand.
 constexpr double kUsersShare = 0.3;

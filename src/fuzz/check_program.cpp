@@ -2,13 +2,20 @@
 
 #include <algorithm>
 
+#include "compare/closeness.h"
 #include "core/checks.h"
 #include "core/random.h"
 #include "core/slots.h"
+#include "core/text.h"
 #include "wrapper/rules.h"
 
 namespace cct::fuzz {
 namespace {
+
+// LibTorch rightly refuses these: a singular matrix, and a result that depends on an arbitrary
+// phase.
+constexpr std::string_view kUndefinedDerivative =
+    "*backward run*matrix is singular*,*forward_ad run*matrix is singular*,*is ill-defined*";
 
 constexpr int kNudges = 4;
 constexpr double kNudge = 1e-6;  // About eight ulps of float32.
@@ -44,6 +51,8 @@ bool is_luck_of_rounding(const Check& check, const Subject& subject, const Sampl
     return result.permutations > 0 && std::ranges::none_of(result.findings, is_mismatch);
   };
   if (!agrees_on(to_double(subject, sample))) return false;
+  // A result that the program widens at the end is no more precise than its inputs.
+  if (!options.tolerance) options.tolerance = default_tolerance(main_dtype(sample));
   Random random(options.seed);
   for (int i = 0; i < kNudges; ++i) {
     if (agrees_on(nudged(sample, random))) return true;
@@ -65,6 +74,10 @@ Result check_program(const Program& program, const Check& check, Options options
   const Sample sample = program_sample(program);
   Result result = run_check(check, *subject, sample, options);
 
+  if (result.verdict == Verdict::Error && matches_any(kUndefinedDerivative, result.reason)) {
+    result.verdict = Verdict::NotApplicable;
+    result.reason.insert(0, "no derivative at this point: ");
+  }
   if (!std::ranges::all_of(program.leaves, &Leaf::is_input)) {
     set_aside(result, writes_only_under_mode,
               "a write fails only under the mode, where the program's constants stay plain");

@@ -31,7 +31,7 @@ void truncate(std::vector<T>& items, size_t size) {
 
 }  // namespace
 
-Draft::Draft(uint64_t seed, Witness witness) : witness_(std::move(witness)) {
+Draft::Draft(uint64_t seed, Witness witness) : witness_(std::move(witness)), generator_(seed) {
   program_.seed = seed;
 }
 
@@ -52,7 +52,7 @@ Value Draft::add_leaf(const at::Tensor& tensor, bool is_input, bool requires_gra
 
 std::vector<Value> Draft::add_node(Node node, const Ints& unused) {
   const size_t position = program_.nodes.size();
-  writes_tried_ += node.writes() ? 1 : 0;
+  if (node.writes() || node.op.hasTag(at::Tag::nondeterministic_seeded)) ++effects_;
   program_.nodes.push_back(std::move(node));
   if (witness_) witness_(program_);
   if (!run_last_node()) return {};
@@ -82,7 +82,7 @@ bool Draft::run_last_node() {
   }
   if (!std::ranges::equal(watched, before,
                           [](auto& a, auto& b) { return !find_mismatch(a, b, Tolerance{}); })) {
-    ++writes_tried_;
+    ++effects_;
     return false;
   }
   return evaluation_.can_be_widened(program_) &&
@@ -98,14 +98,17 @@ bool Draft::attempt(c10::function_ref<bool()> change) {
   const size_t nodes = program_.nodes.size();
   const size_t values = values_.size();
   const bool was_smooth = program_.nonsmooth.empty();
-  const int64_t writes = writes_tried_;
+  const int64_t effects = effects_;
   if (change()) return true;
 
   truncate(program_.leaves, leaves);
   truncate(program_.nodes, nodes);
   truncate(values_, values);
   if (was_smooth) program_.nonsmooth.clear();
-  if (writes_tried_ != writes) evaluation_ = {};
+  if (effects_ != effects) {
+    evaluation_ = {};
+    generator_.rewind();
+  }
   evaluation_.cut_back_to(program_);
   evaluation_.catch_up(program_);
   return false;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/random.h"
 #include "fuzz/evaluation.h"
 
 namespace cct::fuzz {
@@ -40,7 +41,9 @@ class Draft {
   std::vector<Value> values_;
   Evaluation evaluation_;
   Witness witness_;
-  int64_t writes_tried_ = 0;
+  GeneratorScope generator_;
+  // Writes and random draws, which only running the program again from its start can undo.
+  int64_t effects_ = 0;
 };
 
 }  // namespace cct::fuzz

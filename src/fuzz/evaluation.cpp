@@ -10,6 +10,7 @@
 #include "core/random.h"
 #include "core/text.h"
 #include "fuzz/dice.h"
+#include "fuzz/known_failures.h"
 
 namespace cct::fuzz {
 namespace {
@@ -93,6 +94,8 @@ void Evaluation::run(const Node& node) {
     }
     operands.push_back(tensor(operand.value));
   }
+  TORCH_CHECK(!is_known_to_overrun(node.op, operands), "the call to ", name_of(node.op),
+              " is unsafe");
   std::vector<Fact> facts;
   for (at::Tensor& result : call_node(node, operands)) {
     facts.push_back(describe(std::move(result), node));

@@ -8,9 +8,6 @@
 namespace cct::fuzz {
 namespace {
 
-// More operands have sizes that derive from each other's, such as four gates to a hidden unit.
-constexpr size_t kMaxOperandsToResize = 3;
-
 bool is_inexact(const at::Tensor& tensor) {
   return tensor.is_floating_point() || tensor.is_complex();
 }

@@ -156,7 +156,7 @@ class Generator {
 std::optional<Program> generate(const Catalog& catalog, const GeneratorOptions& options,
                                 uint64_t seed, const Draft::Witness& witness) {
   const c10::AutoGradMode grad_mode(true);
-  const GeneratorScope generator(seed);
+
   return Generator(catalog, options, seed, witness).run();
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <ATen/core/dispatch/Dispatcher.h>
 #include <cct/registry.h>
 
 #include <map>
@@ -26,6 +27,10 @@ struct ProgramFailure {
 
 // Those of the checks with these options. TorchScript's faults excuse no other compiler.
 std::vector<ProgramFailure> libtorch_program_failures(const Options& options);
+
+// Whether the call goes past the end of a buffer. What follows cannot be repeated, and may hit a
+// later program, so no program makes such a call.
+bool is_known_to_overrun(const c10::OperatorHandle& op, c10::ArrayRef<at::Tensor> operands);
 
 // The failures that a campaign counts without reporting them. An expectation for an operator covers
 // every program that calls it, whatever its samples and dtypes.

@@ -1,4 +1,6 @@
 // docs/libtorch-findings.md has a program that shows each of these.
+#include <algorithm>
+
 #include "core/checks.h"
 #include "core/text.h"
 #include "fuzz/known_failures.h"
@@ -7,20 +9,20 @@ namespace cct::fuzz {
 namespace {
 
 constexpr const char* kWrites = "aten::*_,aten::*_.*";
-constexpr const char* kDerivatives =
-    "backward,double_backward,forward_ad,gradcheck,compiled,stages";
 
-// A derivative that throws on plain tensors.
-ExpectedFailure throws(std::string reason) {
-  return {.rule = "error", .reason = std::move(reason), .checks = kDerivatives};
-}
-
-ExpectedFailure breaks(std::string rule, std::string at, std::string reason) {
+ExpectedFailure breaks(std::string rule, std::string reason, std::string at = "*") {
   return {.rule = std::move(rule), .reason = std::move(reason), .at = std::move(at)};
 }
 
+// A derivative that throws on plain tensors.
+ExpectedFailure throws(std::string reason) {
+  return {.rule = "error",
+          .reason = std::move(reason),
+          .checks = "backward,double_backward,forward_ad,gradcheck"};
+}
+
 ExpectedFailure when_compiled(std::string reason, std::string node = "*") {
-  return {.rule = "value_mismatch,missing_tensor,throws_when_compiled",
+  return {.rule = "value_mismatch,dtype_mismatch,missing_tensor,throws_when_compiled",
           .reason = std::move(reason),
           .checks = "compiled,stages",
           .node = std::move(node)};
@@ -29,42 +31,53 @@ ExpectedFailure when_compiled(std::string reason, std::string node = "*") {
 std::vector<ProgramFailure> compliance_failures() {
   return {
       {.operators = kWrites,
-       .failure = {.rule = "inplace_into_plain",
-                   .reason = "CopySlices, the backward of a write to a view, copies the written "
-                             "operator's gradient into a buffer made from the incoming one alone",
-                   .at = "aten::copy_",
-                   .node = "CopySlices"}},
+       .failure =
+           {.rule = "inplace_into_plain",
+            .reason = "CopySlices, the backward of a write to a view, copies into a plain gradient",
+            .at = "aten::copy_",
+            .node = "CopySlices"}},
       {.operators = kWrites,
        .failure = {.rule = "inplace_into_plain",
                    .reason =
                        "forward AD copies an in-place operator's new tangent into the old one",
                    .checks = "forward_ad",
                    .at = "aten::copy_"}},
+      {.operators = "aten::lstm.input",
+       .failure = breaks("inplace_into_plain", "LSTMCell adds one projection to the other in place",
+                         "aten::add_.Tensor")},
+      {.operators = "aten::vander",
+       .failure = breaks("inplace_into_plain", "vander returns a plain tensor for one column")},
       {.operators = "aten::addbmm_",
-       .failure = breaks("resize,error", "*",
+       .failure = breaks("resize,error",
                          "addbmm_ resizes a destination that only broadcasts to its result")},
       {.operators = "aten::*quantile*",
-       .failure = breaks("value_mismatch", "*",
-                         "quantile gives the gradient to another of tied elements for a subclass")},
+       .failure =
+           breaks("value_mismatch", "quantile picks another of tied elements for a subclass")},
+      {.operators = "aten::prod.dim_int",
+       .message = "*is undefined*",
+       .failure = breaks("value_mismatch",
+                         "prod's formula for subclasses drops an empty tensor's gradient")},
   };
 }
 
 std::vector<ProgramFailure> derivative_errors() {
   return {
       {.message = "*input_is_complex == grad_is_complex*",
-       .failure = {.rule = "error,throws_when_wrapped",
-                   .reason = "a formula mixes up real and complex gradients"}},
-      {.message = "*Found dtype*,*can't be cast to the desired output type*,*to have the same "
-                  "dtype*,*expected scalar type*",
+       .failure =
+           breaks("error,throws_when_wrapped", "a formula mixes up real and complex gradients")},
+      {.message = "*Found dtype*,*can't be cast to the desired output type*,"
+                  "*have the same dtype*,*expected scalar type*",
        .failure = throws("a formula does not promote the dtypes that its operator does")},
       {.kinds = "empty",
-       .message = "the plain *backward*,the plain forward_ad*",
        .failure = throws("a formula fails on an empty tensor that its operator takes")},
       {.message = "*ZeroTensors are immutable*",
        .failure = throws("a formula writes into a gradient or tangent that is a ZeroTensor")},
       {.operators = kWrites,
        .message = "*isDifferentiableType(grad*,*Only Tensors of floating point and complex dtype*",
        .failure = throws("a write gives a bool or integer tensor a backward node")},
+      {.operators = "aten::view_copy,aten::conv_tbc",
+       .message = "*view size is not compatible*",
+       .failure = throws("a formula calls view on a gradient or tangent that is not contiguous")},
       {.operators = "aten::vander,aten::linalg_cond*",
        .message = "*modified by an inplace operation*",
        .failure = throws("a composite overwrites a tensor that it has saved for backward")},
@@ -76,19 +89,37 @@ std::vector<ProgramFailure> torchscript_failures() {
       {.kinds = "complex*",
        .phase = "backward",
        .failure = when_compiled("TorchScript's own derivatives are those of real numbers")},
-      {.operators = kWrites,
-       .message = "*a view of a leaf Variable*,*modified by an inplace operation*",
-       .failure = when_compiled(
-           "TorchScript's autodiff does not allow for a later write to a subgraph's output")},
-      {.operators = "aten::*_cell,aten::lstm*,aten::gru*,aten::rnn_*",
-       .failure = when_compiled(
-           "TorchScript folds a product of constants that the cell then adds to in place")},
+      {.kinds = "empty",
+       .phase = "backward",
+       .failure = when_compiled("TorchScript's derivatives fail on some empty tensors")},
+      {.operators = "aten::clamp*,aten::clip*,aten::threshold*",
+       .phase = "backward",
+       .failure =
+           when_compiled("TorchScript's derivatives of clamp and threshold are other masks")},
+      {.phase = "backward",
+       .failure = when_compiled("TorchScript's derivative differs at a tie or a singular point",
+                                "aten::std,aten::pow,aten::max,aten::min,aten::hardtanh")},
       {.message = "*tensor does not have a device*",
        .failure = when_compiled("TorchScript's derivative of chunk fails if a piece is unused")},
-      {.phase = "backward",
+      {.operators = kWrites,
+       .message = "*a view of a leaf Variable*,*modified by an inplace operation*",
        .failure =
-           when_compiled("TorchScript's derivative differs at a tie or a singular point",
-                         "aten::clamp,aten::std,aten::pow,aten::max,aten::min,aten::hardtanh")},
+           when_compiled("TorchScript's autodiff does not allow for a later write to its output")},
+      {.operators = "aten::*_cell,aten::lstm*,aten::gru*,aten::rnn_*",
+       .failure =
+           when_compiled("TorchScript folds a product of constants that the cell then writes")},
+      {.kinds = "float64",
+       .failure = {.rule = "dtype_mismatch",
+                   .reason = "TorchScript takes a 0-dim float64 constant for a number",
+                   .checks = "compiled,stages"}},
+      {.operators = "aten::batch_norm,aten::instance_norm",
+       .kinds = "empty",
+       .failure = {.rule = "crash",
+                   .reason = "TorchScript's derivative of batch_norm crashes on an empty input",
+                   .checks = "compiled,stages"}},
+      {.operators = "aten::dropout*",
+       .failure =
+           when_compiled("TorchScript's dropout is another kernel, with other draws and dtypes")},
   };
 }
 
@@ -101,6 +132,16 @@ std::vector<ProgramFailure> libtorch_program_failures(const Options& options) {
     std::ranges::move(torchscript_failures(), std::back_inserter(failures));
   }
   return failures;
+}
+
+bool is_known_to_overrun(const c10::OperatorHandle& op, c10::ArrayRef<at::Tensor> operands) {
+  const std::string& name = op.operator_name().name;
+  const at::Tensor& self = operands.front();
+  if (name == "aten::pdist") return self.numel() == 0;
+  if (name == "aten::median" || name == "aten::nanmedian") {
+    return std::ranges::count(self.strides(), 0) > 0;
+  }
+  return false;
 }
 
 }  // namespace cct::fuzz

@@ -6,6 +6,7 @@
 
 #include "core/operators.h"
 #include "core/slots.h"
+#include "parity/resizable.h"
 
 namespace cct::fuzz {
 namespace {
@@ -94,6 +95,13 @@ class ProgramSubject : public Subject {
  private:
   std::shared_ptr<const Program> program_;
   c10::ScalarType dtype_;
+};
+
+// Keeps `compiled` from guessing at a second input size.
+class FixedSizeSubject : public ProgramSubject, public Resizable {
+ public:
+  using ProgramSubject::ProgramSubject;
+  std::optional<Sample> resized(const Sample& /*sample*/) const override { return std::nullopt; }
 };
 
 // Removes the items that are not `kept`, and returns the new position of each that is.
@@ -201,6 +209,11 @@ Program pruned(Program program) {
 }
 
 SubjectPtr program_subject(Program program) {
+  const auto needs_its_sizes = [](const Node& node) {
+    return node.operands.size() > kMaxOperandsToResize;
+  };
+  if (std::ranges::any_of(program.nodes, needs_its_sizes))
+    return std::make_shared<FixedSizeSubject>(std::move(program));
   return std::make_shared<ProgramSubject>(std::move(program));
 }
 

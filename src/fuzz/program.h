@@ -36,6 +36,10 @@ struct Operand {
   Value value{};
 };
 
+// More operands have sizes that derive from each other's, such as four gates to a hidden unit, and
+// some kernels overrun their buffers if those do not agree.
+inline constexpr size_t kMaxOperandsToResize = 3;
+
 // One operator call. A node that writes does so to its first operand.
 struct Node {
   c10::OperatorHandle op;

@@ -123,7 +123,8 @@ Triage::Disposition Triage::investigate(uint64_t seed, const Result& result,
   records_.push_back(record);
   if (is_excused) return {.record = record};
 
-  if (is_repeatable) present(explained, *shrunk, symptom, result.operators.size());
+  if (is_repeatable || (shrunk && symptom.check != kGeneration))
+    present(explained, *shrunk, symptom, result.operators.size());
   return {record, std::move(explained)};
 }
 

@@ -69,8 +69,13 @@ class FuzzCommand : public ::testing::Test {
       std::filesystem::temp_directory_path() / absl::StrCat("cct-fuzz-", getpid());
 };
 
-TEST_F(FuzzCommand, IsQuietOnLibTorch) {
-  EXPECT_EQ(fuzz("--programs 150"), 0) << output();
+// Over the whole registry, each new entry would reshuffle the programs and might find a real fault.
+TEST_F(FuzzCommand, IsQuietOnSoundOperatorsAndCountsTheKnownFailures) {
+  EXPECT_EQ(fuzz("--programs 150 --ops add.Tensor,mul.Tensor,sin,tanh,sum,cat,clone,conj,expand,"
+                 "select.int,transpose.int,add_.Tensor,mul_.Tensor,sin_"),
+            0)
+      << output();
+  EXPECT_THAT(output(), HasSubstr("CopySlices"));
   EXPECT_THAT(output(), AllOf(HasSubstr("150 programs"), HasSubstr("100.0% valid"),
                               HasSubstr("0 distinct findings")));
 }
@@ -151,6 +156,21 @@ TEST_F(FuzzCommand, FindsThatTheFuserRoundsHalvesDifferently) {
   EXPECT_THAT(first_failure().operators, ElementsAre(HasSubstr("aten::round")));
   EXPECT_EQ(fuzz("--replay " + shell_quote(saved(".json").at(0).string())), 1)
       << "with the saved compiler";
+}
+
+// A program that passes now shows that its known failure can go.
+TEST_F(FuzzCommand, StillFindsEachFaultOfLibTorchsThatTheManualLists) {
+  if (!torch_version().starts_with("2.14.")) GTEST_SKIP() << "they were found in LibTorch 2.14";
+  std::string flags = "--json report.json";
+  size_t programs = 0;
+  for (const auto& file :
+       std::filesystem::directory_iterator(std::filesystem::absolute("findings"))) {
+    absl::StrAppend(&flags, " --replay ", shell_quote(file.path().string()));
+    ++programs;
+  }
+  EXPECT_EQ(fuzz(flags), 1) << output();
+  EXPECT_THAT(results(), SizeIs(programs));
+  for (const Result& result : results()) EXPECT_TRUE(is_failure(result.verdict)) << result;
 }
 
 TEST_F(FuzzCommand, CountsWhatIsKnownOrIgnored) {
