@@ -170,16 +170,34 @@ CCT_REGISTER(normalization, registry) {
       .nonsmooth(kSavedStatistics)
       .samples(backward_of("aten::native_layer_norm", first_of(layer_norms),
                            {{"mean", saved_output(1)}, {"rstd", saved_output(2)}}));
-  op("aten::native_group_norm").samples(native_group_norms);
+  op("aten::native_group_norm")
+      .samples(native_group_norms)
+      .expect({.rule = "inplace_into_plain",
+               .reason = "infinitely_differentiable_native_group_norm_backward adds the gradients "
+                         "of the statistics with add_",
+               .checks = "backward,double_backward",
+               .node = "NativeGroupNormBackward0",
+               .until = "2.8"});
   op("aten::native_group_norm_backward")
       .samples(backward_of("aten::native_group_norm", first_of(native_group_norms),
                            {{"mean", saved_output(1)}, {"rstd", saved_output(2)}}));
-  op("aten::group_norm").samples([](SampleBuilder& s) {
-    s.add("image", s.tensor({1, 4, 1, 2}), 2);
-    s.add("weighted", s.tensor({2, 2, 2}), 1, s.tensor({2}));
-    s.add("bias_only", s.tensor({2, 2, 2}), 1, none, s.tensor({2}));
-    s.add("empty_batch", s.tensor({0, 2, 2}), 1, s.tensor({2}));
-  });
+  op("aten::group_norm")
+      .samples([](SampleBuilder& s) {
+        s.add("image", s.tensor({1, 4, 1, 2}), 2);
+        s.add("weighted", s.tensor({2, 2, 2}), 1, s.tensor({2}));
+        s.add("bias_only", s.tensor({2, 2, 2}), 1, none, s.tensor({2}));
+        s.add("empty_batch", s.tensor({0, 2, 2}), 1, s.tensor({2}));
+      })
+      .expect({.rule = "error",
+               .reason = "the backward takes its options from the weight, which may be absent",
+               .checks = "backward,double_backward,gradcheck",
+               .samples = "bias_only",
+               .until = "2.8"})
+      .expect({.rule = "error",
+               .reason = "group_norm_jvp takes a view that a channels-last input does not have",
+               .checks = "forward_ad",
+               .samples = "image+channels_last",
+               .until = "2.8"});
   op("aten::rms_norm").samples(rms_norms);
   op("aten::_fused_rms_norm").since("2.9").samples(rms_norms);
 

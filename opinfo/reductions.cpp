@@ -41,13 +41,20 @@ void add_sums(Registry& registry) {
       .samples(over_empty_dim)
       .samples(widened_rows);
   multi_dim_reduction(registry, "aten::mean.dim").samples(over_all_dims).samples(widened_rows);
-  for (const char* name : {"aten::nansum", "aten::nanmean"}) {
-    multi_dim_reduction(registry, name)
+  const auto ignoring_nan = [&](const char* name) {
+    return multi_dim_reduction(registry, name)
         .real_only()
         .samples(over_all_dims)
         .samples(widened_rows)
         .samples([](SampleBuilder& s) { s.add("nan", with_nan(s), 1).nonsmooth(kHasNan); });
-  }
+  };
+  ignoring_nan("aten::nansum");
+  ignoring_nan("aten::nanmean")
+      .expect({.rule = "data_ptr",
+               .reason = "nanmean_out calls nansum's kernel without the dispatcher",
+               .checks = "operator",
+               .variants = "out",
+               .until = "2.8"});
   // The imaginary parts stay close, so that the sum of the exponentials is far from zero.
   multi_dim_reduction(registry, "aten::logsumexp", {.low = -1, .high = 1})
       .samples([](SampleBuilder& s) {

@@ -126,11 +126,17 @@ CCT_REGISTER(grid_sampling, registry) {
       .samples(backward_of("aten::grid_sampler_3d", grid_samplings(3)));
 
   // The fallback's kernels exist for float32 alone.
+  const ExpectedFailure raw_backward{
+      .rule = "data_ptr",
+      .reason = "the backward is a CPU kernel on raw memory, registered as a composite",
+      .until = "2.8"};
   registry.op("aten::_grid_sampler_2d_cpu_fallback")
       .dtypes({at::kFloat})
+      .expect(raw_backward)
       .samples(first_of(grid_samplings(2)));
   registry.op("aten::_grid_sampler_2d_cpu_fallback_backward")
       .dtypes({at::kFloat})
+      .expect(raw_backward)
       .samples(backward_of("aten::_grid_sampler_2d_cpu_fallback", first_of(grid_samplings(2))));
 
   registry.op("aten::affine_grid_generator").real_only().samples(affine_grids);
