@@ -17,6 +17,7 @@ namespace {
 constexpr std::string_view kUndefinedDerivative =
     "*backward run*matrix is singular*,*forward_ad run*matrix is singular*,*is ill-defined*";
 
+constexpr double kOffAKink = 1e-2;
 constexpr int kNudges = 4;
 constexpr double kNudge = 1e-6;  // About eight ulps of float32.
 
@@ -28,15 +29,25 @@ bool writes_only_under_mode(const Finding& finding) {
          (finding.rule == rules::kInplaceIntoPlain || finding.rule == rules::kOutIntoPlain);
 }
 
-Sample nudged(Sample sample, Random& random) {
+bool is_gradient_mismatch(const Finding& finding) { return finding.rule == "gradient_mismatch"; }
+
+// Moves each element by up to `distance` times its magnitude, or times 1 if that is more.
+Sample nudged(Sample sample, double distance, Random& random) {
   sample.args = map_tensors(sample.args, [&](const at::Tensor& tensor) {
     if (!tensor.is_floating_point() && !tensor.is_complex()) return tensor;
-    const at::Tensor factors = random.tensor(tensor.sizes(), c10::kFloat, {1 - kNudge, 1 + kNudge});
-    return (tensor.detach() * factors)
-        .to(tensor.scalar_type())
-        .requires_grad_(tensor.requires_grad());
+    const at::Tensor steps =
+        random.tensor(tensor.sizes(), tensor.scalar_type(), {-distance, distance});
+    const at::Tensor values = tensor.detach();
+    return (values + steps * values.abs().clamp_min(1)).requires_grad_(tensor.requires_grad());
   });
   return sample;
+}
+
+// Programs seek out ties and zeros, where finite differences cannot agree with any formula.
+bool is_at_a_kink(const Check& check, const Subject& subject, const Sample& sample,
+                  const Options& options) {
+  Random random(options.seed);
+  return !is_failure(run_check(check, subject, nudged(sample, kOffAKink, random), options).verdict);
 }
 
 // A compliance check excuses an error that is like the plain run's own, which fails when that run
@@ -55,7 +66,7 @@ bool is_luck_of_rounding(const Check& check, const Subject& subject, const Sampl
   if (!options.tolerance) options.tolerance = default_tolerance(main_dtype(sample));
   Random random(options.seed);
   for (int i = 0; i < kNudges; ++i) {
-    if (agrees_on(nudged(sample, random))) return true;
+    if (agrees_on(nudged(sample, kNudge, random))) return true;
   }
   return false;
 }
@@ -86,6 +97,11 @@ Result check_program(const Program& program, const Check& check, Options options
       is_luck_of_rounding(check, *subject, sample, options)) {
     set_aside(result, is_mismatch,
               "a difference is gone in double precision, and on nearly equal inputs");
+  }
+  if (std::ranges::any_of(result.findings, is_gradient_mismatch) &&
+      is_at_a_kink(check, *subject, sample, options)) {
+    set_aside(result, is_gradient_mismatch,
+              "finite differences disagree only at this point, as at a kink");
   }
   return result;
 }

@@ -41,6 +41,18 @@ TEST(CheckProgram, DoubtsADifferenceOnlyIfBothWideningAndNudgingRemoveIt) {
             Verdict::Inconclusive);
 }
 
+TEST(CheckProgram, BlamesFiniteDifferencesOnAKinkOnlyIfTheyAgreeNearIt) {
+  const Check& gradcheck = *find_checks({"gradcheck"}).value().front();
+  Builder kinked;
+  const Value relu = kinked.call("aten::relu", kinked.input(at::zeros({2})));
+  EXPECT_EQ(check_program(kinked.returning(relu), gradcheck, {}).verdict, Verdict::Inconclusive);
+
+  Builder cut;
+  const Value x = cut.input(at::ones({2}));
+  const Value half_seen = cut.call("aten::mul.Tensor", x, cut.call("aten::detach", x));
+  EXPECT_EQ(check_program(cut.returning(half_seen), gradcheck, {}).verdict, Verdict::Violation);
+}
+
 TEST(CheckProgram, FindsThatCopySlicesWritesAPlainGradient) {
   const auto check_write = [](std::string_view through) {
     Builder b;
