@@ -11,9 +11,11 @@
 namespace cct::fuzz {
 namespace {
 
-// Their results depend on memory that the program does not control, so no two runs need agree.
+// Their results depend on memory that the program does not control, or on the last bits of a
+// number, so no two runs need agree.
 constexpr std::string_view kUncontrolled =
-    "aten::*empty*,aten::*resize*,aten::set*,aten::*as_strided*,aten::_reshape_alias*";
+    "aten::*empty*,aten::*resize*,aten::set*,aten::*as_strided*,aten::_reshape_alias*,"
+    "aten::view*.dtype";
 
 // These trust their callers for what they do not check, such as that a saved result belongs to its
 // input. A generated call may break that trust, and whatever follows is then the program's fault.

@@ -3,6 +3,7 @@
 #include <c10/core/GradMode.h>
 
 #include <algorithm>
+#include <ranges>
 
 #include "core/text.h"
 #include "fuzz/fitting.h"
@@ -94,7 +95,7 @@ class Generator {
       base = *copy;
     }
     std::optional<Value> destination = base;
-    for (double odds = 0.65; destination && dice_.chance(odds); odds /= 3) {
+    for (int views = 0; destination && dice_.chance(views == 0 ? 0.65 : 0.2); ++views) {
       destination = apply(Role::View, *destination);
     }
     if (!destination || !draft_.evaluation().can_write_to(*destination) ||
@@ -132,9 +133,9 @@ class Generator {
       return !value.is_leaf() && draft_.tensor(value).requires_grad();
     };
     std::vector<Value> outputs = ends_;
-    const std::vector<Value>& values = draft_.values();
-    const auto last = std::find_if(values.rbegin(), values.rend(), is_differentiable);
-    if (last != values.rend() && std::ranges::none_of(outputs, is_differentiable)) {
+    const auto latest_first = std::views::reverse(draft_.values());
+    const auto last = std::ranges::find_if(latest_first, is_differentiable);
+    if (last != latest_first.end() && std::ranges::none_of(outputs, is_differentiable)) {
       outputs.push_back(*last);
     }
     return outputs;

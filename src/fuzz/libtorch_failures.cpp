@@ -55,8 +55,9 @@ std::vector<ProgramFailure> compliance_failures() {
       {.operators = "aten::lstm.input",
        .failure = breaks("inplace_into_plain", "LSTMCell adds one projection to the other in place",
                          "aten::add_.Tensor")},
-      {.operators = "aten::vander",
-       .failure = breaks("inplace_into_plain", "vander returns a plain tensor for one column")},
+      {.operators = "aten::vander,aten::pad_sequence",
+       .failure =
+           breaks("inplace_into_plain", "a composite returns a plain tensor for a subclass")},
       {.operators = "aten::addbmm_",
        .failure = breaks("resize,error",
                          "addbmm_ resizes a destination that only broadcasts to its result")},

@@ -25,11 +25,6 @@ void refuse_unless(bool holds, std::string_view wanted, const Json& found) {
   if (!holds) refuse_value(wanted, found);
 }
 
-const Json& list_of(const Json& json) {
-  refuse_unless(json.is_array(), "a list", json);
-  return json;
-}
-
 Json encode_leaf(const Program& program, size_t index) {
   const Leaf& leaf = program.leaves[index];
   return {{"name", value_name(program, {.index = index})},
@@ -57,6 +52,7 @@ Json encode_node(const Program& program, size_t index) {
 
 std::string one_a_line(size_t count, const std::function<Json(size_t)>& item) {
   std::vector<std::string> lines;
+  lines.reserve(count);
   for (size_t i = 0; i < count; ++i) lines.push_back(to_line(item(i)));
   return absl::StrCat("[\n  ", absl::StrJoin(lines, ",\n  "), "]");
 }
@@ -127,9 +123,9 @@ class ProgramDecoder {
     require(check_keys(json, {"name", "op", "args"}));
     Node node{.op = require(find_operator(as_string(required_member(json, "op"))))};
     const std::vector<c10::Argument>& parameters = node.op.schema().arguments();
-    Json args = list_of(required_member(json, "args"));
-    refuse_unless(args.size() == parameters.size(), absl::StrCat(parameters.size(), " arguments"),
-                  args);
+    Json args = required_member(json, "args");
+    refuse_unless(args.is_array() && args.size() == parameters.size(),
+                  absl::StrCat(parameters.size(), " arguments"), args);
 
     for (size_t i = 0; i < args.size(); ++i) {
       take_operand(args[i], {.argument = i}, node);

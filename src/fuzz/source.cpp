@@ -51,6 +51,7 @@ class SourceWriter {
     }
     for (size_t i = 0; i < program_->nodes.size(); ++i) write_node(i);
     std::vector<std::string> outputs;
+    outputs.reserve(program_->outputs.size());
     for (const Value output : program_->outputs) outputs.push_back(name(output));
     line("  return {", absl::StrJoin(outputs, ", "), "};\n}\n");
   }
