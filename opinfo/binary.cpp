@@ -25,7 +25,9 @@ void add_sums_and_products(Registry& registry) {
   unary(registry, "aten::mul.Scalar", kAnywhere, {-1.5}).samples([](SampleBuilder& s) {
     s.add("complex_number", s.tensor({3}), kComplexNumber);
   });
-  binary(registry, "aten::ldexp.Tensor").expect(complex_gradient_for_real_input("promoted*"));
+  ExpectedFailure ldexp_fault = complex_gradient_for_real_input("promoted*");
+  ldexp_fault.since = "2.9";  // In 2.8 it is a composite of operators whose formulas are sound.
+  binary(registry, "aten::ldexp.Tensor").expect(ldexp_fault);
 
   alias(registry, "aten::subtract.Tensor", "aten::sub.Tensor");
   alias(registry, "aten::subtract.Scalar", "aten::sub.Scalar");

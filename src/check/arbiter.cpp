@@ -39,7 +39,10 @@ std::optional<std::string> Arbiter::objection(size_t step, size_t index, const a
   }
   const bool is_inexact = mismatch->kind == Mismatch::Kind::Values &&
                           (expected.is_floating_point() || expected.is_complex());
-  if (!is_inexact || is_double(expected)) return mismatch->description;
+  // A `dtype` argument may widen a result, and with it the rounding of narrower inputs.
+  const bool is_all_double =
+      is_double(expected) && c10::toRealValueType(main_dtype(plain_.sample())) == at::kDouble;
+  if (!is_inexact || is_all_double) return mismatch->description;
 
   // In double precision the generator gives other numbers.
   const at::Tensor* truth = plain_.drew_random_numbers()
@@ -51,7 +54,7 @@ std::optional<std::string> Arbiter::objection(size_t step, size_t index, const a
   const bool has_truth = truth != nullptr && truth->defined() && is_double(*truth);
   if (has_truth && is_rounding(actual, expected, *truth)) return std::nullopt;
 
-  const Tolerance usual = default_tolerance(expected.scalar_type());
+  const Tolerance usual = default_tolerance(at::kFloat);
   const auto scale = as_doubles(expected).abs().nan_to_num(0, 0, 0).max().item<double>();
   const Tolerance doubtful{.atol = kDoubtfulFactor * usual.rtol * scale};
   if (expected.element_size() < 4 || find_mismatch(actual, expected, doubtful)) {

@@ -98,6 +98,14 @@ TEST(Runs, AreInconclusiveWhenTwoPlainOnesDisagree) {
             Verdict::Inconclusive);
 }
 
+TEST(Runs, AreInconclusiveWhenSinglePrecisionRoundingIsWidened) {
+  const auto widened = [](const Tensor& x) {
+    return (at::isTensorSubclassLike(x) ? x * 1.000001 : x).to(at::kDouble);
+  };
+  EXPECT_EQ(check(only("operator"), widened, values({2})).verdict, Verdict::Inconclusive);
+  EXPECT_THAT(check(only("operator"), widened, values({2}, at::kDouble)), Breaks("value_mismatch"));
+}
+
 TEST(Runs, AreAnErrorWhenThePlainForwardThrows) {
   EXPECT_EQ(check("aten::mm", leaf({2, 3}), leaf({2, 3})).verdict, Verdict::Error);
 }

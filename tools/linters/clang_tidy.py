@@ -56,11 +56,8 @@ class ClangTidy:
     def _command(self, source: Path) -> list[str]:
         """How CMake compiles the source, or would if it were built here, and on its own."""
         path = self._root / source
-        return self._commands.get(path) or [
-            *self._template[:-1],
-            f"-I{self._root}/tests",
-            str(path),
-        ]
+        includes = self._root / ("opinfo" if source.parts[0] == "opinfo" else "tests")
+        return self._commands.get(path) or [*self._template[:-1], f"-I{includes}", str(path)]
 
     def _write_database(self, sources: list[Path]) -> None:
         rows = [
