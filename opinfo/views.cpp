@@ -216,9 +216,12 @@ CCT_REGISTER(views, registry) {
   registry.op("aten::narrow").samples(narrowings);
   registry.op("aten::narrow_copy")
       .samples(narrowings)
-      .expect(derivative_throws(
-          "from_the_end",
-          "its formula slices up to start + length without wrapping a negative start"));
+      .expect(
+          {.rule = "error",
+           .reason = "its formula slices up to start + length without wrapping a negative start",
+           .checks = "backward,double_backward,gradcheck",
+           .samples = "from_the_end",
+           .since = "2.9"});
   registry.op("aten::narrow.Tensor")
       .samples(
           [](SampleBuilder& s) { s.add("columns", s.tensor({2, 4}), 1, integers({}, {1}), 2); })
