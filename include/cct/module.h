@@ -112,7 +112,8 @@ SubjectPtr module_subject(std::string name, Source source, Forward forward,
                           std::vector<std::string> argument_names = {}) {
   detail::ModuleRecipe recipe;
   if constexpr (requires { source.operator->(); }) {
-    recipe = detail::module_recipe([source] { return source; }, std::move(forward), true);
+    recipe = detail::module_recipe([held = std::move(source)] { return held; }, std::move(forward),
+                                   true);
   } else {
     recipe = detail::module_recipe(std::move(source), std::move(forward), false);
   }

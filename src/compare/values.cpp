@@ -67,7 +67,7 @@ std::optional<std::string> correlation_fault(const Comparison& comparison, doubl
     return absl::StrFormat("; the correlation is %.6g, below %g", correlation, minimum);
   }
   const double scale = length(centered_a) / length(centered_e);
-  const double offset = (a.mean() - e.mean()).item<double>();
+  const auto offset = (a.mean() - e.mean()).item<double>();
   const double magnitude = length(e) / std::sqrt(static_cast<double>(e.numel()));
   if (std::abs(scale - 1) > comparison.max_scale_error ||
       std::abs(offset) > comparison.max_scale_error * magnitude) {
@@ -128,7 +128,7 @@ std::optional<std::string> describe_values(const Comparison& comparison, const s
 std::optional<double> scale_factor(const at::Tensor& actual, const at::Tensor& expected) {
   if (actual.is_complex() != expected.is_complex()) return std::nullopt;
   const auto [a, e] = finite_pairs(actual, expected);
-  const double factor = (a.dot(e) / e.dot(e)).item<double>();
+  const auto factor = (a.dot(e) / e.dot(e)).item<double>();
   if (!std::isfinite(factor) || factor == 0 || std::abs(factor - 1) < 0.2) return std::nullopt;
   if (length(a - e * factor) > 1e-3 * length(a)) return std::nullopt;
   // Any one number is a multiple of any other, so there it takes a whole ratio to be no accident.

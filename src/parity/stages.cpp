@@ -198,6 +198,7 @@ class StageRun {
     const GraphStep& step = divergence.culprits.front();
     const GraphStep* original = golden_.producer(divergence.name);
     std::vector<std::string> texts;
+    texts.reserve(divergence.culprits.size());
     for (const GraphStep& culprit : divergence.culprits) texts.push_back(culprit.text);
     Finding finding{.rule = kWrongNode,
                     .message = absl::StrCat(original == nullptr ? "The backward of " : "",

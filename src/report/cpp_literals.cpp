@@ -93,12 +93,11 @@ std::string cpp_sparse(const at::Tensor& tensor) {
                         tensor.is_coalesced() ? ".coalesce()" : "");
   }
   const bool by_row = layout == at::kSparseCsr || layout == at::kSparseBsr;
-  return absl::StrCat(
-      "at::sparse_compressed_tensor(",
-      cpp_part(by_row ? tensor.crow_indices() : tensor.ccol_indices()), ", ",
-      cpp_part(by_row ? tensor.col_indices() : tensor.row_indices()), ", ",
-      cpp_part(tensor.values()), ", ", sizes, ", at::TensorOptions(",
-      cpp_dtype(tensor.scalar_type()), ").layout(at::k", c10::str(layout), "))");
+  return absl::StrCat("at::sparse_compressed_tensor(",
+                      cpp_part(by_row ? tensor.crow_indices() : tensor.ccol_indices()), ", ",
+                      cpp_part(by_row ? tensor.col_indices() : tensor.row_indices()), ", ",
+                      cpp_part(tensor.values()), ", ", sizes, ", at::TensorOptions(",
+                      cpp_dtype(tensor.scalar_type()), ").layout(at::k", c10::str(layout), "))");
 }
 
 // The type that spells a list of this element type. Empty if there is none.
@@ -230,7 +229,8 @@ Spelling cpp_tensor(const at::Tensor& tensor) {
     return absl::UnimplementedError(
         absl::StrCat("a tensor of the kind ", tensor.toString(), " has no C++ literal"));
   }
-  if (tensor.layout() != at::kStrided) return cpp_sparse(tensor.detach()) + cpp_requires_grad(tensor);
+  if (tensor.layout() != at::kStrided)
+    return cpp_sparse(tensor.detach()) + cpp_requires_grad(tensor);
   return cpp_view(cpp_storage(tensor), tensor);
 }
 
@@ -246,8 +246,8 @@ Spelling cpp_value(const c10::IValue& value, TensorSpeller spell_tensor) {
     return number ? cpp_scalar(tensor.item()) : spell_tensor(tensor);
   }
   if (value.isTuple()) {
-    return join_values("c10::ivalue::Tuple::create(cct::Stack{", value.toTupleRef().elements(), "})",
-                       spell_tensor);
+    return join_values("c10::ivalue::Tuple::create(cct::Stack{", value.toTupleRef().elements(),
+                       "})", spell_tensor);
   }
   if (const auto type = value.isList() ? list_type(*value.toList().elementType()) : "";
       !type.empty()) {

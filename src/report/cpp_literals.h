@@ -38,6 +38,7 @@ std::string cpp_view(std::string_view storage, const at::Tensor& tensor);
 using TensorSpeller = absl::FunctionRef<absl::StatusOr<std::string>(const at::Tensor&)>;
 
 // An argument for `cct::check` or `cct::make_sample`: "cct::Ints{2, 3}", "cct::none" and so on.
-absl::StatusOr<std::string> cpp_value(const c10::IValue& value, TensorSpeller spell_tensor = cpp_tensor);
+absl::StatusOr<std::string> cpp_value(const c10::IValue& value,
+                                      TensorSpeller spell_tensor = cpp_tensor);
 
 }  // namespace cct

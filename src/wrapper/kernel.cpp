@@ -20,7 +20,6 @@ constexpr c10::DispatchKeySet kDoneWith =
 template <class Function>
 void transform(c10::IValue& value, const Function& function) {
   if (value.isTensor()) {
-    // NOLINTNEXTLINE(performance-move-const-arg): `wrap` copies a tensor that is held twice.
     value = function(std::move(value).toTensor());
   } else if (value.isList() && !value.toListRef().empty() && !value.toListRef()[0].isScalar()) {
     c10::impl::GenericList list(value.toList().elementType());
@@ -29,7 +28,7 @@ void transform(c10::IValue& value, const Function& function) {
       transform(element, function);
       list.push_back(std::move(element));
     }
-    value = std::move(list);
+    value = list;
   }
 }
 

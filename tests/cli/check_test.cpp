@@ -91,7 +91,9 @@ TEST_F(Cli, WrittenExpectationsExcuseTheSameRunUntilItIsMended) {
 TEST_F(Cli, ANarrowedRunMayNotReplaceItsExpectations) {
   write("cases.jsonl", case_line("a", "item") + case_line("b", "item"));
   check("--cases cases.jsonl --write-expect known.jsonl", 1);
-  EXPECT_EQ(run("cct check --cases cases.jsonl a --expect known.jsonl --write-expect known.jsonl").status, 2);
+  EXPECT_EQ(
+      run("cct check --cases cases.jsonl a --expect known.jsonl --write-expect known.jsonl").status,
+      2);
   check("--cases cases.jsonl --expect known.jsonl --write-expect known.jsonl", 0);
 }
 

@@ -38,6 +38,7 @@ torch::Library plant(const char* op, Kernel kernel) {
 }
 
 // A subject with one buffer, which it updates.
+// NOLINTNEXTLINE(misc-multiple-inheritance)
 struct Averager : Subject, Instance {
   std::string name() const override { return "averager"; }
   std::unique_ptr<Instance> instantiate(c10::Device, c10::ScalarType) const override {

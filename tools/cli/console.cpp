@@ -112,7 +112,10 @@ ReportFiles::ReportFiles(const Arguments& arguments) : arguments_(&arguments) {
       for (const std::string& other_path : arguments.all(other)) {
         if (!is_same_file(path, other_path)) continue;
         throw UsageError(absl::StrCat("--", flag, " and --", other, " both name ", path, ".",
-other == "expect" ? " Only a run with no patterns, --shard, --dtypes or --permutation may replace that file." : ""));
+                                      other == "expect"
+                                          ? " Only a run with no patterns, --shard, --dtypes or "
+                                            "--permutation may replace that file."
+                                          : ""));
       }
     }
     require(check_writable(path));

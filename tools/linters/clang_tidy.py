@@ -56,8 +56,14 @@ class ClangTidy:
     def _command(self, source: Path) -> list[str]:
         """How CMake compiles the source, or would if it were built here, and on its own."""
         path = self._root / source
+        if path in self._commands:
+            return self._commands[path]
+        # A test in a unity group needs the definitions that its neighbours have.
+        for other, command in self._commands.items():
+            if source.parts[0] == "tests" and other.parent == path.parent:
+                return [*command[:-1], str(path)]
         includes = self._root / ("opinfo" if source.parts[0] == "opinfo" else "tests")
-        return self._commands.get(path) or [*self._template[:-1], f"-I{includes}", str(path)]
+        return [*self._template[:-1], f"-I{includes}", str(path)]
 
     def _write_database(self, sources: list[Path]) -> None:
         rows = [

@@ -68,7 +68,7 @@ GraphPtr run_tracer(const EagerModel& model) {
 
 // The tracer's messages go on to print whole tensors.
 std::string tracer_complaint(const std::exception& error) {
-  const std::string message = message_of(error);
+  std::string message = message_of(error);
   if (message.find("did not have observable data dependence") != std::string::npos) {
     return "an output comes from a call that the tracer does not record";
   }
