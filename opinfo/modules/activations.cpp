@@ -10,7 +10,7 @@ void any_shape(SampleBuilder& s) {
 }
 
 template <class Module, class... Args>
-Entry activation(Registry& registry, const std::string& name, Args... args) {
+Entry activation(Registry& registry, const std::string& name, const Args&... args) {
   return module_entry(registry, name, make<Module>(args...)).samples(any_shape);
 }
 

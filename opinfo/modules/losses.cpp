@@ -13,7 +13,7 @@ Entry loss(Registry& registry, const std::string& name, std::function<Module()> 
 
 // Options that weigh each of three classes.
 template <class Module, class Options>
-std::function<Module()> weighted(Options options) {
+std::function<Module()> weighted(const Options& options) {
   return [options] { return Module(Options(options).weight(at::tensor({0.5F, 2.0F, 1.25F}))); };
 }
 

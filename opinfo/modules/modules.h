@@ -24,7 +24,7 @@ void disturb_state(nn::Module& module);
 // Makes a module from these constructor arguments. They hold no tensor, since entries are
 // registered before the workers fork.
 template <class Module, class... Args>
-std::function<Module()> make(Args... args) {
+std::function<Module()> make(const Args&... args) {
   return [=] {
     Module module(std::make_shared<typename Module::ContainedType>(args...));
     disturb_state(*module);

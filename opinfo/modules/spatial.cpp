@@ -11,7 +11,7 @@ Ints image_sizes(int64_t dims) {
 
 // The name ends in "1d", "2d" or "3d", before any dot.
 template <class Module, class... Args>
-Entry spatial(Registry& registry, const std::string& name, Args... args) {
+Entry spatial(Registry& registry, const std::string& name, const Args&... args) {
   const int64_t dims = name.at(name.find_first_of("123")) - '0';
   return module_entry(registry, name, make<Module>(args...))
       .samples(batch_and_item(image_sizes(dims)));

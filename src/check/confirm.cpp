@@ -160,7 +160,7 @@ std::vector<Tensors> run_under(std::unique_ptr<Transform> transform, const Plain
 bool is_own_gap(const std::string& message) {
   constexpr auto kPhrases = std::to_array<std::string_view>(
       {"autograd::Function", "Batching rule not implemented", "batching rule", "randomness",
-       "random operation", "alias annotations"});
+       "random operation", "alias annotations", "with Meta tensors"});
   return std::ranges::any_of(
       kPhrases, [&](std::string_view phrase) { return absl::StrContains(message, phrase); });
 }
