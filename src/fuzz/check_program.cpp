@@ -23,10 +23,12 @@ constexpr double kNudge = 1e-6;  // About eight ulps of float32.
 
 bool is_mismatch(const Finding& finding) { return finding.rule == rules::kValueMismatch; }
 
-// The run that wraps everything takes every operand to be wrapped, and a constant never is.
+// The run that wraps everything takes every operand to be wrapped, and a constant never is. A
+// path for plain tensors then writes what a factory made, by an operator or through a pointer.
 bool writes_only_under_mode(const Finding& finding) {
   return finding.only_under_mode &&
-         (finding.rule == rules::kInplaceIntoPlain || finding.rule == rules::kOutIntoPlain);
+         (finding.rule == rules::kInplaceIntoPlain || finding.rule == rules::kOutIntoPlain ||
+          finding.rule == rules::kDataPtr);
 }
 
 bool is_gradient_mismatch(const Finding& finding) { return finding.rule == "gradient_mismatch"; }

@@ -78,6 +78,11 @@ std::vector<ProgramFailure> compliance_failures() {
                   "complex64*",
        .failure = breaks("value_mismatch",
                          "addcmul's tangent is widened by the zero tangent of a bool operand")},
+      {.operators = "aten::cumprod",
+       .message = "second-order*expected *nan*",
+       .failure = breaks(
+           "value_mismatch",
+           "cumprod's plain formula has a NaN second derivative where a subclass's has none")},
       {.operators = "aten::prod.dim_int",
        .message = "*is undefined*",
        .failure = breaks("value_mismatch",
