@@ -43,8 +43,8 @@ Json encode_node(const Program& program, size_t index) {
   }
   for (const Operand& operand : node.operands) {
     Json& argument = encoded[operand.argument];
-    (operand.element ? argument[*operand.element]
-                     : argument) = {{"use", value_name(program, operand.value)}};
+    Json& place = operand.element ? argument[*operand.element] : argument;
+    place = Json::object({{"use", value_name(program, operand.value)}});
   }
   return {
       {"name", value_name(program, {.node = index})}, {"op", name_of(node.op)}, {"args", encoded}};
