@@ -11,6 +11,10 @@
 namespace cct::fuzz {
 namespace {
 
+// A worker grows by about 0.5 kB a program. oneDNN caches a kernel for each new shape, and a write
+// to a tensor that autograd has saved, as in `vander`, makes a cycle that is never freed.
+constexpr size_t kProgramsPerWorker = 5000;
+
 // Programs call deprecated operators, and call others in ways that LibTorch warns of.
 class Silence : public c10::WarningHandler {
   void process(const c10::Warning& /*warning*/) override {}
@@ -53,7 +57,9 @@ Statistics run_campaign(const Setup& setup, const Plan& plan, const TriageOption
   const c10::WarningUtils::WarningHandlerGuard for_workers_too(&silence);
   Statistics statistics{.operators_available = setup.catalog->operators().size()};
   Triage triage(setup, triage_options, statistics);
-  WorkerPool pool(setup.pool,
+  PoolOptions pool_options = setup.pool;
+  pool_options.units_per_worker = kProgramsPerWorker;
+  WorkerPool pool(pool_options,
                   [&](size_t unit, Worker& worker) { run_program(setup, seed_of(unit), worker); });
   pool.run(0, units, [&](UnitOutput output) {
     if (InterruptScope::signal() != 0) return false;

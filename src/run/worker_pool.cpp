@@ -83,7 +83,7 @@ class WorkerPool::Supervisor {
   }
 
   void hand_out(size_t end) {
-    std::erase_if(workers_, [](const Process& worker) { return !worker->alive(); });
+    std::erase_if(workers_, [](const Process& worker) { return worker->spent(); });
     for (const Process& worker : workers_) {
       if (next_unit_ < end && !worker->busy()) worker->assign({.unit = next_unit_++});
     }

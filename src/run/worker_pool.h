@@ -23,6 +23,7 @@ struct PoolOptions {
   int jobs = 1;
   double timeout_seconds = 120;  // For each item. Zero means no limit, here and below.
   int64_t memory_mb = 4096;      // What a worker may allocate.
+  size_t units_per_worker = 0;   // After so many, a fresh worker takes over.
   bool in_process = false;       // No fork, and so no protection: for debuggers.
   bool show_warnings = false;    // LibTorch's, which a run of every operator has dozens of.
 };
@@ -65,7 +66,7 @@ class WorkerPool {
   // Returns false to stop the run.
   using Receive = std::function<bool(UnitOutput output)>;
 
-  // Workers start when they are first needed, and last until the pool ends.
+  // Workers start when they are first needed, and last from one run to the next.
   WorkerPool(PoolOptions options, Work work);
   WorkerPool(const WorkerPool&) = delete;
   WorkerPool& operator=(const WorkerPool&) = delete;

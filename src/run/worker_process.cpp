@@ -100,8 +100,13 @@ WorkerProcess::~WorkerProcess() {
 void WorkerProcess::assign(UnitOutput output) {
   const Assignment assignment{.unit = output.unit, .skip = output.results.size()};
   output_ = std::move(output);
+  ++units_;
   seconds_in_step_ = 0;
   send(socket_, &assignment, sizeof assignment, MSG_NOSIGNAL);  // `read` notices a failure.
+}
+
+bool WorkerProcess::spent() const {
+  return !alive() || (!busy() && units_ == options_.units_per_worker);
 }
 
 UnitOutput WorkerProcess::take_output() { return std::exchange(output_, std::nullopt).value(); }

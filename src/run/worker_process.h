@@ -28,6 +28,8 @@ class WorkerProcess {
   void assign(UnitOutput output);
   bool busy() const { return output_.has_value(); }
   bool alive() const { return pid_ > 0; }
+  // Whether it is dead, or has done all the units that one worker may.
+  bool spent() const;
   int socket() const { return socket_; }
 
   // Takes what has arrived. A death is given its result, and is `Done` if that ends the unit.
@@ -59,6 +61,7 @@ class WorkerProcess {
   int wait_status_ = 0;
   int64_t inherited_bytes_ = 0;
 
+  size_t units_ = 0;
   std::optional<UnitOutput> output_;
   std::string stream_;
   uint64_t received_ = 0;

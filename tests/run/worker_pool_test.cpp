@@ -205,6 +205,22 @@ TEST(WorkerPool, AFailedPreparationEndsItsUnitAlone) {
                                    is("item", Verdict::Pass)));
 }
 
+TEST(WorkerPool, ReplacesAWorkerThatHasDoneItsShare) {
+  const auto count_units = [](size_t /*unit*/, Worker& worker) {
+    static int64_t done = 0;
+    worker.run({}, [] { return Result{.permutations = ++done}; });
+  };
+  const auto counts_with = [&](const PoolOptions& options) {
+    std::vector<int64_t> counts;
+    for (const Result& result : run_all(options, 5, count_units)) {
+      counts.push_back(result.permutations);
+    }
+    return counts;
+  };
+  EXPECT_THAT(counts_with({.units_per_worker = 2}), ElementsAre(1, 2, 1, 2, 1));
+  EXPECT_THAT(counts_with({}), ElementsAre(1, 2, 3, 4, 5));
+}
+
 TEST(WorkerPool, KeepsOrderAndEveryFieldForAnyJobs) {
   const auto work = [](size_t unit, Worker& worker) {
     if (unit % 7 == 0) usleep(5000);

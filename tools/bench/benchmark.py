@@ -16,6 +16,7 @@ from typing import Any
 from measure import Command, Measurement, measure
 
 CHECKS = "operator,backward,forward_ad"
+FUZZ_CHECKS = ("operator,backward", "compiled")
 SCALE = 10
 
 Rows = Iterator[tuple[str, str]]
@@ -104,11 +105,20 @@ class Benchmark:
         yield f"{SCALE} times the cases", describe(run)
         yield f"{SCALE} times the cases / once", f"{run.seconds / self._one_job.seconds:.1f}x"
 
-    def fuzz(self) -> Rows:
-        programs, checks = self._options.programs, self._options.fuzz_checks
+    def _campaign(self, checks: str, programs: int) -> Measurement:
         command = [self._cct, "fuzz", "--programs", str(programs), "--checks", checks]
-        run = measure([*command, "--jobs", "1", "--out", self._scratch / "fuzz"], repeats=1)
-        yield f"cct fuzz, {checks}, one job", f"{programs / run.seconds:.0f} programs/s"
+        return measure([*command, "--jobs", "2", "--out", self._scratch / "fuzz"], repeats=1)
+
+    def fuzz(self) -> Rows:
+        programs = self._options.programs
+        for checks in FUZZ_CHECKS:
+            run = self._campaign(checks, programs)
+            yield f"cct fuzz --jobs 2, {checks}", f"{programs / run.seconds:.0f} programs/s"
+
+    def campaign(self) -> Rows:
+        for programs in (self._options.programs, SCALE * self._options.programs):
+            run = self._campaign(FUZZ_CHECKS[0], programs)
+            yield f"cct fuzz --jobs 2, {programs} programs", describe(run)
 
 
 PARTS: dict[str, Callable[[Benchmark], Rows]] = {
@@ -119,6 +129,7 @@ PARTS: dict[str, Callable[[Benchmark], Rows]] = {
     "latency": Benchmark.latency,
     "scaling": Benchmark.scaling,
     "fuzz": Benchmark.fuzz,
+    "campaign": Benchmark.campaign,
 }
 
 
@@ -135,8 +146,7 @@ def parse_arguments() -> argparse.Namespace:
         "--reuse-peer", action="store_true", help="take the Python checker's last time on this file"
     )
     parser.add_argument("--operator", default="aten::gather", help="for the part `latency`")
-    parser.add_argument("--programs", type=int, default=1000, help="for the part `fuzz`")
-    parser.add_argument("--fuzz-checks", default="operator,backward", help="for the part `fuzz`")
+    parser.add_argument("--programs", type=int, default=10_000, help="for `fuzz` and `campaign`")
     parser.add_argument("--build", type=Path, required=True, help=argparse.SUPPRESS)
     options = parser.parse_args()
     options.parts = options.parts.split(",")
