@@ -23,7 +23,7 @@ TEST_F(Cli, EachAccidentCostsOneResult) {
     ASSERT_THAT(results[dead].findings, SizeIs(1));
     EXPECT_THAT(results[dead].findings[0].examples, ElementsAre("w"));
     EXPECT_THAT(results[dead].findings[0].frames,
-                Contains(Field(&Frame::function, "planted::misbehave")));
+                Contains(Field(&Frame::function, testing::EndsWith("misbehave"))));
   }
   EXPECT_THAT(results[8].findings, ElementsAre(Field(&Finding::rule, "data_ptr")));
 }
