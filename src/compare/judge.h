@@ -20,7 +20,7 @@ at::Tensor find_tensor(const NamedTensors& tensors, std::string_view name);
 // made at most once, and only when values differ.
 struct Reruns {
   std::function<NamedTensors()> precise{};  // In double precision.
-  std::function<NamedTensors()> again{};  // With other random numbers, if the sides may differ so.
+  std::function<NamedTensors()> again{};    // With other random numbers and unwritten memory.
 };
 
 // How one tensor differs from its reference.

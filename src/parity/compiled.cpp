@@ -7,6 +7,7 @@
 
 #include "core/breadcrumbs.h"
 #include "core/checks.h"
+#include "core/filled_memory.h"
 #include "core/random.h"
 #include "parity/compilers.h"
 #include "parity/harness.h"
@@ -217,6 +218,7 @@ const bool registered = register_check(std::make_unique<CompiledCheck>());
 
 Result compare_compiled(const Subject& subject, const Sample& sample, const Compiler& compiler,
                         const ParitySettings& settings) {
+  const FilledMemory memory;
   Trial trial(subject, sample, compiler, settings);
   Result result = trial.run(/*try_second_size=*/true);
   if (result.findings.empty()) return result;

@@ -7,6 +7,7 @@
 #include "compare/flags.h"
 #include "compare/judge.h"
 #include "core/checks.h"
+#include "core/filled_memory.h"
 #include "core/random.h"
 #include "core/slots.h"
 #include "core/text.h"
@@ -57,6 +58,7 @@ class DeviceComparison {
 
   Result run() && {
     const ComparableExecution comparable;
+    const FilledMemory memory;
     open_device(on_device_.device);
     const DeviceRun expected = run_on_device(*subject_, *sample_, on_cpu_);
     if (expected.steps.empty()) {
@@ -78,6 +80,7 @@ class DeviceComparison {
     SecondOpinion precise(
         [&] { return run_on_device(*subject_, to_double(*subject_, *sample_), on_cpu_); });
     SecondOpinion again([&] {
+      const FilledMemory unlike_the_first(FilledMemory::With::Zeros);
       DeviceRunOptions other = on_cpu_;
       ++other.generator_seed;
       return run_on_device(*subject_, *sample_, other);

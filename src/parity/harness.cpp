@@ -7,6 +7,7 @@
 #include <algorithm>
 
 #include "core/breadcrumbs.h"
+#include "core/filled_memory.h"
 #include "core/random.h"
 #include "core/text.h"
 
@@ -42,21 +43,6 @@ c10::IValue numbers_as_tensors(const c10::IValue& value) {
   for (c10::IValue& item : items) item = numbers_as_tensors(item);
   return c10::ivalue::Tuple::create(std::move(items));
 }
-
-// Fills the memory of `empty` with NaN, so that a result which leaves some unwritten shows.
-class PoisonedAllocations {
- public:
-  PoisonedAllocations() {
-    at::globalContext().setDeterministicAlgorithms(true, /*warn_only=*/true);
-  }
-  PoisonedAllocations(const PoisonedAllocations&) = delete;
-  PoisonedAllocations& operator=(const PoisonedAllocations&) = delete;
-  ~PoisonedAllocations() { at::globalContext().setDeterministicAlgorithms(was_on_, warned_only_); }
-
- private:
-  bool was_on_ = at::globalContext().deterministicAlgorithms();
-  bool warned_only_ = at::globalContext().deterministicAlgorithmsWarnOnly();
-};
 
 template <class Function>
 auto in_phase(const char* phase, Function function) {
@@ -197,7 +183,7 @@ Reruns Harness::reruns(const std::function<NamedTensors(Harness&)>& run) const {
   Setup again = setup_;
   ++again.draw;
   return {.precise = rerun(precise), .again = [run_again = rerun(again)] {
-            const PoisonedAllocations poisoned;
+            const FilledMemory unlike_the_first(FilledMemory::With::Zeros);
             return run_again();
           }};
 }

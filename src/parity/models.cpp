@@ -7,6 +7,7 @@
 
 #include <algorithm>
 
+#include "core/filled_memory.h"
 #include "parity/harness.h"
 #include "parity/saved_model.h"
 
@@ -73,6 +74,7 @@ void run_candidate(Harness& candidate, int runs, Observation expected, bool comp
 
 Result compare_models(const Subject& reference, const Subject& candidate, const Sample& sample,
                       const ParitySettings& settings) {
+  const FilledMemory memory;
   std::string no_gradients;
   for (const Subject* side : {&reference, &candidate}) {
     if (settings.level == Level::Gradients && !abilities_of(*side).gradients) {

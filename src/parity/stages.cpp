@@ -9,6 +9,7 @@
 
 #include "core/breadcrumbs.h"
 #include "core/checks.h"
+#include "core/filled_memory.h"
 #include "core/random.h"
 #include "core/text.h"
 #include "parity/divergence.h"
@@ -258,6 +259,7 @@ class StageRun {
 
 Result compare_stages(const Subject& subject, const Sample& sample, const StageOptions& options,
                       const ParitySettings& settings) {
+  const FilledMemory memory;
   StageRun run(subject, sample, options, settings);
   Result result = run.run();
   if (!options.save_to.empty()) run.save(options.save_to);

@@ -183,6 +183,13 @@ TEST(Compiled, UninitializedMemoryIsInconclusive) {
   EXPECT_EQ(verify(unwritten, filling, {input({5})}).verdict, Verdict::Inconclusive);
 }
 
+TEST(Compiled, CatchesACandidateThatLeavesMemoryUnwritten) {
+  const auto zeros = [](const at::Tensor& x) { return at::zeros_like(x); };
+  const Planted forgetful(
+      [](const auto&, const Tensors& inputs) { return Tensors{at::empty_like(inputs[0])}; });
+  EXPECT_EQ(verify(zeros, forgetful, {input({5})}).verdict, Verdict::Violation);
+}
+
 TEST(Compiled, DeclinesATraceThatLeavesOutAResize) {
   const auto growing = [](const at::Tensor& x) {
     return x.new_zeros({1}).resize_({3}).fill_(1) * x;
