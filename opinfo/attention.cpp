@@ -44,8 +44,9 @@ CCT_REGISTER(attention, registry) {
     s.add("dropout_mask", fixed_heads(s), fixed_heads(s), heads(s), kw("dropout_p", 0.5),
           kw("dropout_mask", s.mask({3, 3})));
   });
-  op("aten::_scaled_dot_product_flash_attention_for_cpu").samples(attentions);
+  op("aten::_scaled_dot_product_flash_attention_for_cpu").devices({"cpu"}).samples(attentions);
   op("aten::_scaled_dot_product_flash_attention_for_cpu_backward")
+      .devices({"cpu"})
       .samples(backward_of("aten::_scaled_dot_product_flash_attention_for_cpu",
                            first_of(attentions),
                            {{"out", saved_output(0)}, {"logsumexp", saved_output(1)}}));

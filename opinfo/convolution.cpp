@@ -153,6 +153,7 @@ CCT_REGISTER(convolution, registry) {
   registry.op("aten::slow_conv3d_forward").real_only().samples(slow_convolutions(3));
 
   registry.op("aten::_nnpack_spatial_convolution")
+      .devices({"cpu"})
       .dtypes({at::kFloat})
       .samples([](SampleBuilder& s) {
         s.add("image", conv_input(s, 2), conv_weight(s, 2), s.constant({2}), /*padding=*/0);

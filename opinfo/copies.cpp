@@ -47,7 +47,7 @@ CCT_REGISTER(copies, registry) {
     s.add("widen", s.tensor({2, 3}), s.constant({1}).to(widest(s)));
     s.add("unchanged", s.tensor({2}), s.constant({1}));
   });
-  registry.op("aten::_to_cpu").samples([](SampleBuilder& s) {
+  registry.op("aten::_to_cpu").devices({"cpu"}).samples([](SampleBuilder& s) {
     s.add("two", Tensors{s.tensor({2}), s.tensor({})});
   });
   for (const char* name : {"aten::_cast_Byte", "aten::_cast_Char", "aten::_cast_Short",
@@ -59,11 +59,15 @@ CCT_REGISTER(copies, registry) {
     registry.op(name).real_only().nonsmooth(kRounds).samples(
         [](SampleBuilder& s) { s.add("vector", s.tensor({3})); });
   }
-  registry.op("aten::_autocast_to_reduced_precision").real_only().samples([](SampleBuilder& s) {
-    s.add("enabled", s.tensor({3}), false, true, at::kHalf, at::kBFloat16);
-    s.add("disabled", s.tensor({3}), false, false, at::kHalf, at::kBFloat16);
-  });
+  registry.op("aten::_autocast_to_reduced_precision")
+      .devices({"cpu"})
+      .real_only()
+      .samples([](SampleBuilder& s) {
+        s.add("enabled", s.tensor({3}), false, true, at::kHalf, at::kBFloat16);
+        s.add("disabled", s.tensor({3}), false, false, at::kHalf, at::kBFloat16);
+      });
   registry.op("aten::_autocast_to_full_precision")
+      .devices({"cpu"})
       .dtypes({at::kBFloat16, at::kFloat})
       .samples([](SampleBuilder& s) { s.add("enabled", s.tensor({3}), false, true); });
 }

@@ -82,6 +82,7 @@ void add_observers(Registry& registry) {
       .expect(reads_values("item", "the scale that it returns as a number"))
       .samples([](SampleBuilder& s) { s.add("vector", s.constant({4})); });
   entry("aten::choose_qparams_optimized")
+      .devices({"cpu"})
       .expect(raw_kernel_as_composite())
       .samples([](SampleBuilder& s) {
         s.add("vector", s.constant({4}), /*numel=*/4, /*n_bins=*/8, /*ratio=*/0.2, /*bit_width=*/4);

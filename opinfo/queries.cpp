@@ -34,18 +34,26 @@ CCT_REGISTER(metadata, registry) {
           {"aten::sym_numel", "aten::sym_storage_offset", "aten::is_distributed",
            "aten::is_inference", "aten::is_leaf", "aten::is_neg", "aten::is_signed",
            "aten::_is_zerotensor", "aten::output_nr", "aten::retains_grad", "aten::_version",
-           "aten::_debug_has_internal_overlap",
-
-           "aten::cudnn_is_acceptable", "aten::data"},
+           "aten::_debug_has_internal_overlap", "aten::data"},
           one_matrix);
+  // Another device rightly gives these another answer.
+  registry.op("aten::cudnn_is_acceptable")
+      .devices({"cpu"})
+      .dtypes({at::kFloat})
+      .samples(one_matrix);
+  registry.op("aten::get_device")
+      .since("2.14")
+      .devices({"cpu"})
+      .dtypes({at::kFloat})
+      .samples(one_matrix);
   aliases(registry, {"aten::is_complex", "aten::is_floating_point", "aten::is_conj"}, one_matrix);
   registry.op("aten::_shape_as_tensor")
       .dtypes({at::kFloat})
       .samples(one_matrix)
       .expect(filled_through_a_pointer());
   registry.op("aten::sym_is_contiguous").since("2.9").dtypes({at::kFloat}).samples(one_matrix);
-  for (const char* name : {"aten::dim", "aten::numel", "aten::storage_offset", "aten::get_device",
-                           "aten::is_contiguous"}) {
+  for (const char* name :
+       {"aten::dim", "aten::numel", "aten::storage_offset", "aten::is_contiguous"}) {
     registry.op(name).since("2.14").dtypes({at::kFloat}).samples(one_matrix);
   }
   registry.op("aten::is_contiguous.memory_format")

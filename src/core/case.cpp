@@ -33,7 +33,8 @@ bool may_run_on(const OpInfo* entry, const std::string& device_type) {
 }  // namespace
 
 Result run_case(const Case& test_case, const Check& check, const Options& options) {
-  if (check.name() == "device" && !may_run_on(test_case.entry, device_type_of(options))) {
+  const bool is_device = check.name() == "device";
+  if (is_device && !may_run_on(test_case.entry, device_type_of(options))) {
     return {.name = test_case.name,
             .op = test_case.subject->name(),
             .check = check.name(),
@@ -49,7 +50,7 @@ Result run_case(const Case& test_case, const Check& check, const Options& option
                             with_tolerance ? *with_tolerance : options);
   result.name = test_case.name;
   if (result.verdict == Verdict::Error && test_case.speculative) {
-    if (const auto message = refusal(test_case, check.needs_gradients())) {
+    if (const auto message = refusal(test_case, is_device || check.needs_gradients())) {
       result.verdict = Verdict::NotApplicable;
       result.reason = "the subject refuses this derived case: " + *message;
     }

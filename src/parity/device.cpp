@@ -128,12 +128,36 @@ class DeviceComparison {
         actual.steps.size());
   }
 
+  // Some of the CPU's own kernels take their inputs to be contiguous.
+  bool agrees_with_contiguous_run(const DeviceRun& actual) const {
+    Sample contiguous = *sample_;
+    bool changed = false;
+    contiguous.args = map_tensors(sample_->args, [&](const at::Tensor& tensor) {
+      if (tensor.layout() != at::kStrided || tensor.is_contiguous()) return tensor;
+      changed = true;
+      return tensor.detach().contiguous().requires_grad_(tensor.requires_grad());
+    });
+    if (!changed) return false;
+    const DeviceRun expected = run_on_device(*subject_, contiguous, on_cpu_);
+    Judge judge(comparison_);
+    for (size_t i = 0; i < std::min(actual.steps.size(), expected.steps.size()); ++i) {
+      judge.compare(actual.steps[i].tensors, expected.steps[i].tensors, actual.steps[i].phase);
+    }
+    return !expected.steps.empty() && judge.result().verdict == Verdict::Pass;
+  }
+
   void explain(const DeviceRun& actual) {
+    const bool suspect_cpu = agrees_with_contiguous_run(actual);
     const Culprits culprits = find_culprits(*subject_, *sample_, on_device_, comparison_,
                                             actual.failure ? failure_message(actual) : "");
     const std::string device = on_device_.device.str();
     for (size_t i = 0; i < result_.findings.size(); ++i) {
       Finding& finding = result_.findings[i];
+      if (suspect_cpu && finding.rule != kThrows && finding.rule != kWrongDevice) {
+        finding.fix = "look at the CPU first. It agrees with " + device +
+                      " when the inputs are contiguous, so its result depends on their strides.";
+        continue;
+      }
       // A wrong result may be what a later call trips over.
       const bool is_throw = finding.rule == kThrows && !culprits.differs;
       const std::optional<Culprit>& culprit = is_throw ? culprits.throws : culprits.differs;

@@ -38,8 +38,8 @@ bool needs_its_storage(const at::Tensor& tensor, c10::ArrayRef<at::Tensor> all) 
   const auto is_alias = [&](const at::Tensor& other) {
     return is_plain(other) && other.is_alias_of(tensor);
   };
-  return !tensor.is_non_overlapping_and_dense() || tensor.is_conj() || tensor.is_neg() ||
-         std::ranges::count_if(all, is_alias) > 1;
+  return !tensor.is_non_overlapping_and_dense() || tensor.storage().nbytes() != tensor.nbytes() ||
+         tensor.is_conj() || tensor.is_neg() || std::ranges::count_if(all, is_alias) > 1;
 }
 
 }  // namespace
@@ -91,8 +91,9 @@ Tensors copy_to(c10::Device device, c10::ArrayRef<at::Tensor> tensors) {
       continue;
     }
     at::Tensor& whole = storages[{tensor.storage().unsafeGetStorageImpl(), tensor.scalar_type()}];
-    if (!whole.defined())
+    if (!whole.defined()) {
       whole = at::empty({0}, tensor.options()).set_(tensor.storage()).to(device);
+    }
     at::Tensor copy = whole.as_strided(tensor.sizes(), tensor.strides(), tensor.storage_offset());
     if (tensor.is_conj()) copy = copy.conj();
     if (tensor.is_neg()) copy = copy._neg_view();

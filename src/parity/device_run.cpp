@@ -23,7 +23,7 @@ bool stays_on_cpu(const Subject& subject, const Slot& slot) {
   if (subject.schema() == nullptr) return false;
   return slot.name == "batch_sizes" || slot.name == "tensor_indices_or_sections" ||
          (slot.name == "scalars" && subject.name().starts_with("aten::_foreach_addc")) ||
-         (slot.name == "lengths" && subject.name() == "aten::_pack_padded_sequence");
+         (slot.name == "lengths" && subject.name().starts_with("aten::_pack_padded_sequence"));
 }
 
 // The sample with its device arguments, such as a factory's, set to `device`.

@@ -118,6 +118,34 @@ TEST(Device, KeepsStridesSoThatAKernelThatIgnoresThemShows) {
   EXPECT_EQ(check(on("toy"), "aten::abs", values.slice(0, 0, 4, 2)).verdict, Verdict::Violation);
 }
 
+TEST(Device, KeepsOffsetsSoThatAKernelThatIgnoresThemShows) {
+  const Tensor tail = at::arange(4.0).slice(0, 1);
+  EXPECT_EQ(check(on("toy"), "aten::abs", tail).verdict, Verdict::Pass);
+  const auto wrong = plant("abs", [](const Tensor& x) {
+    return x.as_strided(x.sizes(), x.strides(), 0).cpu().abs().to(x.device());
+  });
+  EXPECT_THAT(check(on("toy"), "aten::abs", tail).findings,
+              ElementsAre(Field(&Finding::fix, "mend aten::abs on toy.")));
+}
+
+TEST(Device, PointsAtTheCpuWhenItIsTheSideThatIgnoresStrides) {
+  const auto careless_on_cpu = [](const Tensor& x) {
+    return (x.is_cpu() ? x.as_strided(x.sizes(), {1}) : x).abs();
+  };
+  EXPECT_THAT(check(on("toy"), careless_on_cpu, at::arange(4.0).slice(0, 0, 4, 2)).findings,
+              ElementsAre(Field(&Finding::fix, HasSubstr("look at the CPU first"))));
+}
+
+TEST(Device, DoubtsMemoryThatTheCpuLeavesUnwritten) {
+  const auto forgetful_on = [](c10::DeviceType type) {
+    return [type](const Tensor& x) {
+      return x.device().type() == type ? at::empty_like(x) : at::ones_like(x);
+    };
+  };
+  EXPECT_EQ(check(on("toy"), forgetful_on(c10::kCPU), input()).verdict, Verdict::Inconclusive);
+  EXPECT_EQ(check(on("toy"), forgetful_on(c10::kPrivateUse1), input()).verdict, Verdict::Violation);
+}
+
 TEST(Device, NamesAKernelThatThrows) {
   const auto missing = plant("exp", [](const Tensor&) -> Tensor { TORCH_CHECK(false, "not yet"); });
   EXPECT_THAT(check(
@@ -164,6 +192,15 @@ TEST(Device, KeepsADeferredFailureOutOfTheNextRun) {
 
 TEST(Device, BlamesTheSampleWhenTheCpuThrows) {
   EXPECT_EQ(check(on("toy"), "aten::mm", input(), input()).verdict, Verdict::Error);
+}
+
+TEST(Device, LeavesOutADerivedCaseThatTheCpuRefusesUnderAutograd) {
+  const Check& device = *find_checks({"device"}).value().front();
+  const Case strided{
+      .subject = operator_subject("aten::as_strided_scatter"),
+      .sample = {.args = {noncontiguous(input()), at::ones({1}), Ints{1}, Ints{1}, c10::IValue()}},
+      .speculative = true};
+  EXPECT_THAT(run_case(strided, device, on("toy")).reason, HasSubstr("refuses this derived case"));
 }
 
 TEST(Device, SaysWhatTheCpuCouldNotDifferentiate) {
