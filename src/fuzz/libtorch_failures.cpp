@@ -4,6 +4,7 @@
 #include "core/checks.h"
 #include "core/text.h"
 #include "fuzz/known_failures.h"
+#include "fuzz/program.h"
 
 namespace cct::fuzz {
 namespace {
@@ -127,6 +128,8 @@ std::vector<ProgramFailure> derivative_errors() {
 }
 
 std::vector<ProgramFailure> torchscript_failures() {
+  constexpr const char* kUnusedChunk =
+      "TorchScript's derivative of chunk fails if a piece is unused";
   return {
       {.kinds = "complex*",
        .phase = "backward",
@@ -134,15 +137,19 @@ std::vector<ProgramFailure> torchscript_failures() {
       {.kinds = "empty",
        .phase = "backward",
        .failure = when_compiled("TorchScript's derivatives fail on some empty tensors")},
-      {.operators = "aten::clamp*,aten::clip*,aten::threshold*",
+      {.operators = "aten::clamp*,aten::clip*,aten::threshold*,aten::hardswish*",
        .phase = "backward",
        .failure =
-           when_compiled("TorchScript's derivatives of clamp and threshold are other masks")},
+           when_compiled("TorchScript's derivatives of piecewise functions use other masks")},
       {.phase = "backward",
        .failure = when_compiled("TorchScript's derivative differs at a tie or a singular point",
                                 "aten::std,aten::pow,aten::max,aten::min,aten::hardtanh")},
-      {.message = "*tensor does not have a device*",
-       .failure = when_compiled("TorchScript's derivative of chunk fails if a piece is unused")},
+      {.message = "*tensor does not have a device*", .failure = when_compiled(kUnusedChunk)},
+      {.operators = "aten::chunk",
+       .message = "*returned an invalid gradient*",
+       .failure = when_compiled(kUnusedChunk)},
+      {.message = "*element 0 of tensors does not require grad*",
+       .failure = when_compiled("TorchScript takes a function of integers to require grad")},
       {.operators = kWrites,
        .message = "*a view of a leaf Variable*,*modified by an inplace operation*",
        .failure =
@@ -180,6 +187,7 @@ bool is_known_to_overrun(const c10::OperatorHandle& op, c10::ArrayRef<at::Tensor
   const std::string& name = op.operator_name().name;
   const at::Tensor& self = operands.front();
   if (name == "aten::pdist") return self.numel() == 0;
+  if (is_attention(op)) return operands.at(1).size(-2) != operands.at(2).size(-2);
   if (name == "aten::median" || name == "aten::nanmedian") {
     return std::ranges::count(self.strides(), 0) > 0;
   }

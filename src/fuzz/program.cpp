@@ -159,6 +159,10 @@ Tensors call_node(const Node& node, c10::ArrayRef<at::Tensor> tensors) {
   return results;
 }
 
+bool is_attention(const c10::OperatorHandle& op) {
+  return op.operator_name().name == "aten::scaled_dot_product_attention";
+}
+
 std::string program_name(uint64_t seed) { return absl::StrCat("program/", seed); }
 
 std::string value_name(const Program& program, Value value) {
@@ -210,10 +214,11 @@ Program pruned(Program program) {
 
 SubjectPtr program_subject(Program program) {
   const auto needs_its_sizes = [](const Node& node) {
-    return node.operands.size() > kMaxOperandsToResize;
+    return node.operands.size() > kMaxOperandsToResize || is_attention(node.op);
   };
-  if (std::ranges::any_of(program.nodes, needs_its_sizes))
+  if (std::ranges::any_of(program.nodes, needs_its_sizes)) {
     return std::make_shared<FixedSizeSubject>(std::move(program));
+  }
   return std::make_shared<ProgramSubject>(std::move(program));
 }
 

@@ -68,6 +68,9 @@ Stack bind_operands(const Node& node, c10::ArrayRef<at::Tensor> tensors);
 // Calls the operator, and returns the tensors among its results.
 Tensors call_node(const Node& node, c10::ArrayRef<at::Tensor> tensors);
 
+// Attention does not check that its keys and values are as many, and overruns its buffers if not.
+bool is_attention(const c10::OperatorHandle& op);
+
 // "program/17".
 std::string program_name(uint64_t seed);
 

@@ -25,6 +25,14 @@ Sample shortened(const Sample& sample, int64_t size) {
   return shorter;
 }
 
+// A size that a list repeats, as `kernel_size` does the weight's, cannot change on its own. Some
+// kernels do not check, and read out of bounds.
+bool is_spelled_out(const Sample& sample, int64_t size) {
+  return std::ranges::any_of(sample.args, [size](const c10::IValue& arg) {
+    return arg.isIntList() && std::ranges::count(arg.toIntVector(), size) > 0;
+  });
+}
+
 std::optional<Sample> guess_resized(const Harness& harness) {
   if (const auto* subject = dynamic_cast<const Resizable*>(&harness.subject())) {
     return subject->resized(harness.sample());
@@ -39,7 +47,8 @@ std::optional<Sample> guess_resized(const Harness& harness) {
       return std::nullopt;
     }
     const at::IntArrayRef sizes = tensor.sizes();
-    const auto* found = std::ranges::find_if(sizes, [](int64_t n) { return n > 1; });
+    const auto* found = std::ranges::find_if(
+        sizes, [&](int64_t n) { return n > 1 && !is_spelled_out(harness.sample(), n); });
     if (!size && found != sizes.end()) size = *found;
   }
   return size ? std::optional(shortened(harness.sample(), *size)) : std::nullopt;
@@ -48,6 +57,14 @@ std::optional<Sample> guess_resized(const Harness& harness) {
 GraphPtr trace_of(Harness& harness) {
   const GeneratorScope generator(harness.setup().seed);
   return trace(harness.model());
+}
+
+// A trace leaves out the resizing of an `out` that no longer fits.
+bool resizes_an_argument(const SecondSize& second) {
+  return !std::ranges::equal(second.harness->slots(), second.expected.inputs_after,
+                             [](const Slot& before, const NamedTensor& after) {
+                               return before.tensor.is_same_size(after.tensor);
+                             });
 }
 
 }  // namespace
@@ -60,6 +77,7 @@ std::optional<SecondSize> find_second_size(Harness& first) {
                           std::make_unique<Harness>(first.subject(), *sample, first.setup())};
     if (!same_computation(*trace_of(*second.harness), *trace_of(first))) return std::nullopt;
     second.expected = second.harness->observe_eager();
+    if (resizes_an_argument(second)) return std::nullopt;
     return second;
   } catch (const std::exception&) {
     return std::nullopt;  // The subject does not take those sizes.

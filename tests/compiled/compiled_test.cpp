@@ -216,6 +216,27 @@ TEST(Compiled, TriesASecondSizeWhereTheSubjectAllows) {
   EXPECT_THAT(verify(reads_its_size, find_compiler("torchscript"), {input({5, 2})}), Passes());
 }
 
+TEST(Compiled, KeepsASizeThatAnArgumentRepeats) {
+  const auto sizes_tried = [](const Ints& listed) {
+    std::set<Ints> tried;
+    const auto record = [&](const at::Tensor& x, const Ints& /*sizes*/) {
+      tried.insert(x.sizes().vec());
+      return x.sin();
+    };
+    EXPECT_THAT(check(with("torchscript"), record, input({5, 3}), listed), Passes());
+    return tried;
+  };
+  EXPECT_THAT(sizes_tried({1}), ElementsAre(Ints{4, 3}, Ints{5, 3}));
+  EXPECT_THAT(sizes_tried({5}), ElementsAre(Ints{5, 2}, Ints{5, 3}));
+}
+
+TEST(Compiled, DropsASecondSizeThatEagerResizesOutFor) {
+  const Tensors pieces = {at::zeros({2, 2}), at::zeros({2, 1})};
+  EXPECT_THAT(
+      check(with("torchscript"), "aten::unsafe_split.Tensor_out", at::ones({2, 3}), 2, 1, pieces),
+      Passes());
+}
+
 class SevenRows : public Subject, public Resizable {
  public:
   std::string name() const override { return "seven_rows"; }

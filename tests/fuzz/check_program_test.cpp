@@ -3,6 +3,8 @@
 #include <gmock/gmock.h>
 
 #include "core/checks.h"
+#include "fuzz/evaluation.h"
+#include "parity/resizable.h"
 #include "programs.h"
 
 namespace cct::fuzz {
@@ -39,6 +41,21 @@ TEST(CheckProgram, DoubtsADifferenceOnlyIfBothWideningAndNudgingRemoveIt) {
   EXPECT_EQ(verdict(is_tied), Verdict::Violation);
   EXPECT_EQ(verdict([&](const at::Tensor& x) { return is_narrow(x) && is_tied(x); }),
             Verdict::Inconclusive);
+}
+
+TEST(CheckProgram, NeverGivesAttentionMoreValuesThanKeys) {
+  const auto attention = [](int64_t keys) {
+    Builder b;
+    const Value key = b.input(at::ones({1, 1, keys, 2}));
+    const Value value = b.constant(at::ones({1, 1, 3, 2}));
+    Program program = b.returning(b.call("aten::scaled_dot_product_attention", key, key));
+    program.nodes[0].operands.push_back({.argument = 2, .value = value});
+    return program;
+  };
+  EXPECT_TRUE(is_valid(attention(3), /*compares_values=*/false));
+  EXPECT_FALSE(is_valid(attention(2), /*compares_values=*/false));
+  const SubjectPtr subject = program_subject(attention(3));
+  EXPECT_EQ(dynamic_cast<const Resizable&>(*subject).resized({}), std::nullopt);
 }
 
 TEST(CheckProgram, BlamesFiniteDifferencesOnAKinkOnlyIfTheyAgreeNearIt) {
