@@ -5,6 +5,8 @@
 namespace cct::opinfo {
 namespace {
 
+constexpr const char* kNoDerivative = "LibTorch declares it non-differentiable";
+
 void add_error_functions(Registry& registry) {
   unary(registry, "aten::erf").real_only();
   unary(registry, "aten::erfc").real_only();
@@ -61,7 +63,7 @@ void add_bessel_functions(Registry& registry) {
        {"airy_ai", "bessel_j0", "bessel_j1", "bessel_y0", "bessel_y1", "modified_bessel_i0",
         "modified_bessel_i1", "modified_bessel_k0", "modified_bessel_k1",
         "scaled_modified_bessel_k0", "scaled_modified_bessel_k1", "spherical_bessel_j0"}) {
-    unary(registry, "aten::special_" + name, kPositive).real_only();
+    unary(registry, "aten::special_" + name, kPositive).real_only().nonsmooth(kNoDerivative);
   }
 
   alias(registry, "aten::special_i0", "aten::i0");
@@ -74,9 +76,12 @@ void add_polynomials(Registry& registry) {
         "shifted_chebyshev_polynomial_u", "shifted_chebyshev_polynomial_v",
         "shifted_chebyshev_polynomial_w", "hermite_polynomial_h", "hermite_polynomial_he",
         "laguerre_polynomial_l", "legendre_polynomial_p"}) {
-    registry.op("aten::special_" + name).real_only().samples([](SampleBuilder& s) {
-      s.add("degrees", s.tensor({3}, kProbability), integers({3}, {0, 1, 4}));
-    });
+    registry.op("aten::special_" + name)
+        .real_only()
+        .nonsmooth(kNoDerivative)
+        .samples([](SampleBuilder& s) {
+          s.add("degrees", s.tensor({3}, kProbability), integers({3}, {0, 1, 4}));
+        });
   }
 }
 

@@ -257,9 +257,11 @@ class Gradcheck final : public Check {
     Sample wide = to_double(subject, sample);
     wide.args = map_tensors(wide.args, shiftable);
     Result first = examine(ExperimentKind::Backward, subject, wide, options);
-    if (first.verdict == Verdict::Error &&
-        !PlainRun(ExperimentKind::Backward, subject, sample, options.seed).failure()) {
-      return verdict_because(Verdict::NotApplicable, "in double precision, " + first.reason);
+    if (first.verdict == Verdict::Error) {
+      return PlainRun(ExperimentKind::Backward, subject, sample, options.seed)
+          .failure()
+          .value_or(
+              verdict_because(Verdict::NotApplicable, "in double precision, " + first.reason));
     }
     if (first.verdict != Verdict::Pass || setting(options, "gradcheck-order") == "1") return first;
 

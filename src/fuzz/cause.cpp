@@ -47,7 +47,8 @@ std::string outline(std::string_view message) {
   for (const char c : message) {
     if (kept.size() == kOutlineLength) break;
     if (c == ']' && depth > 0) --depth;
-    if (depth == 0 && !absl::ascii_isdigit(c)) kept += c;
+    const char shown = absl::ascii_isdigit(c) ? '#' : c;
+    if (depth == 0 && (shown != '#' || !kept.ends_with('#'))) kept += shown;
     if (c == '[') ++depth;
   }
   return kept;

@@ -52,6 +52,33 @@ bool is_at_a_kink(const Check& check, const Subject& subject, const Sample& samp
   return !is_failure(run_check(check, subject, nudged(sample, kOffAKink, random), options).verdict);
 }
 
+// The program with a fixed offset of up to `distance` added to whatever a node computes from.
+SubjectPtr with_offsets(const Program& program, double distance) {
+  return program_subject(program, [&program, distance](size_t position, Tensors& operands) {
+    const Node& node = program.nodes[position];
+    Random random(derive_seed(program.seed, std::to_string(position)));
+    // A view or a write needs its first operand itself.
+    for (size_t i = node.op.schema().hasAnyAliasInfo() ? 1 : 0; i < operands.size(); ++i) {
+      at::Tensor& operand = operands[i];
+      if (!operand.requires_grad()) continue;
+      // Adding zero would lose the sign of a zero, which picks the side of a branch cut.
+      operand = distance == 0
+                    ? operand.clone()
+                    : operand + random.tensor(operand.sizes(), operand.scalar_type()) * distance;
+    }
+  });
+}
+
+// No input moves `qr(x.expand(...))` off its singularity, so this moves the intermediates. Offsets
+// of zero must still fail, or else it was the copying that helped, and the fault is one of layout.
+bool stays_at_a_kink(const Check& check, const Program& program, const Options& options) {
+  const auto fails = [&](double distance) {
+    const SubjectPtr subject = with_offsets(program, distance);
+    return is_failure(run_check(check, *subject, program_sample(program), options).verdict);
+  };
+  return !fails(kOffAKink) && fails(0);
+}
+
 // A compliance check excuses an error that is like the plain run's own, which fails when that run
 // happens to be exact. Double precision alone would also excuse an overflow, and a nudge alone a
 // fault at a tie, so it takes both.
@@ -101,7 +128,8 @@ Result check_program(const Program& program, const Check& check, Options options
               "a difference is gone in double precision, and on nearly equal inputs");
   }
   if (std::ranges::any_of(result.findings, is_gradient_mismatch) &&
-      is_at_a_kink(check, *subject, sample, options)) {
+      (is_at_a_kink(check, *subject, sample, options) ||
+       stays_at_a_kink(check, program, options))) {
     set_aside(result, is_gradient_mismatch,
               "finite differences disagree only at this point, as at a kink");
   }

@@ -93,6 +93,11 @@ std::vector<ProgramFailure> compliance_failures() {
 
 std::vector<ProgramFailure> derivative_errors() {
   return {
+      {.operators = "aten::std*",
+       .message = "*nan by the formula*",
+       .phase = "double_backward",
+       .failure = breaks("gradient_mismatch",
+                         "the second derivative of std is NaN where it is always zero")},
       {.message = "*input_is_complex == grad_is_complex*",
        .failure =
            breaks("error,throws_when_wrapped", "a formula mixes up real and complex gradients")},

@@ -33,7 +33,8 @@ void retarget(Node& node, c10::Device device, bool widen) {
 
 class ProgramInstance : public Instance {
  public:
-  explicit ProgramInstance(std::shared_ptr<const Program> program) : program_(std::move(program)) {}
+  ProgramInstance(std::shared_ptr<const Program> program, OperandEdit edit)
+      : program_(std::move(program)), edit_(std::move(edit)) {}
 
   Stack call(Stack args, c10::ArrayRef<at::Tensor> /*state*/) override {
     Tensors leaves;
@@ -53,6 +54,7 @@ class ProgramInstance : public Instance {
     for (const Node& node : program_->nodes) {
       operands.clear();
       for (const Operand& operand : node.operands) operands.push_back(look_up(operand.value));
+      if (edit_) edit_(results.size(), operands);
       results.push_back(call_node(node, operands));
     }
 
@@ -63,12 +65,14 @@ class ProgramInstance : public Instance {
 
  private:
   std::shared_ptr<const Program> program_;
+  OperandEdit edit_;
 };
 
 class ProgramSubject : public Subject {
  public:
-  explicit ProgramSubject(Program program)
+  ProgramSubject(Program program, OperandEdit edit)
       : program_(std::make_shared<const Program>(std::move(program))),
+        edit_(std::move(edit)),
         dtype_(main_dtype(program_sample(*program_))) {}
 
   std::string name() const override { return program_name(program_->seed); }
@@ -82,18 +86,19 @@ class ProgramSubject : public Subject {
 
   std::unique_ptr<Instance> instantiate(c10::Device device, c10::ScalarType dtype) const override {
     const bool widen = is_double_precision(dtype) && !is_double_precision(dtype_);
-    if (device.is_cpu() && !widen) return std::make_unique<ProgramInstance>(program_);
+    if (device.is_cpu() && !widen) return std::make_unique<ProgramInstance>(program_, edit_);
 
     auto moved = std::make_shared<Program>(*program_);
     for (Leaf& leaf : moved->leaves) {
       if (!leaf.is_input) leaf.tensor = (widen ? to_double(leaf.tensor) : leaf.tensor).to(device);
     }
     for (Node& node : moved->nodes) retarget(node, device, widen);
-    return std::make_unique<ProgramInstance>(std::move(moved));
+    return std::make_unique<ProgramInstance>(std::move(moved), edit_);
   }
 
  private:
   std::shared_ptr<const Program> program_;
+  OperandEdit edit_;
   c10::ScalarType dtype_;
 };
 
@@ -212,14 +217,14 @@ Program pruned(Program program) {
   return program;
 }
 
-SubjectPtr program_subject(Program program) {
+SubjectPtr program_subject(Program program, OperandEdit edit) {
   const auto needs_its_sizes = [](const Node& node) {
     return node.operands.size() > kMaxOperandsToResize || is_attention(node.op);
   };
   if (std::ranges::any_of(program.nodes, needs_its_sizes)) {
-    return std::make_shared<FixedSizeSubject>(std::move(program));
+    return std::make_shared<FixedSizeSubject>(std::move(program), std::move(edit));
   }
-  return std::make_shared<ProgramSubject>(std::move(program));
+  return std::make_shared<ProgramSubject>(std::move(program), std::move(edit));
 }
 
 Sample program_sample(const Program& program) {

@@ -86,8 +86,11 @@ void for_each_use(Program& program, const std::function<void(Value&)>& visit);
 // The program without the nodes and leaves that no output and no write needs.
 Program pruned(Program program);
 
+// Changes the operands of the node at this position, just before its call.
+using OperandEdit = std::function<void(size_t node, Tensors& operands)>;
+
 // The program as a subject, and its inputs as that subject's sample.
-SubjectPtr program_subject(Program program);
+SubjectPtr program_subject(Program program, OperandEdit edit = nullptr);
 Sample program_sample(const Program& program);
 
 }  // namespace cct::fuzz

@@ -34,6 +34,7 @@ class Tracker {
         judge_(&judge),
         removed_(removed_values(golden, golden, actual)) {
     pair_by_name();
+    pair_with_writes();
     pair_by_use();
   }
 
@@ -75,6 +76,21 @@ class Tracker {
     }
   }
 
+  // A write through a view that is made out of place gives a value that stands in for the base,
+  // whose own golden is from before the write.
+  void pair_with_writes() {
+    for (const GraphStep& step : actual_->steps) {
+      for (const std::string& value : step.outputs) {
+        if (goldens_.contains(value)) continue;
+        const auto write = std::ranges::find_if(removed_, [&](const std::string& removed) {
+          const GraphStep& original = *golden_->producer(removed);
+          return original.op.ends_with('_') && !fault(removed, actual_->find(value));
+        });
+        if (write != removed_.end()) goldens_[value] = *write;
+      }
+    }
+  }
+
   // A value that a pass made has no golden of its own, and takes that of the value in whose place
   // it is used. Only a node that diverges vouches for this: one that does not may have been given
   // other operands on purpose.
@@ -84,8 +100,9 @@ class Tracker {
       for (const std::string& value : step.outputs) {
         const GraphStep* original =
             value_fault(value) ? golden_->producer(goldens_.at(value)) : nullptr;
-        if (original != nullptr && same_operator(*original, step))
+        if (original != nullptr && same_operator(*original, step)) {
           pair_new(step.inputs, original->inputs);
+        }
       }
     }
   }
@@ -175,10 +192,19 @@ class Tracker {
   }
 
   std::vector<Divergence> gradient_divergences() const {
-    const std::vector<std::string> values = differentiated_values();
+    std::vector<std::string> values = differentiated_values();
     const auto fault_in = [&](const GraphValues& run, const std::string& value) {
       return fault(gradient_name(value), run.find(gradient_name(value)));
     };
+    // A value that a pass has found to be constant needs no gradient, if the inputs get theirs.
+    const auto is_wrong = [&](const Slot& slot) {
+      return fault_in(*actual_, slot.name).has_value();
+    };
+    if (std::ranges::none_of(harness_->slots(), is_wrong)) {
+      std::erase_if(values, [&](const std::string& value) {
+        return !actual_->tensors.contains(gradient_name(value));
+      });
+    }
     if (std::ranges::none_of(values,
                              [&](const auto& v) { return fault_in(*actual_, v).has_value(); })) {
       return {};

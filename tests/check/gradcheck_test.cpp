@@ -78,6 +78,13 @@ TEST_P(Gradcheck, DifferentiatesThroughAWrittenArgument) {
 
 INSTANTIATE_TEST_SUITE_P(Modes, Gradcheck, testing::Values("full", "fast"));
 
+TEST_P(Gradcheck, DoesNotBlameASubjectThatOnlyItsWideningBreaks) {
+  const auto in_float = [](const Tensor& x) { return at::dot(x, at::ones({2})); };
+  EXPECT_THAT(check(options(), in_float, leaf({2})).reason, HasSubstr("in double precision"));
+  const auto cut_too = [&](const Tensor& x) { return in_float(x).detach(); };
+  EXPECT_EQ(check(options(), cut_too, leaf({2})).verdict, Verdict::NotApplicable);
+}
+
 TEST(GradcheckOptions, RefuseAnUnknownMode) {
   const Options options{.checks = {"gradcheck"}, .settings = {{"gradcheck", "quick"}}};
   EXPECT_THROW(check(options, "aten::sin", leaf({2})), c10::Error);

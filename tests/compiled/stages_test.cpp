@@ -71,6 +71,22 @@ TEST(Stages, PassesViewsWritesAndLists) {
               Passes());
 }
 
+TEST(Stages, PassesAWriteThroughAViewThatIsFoldedAway) {
+  const auto model = [](const at::Tensor& x) {
+    at::Tensor base = x.clone();
+    base.expand(x.sizes()).sin_();
+    return base;
+  };
+  const Result result = verify_stages(model, {input({1, 3})}, {.stages = "all"});
+  EXPECT_THAT(result, Passes());
+  EXPECT_THAT(result.reason, HasSubstr("remove_mutation removed sin_3"));
+}
+
+TEST(Stages, PassesAValueThatAPassFindsToBeConstant) {
+  const auto model = [](const at::Tensor& x) { return x.clone().fill_(2).neg() * x; };
+  EXPECT_THAT(verify_stages(model, {input({3})}, {.stages = "all"}), Passes());
+}
+
 // The value that is left has the gradients of both, and that is no fault.
 TEST(Stages, ListsWhatEachStageRemoved) {
   const auto model = [](const at::Tensor& x) {

@@ -1,6 +1,7 @@
 #include "fuzz/check_program.h"
 
 #include <gmock/gmock.h>
+#include <torch/library.h>
 
 #include "core/checks.h"
 #include "fuzz/evaluation.h"
@@ -68,6 +69,21 @@ TEST(CheckProgram, BlamesFiniteDifferencesOnAKinkOnlyIfTheyAgreeNearIt) {
   const Value x = cut.input(at::ones({2}));
   const Value half_seen = cut.call("aten::mul.Tensor", x, cut.call("aten::detach", x));
   EXPECT_EQ(check_program(cut.returning(half_seen), gradcheck, {}).verdict, Verdict::Violation);
+}
+
+TEST(CheckProgram, SeesAKinkThatNoInputLeavesAndNotAFaultOfLayout) {
+  const Check& gradcheck = *find_checks({"gradcheck"}).value().front();
+  const auto on_expanded = [&](std::string_view op) {
+    Builder b;
+    const Value rows = b.call("aten::expand", b.input(at::ones({2})), {Ints{3, 2}});
+    return check_program(b.returning(b.call(op, rows)), gradcheck, {}).verdict;
+  };
+  EXPECT_EQ(on_expanded("aten::linalg_qr"), Verdict::Inconclusive);
+
+  torch::Library library(torch::Library::DEF, "check_program", std::nullopt, __FILE__, 0);
+  library.def("cuts_expanded(Tensor x) -> Tensor",
+              [](const at::Tensor& x) { return x.stride(0) == 0 ? x * x.detach() : x * x; });
+  EXPECT_EQ(on_expanded("check_program::cuts_expanded"), Verdict::Violation);
 }
 
 TEST(CheckProgram, FindsThatCopySlicesWritesAPlainGradient) {

@@ -115,6 +115,15 @@ TEST(KnownFailures, CoverOnlyTheirOperatorVariantCheckAndRule) {
   EXPECT_EQ(known.find("backward", {.rule = "resize"}, {.operators = {"aten::sin_"}}), nullptr);
 }
 
+TEST(KnownFailures, CoverAWrongGradientWhateverTheProgramCallsItsInput) {
+  KnownFailures known;
+  known.add(Expectation{.op = "aten::mse_loss",
+                        .failure = {.rule = "gradient_mismatch", .reason = "why", .at = "target"}});
+  EXPECT_NE(known.find("gradcheck", {.rule = "gradient_mismatch", .at = "x1"},
+                       {.operators = {"aten::mse_loss"}}),
+            nullptr);
+}
+
 TEST(KnownFailures, OfTorchScriptExcuseNoOtherCompilerAndNoRealProgram) {
   const auto is_known = [](const std::string& compiler, const std::string& dtype) {
     KnownFailures known;

@@ -107,6 +107,7 @@ Stack with_tensors(Stack values, const Tensors& tensors) {
 }
 
 std::string constant_text(const c10::IValue& value) {
+  if (value.isTensorList()) return absl::StrCat(value.toListRef().size(), " constants");
   if (!value.isTensor()) return c10::str(value);
   const at::Tensor& tensor = value.toTensor();
   if (!tensor.defined()) return "None";
