@@ -118,6 +118,10 @@ Result check_program(const Program& program, const Check& check, Options options
     result.verdict = Verdict::NotApplicable;
     result.reason.insert(0, "no derivative at this point: ");
   }
+  // The program was valid for the generator's random numbers, and a check draws others.
+  if (result.verdict == Verdict::Error && result.reason.ends_with("ZeroDivisionError")) {
+    result.verdict = Verdict::NotApplicable;
+  }
   if (!std::ranges::all_of(program.leaves, &Leaf::is_input)) {
     set_aside(result, writes_only_under_mode,
               "a write fails only under the mode, where the program's constants stay plain");

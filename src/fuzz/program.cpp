@@ -6,6 +6,7 @@
 
 #include "core/operators.h"
 #include "core/slots.h"
+#include "parity/device_access.h"
 #include "parity/resizable.h"
 
 namespace cct::fuzz {
@@ -22,7 +23,7 @@ void retarget(Node& node, c10::Device device, bool widen) {
     c10::IValue& arg = node.args[i];
     c10::TypePtr type = parameters[i].real_type();
     if (const auto optional = type->cast<c10::OptionalType>()) type = optional->getElementType();
-    if (arg.isDevice()) {
+    if (arg.isDevice() || (arg.isNone() && parameters[i].name() == "device")) {
       arg = device;
     } else if (widen && arg.isInt() && type->kind() == c10::ScalarTypeType::Kind) {
       if (c10::isFloatingType(arg.toScalarType())) arg = c10::kDouble;
@@ -53,7 +54,12 @@ class ProgramInstance : public Instance {
     Tensors operands;
     for (const Node& node : program_->nodes) {
       operands.clear();
-      for (const Operand& operand : node.operands) operands.push_back(look_up(operand.value));
+      for (const Operand& operand : node.operands) {
+        const at::Tensor& tensor = look_up(operand.value);
+        const bool strayed = tensor.defined() && !tensor.is_cpu() &&
+                             stays_on_cpu(node.op.schema(), operand.argument);
+        operands.push_back(strayed ? tensor.cpu() : tensor);
+      }
       if (edit_) edit_(results.size(), operands);
       results.push_back(call_node(node, operands));
     }

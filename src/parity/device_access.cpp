@@ -81,6 +81,14 @@ void seed_device(c10::Device device, uint64_t seed) {
   }
 }
 
+bool stays_on_cpu(const c10::FunctionSchema& schema, size_t argument) {
+  if (argument >= schema.arguments().size()) return false;
+  const std::string& name = schema.arguments()[argument].name();
+  return name == "batch_sizes" || name == "tensor_indices_or_sections" ||
+         (name == "scalars" && schema.name().starts_with("aten::_foreach_addc")) ||
+         (name == "lengths" && schema.name() == "aten::_pack_padded_sequence");
+}
+
 Tensors copy_to(c10::Device device, c10::ArrayRef<at::Tensor> tensors) {
   if (device.is_cpu()) return copy_tensors(tensors);
   std::map<std::pair<const c10::StorageImpl*, c10::ScalarType>, at::Tensor> storages;

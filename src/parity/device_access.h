@@ -22,7 +22,11 @@ void synchronize(c10::Device device);
 // Seeds the device's generator, if it has one of its own.
 void seed_device(c10::Device device, uint64_t seed);
 
-// Copies on `device` with the same strides, aliasing and conjugate bits. None requires grad.
+// Whether LibTorch wants this argument on the CPU, whatever the device of the others.
+bool stays_on_cpu(const c10::FunctionSchema& schema, size_t argument);
+
+// Copies on `device` with the same strides, offsets, aliasing and conjugate bits. None requires
+// grad.
 Tensors copy_to(c10::Device device, c10::ArrayRef<at::Tensor> tensors);
 
 // The tensor's present values on the CPU, in memory of their own. It may be undefined.

@@ -18,14 +18,6 @@ namespace {
 // One gradient can hide a fault by chance, as when a sum cancels it.
 constexpr int kBackwards = 5;
 
-// The arguments that LibTorch wants on the CPU, whatever the device of the others.
-bool stays_on_cpu(const Subject& subject, const Slot& slot) {
-  if (subject.schema() == nullptr) return false;
-  return slot.name == "batch_sizes" || slot.name == "tensor_indices_or_sections" ||
-         (slot.name == "scalars" && subject.name().starts_with("aten::_foreach_addc")) ||
-         (slot.name == "lengths" && subject.name().starts_with("aten::_pack_padded_sequence"));
-}
-
 // The sample with its device arguments, such as a factory's, set to `device`.
 Sample aimed_at(c10::Device device, const Subject& subject, Sample sample) {
   const c10::FunctionSchema* schema = subject.schema();
@@ -91,8 +83,9 @@ class TrainingStep {
 
     const Tensors on_cpu = inputs_->copies();
     tensors_ = copy_to(options_->device, on_cpu);
-    for (size_t i = 0; i < tensors_.size(); ++i) {
-      if (stays_on_cpu(*subject_, inputs_->slots()[i])) tensors_[i] = on_cpu[i];
+    const c10::FunctionSchema* schema = subject_->schema();
+    for (size_t i = 0; schema != nullptr && i < tensors_.size(); ++i) {
+      if (stays_on_cpu(*schema, inputs_->slots()[i].argument)) tensors_[i] = on_cpu[i];
     }
     const Tensors leaves = inputs_->require_grad(tensors_);
     for (size_t i = 0; i < leaves.size(); ++i) {

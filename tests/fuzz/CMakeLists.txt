@@ -3,7 +3,7 @@ cct_compile(fuzz_planted quick)
 target_link_libraries(fuzz_planted PRIVATE cct)
 
 cct_test(fuzz cct_opinfo)
-add_dependencies(fuzz_test cct_cli fuzz_planted)
+add_dependencies(fuzz_test cct_cli fuzz_planted toy_device)
 
 # The test `fuzz_source` has the fuzzer write this source, and then builds and runs it.
 set(source ${CMAKE_CURRENT_BINARY_DIR}/finding.cpp)

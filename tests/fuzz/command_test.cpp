@@ -34,9 +34,13 @@ class FuzzCommand : public ::testing::Test {
     return WEXITSTATUS(status);
   }
 
+  std::string library(const std::string& name) const {
+    return shell_quote((bin_ / ("../lib/lib" + name + ".so")).string());
+  }
+
   // The same, with the planted operators, in float32 and with a report.
   int fuzz_planted(std::string_view flags) {
-    return fuzz(absl::StrCat("--load ", shell_quote((bin_ / "../lib/libfuzz_planted.so").string()),
+    return fuzz(absl::StrCat("--load ", library("fuzz_planted"),
                              " --dtypes float32 --json report.json ", flags));
   }
 
@@ -78,6 +82,18 @@ TEST_F(FuzzCommand, IsQuietOnSoundOperatorsAndCountsTheKnownFailures) {
   EXPECT_THAT(output(), HasSubstr("CopySlices"));
   EXPECT_THAT(output(), AllOf(HasSubstr("150 programs"), HasSubstr("100.0% valid"),
                               HasSubstr("0 distinct findings")));
+}
+
+TEST_F(FuzzCommand, PutsEachTensorOnTheDeviceThatItsOperatorWants) {
+  const auto expect_quiet = [&](const std::string& ops) {
+    EXPECT_EQ(fuzz("--programs 20 --dtypes float32 --checks device --device toy --load " +
+                   library("toy_device") + " --ops add.Tensor," + ops),
+              0)
+        << output();
+    EXPECT_THAT(output(), HasSubstr("20 pass"));
+  };
+  expect_quiet("linspace.Tensor_Tensor");
+  expect_quiet("tensor_split.tensor_indices_or_sections");
 }
 
 TEST_F(FuzzCommand, FindsAFaultOnceAndShrinksItAndReplaysIt) {
