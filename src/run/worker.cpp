@@ -184,8 +184,8 @@ void serve(int socket, BlackBox& box, const WorkerPool::Work& work) {
   prepare_for_the_worst(worker);
   leave_breadcrumbs_in(&box.crumbs);
   at::set_num_threads(1);
-  // Aligned tensor allocations keep making glibc merge its fast bins, which costs more than they
-  // save.
+  // Without jemalloc, aligned tensor allocations keep making glibc merge its fast bins, which costs
+  // more than they save.
   mallopt(M_MXFAST, 0);
   for (;;) {
     Assignment assignment;

@@ -21,3 +21,11 @@ set_target_properties(cli_old PROPERTIES BUILD_RPATH ${old_torch}/lib)
 add_dependencies(cli_test cli_old)
 
 cct_add_tests(cli_loaded_operators LOAD cli_planted PATTERNS guessed::square LABELS unit)
+
+# Some builds of an allocator export only prefixed names. Those link, and then serve nothing.
+if(CCT_JEMALLOC AND NOT CCT_SANITIZERS)
+  add_test(NAME allocator COMMAND sh -c
+    [[LD_DEBUG=bindings "$0" --version 2>&1 | grep -q "to .*jemalloc.* symbol .malloc'"]]
+    $<TARGET_FILE:cct_cli>)
+  set_tests_properties(allocator PROPERTIES LABELS unit)
+endif()

@@ -13,7 +13,7 @@ from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from measure import Command, Measurement, measure
+from measure import Command, Measurement, measure, measure_in_turn
 
 CHECKS = "operator,backward,forward_ad"
 FUZZ_CHECKS = ("operator,backward", "compiled")
@@ -42,6 +42,9 @@ class Benchmark:
     @functools.cached_property
     def _one_job(self) -> Measurement:
         return measure(self._check(self._options.cases), self._options.repeats)
+
+    def _beside_one_job(self, command: Command) -> list[Measurement]:
+        return measure_in_turn([self._check(self._options.cases), command], self._options.repeats)
 
     def _peer_totals(self) -> Any:
         saved = self._options.build / "benchmark-peer.json"
@@ -78,14 +81,14 @@ class Benchmark:
         yield "The Python checker / cct", f"{totals['seconds'] / self._one_job.seconds:.1f}x"
 
     def floor(self) -> Rows:
-        run = measure([*self._check(self._options.cases), "--no-wrap"], self._options.repeats)
+        one_job, run = self._beside_one_job([*self._check(self._options.cases), "--no-wrap"])
         yield "The floor: the same runs with no wrapper", describe(run)
-        yield "cct / the floor", f"{self._one_job.seconds / run.seconds:.2f}x"
+        yield "cct / the floor", f"{one_job.seconds / run.seconds:.2f}x"
 
     def jobs(self) -> Rows:
-        run = measure(self._check(self._options.cases, jobs=2), self._options.repeats)
+        one_job, run = self._beside_one_job(self._check(self._options.cases, jobs=2))
         yield "cct --jobs 2", describe(run)
-        yield "One job / two jobs", f"{self._one_job.seconds / run.seconds:.2f}x"
+        yield "One job / two jobs", f"{one_job.seconds / run.seconds:.2f}x"
 
     def latency(self) -> Rows:
         run = measure([self._cct, "check", self._options.operator], self._options.repeats)

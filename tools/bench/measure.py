@@ -35,10 +35,20 @@ def measure_once(command: Command) -> Measurement:
     return Measurement(seconds, usage.ru_maxrss * 1024 / 1e6)
 
 
-def measure(command: Command, repeats: int) -> Measurement:
+def summarize(runs: Sequence[Measurement]) -> Measurement:
     """The median time and the highest peak."""
-    print(f"running {shlex.join(map(str, command))}", file=sys.stderr, flush=True)
-    runs = [measure_once(command) for _ in range(repeats)]
     return Measurement(
         statistics.median(run.seconds for run in runs), max(run.megabytes for run in runs)
     )
+
+
+def measure_in_turn(commands: Sequence[Command], repeats: int) -> list[Measurement]:
+    """Alternates the commands, so that a machine whose speed drifts favours none of them."""
+    for command in commands:
+        print(f"running {shlex.join(map(str, command))}", file=sys.stderr, flush=True)
+    rounds = [[measure_once(command) for command in commands] for _ in range(repeats)]
+    return [summarize(runs) for runs in zip(*rounds, strict=True)]
+
+
+def measure(command: Command, repeats: int) -> Measurement:
+    return measure_in_turn([command], repeats)[0]
