@@ -1,6 +1,7 @@
 #include "fuzz/check_program.h"
 
 #include <algorithm>
+#include <span>
 
 #include "compare/closeness.h"
 #include "core/checks.h"
@@ -19,7 +20,8 @@ constexpr std::string_view kUndefinedDerivative =
 
 constexpr double kOffAKink = 1e-2;
 constexpr int kNudges = 4;
-constexpr double kNudge = 1e-6;  // About eight ulps of float32.
+constexpr double kNudge = 1e-6;            // About eight ulps of float32.
+constexpr double kRoundingShift = 0x1p32;  // A double this large is a multiple of 2^-20.
 
 bool is_mismatch(const Finding& finding) { return finding.rule == rules::kValueMismatch; }
 
@@ -52,14 +54,17 @@ bool is_at_a_kink(const Check& check, const Subject& subject, const Sample& samp
   return !is_failure(run_check(check, subject, nudged(sample, kOffAKink, random), options).verdict);
 }
 
+// A view or a write needs its first operand itself. The others may be replaced by copies.
+std::span<at::Tensor> replaceable(const Node& node, Tensors& operands) {
+  const bool keeps_first = node.op.schema().hasAnyAliasInfo() && !operands.empty();
+  return std::span(operands).subspan(keeps_first ? 1 : 0);
+}
+
 // The program with a fixed offset of up to `distance` added to whatever a node computes from.
 SubjectPtr with_offsets(const Program& program, double distance) {
   return program_subject(program, [&program, distance](size_t position, Tensors& operands) {
-    const Node& node = program.nodes[position];
     Random random(derive_seed(program.seed, std::to_string(position)));
-    // A view or a write needs its first operand itself.
-    for (size_t i = node.op.schema().hasAnyAliasInfo() ? 1 : 0; i < operands.size(); ++i) {
-      at::Tensor& operand = operands[i];
+    for (at::Tensor& operand : replaceable(program.nodes[position], operands)) {
       if (!operand.requires_grad()) continue;
       // Adding zero would lose the sign of a zero, which picks the side of a branch cut.
       operand = distance == 0
@@ -79,23 +84,44 @@ bool stays_at_a_kink(const Check& check, const Program& program, const Options& 
   return !fails(kOffAKink) && fails(0);
 }
 
+// The program with `shift` added to each double operand and taken away again, which drops its last
+// bits and leaves its derivative alone.
+SubjectPtr with_rounded_operands(const Program& program, double shift) {
+  return program_subject(program, [&program, shift](size_t position, Tensors& operands) {
+    for (at::Tensor& operand : replaceable(program.nodes[position], operands)) {
+      if (c10::toRealValueType(operand.scalar_type()) != at::kDouble) continue;
+      const at::Scalar step =
+          operand.is_complex() ? at::Scalar(c10::complex(shift, shift)) : at::Scalar(shift);
+      operand = operand + step - step;
+    }
+  });
+}
+
 // A compliance check excuses an error that is like the plain run's own, which fails when that run
 // happens to be exact. Double precision alone would also excuse an overflow, and a nudge alone a
 // fault at a tie, so it takes both.
-bool is_luck_of_rounding(const Check& check, const Subject& subject, const Sample& sample,
-                         Options options) {
+bool is_luck_of_rounding(const Check& check, const Program& program, Options options) {
   options.explain = options.confirm = options.trap = false;
   options.trace = nullptr;
-  const auto agrees_on = [&](const Sample& other) {
-    const Result result = run_check(check, subject, other, options);
+  const auto agrees = [&](const SubjectPtr& subject, const Sample& sample) {
+    const Result result = run_check(check, *subject, sample, options);
     return result.permutations > 0 && std::ranges::none_of(result.findings, is_mismatch);
   };
-  if (!agrees_on(to_double(subject, sample))) return false;
+  const SubjectPtr subject = program_subject(program);
+  const Sample sample = program_sample(program);
+  const Sample wide = to_double(*subject, sample);
+  // The last bit decides a tie between intermediates in any precision, unless it is dropped. Mere
+  // copies must still differ, or else the fault is one of layout.
+  const auto is_decided_by_last_bits = [&] {
+    return agrees(with_rounded_operands(program, kRoundingShift), wide) &&
+           !agrees(with_rounded_operands(program, 0), wide);
+  };
+  if (!agrees(subject, wide) && !is_decided_by_last_bits()) return false;
   // A result that the program widens at the end is no more precise than its inputs.
   if (!options.tolerance) options.tolerance = default_tolerance(main_dtype(sample));
   Random random(options.seed);
   for (int i = 0; i < kNudges; ++i) {
-    if (agrees_on(nudged(sample, kNudge, random))) return true;
+    if (agrees(subject, nudged(sample, kNudge, random))) return true;
   }
   return false;
 }
@@ -127,7 +153,7 @@ Result check_program(const Program& program, const Check& check, Options options
               "a write fails only under the mode, where the program's constants stay plain");
   }
   if (result.permutations > 0 && std::ranges::any_of(result.findings, is_mismatch) &&
-      is_luck_of_rounding(check, *subject, sample, options)) {
+      is_luck_of_rounding(check, program, options)) {
     set_aside(result, is_mismatch,
               "a difference is gone in double precision, and on nearly equal inputs");
   }

@@ -1,5 +1,6 @@
 #include "fuzz/check_program.h"
 
+#include <ATen/TensorSubclassLikeUtils.h>
 #include <gmock/gmock.h>
 #include <torch/library.h>
 
@@ -42,6 +43,25 @@ TEST(CheckProgram, DoubtsADifferenceOnlyIfBothWideningAndNudgingRemoveIt) {
   EXPECT_EQ(verdict(is_tied), Verdict::Violation);
   EXPECT_EQ(verdict([&](const at::Tensor& x) { return is_narrow(x) && is_tied(x); }),
             Verdict::Inconclusive);
+}
+
+TEST(CheckProgram, DoubtsATieThatTheLastBitDecidesAndNotAFaultAtATie) {
+  torch::Library library(torch::Library::DEF, "ties", std::nullopt, __FILE__, 0);
+  library.def("first_an_ulp_higher(Tensor x) -> Tensor", [](const at::Tensor& x) {
+    if (!at::isTensorSubclassLike(x)) return x.clone();
+    return at::cat({x.slice(0, 0, 1).nextafter(x.slice(0, 0, 1) + 1), x.slice(0, 1)});
+  });
+  library.def("last_minimum(Tensor x) -> Tensor", [](const at::Tensor& x) {
+    return at::isTensorSubclassLike(x) ? x.numel() - 1 - x.flip(0).argmin() : x.argmin();
+  });
+  const auto verdict = [](std::string_view first, std::string_view second) {
+    Builder b;
+    const Value result = b.call(second, b.call(first, b.input(at::ones({2}))));
+    return check_program(b.returning(result), *find_checks({"operator"}).value().front(), {})
+        .verdict;
+  };
+  EXPECT_EQ(verdict("ties::first_an_ulp_higher", "aten::argmin"), Verdict::Inconclusive);
+  EXPECT_EQ(verdict("aten::clone", "ties::last_minimum"), Verdict::Violation);
 }
 
 TEST(CheckProgram, NeverGivesAttentionMoreValuesThanKeys) {
