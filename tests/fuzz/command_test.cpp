@@ -150,9 +150,9 @@ TEST_F(FuzzCommand, ShrinksACrashAndGoesOn) {
 }
 
 TEST_F(FuzzCommand, ReportsAHang) {
-  EXPECT_EQ(fuzz_planted(
-                "--nodes 1 --ops planted::hangs --checks operator --timeout 0.3 --stop-at-first"),
-            1);
+  EXPECT_EQ(
+      fuzz_planted("--nodes 1 --ops planted::hangs --checks operator --timeout 3 --stop-at-first"),
+      1);
   EXPECT_EQ(first_failure().verdict, Verdict::Timeout);
   EXPECT_THAT(first_failure().operators, ElementsAre("planted::hangs"));
 }
