@@ -113,8 +113,8 @@ class CompositeKernel final : public Instance {
 std::unique_ptr<Instance> instance_of(const PlainRun& plain) {
   const Subject& subject = plain.subject();
   if (subject.schema() != nullptr && !subject.name().starts_with("aten::")) {
-    const auto op = find_operator(subject.name());
-    if (op.ok() && decomposes(*op)) return std::make_unique<CompositeKernel>(*op);
+    const auto op = operator_if_known(subject.name());
+    if (op && decomposes(*op)) return std::make_unique<CompositeKernel>(*op);
   }
   return subject.instantiate(at::kCPU, main_dtype(plain.sample()));
 }

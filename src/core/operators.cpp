@@ -17,13 +17,18 @@ std::string canonical_operator_name(std::string_view spelling) {
   return name;
 }
 
-absl::StatusOr<c10::OperatorHandle> find_operator(std::string_view spelling) {
+std::optional<c10::OperatorHandle> operator_if_known(std::string_view spelling) {
   const std::string name = canonical_operator_name(spelling);
   const size_t dot = name.find('.');
-  const std::string base = name.substr(0, dot);
   const std::string overload = dot == std::string::npos ? "" : name.substr(dot + 1);
-  if (auto op = c10::Dispatcher::singleton().findSchema({base, overload})) return *std::move(op);
+  return c10::Dispatcher::singleton().findSchema({name.substr(0, dot), overload});
+}
 
+absl::StatusOr<c10::OperatorHandle> find_operator(std::string_view spelling) {
+  if (auto op = operator_if_known(spelling)) return *std::move(op);
+
+  const std::string name = canonical_operator_name(spelling);
+  const std::string base = name.substr(0, name.find('.'));
   std::vector<std::string> names;
   std::vector<std::string> overloads;
   for (const c10::OperatorHandle& op : all_operators()) {

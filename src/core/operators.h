@@ -10,7 +10,9 @@ namespace cct {
 // The overload "default" is dropped.
 std::string canonical_operator_name(std::string_view spelling);
 
-// An unknown operator or overload is refused with its nearest match.
+std::optional<c10::OperatorHandle> operator_if_known(std::string_view spelling);
+
+// An unknown operator or overload is refused with its nearest match, which is slow to find.
 absl::StatusOr<c10::OperatorHandle> find_operator(std::string_view spelling);
 
 // Every operator that has a schema, sorted by name.

@@ -247,8 +247,8 @@ std::string_view family_of(std::string_view op) {
 
 // Whether `op` may be the in-place or out= form that an entry of another name derives.
 bool may_be_derived(const std::string& op, const std::vector<std::string>& entries) {
-  const auto handle = find_operator(op);
-  return handle.ok() && std::ranges::any_of(handle->schema().arguments(), is_written) &&
+  const auto handle = operator_if_known(op);
+  return handle && std::ranges::any_of(handle->schema().arguments(), is_written) &&
          std::ranges::any_of(
              entries, [&](const std::string& entry) { return family_of(entry) == family_of(op); });
 }
