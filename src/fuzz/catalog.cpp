@@ -122,7 +122,7 @@ std::vector<Case> guessed_cases(const std::string& name, const std::vector<size_
 std::optional<c10::OperatorHandle> operator_of(const OpInfo& entry) {
   const bool runs_on_cpu = entry.devices.empty() || std::ranges::count(entry.devices, "cpu") > 0;
   if (!runs_on_cpu || !unavailable_reason(entry).empty()) return std::nullopt;
-  return exact_operator(entry.name);
+  return operator_if_known(entry.name);
 }
 
 }  // namespace
@@ -215,13 +215,6 @@ const Operator* Catalog::draw(Role role, Random& random) const {
   const auto drawn = std::ranges::lower_bound(pool.running_weights,
                                               random.uniform(0, pool.running_weights.back()));
   return &operators_[pool.operators[drawn - pool.running_weights.begin()]];
-}
-
-std::optional<c10::OperatorHandle> exact_operator(std::string_view spelling) {
-  const std::string name = canonical_operator_name(spelling);
-  const size_t dot = std::min(name.find('.'), name.size());
-  return c10::Dispatcher::singleton().findSchema(
-      {name.substr(0, dot), name.substr(std::min(dot + 1, name.size()))});
 }
 
 std::optional<c10::OperatorHandle> inplace_form(const c10::OperatorHandle& op) {

@@ -86,9 +86,6 @@ class Catalog {
   std::array<Pool, 3> pools_;
 };
 
-// As `find_operator`, without its slow search for the nearest match.
-std::optional<c10::OperatorHandle> exact_operator(std::string_view spelling);
-
 // The operator with a trailing underscore and the same arguments, if there is one.
 std::optional<c10::OperatorHandle> inplace_form(const c10::OperatorHandle& op);
 

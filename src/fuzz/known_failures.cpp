@@ -38,7 +38,7 @@ void KnownFailures::add(const Expectation& line) {
   ExpectedFailure failure = line.failure;
   // That names one of the operator's arguments, and a program's finding one of its own inputs.
   if (failure.rule == "gradient_mismatch") failure.at = "*";
-  const std::optional<c10::OperatorHandle> op = exact_operator(line.op);
+  const std::optional<c10::OperatorHandle> op = operator_if_known(line.op);
   if (!op || !torch_version_within(failure.since, failure.until)) return;
   if (matches_any(failure.variants, "base")) by_operator_.emplace(name_of(*op), failure);
   if (const auto inplace = inplace_form(*op); inplace && matches_any(failure.variants, "inplace")) {

@@ -35,8 +35,8 @@ std::string_view bare(std::string_view text) {
 absl::StatusOr<c10::OperatorHandle> operator_of(std::string_view text) {
   const std::string_view name = absl::StripAsciiWhitespace(text.substr(0, text.find('(')));
   if (absl::StrContains(name, "::")) return find_operator(name);
-  absl::StatusOr<c10::OperatorHandle> in_aten = find_operator(absl::StrCat("aten::", name));
-  if (in_aten.ok() || !absl::StrContains(name, '.')) return in_aten;
+  const std::string in_aten = absl::StrCat("aten::", name);
+  if (operator_if_known(in_aten) || !absl::StrContains(name, '.')) return find_operator(in_aten);
   return find_operator(name);
 }
 
