@@ -97,6 +97,18 @@ SubjectPtr with_rounded_operands(const Program& program, double shift) {
   });
 }
 
+// Integers can be neither widened nor nudged, so floats stand in for them if those fail alike.
+Sample movable_sample(const Check& check, const Subject& subject, const Sample& sample,
+                      const Options& options) {
+  Sample floats = sample;
+  floats.args = map_tensors(sample.args, [](const at::Tensor& tensor) {
+    return c10::isIntegralType(tensor.scalar_type(), /*includeBool=*/true) ? tensor.to(at::kFloat)
+                                                                           : tensor;
+  });
+  const Result result = run_check(check, subject, floats, options);
+  return std::ranges::any_of(result.findings, is_mismatch) ? floats : sample;
+}
+
 // A compliance check excuses an error that is like the plain run's own, which fails when that run
 // happens to be exact. Double precision alone would also excuse an overflow, and a nudge alone a
 // fault at a tie, so it takes both.
@@ -108,7 +120,7 @@ bool is_luck_of_rounding(const Check& check, const Program& program, Options opt
     return result.permutations > 0 && std::ranges::none_of(result.findings, is_mismatch);
   };
   const SubjectPtr subject = program_subject(program);
-  const Sample sample = program_sample(program);
+  const Sample sample = movable_sample(check, *subject, program_sample(program), options);
   const Sample wide = to_double(*subject, sample);
   // The last bit decides a tie between intermediates in any precision, unless it is dropped. Mere
   // copies must still differ, or else the fault is one of layout.

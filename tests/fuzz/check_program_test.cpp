@@ -62,6 +62,15 @@ TEST(CheckProgram, DoubtsATieThatTheLastBitDecidesAndNotAFaultAtATie) {
   };
   EXPECT_EQ(verdict("ties::first_an_ulp_higher", "aten::argmin"), Verdict::Inconclusive);
   EXPECT_EQ(verdict("aten::clone", "ties::last_minimum"), Verdict::Violation);
+
+  const auto from_integers = [](std::string_view first, std::string_view second) {
+    Builder b;
+    const Value floats = b.call("aten::sqrt", b.input(at::ones({2}, at::kLong)));
+    const Program program = b.returning(b.call(second, b.call(first, floats)));
+    return check_program(program, *find_checks({"operator"}).value().front(), {}).verdict;
+  };
+  EXPECT_EQ(from_integers("ties::first_an_ulp_higher", "aten::argmin"), Verdict::Inconclusive);
+  EXPECT_EQ(from_integers("aten::clone", "ties::last_minimum"), Verdict::Violation);
 }
 
 TEST(CheckProgram, NeverGivesAttentionMoreValuesThanKeys) {

@@ -10,7 +10,8 @@ namespace cct::fuzz {
 class Builder {
  public:
   Value input(const at::Tensor& tensor) {
-    return add_leaf({tensor.clone().requires_grad_(), true});
+    const bool is_differentiable = tensor.is_floating_point() || tensor.is_complex();
+    return add_leaf({tensor.clone().requires_grad_(is_differentiable), true});
   }
   Value constant(const at::Tensor& tensor) { return add_leaf({tensor, false}); }
 
