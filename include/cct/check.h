@@ -42,6 +42,9 @@ class Check {
   /// Whether it has nothing to say of a sample in which no tensor requires grad.
   virtual bool needs_gradients() const { return false; }
 
+  /// Whether it applies to every subject. One whose samples it all declines is then `unchecked`.
+  virtual bool always_applies(const Options& /*options*/) const { return false; }
+
   /// The caller fills in the result's `name`, `op` and `check`.
   virtual Result run(const Subject& subject, const Sample& sample,
                      const Options& options) const = 0;

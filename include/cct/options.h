@@ -17,7 +17,8 @@ struct Tolerance {
 };
 
 struct Options {
-  /// The checks that `cct::check` runs. Empty means the default four.
+  /// The checks that `cct::check` runs, or the groups "compliance" and "all". Empty means the
+  /// default ones.
   std::vector<std::string> checks{};
   uint64_t seed = 0;
   /// Replaces the tolerance that the dtype would give.
@@ -39,6 +40,7 @@ struct Options {
   std::ostream* trace = nullptr;
 
   /// The values of the flags that checks declare (`Check::flags`), by name without the dashes.
+  /// A switch is "true" or "false". A key that none of the chosen checks declares is refused.
   std::map<std::string, std::string, std::less<>> settings{};
 };
 

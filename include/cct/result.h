@@ -18,13 +18,15 @@ enum class Verdict : uint8_t {
   Error,
   Crash,
   Timeout,
+  Unchecked,
 };
 
 /// The verdict as reports spell it, such as "not_applicable".
 std::string_view to_string(Verdict verdict);
 std::optional<Verdict> parse_verdict(std::string_view name);
 
-/// Whether the verdict fails a run: a violation, unexpected pass, error, crash or timeout.
+/// Whether the verdict fails a run: a violation, unexpected pass, error, crash, timeout or
+/// `unchecked`.
 bool is_failure(Verdict verdict);
 
 /// One stack frame. Without debug information only `function` is set.
@@ -86,6 +88,7 @@ struct Result {
 
   std::vector<Finding> findings{};
   std::vector<std::string> operators{};  ///< For a program, the operators that it calls.
+  double seconds = 0;  ///< How long a worker took over it. Zero where nothing timed it.
 
   bool operator==(const Result&) const = default;
 };

@@ -9,6 +9,7 @@
 #include "check/fixes.h"
 #include "core/breadcrumbs.h"
 #include "core/checks.h"
+#include "core/settings.h"
 #include "wrapper/rules.h"
 
 namespace cct {
@@ -71,8 +72,7 @@ Result judge(PlainRun& plain, PermutationPlan plan, bool with_mode_run, const Op
   result.exhaustive = plan.exhaustive;
 
   Referee referee;
-  const bool reuse =
-      result.permutations >= kFewestToReuse && !options.settings.contains(kNoReuseFlag);
+  const bool reuse = result.permutations >= kFewestToReuse && !is_on(options, kNoReuseFlag);
   Trial trial(plain, referee, options, reuse);
   Causes causes(plain.steps(), plan.permutations);
   std::optional<size_t> running;
@@ -125,6 +125,9 @@ class ComplianceCheck final : public Check {
 
   std::string name() const override { return name_; }
   bool needs_gradients() const override { return kind_ != ExperimentKind::Operator; }
+  bool always_applies(const Options& /*options*/) const override {
+    return kind_ == ExperimentKind::Operator;
+  }
 
   std::vector<Flag> flags() const override {
     return {{std::string(kNoWrapFlag), "",
@@ -161,7 +164,7 @@ class ComplianceCheck final : public Check {
     PermutationPlan plan = plan_permutations(plain.steps(), options.max_permutations);
 
     const bool with_mode_run = kind_ != ExperimentKind::ForwardAd;
-    if (options.settings.contains(kNoWrapFlag)) return run_unwrapped(plain, plan, with_mode_run);
+    if (is_on(options, kNoWrapFlag)) return run_unwrapped(plain, plan, with_mode_run);
     return judge(plain, std::move(plan), with_mode_run, options);
   }
 

@@ -11,6 +11,7 @@
 #include "check/conditions.h"
 #include "check/derivative.h"
 #include "core/checks.h"
+#include "core/settings.h"
 
 namespace cct {
 namespace {

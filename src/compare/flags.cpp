@@ -7,6 +7,7 @@
 #include <limits>
 
 #include "core/checks.h"
+#include "core/settings.h"
 #include "core/text.h"
 
 namespace cct {
@@ -119,7 +120,7 @@ Comparison comparison_from(const Options& options) {
   for (const std::string& aspect : split_list(setting(options, "no-compare"))) {
     switch_off(aspect, comparison);
   }
-  if (setting(options, "squeeze") == "true") comparison.squeeze = true;
+  if (options.settings.contains("squeeze")) comparison.squeeze = is_on(options, "squeeze");
   for (std::string& pattern : split_list(setting(options, "waive"))) {
     comparison.waived.push_back(std::move(pattern));
   }

@@ -4,6 +4,7 @@
 
 #include "core/checks.h"
 #include "core/random.h"
+#include "core/settings.h"
 #include "core/slots.h"
 #include "core/text.h"
 
@@ -25,16 +26,15 @@ std::optional<std::string> refusal(const Case& test_case, bool with_grad) {
   }
 }
 
-bool may_run_on(const OpInfo* entry, const std::string& device_type) {
-  return entry == nullptr || entry->devices.empty() ||
-         std::ranges::count(entry->devices, device_type) > 0;
-}
-
 }  // namespace
 
+bool may_run_on_device(const OpInfo& entry, const Check& check, const Options& options) {
+  return check.name() != "device" || entry.devices.empty() ||
+         std::ranges::count(entry.devices, device_type_of(options)) > 0;
+}
+
 Result run_case(const Case& test_case, const Check& check, const Options& options) {
-  const bool is_device = check.name() == "device";
-  if (is_device && !may_run_on(test_case.entry, device_type_of(options))) {
+  if (test_case.entry != nullptr && !may_run_on_device(*test_case.entry, check, options)) {
     return {.name = test_case.name,
             .op = test_case.subject->name(),
             .check = check.name(),
@@ -50,7 +50,8 @@ Result run_case(const Case& test_case, const Check& check, const Options& option
                             with_tolerance ? *with_tolerance : options);
   result.name = test_case.name;
   if (result.verdict == Verdict::Error && test_case.speculative) {
-    if (const auto message = refusal(test_case, is_device || check.needs_gradients())) {
+    if (const auto message =
+            refusal(test_case, check.name() == "device" || check.needs_gradients())) {
       result.verdict = Verdict::NotApplicable;
       result.reason = "the subject refuses this derived case: " + *message;
     }

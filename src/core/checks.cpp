@@ -6,13 +6,15 @@
 
 #include <algorithm>
 
+#include "core/settings.h"
 #include "core/text.h"
 
 namespace cct {
 namespace {
 
-constexpr std::array<std::string_view, 4> kDefaultChecks = {"operator", "backward", "forward_ad",
-                                                            "double_backward"};
+constexpr auto kDefaultChecks =
+    std::to_array<std::string_view>({"operator", "backward", "forward_ad", "double_backward"});
+constexpr auto kComplianceChecks = std::span(kDefaultChecks).first<4>();
 
 std::map<std::string, std::unique_ptr<Check>, std::less<>>& registered_checks() {
   static auto* const checks = new std::map<std::string, std::unique_ptr<Check>, std::less<>>();
@@ -99,19 +101,29 @@ std::vector<const Check*> all_checks() {
   return checks;
 }
 
+std::vector<std::string> check_names_in(std::string_view name) {
+  if (name == kComplianceGroup) return {kComplianceChecks.begin(), kComplianceChecks.end()};
+  if (name != kAllGroup) return {std::string(name)};
+  std::vector<std::string> names;
+  for (const Check* check : all_checks()) names.push_back(check->name());
+  return names;
+}
+
 absl::StatusOr<std::vector<const Check*>> find_checks(const std::vector<std::string>& names) {
   if (names.empty()) return find_checks({kDefaultChecks.begin(), kDefaultChecks.end()});
   std::vector<const Check*> checks;
-  for (const std::string& name : names) {
-    const auto found = registered_checks().find(absl::StripAsciiWhitespace(name));
-    if (found == registered_checks().end()) {
-      std::vector<std::string> known;
-      for (const Check* check : all_checks()) known.push_back(check->name());
-      return absl::NotFoundError(
-          absl::StrCat("unknown check '", name, "'.", did_you_mean(name, known)));
+  for (const std::string& word : names) {
+    for (const std::string& name : check_names_in(absl::StripAsciiWhitespace(word))) {
+      const auto found = registered_checks().find(name);
+      if (found == registered_checks().end()) {
+        std::vector<std::string> known = check_names_in(kAllGroup);
+        known.insert(known.end(), {std::string(kComplianceGroup), std::string(kAllGroup)});
+        return absl::NotFoundError(
+            absl::StrCat("unknown check '", name, "'.", did_you_mean(name, known)));
+      }
+      const Check* check = found->second.get();
+      if (std::ranges::find(checks, check) == checks.end()) checks.push_back(check);
     }
-    const Check* check = found->second.get();
-    if (std::ranges::find(checks, check) == checks.end()) checks.push_back(check);
   }
   return checks;
 }
@@ -157,26 +169,16 @@ Result plain_derivative_failed(std::string_view phase, const std::exception& err
                          absl::StrCat("the plain ", phase, " run throws: ", message_of(error)));
 }
 
-std::string setting(const Options& options, std::string_view name, std::string fallback) {
-  const auto found = options.settings.find(name);
-  if (found == options.settings.end()) return fallback;
-  return found->second;
-}
-
 Result check(const Subject& subject, const Sample& sample, const Options& options) {
   const absl::StatusOr<std::vector<const Check*>> checks = find_checks(options.checks);
   TORCH_CHECK(checks.ok(), checks.status().message());
+  refuse_idle_settings(options, *checks);
   std::vector<Result> results;
   for (const Check* each : *checks) {
     each->validate(options);
     results.push_back(run_check(*each, subject, sample, options));
   }
   return join(std::move(results));
-}
-
-std::string device_type_of(const Options& options) {
-  const std::string device = setting(options, "device");
-  return device.substr(0, device.find(':'));
 }
 
 }  // namespace cct

@@ -6,11 +6,17 @@
 
 namespace cct {
 
-// Every registered check: the default four in order, then the others by name.
+inline constexpr std::string_view kComplianceGroup = "compliance";
+inline constexpr std::string_view kAllGroup = "all";
+
+// Every registered check: the default ones in order, then the others by name.
 std::vector<const Check*> all_checks();
 
-// The named checks, or the default four for none. An unknown name is refused with its nearest
-// match.
+// The checks of the group of that name, or else the name alone.
+std::vector<std::string> check_names_in(std::string_view name);
+
+// The named checks and groups, or the default checks for none. An unknown name is refused with its
+// nearest match.
 absl::StatusOr<std::vector<const Check*>> find_checks(const std::vector<std::string>& names);
 
 // The rules of every registered check, each once.
@@ -26,11 +32,5 @@ Result verdict_because(Verdict verdict, std::string reason);
 // The result for an exception from differentiating a plain run: `not_applicable` when LibTorch says
 // that it has no such derivative, and `error` otherwise.
 Result plain_derivative_failed(std::string_view phase, const std::exception& error);
-
-// The value of a flag that a check declared, or `fallback`.
-std::string setting(const Options& options, std::string_view name, std::string fallback = "");
-
-// "cuda" for `--device cuda:1`. Empty if no device is named.
-std::string device_type_of(const Options& options);
 
 }  // namespace cct

@@ -6,9 +6,9 @@
 namespace cct {
 namespace {
 
-constexpr std::array<std::string_view, 9> kVerdictNames = {
+constexpr std::array<std::string_view, 10> kVerdictNames = {
     "pass",  "violation", "expected_failure", "unexpected_pass", "not_applicable", "inconclusive",
-    "error", "crash",     "timeout"};
+    "error", "crash",     "timeout",          "unchecked"};
 
 }  // namespace
 
@@ -24,7 +24,8 @@ std::optional<Verdict> parse_verdict(std::string_view name) {
 
 bool is_failure(Verdict verdict) {
   return verdict == Verdict::Violation || verdict == Verdict::UnexpectedPass ||
-         verdict == Verdict::Error || verdict == Verdict::Crash || verdict == Verdict::Timeout;
+         verdict == Verdict::Error || verdict == Verdict::Crash || verdict == Verdict::Timeout ||
+         verdict == Verdict::Unchecked;
 }
 
 }  // namespace cct

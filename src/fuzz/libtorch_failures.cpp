@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "core/checks.h"
+#include "core/settings.h"
 #include "core/text.h"
 #include "fuzz/known_failures.h"
 #include "fuzz/program.h"

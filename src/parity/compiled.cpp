@@ -9,6 +9,7 @@
 #include "core/checks.h"
 #include "core/filled_memory.h"
 #include "core/random.h"
+#include "core/settings.h"
 #include "parity/compilers.h"
 #include "parity/harness.h"
 #include "parity/jit/graph.h"
@@ -187,6 +188,7 @@ void name_culprits(std::vector<Finding>& findings, Harness& harness, const Compi
 class CompiledCheck : public Check {
  public:
   std::string name() const override { return "compiled"; }
+  bool always_applies(const Options& /*options*/) const override { return true; }
   std::vector<Rule> rules() const override { return parity_rules(); }
 
   std::vector<Flag> flags() const override {

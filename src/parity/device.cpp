@@ -9,6 +9,7 @@
 #include "core/checks.h"
 #include "core/filled_memory.h"
 #include "core/random.h"
+#include "core/settings.h"
 #include "core/slots.h"
 #include "core/text.h"
 #include "parity/device_access.h"
@@ -200,9 +201,16 @@ class DeviceComparison {
   std::vector<size_t> steps_;  // The step of each finding.
 };
 
+// The group "all" takes this check in, whether or not the user has a device in mind.
+bool has_no_device(const Options& options) {
+  return setting(options, "device").empty() && std::ranges::count(options.checks, kAllGroup) > 0 &&
+         std::ranges::count(options.checks, "device") == 0;
+}
+
 class DeviceCheck : public Check {
  public:
   std::string name() const override { return "device"; }
+  bool always_applies(const Options& options) const override { return !has_no_device(options); }
 
   std::vector<Flag> flags() const override {
     std::vector<Flag> flags = comparison_flags();
@@ -223,10 +231,12 @@ class DeviceCheck : public Check {
 
   void validate(const Options& options) const override {
     comparison_from(options);
-    chosen_device(options);
+    if (!has_no_device(options)) chosen_device(options);
   }
 
   Result run(const Subject& subject, const Sample& sample, const Options& options) const override {
+    if (has_no_device(options))
+      return verdict_because(Verdict::NotApplicable, "no device is named");
     return DeviceComparison(subject, sample, options).run();
   }
 };

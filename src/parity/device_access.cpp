@@ -10,6 +10,7 @@
 #include <mutex>
 
 #include "core/checks.h"
+#include "core/settings.h"
 #include "core/slots.h"
 #include "core/text.h"
 #include "parity/lazy.h"

@@ -5,6 +5,7 @@
 #include "compare/flags.h"
 #include "compare/judge.h"
 #include "core/checks.h"
+#include "core/settings.h"
 #include "core/text.h"
 
 namespace cct {

@@ -1,4 +1,5 @@
 #include "core/checks.h"
+#include "core/settings.h"
 #include "parity/pipeline.h"
 #include "parity/stages.h"
 
@@ -7,14 +8,15 @@ namespace {
 
 StageOptions stage_options(const Options& options) {
   return {.stages = setting(options, "stages"),
-          .intermediates = setting(options, "outputs-only") != "true",
-          .stop_at_first = setting(options, "stop-at-mismatch") == "true",
+          .intermediates = !is_on(options, "outputs-only"),
+          .stop_at_first = is_on(options, "stop-at-mismatch"),
           .save_to = setting(options, "save-tensors")};
 }
 
 class StagesCheck : public Check {
  public:
   std::string name() const override { return "stages"; }
+  bool always_applies(const Options& /*options*/) const override { return true; }
 
   std::vector<Rule> rules() const override {
     std::vector<Rule> rules = parity_rules();

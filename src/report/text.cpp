@@ -25,8 +25,9 @@ constexpr std::string_view kBold = "1";
 constexpr std::string_view kDim = "2";
 
 // In the order of `Verdict`.
-constexpr std::array<std::string_view, 9> kLabels = {
-    "PASS", "FAIL", "XFAIL", "XPASS", "N/A", "INCONCLUSIVE", "ERROR", "CRASH", "TIMEOUT"};
+constexpr std::array<std::string_view, 10> kLabels = {"PASS",    "FAIL",         "XFAIL", "XPASS",
+                                                      "N/A",     "INCONCLUSIVE", "ERROR", "CRASH",
+                                                      "TIMEOUT", "UNCHECKED"};
 
 constexpr size_t kReasonsShown = 10;
 

@@ -67,9 +67,10 @@ class Reader {
 template <class AnyResult, class Visit>
 void visit_plain_fields(AnyResult& result, Visit& visit) {
   auto& [name, op, check, verdict, reason, slots, permutations, left_out, exhaustive, findings,
-         operators] = result;
+         operators, seconds] = result;
   [&](auto&... fields) { (visit(fields), ...); }(name, op, check, verdict, reason, slots,
-                                                 permutations, left_out, exhaustive, operators);
+                                                 permutations, left_out, exhaustive, operators,
+                                                 seconds);
 }
 
 Result decode_result(Packet kind, std::string_view payload) {

@@ -61,7 +61,7 @@ bool in_scope(const Expectation& line, const ExpectationScope& scope, const Resu
 
 bool did_not_finish(const Result& result) {
   return result.verdict == Verdict::Crash || result.verdict == Verdict::Timeout ||
-         result.verdict == Verdict::Error;
+         result.verdict == Verdict::Error || result.verdict == Verdict::Unchecked;
 }
 
 bool is_located(const ExpectedFailure& failure, const Finding& finding) {
@@ -72,7 +72,7 @@ bool excuses(const ExpectedFailure& failure, const Finding& finding) {
   return matches(failure.rule, finding.rule) && is_located(failure, finding);
 }
 
-// A crash, timeout or error is expected only by its own name, never by a wildcard.
+// A crash, timeout, error or `unchecked` is expected only by its own name, never by a wildcard.
 bool excuses_verdict(const ExpectedFailure& failure, const Result& result) {
   if (!did_not_finish(result) || failure.rule.find_first_of("*?") != std::string::npos ||
       !matches(failure.rule, to_string(result.verdict))) {

@@ -83,7 +83,7 @@ Names check_names() {
 }
 
 Names rule_names() {
-  Names names{"crash", "timeout", "error"};
+  Names names{"crash", "timeout", "error", "unchecked"};
   for (const Check::Rule& rule : all_rules()) names.push_back(rule.name);
   return names;
 }

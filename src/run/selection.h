@@ -14,12 +14,16 @@ namespace cct {
 absl::StatusOr<std::vector<Target>> select_records(std::vector<CaseRecord> records,
                                                    const std::vector<std::string>& patterns);
 
+// Calls its argument only when a line of progress is due.
+using ShowProgress = std::function<void(const std::function<std::string()>& describe)>;
+
 struct RegistryQuery {
   std::vector<std::string> patterns{};  // None means every entry.
   Expansion expansion{};
   // Operators with no entry get guessed samples if they are among these, or if the pattern that
   // matches them matches no entry.
   std::set<std::string> users_operators{};
+  ShowProgress show_progress{};  // While samples are guessed.
 };
 
 // Entries by name, and guessed operators among them. Guessing, and finding the cases that a pattern

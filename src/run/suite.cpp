@@ -11,9 +11,11 @@
 #include <set>
 
 #include "core/checks.h"
+#include "core/settings.h"
 #include "core/text.h"
 #include "run/expectations.h"
 #include "run/target.h"
+#include "run/unchecked.h"
 
 namespace cct {
 namespace {
@@ -142,6 +144,7 @@ class Suite::Runner {
       results = std::move(output.results);
       return true;
     });
+    add_if_unchecked(entries_[place]->name, entries_[place], *check, options_, results);
     return results;
   }
 

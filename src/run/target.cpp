@@ -61,12 +61,14 @@ void check_target(const Target& target, const Job& job, Worker& worker) {
     const auto is_taken = [&](const Case& test_case) { return takes(test_case, *check); };
     if (std::ranges::any_of(cases, is_taken)) continue;
     worker.run({.name = target.op, .op = target.op, .check = check->name()}, [&] {
-      std::string reason = why_no_cases(target);
-      if (reason.empty()) {
-        reason = cases.empty() ? "the entry has no sample in the selected dtypes"
-                               : "autograd does not support out=";
+      if (!cases.empty()) {
+        return verdict_because(Verdict::NotApplicable, "autograd does not support out=");
       }
-      return verdict_because(Verdict::NotApplicable, reason);
+      const std::string reason = why_no_cases(target);
+      const bool is_too_new = target.entry != nullptr && !reason.empty();
+      return verdict_because(
+          is_too_new ? Verdict::NotApplicable : Verdict::Unchecked,
+          reason.empty() ? "the entry has no sample in the selected dtypes" : reason);
     });
   }
 }

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <chrono>
 #include <cstdio>
 #include <cstdlib>
 #include <exception>
@@ -31,11 +32,15 @@ std::string current_exception_message() {
 
 Result run_item(const ItemName& name, absl::FunctionRef<Result()> item) {
   const StackBase base;
+  const auto start = std::chrono::steady_clock::now();
+  Result result;
   try {
-    return named(item(), name);
+    result = item();
   } catch (...) {
-    return named(verdict_because(Verdict::Error, current_exception_message()), name);
+    result = verdict_because(Verdict::Error, current_exception_message());
   }
+  result.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  return named(std::move(result), name);
 }
 
 // Returns the result of an exception from outside the unit's items, if there is one.

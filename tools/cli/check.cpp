@@ -7,12 +7,14 @@
 #include "command.h"
 #include "common_flags.h"
 #include "core/checks.h"
+#include "core/settings.h"
 #include "core/text.h"
 #include "report/files.h"
 #include "report/reproducer.h"
 #include "report/text.h"
 #include "run/libraries.h"
 #include "run/selection.h"
+#include "run/unchecked.h"
 #include "session.h"
 #include "targets.h"
 
@@ -34,8 +36,6 @@ struct Failures {
   std::vector<Result> results{};
 };
 
-bool lacks_samples(const Target& target) { return target.is_guessed() && target.guesses.empty(); }
-
 class CheckCommand {
  public:
   explicit CheckCommand(const Arguments& arguments)
@@ -48,7 +48,8 @@ class CheckCommand {
   int run() {
     if (arguments_->has("repro")) make_reproducer_folder();
     targets_ = select_targets(
-        *arguments_, [&](std::string error) { session_.add_input_error(std::move(error)); });
+        *arguments_, [&](std::string error) { session_.add_input_error(std::move(error)); },
+        [&](const std::function<std::string()>& describe) { session_.show_progress(describe); });
     session_.report().selection = fingerprint(targets_, job_);
 
     const std::vector<Unit> units = units_of_this_shard();
@@ -119,12 +120,19 @@ class CheckCommand {
                                  .checks = check_names_,
                                  .whole = target->whole && !has_gaps && runs_whole_cases(),
                                  .device = device_type_of(session_.options())};
+    // An interruption may have kept the conclusive results from coming.
+    if (InterruptScope::signal() == 0) {
+      for (const Check* check : job_.checks) {
+        add_if_unchecked(target->op, target->entry, *check, job_.options, open_results_);
+      }
+    }
     apply_expectations(scope, session_.expectations(), open_results_);
 
     Failures failures{.target = target};
     for (Result& result : open_results_) {
       const bool reproducible = is_failure(result.verdict) && result.check != kSamplesCheck &&
-                                result.verdict != Verdict::UnexpectedPass;
+                                result.verdict != Verdict::UnexpectedPass &&
+                                result.verdict != Verdict::Unchecked;
       if (reproducible && arguments_->has("repro")) failures.results.push_back(result);
       session_.add_judged(std::move(result));
     }
@@ -202,18 +210,6 @@ class CheckCommand {
   void mention_what_had_no_samples() {
     for (size_t i = 0; i < targets_.size(); ++i) {
       if (session_.in_shard(i)) session_.out() << describe_unguessed(targets_[i]);
-    }
-    if (!targets_.empty() && std::ranges::all_of(targets_, lacks_samples)) {
-      session_.add_input_error("nothing was checked, since no selected operator has a sample.");
-    }
-    if (!arguments_->operands.empty() || arguments_->has("cases")) return;
-    std::map<std::string, int> unregistered;
-    for (const std::string& op : loaded_operators()) {
-      if (Registry::global().find(op) == nullptr) ++unregistered[op.substr(0, op.find("::"))];
-    }
-    for (const auto& [space, count] : unregistered) {
-      session_.out() << "Not checked, for lack of an entry: " << count << " of the operators in "
-                     << space << ". The pattern '" << space << "::*' guesses samples for them.\n";
     }
   }
 

@@ -11,6 +11,7 @@
 #include "console.h"
 #include "core/text.h"
 #include "report/files.h"
+#include "report_files.h"
 #include "run/formula_list.h"
 #include "targets.h"
 

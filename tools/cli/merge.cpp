@@ -4,6 +4,7 @@
 #include "common_flags.h"
 #include "console.h"
 #include "report/json.h"
+#include "report_files.h"
 
 namespace cct::cli {
 namespace {

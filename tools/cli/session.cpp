@@ -9,7 +9,9 @@
 #include "common_flags.h"
 #include "console.h"
 #include "core/checks.h"
+#include "core/settings.h"
 #include "core/text.h"
+#include "report_files.h"
 
 namespace cct::cli {
 namespace {

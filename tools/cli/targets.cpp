@@ -42,11 +42,13 @@ Expansion read_expansion(const Arguments& arguments) {
 }
 
 std::vector<Target> select_targets(const Arguments& arguments,
-                                   const std::function<void(std::string)>& on_bad_case) {
+                                   const std::function<void(std::string)>& on_bad_case,
+                                   const ShowProgress& show_progress) {
   if (!arguments.has("cases")) {
     const RegistryQuery query{.patterns = arguments.operands,
                               .expansion = read_expansion(arguments),
-                              .users_operators = loaded_operators()};
+                              .users_operators = loaded_operators(),
+                              .show_progress = show_progress};
     return require(select_entries(Registry::global(), query, read_pool_options(arguments)));
   }
   CaseList list = read_case_files(arguments.all("cases"));

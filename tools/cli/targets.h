@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "command.h"
+#include "run/selection.h"
 #include "run/target.h"
 
 // How `check`, `list` and `coverage` choose their cases.
@@ -18,7 +19,8 @@ Expansion read_expansion(const Arguments& arguments);
 
 // Throws `UsageError` if nothing is selected. `on_bad_case` gets the errors of case files.
 std::vector<Target> select_targets(const Arguments& arguments,
-                                   const std::function<void(std::string)>& on_bad_case);
+                                   const std::function<void(std::string)>& on_bad_case,
+                                   const ShowProgress& show_progress = nullptr);
 
 // Says what guessing could not do for the target, with a line for a case file. Empty if it did all.
 std::string describe_unguessed(const Target& target);

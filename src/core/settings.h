@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cct/check.h>
+
+#include <span>
+#include <string>
+#include <string_view>
+
+// `Options::settings`: the values of the flags that checks declare.
+
+namespace cct {
+
+// The value of a flag that a check declared, or `fallback`.
+std::string setting(const Options& options, std::string_view name, std::string fallback = "");
+
+// Whether a switch that a check declared is on.
+bool is_on(const Options& options, std::string_view name);
+
+// "cuda" for `--device cuda:1`. Empty if no device is named.
+std::string device_type_of(const Options& options);
+
+// Throws for a setting that none of `checks` reads, and for a switch that is neither "true" nor
+// "false". `prefix` is what the front writes before a flag's name.
+void refuse_idle_settings(const Options& options, std::span<const Check* const> checks,
+                          std::string_view prefix = "");
+
+}  // namespace cct
