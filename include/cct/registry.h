@@ -42,6 +42,12 @@ struct Traits {
   std::vector<Domain> domains{};  ///< One for each tensor operand, so its size is the arity.
 };
 
+/// Calls of an operator at which finite differences cannot agree with its formula.
+struct Nonsmooth {
+  std::string why{};
+  std::function<bool(const Stack& args)> when{};  ///< Null for every call.
+};
+
 /// An entry as data.
 struct OpInfo {
   std::string name{};
@@ -53,10 +59,13 @@ struct OpInfo {
   std::vector<c10::ScalarType> dtypes{};
   std::optional<Tolerance> tolerance{};
   std::vector<ExpectedFailure> expected_failures{};
-  std::string nonsmooth{};             ///< `Sample::nonsmooth`, for every sample.
+  std::vector<Nonsmooth> nonsmooth{};
   std::vector<std::string> devices{};  ///< The device types that it runs on. Empty means all.
   std::string since{};                 ///< The first LibTorch version that has the operator.
   Traits traits{};
+
+  /// `Sample::nonsmooth` for a call with these arguments.
+  std::string why_nonsmooth(const Stack& args) const;
 };
 
 /// Fills in an entry. Each method returns the entry, so that calls chain.
@@ -72,7 +81,9 @@ class Entry {
   Entry tolerance(Tolerance tolerance) const;
   /// Throws unless the failure names a rule and a reason.
   Entry expect(ExpectedFailure failure) const;
-  Entry nonsmooth(std::string why) const;
+  /// Has gradcheck leave out the calls for which `when` holds, or all of them. That goes for the
+  /// operator's calls from case files and `cct::check` too. May be called more than once.
+  Entry nonsmooth(std::string why, std::function<bool(const Stack& args)> when = nullptr) const;
   Entry devices(std::vector<std::string> device_types) const;
   Entry since(std::string torch_version) const;
   Entry traits(Traits traits) const;

@@ -47,6 +47,10 @@ class Subject {
   /// What findings call an argument: by default its name in the schema, or "arg0", "arg1"...
   virtual std::string argument_name(size_t index) const;
 
+  /// False only if it is known to draw no random number, from any generator. That spares a check
+  /// the repeats which tell a difference from noise.
+  virtual bool may_be_random() const { return true; }
+
   /// A fresh instance whose floating-point state, if it has any, is of this device and dtype.
   virtual std::unique_ptr<Instance> instantiate(c10::Device device,
                                                 c10::ScalarType dtype) const = 0;

@@ -9,11 +9,11 @@ Entry alias(Registry& registry, const std::string& name, const std::string& targ
   TORCH_CHECK(original, name, " is an alias of ", target, ", which has no entry yet");
   const Entry entry = registry.op(name)
                           .dtypes(original->dtypes)
-                          .nonsmooth(original->nonsmooth)
                           .devices(original->devices)
                           .since(original->since)
                           .traits(original->traits);
   if (original->tolerance) entry.tolerance(*original->tolerance);
+  for (const auto& [why, when] : original->nonsmooth) entry.nonsmooth(why, when);
   for (const auto& samples : original->samples) entry.samples(samples);
   for (const ExpectedFailure& failure : original->expected_failures) entry.expect(failure);
   return entry;

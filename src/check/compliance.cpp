@@ -5,12 +5,15 @@
 
 #include "check/conditions.h"
 #include "check/confirm.h"
+#include "check/dropped_tangent.h"
 #include "check/explain.h"
 #include "check/fixes.h"
 #include "core/breadcrumbs.h"
 #include "core/checks.h"
 #include "core/settings.h"
+#include "core/text.h"
 #include "wrapper/rules.h"
+#include "wrapper/tensor.h"
 
 namespace cct {
 namespace {
@@ -119,6 +122,25 @@ Result judge(PlainRun& plain, PermutationPlan plan, bool with_mode_run, const Op
   return result;
 }
 
+// A clean run is no pass of what it did not try.
+void qualify_pass(Result& result, const PlainRun& plain) {
+  if (plain.kind() == ExperimentKind::ForwardAd) {
+    result.reason = why_tangent_is_dropped(plain);
+    if (!result.reason.empty()) {
+      result.verdict = Verdict::NotApplicable;
+      return;
+    }
+  }
+  std::vector<std::string> unwrapped;
+  for (const Slot& slot : plain.inputs().slots()) {
+    if (!is_wrappable(slot.tensor)) unwrapped.push_back(slot.name);
+  }
+  if (unwrapped.empty()) return;
+  result.reason = absl::StrCat(join_as_prose(unwrapped),
+                               " stayed plain, as quantized, nested and MKL-DNN tensors do");
+  if (unwrapped.size() == plain.inputs().slots().size()) result.verdict = Verdict::Inconclusive;
+}
+
 class ComplianceCheck final : public Check {
  public:
   ComplianceCheck(std::string name, ExperimentKind kind) : name_(std::move(name)), kind_(kind) {}
@@ -165,7 +187,9 @@ class ComplianceCheck final : public Check {
 
     const bool with_mode_run = kind_ != ExperimentKind::ForwardAd;
     if (is_on(options, kNoWrapFlag)) return run_unwrapped(plain, plan, with_mode_run);
-    return judge(plain, std::move(plan), with_mode_run, options);
+    Result result = judge(plain, std::move(plan), with_mode_run, options);
+    if (result.verdict == Verdict::Pass) qualify_pass(result, plain);
+    return result;
   }
 
  private:

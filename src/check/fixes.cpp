@@ -14,11 +14,6 @@ namespace {
 
 constexpr std::string_view kOrGuard = ", or guard this path with at::areAnyTensorSubclassLike.";
 
-bool has_frame(const Finding& finding, std::string_view part) {
-  return std::ranges::any_of(
-      finding.frames, [&](const Frame& frame) { return absl::StrContains(frame.function, part); });
-}
-
 // Debug information may give the function's name without its class.
 bool is_function_apply(const Frame& frame) {
   return frame.function.starts_with("torch::autograd::Function<") ||
@@ -60,10 +55,6 @@ std::string fix_data_ptr(const Finding& finding) {
     return "a factory's result may be a subclass too, and at::tensor({...}) writes through its "
            "pointer. Use at::full, at::arange or at::scalar_tensor.";
   }
-  if (has_frame(finding, "overlap")) {
-    return "an overlap check compares addresses, and a subclass may have none. Skip it when "
-           "at::isTensorSubclassLike.";
-  }
   if (finding.node.empty() && std::ranges::any_of(finding.frames, is_function_apply)) {
     return "this Function's forward calls a raw kernel directly. Register the kernel as an "
            "operator on its backend's key, and call it through the dispatcher under "
@@ -80,10 +71,6 @@ std::string suggest_fix(const Finding& finding) {
     return fix_write(finding);
   }
   if (finding.rule == rules::kDataPtr) return fix_data_ptr(finding);
-  if (finding.rule == rules::kThrowsWhenWrapped && absl::StrContains(finding.message, "FPGA")) {
-    return "Tensor::type() names the subclass's dispatch key. Compare options(), or scalar_type() "
-           "and device().";
-  }
   static const std::map<std::string_view, std::string_view> fixes = {
       {rules::kItem,
        "keep the value as a 0-dim tensor, and use at::where in place of a branch. To check an "

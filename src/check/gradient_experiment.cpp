@@ -1,5 +1,4 @@
 // Reverse mode: the forward, and then one backward for each order of derivative.
-#include <absl/container/flat_hash_set.h>
 #include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
 #include <torch/csrc/autograd/autograd.h>
@@ -9,6 +8,7 @@
 #include <numeric>
 
 #include "check/experiment.h"
+#include "core/graph.h"
 #include "core/random.h"
 
 namespace cct {
@@ -19,17 +19,9 @@ using torch::autograd::Node;
 // Whether the graph has the node that LibTorch gives an operator with no autograd kernel. That
 // node warns, and passes no gradient on.
 bool lacks_autograd_kernel(const Tensors& outputs) {
-  std::vector<const Node*> waiting;
-  absl::flat_hash_set<const Node*> seen;
-  for (const at::Tensor& output : outputs) waiting.push_back(output.grad_fn().get());
-  while (!waiting.empty()) {
-    const Node* node = waiting.back();
-    waiting.pop_back();
-    if (node == nullptr || !seen.insert(node).second) continue;
-    if (absl::StrContains(typeid(*node).name(), "WarnNotImplemented")) return true;
-    for (const auto& edge : node->next_edges()) waiting.push_back(edge.function.get());
-  }
-  return false;
+  return std::ranges::any_of(nodes_behind(outputs), [](const Node* node) {
+    return absl::StrContains(typeid(*node).name(), "WarnNotImplemented");
+  });
 }
 
 class GradientExperiment final : public Experiment {

@@ -52,6 +52,17 @@ void History::after(const c10::OperatorHandle& /*op*/, std::span<const c10::IVal
   }
 }
 
+void History::after_unwatched(const c10::OperatorHandle& op, std::span<const c10::IValue> results) {
+  if (op.schema().hasAnyAliasInfo()) return;
+  for (const c10::IValue& result : results) {
+    for_each_tensor(result, [&](const at::Tensor& tensor) {
+      if (has_wrapper_key(tensor) || !tensor.has_storage()) return;
+      reserved_addresses_.push_back(tensor.storage().getWeakStorageImpl());
+      unwatched_makers_[storage_of(tensor)] = {name_of(op), name_of(op), capture_stack(), {}};
+    });
+  }
+}
+
 void History::end_step() { look_for_drift(nullptr); }
 
 void History::remember(const at::Tensor& tensor, std::optional<size_t> maker) {
@@ -85,11 +96,11 @@ Note History::origin_of(const at::Tensor& tensor) const {
   }
   const auto found = makers_.find(storage_of(tensor));
   const std::optional<size_t> maker = found == makers_.end() ? std::nullopt : found->second;
-  if (!maker) {
-    return Note{
-        "The plain tensor was made before the run, inside a kernel, or with no dispatcher."};
+  const auto unwatched = unwatched_makers_.find(storage_of(tensor));
+  if (!maker && unwatched == unwatched_makers_.end()) {
+    return Note{"The plain tensor was made before the run, or with no dispatcher."};
   }
-  const Call& call = finished_[*maker];
+  const Call& call = maker ? finished_[*maker] : unwatched->second;
   return Note{absl::StrCat("The plain tensor came from ", call.text, "."),
               nearest_frames(call.stack)};
 }

@@ -33,6 +33,8 @@ class History final : public CallWatcher {
 
   void before(const c10::OperatorHandle& op, std::span<const c10::IValue> arguments) override;
   void after(const c10::OperatorHandle& op, std::span<const c10::IValue> results) override;
+  void after_unwatched(const c10::OperatorHandle& op,
+                       std::span<const c10::IValue> results) override;
   void look_for_drift(const Call* next);
   void remember(const at::Tensor& tensor, std::optional<size_t> maker);
 
@@ -42,6 +44,8 @@ class History final : public CallWatcher {
   std::vector<c10::weak_intrusive_ptr<c10::TensorImpl, c10::UndefinedTensorImpl>> wrappers_;
   // The call in `finished_` that made each storage. None for one that was there before.
   absl::flat_hash_map<const c10::StorageImpl*, std::optional<size_t>> makers_;
+  // For a storage with no such maker: the outermost call below autograd that returned it as new.
+  absl::flat_hash_map<const c10::StorageImpl*, Call> unwatched_makers_;
   std::vector<c10::weak_intrusive_ptr<c10::StorageImpl>> reserved_addresses_;
   std::vector<std::pair<std::string, RawStack>> around_drift_;
 };

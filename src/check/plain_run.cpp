@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "core/absence.h"
 #include "core/breadcrumbs.h"
 #include "core/checks.h"
 #include "core/text.h"
@@ -32,6 +33,23 @@ Result result_of(const Obstacle& obstacle) {
 
 Result forward_throws(const std::exception& error) {
   return verdict_because(Verdict::Error, "the plain forward run throws: " + message_of(error));
+}
+
+Result derivative_throws(const std::string& phase, const std::exception& error,
+                         const Violation& thrown) {
+  Result result = verdict_because(
+      Verdict::Error, absl::StrCat("the plain ", phase, " run throws: ", message_of(error)));
+  result.findings.push_back({
+      .rule = std::string(to_string(Verdict::Error)),
+      .message = absl::StrCat("The plain ", phase, " run throws: ", message_of(error)),
+      .phase = phase,
+      .node = thrown.node,
+      .frames = resolve_stack(thrown.stack),
+      .fix = "the forward call takes these arguments, so its derivative must too. If there is no "
+             "such derivative, declare that with torch::autograd::autogradNotImplementedFallback() "
+             "on the Autograd key of the operator that has none.",
+  });
+  return result;
 }
 
 // A later step, or the subject itself, may write what a step has returned.
@@ -78,43 +96,83 @@ std::vector<Tensors> PlainRun::repeat() {
   return results;
 }
 
+Steps PlainRun::numbered_results() const {
+  Steps steps(failure_ ? 0 : results_.size());
+  for (size_t step = 0; step < steps.size(); ++step) {
+    for (const at::Tensor& result : results_[step]) {
+      steps[step].push_back({std::to_string(steps[step].size()), result});
+    }
+  }
+  return steps;
+}
+
+Reruns PlainRun::reruns() const {
+  const auto precise = [this] {
+    // In double precision the generator gives other numbers.
+    if (drew_random_numbers_) return Steps{};
+    return PlainRun(kind_, subject_, to_double(subject_, sample_), seed_,
+                    [](const at::Tensor& tensor) { return to_double(tensor); })
+        .numbered_results();
+  };
+  // Every run that is held to this one draws the same numbers, so other seeds excuse nothing.
+  const auto again = [this](uint64_t /*draw*/) {
+    return PlainRun(kind_, subject_, sample_, seed_).numbered_results();
+  };
+  return {precise, again, subject_.may_be_random(), main_dtype(sample_)};
+}
+
 std::optional<Result> PlainRun::run_first_time() {
   leave_breadcrumb("plain forward");
+  Referee witness;  // It sees where an exception is thrown.
+  witness.begin({.stacks = true});
+  const StackBase base;
   try {
     if (subject_.schema() == nullptr) inputs_->mark_written(*instance_);
   } catch (const std::exception& error) {
     return forward_throws(error);
   }
+  Tensors latest;
   for (size_t step = 0; step < experiment_->step_count(); ++step) {
     std::variant<Step, Obstacle> planned = experiment_->plan(step);
-    if (const auto* obstacle = std::get_if<Obstacle>(&planned)) return result_of(*obstacle);
+    if (const auto* obstacle = std::get_if<Obstacle>(&planned)) {
+      obstacle_ = *obstacle;
+      return result_of(*obstacle);
+    }
     const Step& next = steps_.emplace_back(std::get<Step>(std::move(planned)));
     leave_breadcrumb("plain " + next.phase);
     try {
-      results_.push_back(snapshot(run_step(step, copy_slots(next.slots))));
+      latest = run_step(step, copy_slots(next.slots));
+      results_.push_back(snapshot(latest));
     } catch (const std::exception& error) {
-      return failure_of(next.phase, error);
+      const bool was_seen = dynamic_cast<const c10::Error*>(&error) != nullptr;
+      return failure_of(next.phase, error, was_seen ? witness.last_throw() : Violation{}, latest);
     }
     drew_random_numbers_ = drew_random_numbers_ || generator_.was_used();
   }
   return std::nullopt;
 }
 
-Result PlainRun::failure_of(const std::string& phase, const std::exception& error) {
+Result PlainRun::failure_of(const std::string& phase, const std::exception& error,
+                            const Violation& thrown, const Tensors& roots) {
   if (kind_ == ExperimentKind::Operator) return forward_throws(error);
+  const bool is_forward = steps_.size() == 1;
   try {
-    if (steps_.size() == 1 && subject_.schema() != nullptr) {
-      inputs_->call(*instance_, inputs_->copies());
-    }
+    if (is_forward && subject_.schema() != nullptr) inputs_->call(*instance_, inputs_->copies());
   } catch (const std::exception& forward_error) {
     return forward_throws(forward_error);
   }
+  // LibTorch gives every in-place form its functional one's formula, whether or not that can work.
   if (subject_.schema() != nullptr && subject_.schema()->is_mutable() &&
+      subject_.name().starts_with("aten::") &&
       absl::StrContains(message_of(error), "modified by an inplace operation")) {
     return verdict_because(Verdict::NotApplicable,
                            "no such derivative: the operator overwrites what its formula needs");
   }
-  return plain_derivative_failed(phase, error);
+  if (is_forward ? forward_declares_no_derivative(error)
+                 : backward_declares_no_derivative(error, roots)) {
+    return verdict_because(Verdict::NotApplicable, "no such derivative: " + message_of(error));
+  }
+  return derivative_throws(phase, error, thrown);
 }
 
 }  // namespace cct

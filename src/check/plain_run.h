@@ -3,7 +3,9 @@
 #include <cct/result.h>
 
 #include "check/experiment.h"
+#include "compare/witnesses.h"
 #include "core/random.h"
+#include "wrapper/referee.h"
 
 namespace cct {
 
@@ -33,15 +35,25 @@ class PlainRun {
   const Tensors& results(size_t step) const { return results_.at(step); }
   bool drew_random_numbers() const { return drew_random_numbers_; }
 
+  // Why it stopped, if that was for want of anything to differentiate or of an autograd kernel.
+  const std::optional<Obstacle>& obstacle() const { return obstacle_; }
+
   // Runs a step from the same state of the generator every time.
   Tensors run_step(size_t step, Tensors tensors);
 
   // Runs every step on plain tensors again, and returns the results of each.
   std::vector<Tensors> repeat();
 
+  // Each step's results under their positions as names, or no steps if the run failed.
+  Steps numbered_results() const;
+
+  // Further runs like this one, for a judge. They refer to this one.
+  Reruns reruns() const;
+
  private:
   std::optional<Result> run_first_time();
-  Result failure_of(const std::string& phase, const std::exception& error);
+  Result failure_of(const std::string& phase, const std::exception& error, const Violation& thrown,
+                    const Tensors& roots);
 
   ExperimentKind kind_;
   const Subject& subject_;
@@ -54,6 +66,7 @@ class PlainRun {
   std::vector<Step> steps_;
   std::vector<Tensors> results_;
   bool drew_random_numbers_ = false;
+  std::optional<Obstacle> obstacle_;
   std::optional<Result> failure_;
 };
 

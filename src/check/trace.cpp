@@ -73,6 +73,8 @@ void CallWatcher::on_call(const c10::OperatorHandle& op, Stack& stack,
                                             c10::DispatchKey::AutogradFunctionality);
   if (in_kernel && !any_tensor(arguments, has_wrapper_key)) {
     proceed();
+    const Unobserved hidden;
+    after_unwatched(op, results_of(op, stack));
     return;
   }
   {

@@ -21,6 +21,10 @@ class CallWatcher : public StepObserver {
   // Not called if the call throws.
   virtual void after(const c10::OperatorHandle& op, std::span<const c10::IValue> results) = 0;
 
+  // For a call below autograd. Most are a kernel's own, but `torch::zeros` makes its call so too.
+  virtual void after_unwatched(const c10::OperatorHandle& /*op*/,
+                               std::span<const c10::IValue> /*results*/) {}
+
   // How many watched calls enclose this one.
   size_t depth() const { return depth_; }
 

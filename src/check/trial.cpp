@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "check/trace.h"
+#include "compare/closeness.h"
 #include "core/breadcrumbs.h"
 #include "core/text.h"
 #include "intercept/router.h"
@@ -29,7 +30,8 @@ bool is_alias_query(const Violation& violation) {
 Trial::Trial(PlainRun& plain, Referee& referee, const Options& options, bool reuse)
     : plain_(plain),
       referee_(referee),
-      arbiter_(plain, options.tolerance),
+      judge_({.tolerance = options.tolerance}, plain.reruns(), Sides::SameKernels),
+      dependence_(plain),
       settings_{.strict = options.strict,
                 .stacks = options.explain,
                 .trap = options.trap,
@@ -55,10 +57,13 @@ std::vector<Fault> Trial::run(const Permutation& permutation) {
          outcomes_[first].letters == letters_of(first)) {
     ++first;
   }
+  const bool answered_overlaps = referee_.answers_overlap_queries();
   run_from(first);
+  if (referee_.answers_overlap_queries() != answered_overlaps) run_from(first = 0);
   // A backward may use up what its forward saved, which is legal where it runs only once.
   if (first > 0 && outcomes_.size() > first && has_symptom()) run_from(0);
-  if (lent_stand_in_ && has_symptom()) look_behind_stand_in();
+  if (lent_stand_in_ && (has_symptom() || differed_)) look_behind_stand_in();
+  if (plain_.subject().may_be_random()) drop_chance_mismatch();
   return faults();
 }
 
@@ -79,7 +84,7 @@ std::vector<Fault> Trial::interrupt() {
 
 void Trial::run_from(size_t first) {
   outcomes_.resize(first);
-  lent_stand_in_ = false;
+  lent_stand_in_ = differed_ = false;
   while (outcomes_.size() < plain_.steps().size() &&
          (outcomes_.empty() || !outcomes_.back().stopped)) {
     const size_t step = outcomes_.size();
@@ -143,27 +148,44 @@ void Trial::compare(size_t step, const Tensors& results, Outcome& outcome) {
   }
   const bool wants_wrapped = settings_.strict && settings_.all_wrapped && !under_mode_;
   for (size_t i = 0; i < results.size(); ++i) {
-    if (const auto objection = arbiter_.objection(step, i, unwrap(results[i]))) {
-      add(rules::kValueMismatch, plain_.experiment().names(step)[i], *objection);
-    } else if (wants_wrapped && is_wrappable(results[i]) && arbiter_.depends_on_inputs(step, i)) {
+    const at::Tensor& actual = unwrap(results[i]);
+    const at::Tensor& expected = plain_.results(step)[i];
+    std::optional<Difference> difference;
+    if ((actual.defined() || expected.defined()) && !identical(actual, expected)) {
+      differed_ = true;
+      difference = judge_.difference(std::to_string(i), actual, expected, step);
+    }
+    if (difference && difference->doubt.empty()) {
+      add(rules::kValueMismatch, plain_.experiment().names(step)[i], difference->description);
+    } else if (difference) {
+      doubt_ = difference->doubt;
+    } else if (wants_wrapped && is_wrappable(results[i]) && dependence_.holds_of(step, i)) {
       add(rules::kPlainOutput, plain_.experiment().names(step)[i],
           "depends on wrapped inputs, and comes back plain");
     }
   }
 }
 
+// For runs that only the trial itself looks at. The result puts the settings back.
+std::function<void()> Trial::quietly() {
+  const auto restore = [this, settings = settings_, observer = observer_, trace = trace_] {
+    std::tie(settings_, observer_, trace_) = std::tie(settings, observer, trace);
+  };
+  settings_.trap = false;
+  observer_ = nullptr;
+  trace_ = nullptr;
+  return restore;
+}
+
 // See Note [A wrapper has two storages].
 void Trial::look_behind_stand_in() {
   std::vector<Outcome> with_stand_ins = std::move(outcomes_);
-  const Referee::Settings usual = settings_;
-  StepObserver* const observer = std::exchange(observer_, nullptr);
-  settings_.stand_ins = false;
-  settings_.stacks = true;
-  settings_.trap = false;
-  run_from(0);
-  settings_ = usual;
-  observer_ = observer;
-
+  {
+    const absl::Cleanup restore = quietly();
+    settings_.stand_ins = false;
+    settings_.stacks = true;
+    run_from(0);
+  }
   const auto is_raw_access = [](const Violation& violation) {
     return violation.rule == rules::kDataPtr && !is_alias_query(violation);
   };
@@ -172,6 +194,20 @@ void Trial::look_behind_stand_in() {
     // The experiment no longer holds what these steps produced, so none may be reused.
     outcomes_.front().letters = "?";
   }
+}
+
+// The plain run's repeats may all miss what a generator of the subject's own seldom draws. A
+// wrapped run that drew it does not draw it again and again.
+void Trial::drop_chance_mismatch() {
+  constexpr int kRepeats = 3;
+  const auto mismatches = [this] {
+    return std::ranges::count(outcomes_.back().violations, rules::kValueMismatch,
+                              &Violation::rule) > 0;
+  };
+  if (!mismatches()) return;
+  const absl::Cleanup restore = quietly();
+  for (int i = 0; i < kRepeats && mismatches(); ++i) run_from(0);
+  if (!mismatches()) doubt_ = "two runs of one permutation disagree";
 }
 
 std::string_view Trial::letters_of(size_t step) const {

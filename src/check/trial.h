@@ -2,9 +2,10 @@
 
 #include <cct/options.h>
 
-#include "check/arbiter.h"
+#include "check/dependence.h"
 #include "check/permutations.h"
 #include "check/plain_run.h"
+#include "compare/judge.h"
 #include "intercept/observer.h"
 #include "wrapper/referee.h"
 
@@ -39,7 +40,8 @@ class Trial {
   std::vector<Fault> interrupt();
   const Permutation& current() const { return current_; }
 
-  const std::string& doubt() const { return arbiter_.doubt(); }
+  // Why a difference was let go although it could not be told from a fault. Empty if none was.
+  const std::string& doubt() const { return doubt_; }
 
  private:
   struct Outcome {
@@ -51,14 +53,18 @@ class Trial {
   void run_from(size_t first);
   Outcome run_step(size_t step, std::string_view letters);
   void compare(size_t step, const Tensors& results, Outcome& outcome);
+  std::function<void()> quietly();
   void look_behind_stand_in();
+  void drop_chance_mismatch();
   std::string_view letters_of(size_t step) const;
   bool has_symptom() const;
   std::vector<Fault> faults() const;
 
   PlainRun& plain_;
   Referee& referee_;
-  Arbiter arbiter_;
+  Judge judge_;
+  Dependence dependence_;
+  std::string doubt_;
   Referee::Settings settings_;
   std::unique_ptr<StepObserver> tracer_;
   StepObserver* observer_ = nullptr;
@@ -66,6 +72,7 @@ class Trial {
   Permutation letters_;
   bool under_mode_ = false;
   bool lent_stand_in_ = false;
+  bool differed_ = false;  // Whether any result did, if only by rounding.
   std::vector<Outcome> outcomes_;
   std::ostream* trace_;
 };

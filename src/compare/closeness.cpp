@@ -9,13 +9,12 @@
 #include <complex>
 #include <cstring>
 
+#include "compare/sizes.h"
+#include "core/filled_memory.h"
 #include "core/text.h"
 
 namespace cct {
 namespace {
-
-// How many times the plain run's own error another run may have, and still count as rounding.
-constexpr double kRoundingFactor = 8;
 
 using Number = std::complex<double>;
 
@@ -35,6 +34,7 @@ class Elements {
 
   std::string text(int64_t i) const {
     const Number value = (*this)[i];
+    if (FilledMemory::is_junk(value.real())) return "memory that was never written";
     return is_complex_ ? absl::StrFormat("%.9g%+.9gi", value.real(), value.imag())
                        : absl::StrFormat("%.9g", value.real());
   }
@@ -47,21 +47,6 @@ class Elements {
 
 bool is_finite(Number value) { return std::isfinite(value.real()) && std::isfinite(value.imag()); }
 bool is_nan(Number value) { return std::isnan(value.real()) || std::isnan(value.imag()); }
-
-double epsilon(c10::ScalarType dtype) {
-  switch (c10::toRealValueType(dtype)) {
-    case at::kDouble:
-      return 0x1p-52;
-    case at::kFloat:
-      return 0x1p-23;
-    case at::kHalf:
-      return 0x1p-10;
-    case at::kBFloat16:
-      return 0x1p-7;
-    default:
-      return 0;
-  }
-}
 
 std::optional<Mismatch> find_metadata_mismatch(const at::Tensor& actual,
                                                const at::Tensor& expected) {
@@ -81,13 +66,14 @@ std::optional<Mismatch> find_metadata_mismatch(const at::Tensor& actual,
   return std::nullopt;
 }
 
+// `allowed` gives the error that an element may have, from its place and its expected magnitude.
 std::optional<Mismatch> find_value_mismatch(const at::Tensor& actual, const at::Tensor& expected,
-                                            Tolerance tolerance) {
+                                            c10::function_ref<double(int64_t, double)> allowed) {
   const Elements got(actual);
   const Elements want(expected);
   // Doubles cannot tell large integers apart.
-  const bool is_exact = actual.scalar_type() == at::kLong && actual.layout() == at::kStrided &&
-                        !actual.is_nested() && tolerance.atol == 0 && tolerance.rtol == 0;
+  const bool is_exact =
+      actual.scalar_type() == at::kLong && actual.layout() == at::kStrided && !actual.is_nested();
   const std::optional<Elements> unequal =
       is_exact ? std::optional(Elements(actual.cpu() != expected.cpu())) : std::nullopt;
 
@@ -101,9 +87,10 @@ std::optional<Mismatch> find_value_mismatch(const at::Tensor& actual, const at::
     if (is_nan(got[i]) && is_nan(want[i])) continue;
     const bool finite = is_finite(got[i]) && is_finite(want[i]);
     const double error = finite ? std::abs(got[i] - want[i]) : INFINITY;
-    const double excess =
-        finite ? error - (tolerance.atol + tolerance.rtol * std::abs(want[i])) : INFINITY;
-    if (excess <= 0 && !unequal) continue;
+    const double room = allowed(i, std::abs(want[i]));
+    if (room == INFINITY) continue;
+    const double excess = finite ? error - room : INFINITY;
+    if (excess <= 0 && !(unequal && room == 0)) continue;
     ++differing;
     absolute = std::max(absolute, error);
     relative = std::max(relative, finite ? error / std::abs(want[i]) : INFINITY);
@@ -138,6 +125,19 @@ bool same_bytes(const char* a, const char* b, at::IntArrayRef sizes, at::IntArra
     }
   }
   return true;
+}
+
+std::optional<Mismatch> find_any_mismatch(const at::Tensor& actual, const at::Tensor& expected,
+                                          c10::function_ref<std::optional<Mismatch>()> in_values) {
+  if (actual.defined() != expected.defined()) {
+    return Mismatch{Mismatch::Kind::Definedness, actual.defined()
+                                                     ? "is defined, expected undefined"
+                                                     : "is undefined, expected defined"};
+  }
+  if (!actual.defined() || identical(actual, expected)) return std::nullopt;
+  if (auto mismatch = find_metadata_mismatch(actual, expected)) return mismatch;
+  if (actual.is_meta() || expected.is_meta()) return std::nullopt;
+  return in_values();
 }
 
 }  // namespace
@@ -176,45 +176,28 @@ bool identical(const at::Tensor& actual, const at::Tensor& expected) {
 
 std::optional<Mismatch> find_mismatch(const at::Tensor& actual, const at::Tensor& expected,
                                       std::optional<Tolerance> tolerance) {
-  if (actual.defined() != expected.defined()) {
-    return Mismatch{Mismatch::Kind::Definedness, actual.defined()
-                                                     ? "is defined, expected undefined"
-                                                     : "is undefined, expected defined"};
-  }
-  if (!actual.defined() || identical(actual, expected)) return std::nullopt;
-  if (auto mismatch = find_metadata_mismatch(actual, expected)) return mismatch;
-  if (actual.is_meta() || expected.is_meta()) return std::nullopt;
-  const bool is_inexact = actual.is_floating_point() || actual.is_complex();
-  return find_value_mismatch(
-      actual, expected,
-      is_inexact ? tolerance.value_or(default_tolerance(actual.scalar_type())) : Tolerance{});
+  return find_any_mismatch(actual, expected, [&] {
+    const c10::ScalarType dtype = expected.scalar_type();
+    const bool is_inexact = expected.is_floating_point() || expected.is_complex();
+    if (is_inexact && !tolerance) {
+      return find_mismatch(actual, expected,
+                           usual_allowance(expected, dtype, default_tolerance(dtype)));
+    }
+    return find_value_mismatch(actual, expected, [&](int64_t /*element*/, double magnitude) {
+      return is_inexact && std::isfinite(magnitude) ? tolerance->atol + tolerance->rtol * magnitude
+                                                    : 0;
+    });
+  });
 }
 
-bool is_rounding(const at::Tensor& actual, const at::Tensor& expected, const at::Tensor& truth) {
-  if (!actual.defined() || !expected.defined() || !truth.defined() ||
-      epsilon(expected.scalar_type()) == 0) {
-    return false;
-  }
-  const Elements got(actual);
-  const Elements want(expected);
-  const Elements exact(truth);
-  if (got.size() != exact.size() || want.size() != exact.size()) return false;
-
-  double actual_error = 0;
-  double expected_error = 0;
-  double scale = 0;
-  for (int64_t i = 0; i < exact.size(); ++i) {
-    if (is_finite(got[i]) != is_finite(want[i])) return false;
-    if (!is_finite(want[i])) continue;
-    // Where the truth is not finite, the plain run is all that there is to go by.
-    const Number reference = is_finite(exact[i]) ? exact[i] : want[i];
-    actual_error = std::max(actual_error, std::abs(got[i] - reference));
-    expected_error = std::max(expected_error, std::abs(want[i] - reference));
-    scale = std::max(scale, std::abs(reference));
-  }
-  // The plain run may be exact by luck, so it is given one rounding of its largest element.
-  return actual_error <=
-         kRoundingFactor * (expected_error + epsilon(expected.scalar_type()) * scale);
+std::optional<Mismatch> find_mismatch(const at::Tensor& actual, const at::Tensor& expected,
+                                      const at::Tensor& allowed) {
+  return find_any_mismatch(actual, expected, [&] {
+    const at::Tensor dense = allowed.contiguous();
+    const double* room = dense.const_data_ptr<double>();
+    return find_value_mismatch(
+        actual, expected, [&](int64_t element, double /*magnitude*/) { return room[element]; });
+  });
 }
 
 std::string index_text(int64_t flat, at::IntArrayRef sizes) {

@@ -22,13 +22,13 @@ struct Mismatch {
 bool identical(const at::Tensor& actual, const at::Tensor& expected);
 
 // Nothing if they match. NaNs and infinities must be in the same places. Strides and devices may
-// differ. The tolerance defaults to the dtype's.
+// differ. With no tolerance, the values get the dtype's `usual_allowance`.
 std::optional<Mismatch> find_mismatch(const at::Tensor& actual, const at::Tensor& expected,
                                       std::optional<Tolerance> tolerance = std::nullopt);
 
-// Whether `actual` is about as near to `truth`, a double-precision run, as `expected` is. If so,
-// what parts the two is rounding.
-bool is_rounding(const at::Tensor& actual, const at::Tensor& expected, const at::Tensor& truth);
+// The same with the error that each element is `allowed`, as doubles. Infinity allows even a NaN.
+std::optional<Mismatch> find_mismatch(const at::Tensor& actual, const at::Tensor& expected,
+                                      const at::Tensor& allowed);
 
 // "[1, 0]" for an element's place in row-major order.
 std::string index_text(int64_t flat, at::IntArrayRef sizes);

@@ -7,9 +7,11 @@
 #include <absl/strings/strip.h>
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "compare/closeness.h"
+#include "compare/sizes.h"
 #include "compare/values.h"
 #include "core/text.h"
 
@@ -22,6 +24,27 @@ constexpr const char* kShape = "shape_mismatch";
 constexpr const char* kMissing = "missing_tensor";
 constexpr const char* kExtra = "extra_tensor";
 constexpr const char* kAliased = "aliased_gradient";
+
+// How many times the reference's own rounding error another formula may have.
+constexpr double kRoundingFactor = 8;
+
+// In single precision, a difference within this share of an element's size cannot be told from
+// rounding: the reference's formula may just be the more accurate of two.
+constexpr double kDoubtfulShare = 3.3e-5;
+
+at::Tensor doubtful_allowance(const at::Tensor& sizes, c10::ScalarType dtype,
+                              c10::ScalarType input_dtype) {
+  const bool is_single = epsilon(coarser(dtype, input_dtype)) >= epsilon(c10::kFloat);
+  return sizes * (is_single ? kDoubtfulShare : default_tolerance(dtype).atol);
+}
+
+Tolerance usual_tolerance(c10::ScalarType dtype, Sides sides) {
+  Tolerance tolerance = default_tolerance(dtype);
+  if (sides == Sides::OtherKernels && c10::toRealValueType(dtype) == c10::kFloat) {
+    tolerance.rtol = 1e-4;
+  }
+  return tolerance;
+}
 
 // "weight" for "grad(weight)" and "grad(grad(weight))", and nothing for a name that is no gradient.
 std::optional<std::string_view> differentiated(std::string_view name) {
@@ -59,27 +82,8 @@ std::optional<Difference> absence(std::string_view name, const at::Tensor& actua
 
 std::string gradient_name(std::string_view of) { return absl::StrCat("grad(", of, ")"); }
 
-at::Tensor find_tensor(const NamedTensors& tensors, std::string_view name) {
-  const auto found = std::ranges::find(tensors, name, &NamedTensor::name);
-  return found == tensors.end() ? at::Tensor() : found->tensor;
-}
-
-at::Tensor Judge::LazyRun::find(std::string_view name, at::IntArrayRef sizes) {
-  if (run_) {
-    try {
-      tensors_ = std::exchange(run_, nullptr)();
-    } catch (const std::exception&) {
-      tensors_.clear();  // A run that cannot be made excuses nothing.
-    }
-  }
-  const at::Tensor found = find_tensor(tensors_, name);
-  return found.defined() && found.sizes() == sizes ? found : at::Tensor();
-}
-
-Judge::Judge(Comparison comparison, Reruns reruns)
-    : comparison_(std::move(comparison)),
-      precise_(std::move(reruns.precise)),
-      again_(std::move(reruns.again)) {}
+Judge::Judge(Comparison comparison, Reruns reruns, Sides sides)
+    : comparison_(std::move(comparison)), witnesses_(std::move(reruns)), sides_(sides) {}
 
 bool Judge::is_waived(std::string_view name) const {
   const std::optional<std::string_view> of = differentiated(name);
@@ -89,7 +93,7 @@ bool Judge::is_waived(std::string_view name) const {
 }
 
 std::optional<Difference> Judge::difference(const std::string& name, const at::Tensor& actual,
-                                            const at::Tensor& expected) {
+                                            const at::Tensor& expected, size_t step) {
   if (is_waived(name)) return std::nullopt;
   if (!actual.defined() || !expected.defined()) {
     return comparison_.count ? absence(name, actual, expected) : std::nullopt;
@@ -98,6 +102,11 @@ std::optional<Difference> Judge::difference(const std::string& name, const at::T
     return Difference{kAliased, "shares its memory with the reference's, so it proves nothing"};
   }
   if (!comparison_.comparer && identical(actual, expected)) return std::nullopt;
+  if (actual.is_nested() || expected.is_nested() || actual.is_meta() || expected.is_meta() ||
+      (sides_ == Sides::SameKernels && actual.layout() != expected.layout())) {
+    const std::optional<Mismatch> mismatch = find_mismatch(actual, expected);
+    return mismatch ? std::optional(Difference{kValues, mismatch->description}) : std::nullopt;
+  }
   if (comparison_.shape &&
       shape_of(actual, comparison_.squeeze) != shape_of(expected, comparison_.squeeze)) {
     return shape_difference(actual, expected);
@@ -110,57 +119,84 @@ std::optional<Difference> Judge::difference(const std::string& name, const at::T
   // Values cannot be paired without as many on each side, whatever the shape switch says.
   if (actual.numel() != expected.numel()) return shape_difference(actual, expected);
   const bool same_sizes = actual.sizes() == expected.sizes();
-  return value_difference(name, same_sizes ? actual : actual.reshape(expected.sizes()), expected);
+  return value_difference(same_sizes ? actual : actual.reshape(expected.sizes()),
+                          {step, name, expected});
 }
 
-std::optional<Difference> Judge::value_difference(const std::string& name, const at::Tensor& actual,
-                                                  const at::Tensor& expected) {
+std::optional<Difference> Judge::value_difference(const at::Tensor& actual,
+                                                  const Witnesses::Place& expected) {
   if (comparison_.comparer) {
-    std::optional<std::string> said = comparison_.comparer(name, actual, expected);
+    std::optional<std::string> said =
+        comparison_.comparer(std::string(expected.name), actual, expected.tensor);
     if (!said) return std::nullopt;
     return Difference{kValues, std::move(*said)};
   }
-  if (std::optional<std::string> said = describe_values(comparison_, name, actual, expected)) {
-    return Difference{kValues, std::move(*said), doubt(name, actual, expected)};
+  const c10::ScalarType dtype = coarser(actual.scalar_type(), expected.tensor.scalar_type());
+  const std::optional<Tolerance> chosen = chosen_tolerance(comparison_, expected.name, dtype);
+  const Tolerance tolerance = chosen.value_or(usual_tolerance(dtype, sides_));
+  const bool is_inexact = epsilon(dtype) > 0;
+  const bool by_default = is_inexact && !chosen && !comparison_.min_correlation;
+  const at::Tensor magnitudes = magnitudes_of(expected.tensor);
+  const auto beyond = [&](const at::Tensor& allowed) {
+    return describe_values(comparison_, actual, expected.tensor, allowed);
+  };
+
+  at::Tensor allowed = tolerance.rtol * magnitudes + (chosen ? tolerance.atol : 0);
+  if (!beyond(allowed)) return std::nullopt;
+  if (!chosen) allowed = usual_allowance(expected.tensor, dtype, tolerance);
+  const std::optional<std::string> said = beyond(allowed);
+  if (std::optional<Difference> scaled =
+          by_default ? factor_difference(actual, expected) : std::nullopt) {
+    return said ? Difference{kValues, absl::StrCat(*said, ", and ", scaled->description)} : scaled;
   }
-  const bool by_default = !comparison_.min_correlation && expected.scalar_type() != c10::kBool &&
-                          !chosen_tolerance(comparison_, name, expected.scalar_type()) &&
-                          !chosen_tolerance(comparison_, name, actual.scalar_type());
-  const std::optional<double> factor = by_default ? scale_factor(actual, expected) : std::nullopt;
-  if (!factor || !is_signal(name, expected)) return std::nullopt;
+  if (!said) return std::nullopt;
+
+  // Each excuse widens what some elements are allowed, by no more than it can explain.
+  const auto is_excused_by = [&](const at::Tensor& more) {
+    if (!more.defined()) return false;
+    allowed = at::maximum(allowed, more);
+    return !beyond(allowed);
+  };
+  const auto doubted = [&](const char* why) { return Difference{kValues, *said, why}; };
+  const at::Tensor sizes = element_sizes(magnitudes);
+  if (is_inexact) {
+    const at::Tensor rounding =
+        kRoundingFactor * (witnesses_.rounding_error(expected) + epsilon(dtype) * sizes);
+    const at::Tensor harmless = (std::sqrt(epsilon(dtype)) * sizes).clamp_min(tolerance.atol);
+    if (!chosen && is_excused_by(at::minimum(rounding, harmless))) return std::nullopt;
+    if (is_excused_by(rounding)) return doubted("rounding takes the reference as far");
+  } else if (identical(actual, witnesses_.truth(expected))) {
+    return doubted("rounding decides it: the reference agrees in double precision");
+  }
+  if (is_excused_by(witnesses_.noise(expected)))
+    return doubted("two runs of the reference disagree as much");
+  if (by_default && is_excused_by(doubtful_allowance(sizes, dtype, witnesses_.input_dtype()))) {
+    return doubted("a difference in the last digits may be the rounding of another formula");
+  }
+  return Difference{kValues, beyond(allowed).value_or(*said)};
+}
+
+std::optional<Difference> Judge::factor_difference(const at::Tensor& actual,
+                                                   const Witnesses::Place& expected) {
+  const at::Tensor magnitudes = magnitudes_of(expected.tensor);
+  if (!scale_factor(actual, expected.tensor, magnitudes > 0)) return std::nullopt;
+  // Only of the values that are more than what rounding leaves of a zero.
+  const std::optional<double> factor = scale_factor(
+      actual, expected.tensor, magnitudes > kRoundingFactor * witnesses_.rounding_error(expected));
+  if (!factor) return std::nullopt;
+  // A subject that draws one number for the whole tensor scales it too.
+  if (witnesses_.draws_a_factor(expected)) return std::nullopt;
   return Difference{kValues, absl::StrFormat("is %.4g times the reference's", *factor)};
 }
 
-// Whether small values are more than what rounding leaves of a zero.
-bool Judge::is_signal(const std::string& name, const at::Tensor& expected) {
-  const at::Tensor values = as_doubles(expected);
-  const auto size = values.norm().item<double>();
-  if (c10::toRealValueType(expected.scalar_type()) == c10::kDouble) return size > 1e-12;
-  const at::Tensor truth = precise_.find(name, expected.sizes());
-  if (!truth.defined()) return values.ne(0).sum().item<int64_t>() >= 8;
-  return (as_doubles(truth) - values).norm().item<double>() < 0.01 * size;
-}
-
-std::string Judge::doubt(const std::string& name, const at::Tensor& actual,
-                         const at::Tensor& expected) {
-  const at::Tensor again = again_.find(name, expected.sizes());
-  if (again.defined() && describe_values(comparison_, name, again, expected)) {
-    return "it also differs between two runs of the reference";
-  }
-  const at::Tensor truth = precise_.find(name, expected.sizes());
-  if (!truth.defined()) return "";
-  // A comparison or an index that rounding decides comes out otherwise in double precision.
-  const bool is_exact = c10::isIntegralType(expected.scalar_type(), /*includeBool=*/true);
-  if (is_exact ? identical(actual, truth) : is_rounding(actual, expected, truth)) {
-    return "the reference is as far from a double-precision run";
-  }
-  return "";
-}
-
-void Judge::record(const std::string& name, const at::Tensor& actual, const at::Tensor& expected,
+void Judge::record(const at::Tensor& actual, const Witnesses::Place& expected,
                    std::string_view phase) {
-  if (std::ranges::find(findings_, name, &Finding::at) != findings_.end()) return;
-  const std::optional<Difference> found = difference(name, actual, expected);
+  const std::string name(expected.name);
+  const auto is_same = [&](const Finding& other) {
+    return other.at == name && other.phase == phase;
+  };
+  if (std::ranges::any_of(findings_, is_same)) return;
+  const std::optional<Difference> found = difference(name, actual, expected.tensor, expected.step);
   if (!found) return;
   if (found->doubt.empty()) {
     findings_.push_back({.rule = found->rule,
@@ -173,12 +209,12 @@ void Judge::record(const std::string& name, const at::Tensor& actual, const at::
 }
 
 void Judge::compare(const NamedTensors& actual, const NamedTensors& expected,
-                    std::string_view phase) {
+                    std::string_view phase, size_t step) {
   for (const auto& [name, tensor] : expected) {
-    record(name, find_tensor(actual, name), tensor, phase);
+    record(find_tensor(actual, name), {step, name, tensor}, phase);
   }
   for (const auto& [name, tensor] : actual) {
-    if (!find_tensor(expected, name).defined()) record(name, tensor, {}, phase);
+    if (!find_tensor(expected, name).defined()) record(tensor, {step, name}, phase);
   }
 }
 

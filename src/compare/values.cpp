@@ -12,21 +12,7 @@
 namespace cct {
 namespace {
 
-// Two sides run different kernels, which sum in different orders, so single precision gets more
-// room than it does between two runs of one kernel.
-Tolerance parity_tolerance(c10::ScalarType dtype) {
-  Tolerance tolerance = default_tolerance(dtype);
-  if (c10::toRealValueType(dtype) == c10::kFloat) tolerance.rtol = 1e-4;
-  return tolerance;
-}
-
 bool is_exact(c10::ScalarType dtype) { return c10::isIntegralType(dtype, /*includeBool=*/true); }
-
-// Of two dtypes, the one whose tolerance the pair must be judged by.
-c10::ScalarType coarser(c10::ScalarType actual, c10::ScalarType expected) {
-  if (is_exact(actual) || is_exact(expected)) return expected;
-  return default_tolerance(actual).rtol > default_tolerance(expected).rtol ? actual : expected;
-}
 
 // A complex number counts as its two parts.
 at::Tensor real_vector(const at::Tensor& tensor) {
@@ -82,9 +68,12 @@ double dissimilarity(const at::Tensor& actual, const at::Tensor& expected) {
   return 2 * differing / (static_cast<double>(expected.numel()) + differing);
 }
 
-bool is_whole(double number) { return std::abs(number - std::round(number)) < 1e-4; }
-
 }  // namespace
+
+c10::ScalarType coarser(c10::ScalarType actual, c10::ScalarType expected) {
+  if (is_exact(actual) || is_exact(expected)) return expected;
+  return default_tolerance(actual).rtol > default_tolerance(expected).rtol ? actual : expected;
+}
 
 std::optional<Tolerance> chosen_tolerance(const Comparison& comparison, std::string_view name,
                                           c10::ScalarType dtype) {
@@ -96,21 +85,18 @@ std::optional<Tolerance> chosen_tolerance(const Comparison& comparison, std::str
   return is_exact(dtype) ? std::nullopt : comparison.tolerance;
 }
 
-std::optional<std::string> describe_values(const Comparison& comparison, const std::string& name,
-                                           const at::Tensor& actual, const at::Tensor& expected) {
+std::optional<std::string> describe_values(const Comparison& comparison, const at::Tensor& actual,
+                                           const at::Tensor& expected, const at::Tensor& allowed) {
   const c10::ScalarType dtype = coarser(actual.scalar_type(), expected.scalar_type());
-  const std::optional<Tolerance> chosen = chosen_tolerance(comparison, name, dtype);
   at::Tensor a = actual;
   at::Tensor e = expected;
-  if (a.scalar_type() != e.scalar_type() || a.layout() != e.layout() ||
-      (chosen && is_exact(dtype))) {
+  if (a.scalar_type() != e.scalar_type() || a.layout() != e.layout()) {
     const c10::ScalarType common =
         a.is_complex() || e.is_complex() ? c10::kComplexDouble : c10::kDouble;
     a = as_doubles(a).to(common);
     e = as_doubles(e).to(common);
   }
-  const std::optional<Mismatch> mismatch =
-      find_mismatch(a, e, chosen.value_or(parity_tolerance(dtype)));
+  const std::optional<Mismatch> mismatch = find_mismatch(a, e, allowed);
   if (!mismatch) return std::nullopt;
 
   if (dtype == c10::kBool) {
@@ -125,15 +111,18 @@ std::optional<std::string> describe_values(const Comparison& comparison, const s
   return absl::StrCat(mismatch->description, *fault);
 }
 
-std::optional<double> scale_factor(const at::Tensor& actual, const at::Tensor& expected) {
+std::optional<double> scale_factor(const at::Tensor& actual, const at::Tensor& expected,
+                                   const at::Tensor& among) {
+  constexpr int64_t kFewestForNoAccident = 3;
   if (actual.is_complex() != expected.is_complex()) return std::nullopt;
-  const auto [a, e] = finite_pairs(actual, expected);
-  const auto factor = (a.dot(e) / e.dot(e)).item<double>();
-  if (!std::isfinite(factor) || factor == 0 || std::abs(factor - 1) < 0.2) return std::nullopt;
-  if (length(a - e * factor) > 1e-3 * length(a)) return std::nullopt;
-  // Any one number is a multiple of any other, so there it takes a whole ratio to be no accident.
-  const bool lone = length(e) < 1.01 * e.abs().max().item<double>();
-  if (lone && !is_whole(std::abs(factor) < 1 ? 1 / factor : factor)) return std::nullopt;
+  const at::Tensor ratios = (as_doubles(actual) / as_doubles(expected)).masked_select(among);
+  const at::Tensor off = ratios.masked_select(ratios.isfinite() & ((ratios - 1).abs() > 0.1));
+  if (off.numel() < kFewestForNoAccident) return std::nullopt;
+  const auto factor = (off.is_complex() ? at::real(off) : off).mean().item<double>();
+  // Another formula may lose small values altogether, to cancellation.
+  if (factor == 0 || (off - factor).abs().max().item<double>() > 1e-3 * std::abs(factor)) {
+    return std::nullopt;
+  }
   return factor;
 }
 

@@ -4,16 +4,21 @@
 
 namespace cct {
 
+// Of two dtypes, the one whose tolerance the pair must be judged by.
+c10::ScalarType coarser(c10::ScalarType actual, c10::ScalarType expected);
+
 // The tolerance that the user chose for this tensor, if any.
 std::optional<Tolerance> chosen_tolerance(const Comparison& comparison, std::string_view name,
                                           c10::ScalarType dtype);
 
-// How the values of two tensors of the same sizes differ, by the measure that `comparison` picks.
-std::optional<std::string> describe_values(const Comparison& comparison, const std::string& name,
-                                           const at::Tensor& actual, const at::Tensor& expected);
+// How the values of two tensors of the same sizes differ by more than each is `allowed`, unless
+// another measure of `comparison` passes them.
+std::optional<std::string> describe_values(const Comparison& comparison, const at::Tensor& actual,
+                                           const at::Tensor& expected, const at::Tensor& allowed);
 
-// The factor, if `actual` is `expected` times one that is far from both 0 and 1. An absolute
-// tolerance hides such a fault in small values.
-std::optional<double> scale_factor(const at::Tensor& actual, const at::Tensor& expected);
+// The factor, if the elements of the mask `among` that are far off are all the same multiple of
+// what was expected. Neither rounding nor noise does that, however small or noisy the values are.
+std::optional<double> scale_factor(const at::Tensor& actual, const at::Tensor& expected,
+                                   const at::Tensor& among);
 
 }  // namespace cct

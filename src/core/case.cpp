@@ -53,6 +53,7 @@ Result run_case(const Case& test_case, const Check& check, const Options& option
     if (const auto message =
             refusal(test_case, check.name() == "device" || check.needs_gradients())) {
       result.verdict = Verdict::NotApplicable;
+      result.findings.clear();
       result.reason = "the subject refuses this derived case: " + *message;
     }
   }

@@ -1,7 +1,6 @@
 #include "core/checks.h"
 
 #include <absl/strings/ascii.h>
-#include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
 
 #include <algorithm>
@@ -12,28 +11,13 @@
 namespace cct {
 namespace {
 
-constexpr auto kDefaultChecks =
-    std::to_array<std::string_view>({"operator", "backward", "forward_ad", "double_backward"});
+constexpr auto kDefaultChecks = std::to_array<std::string_view>(
+    {"operator", "backward", "forward_ad", "double_backward", "gradcheck"});
 constexpr auto kComplianceChecks = std::span(kDefaultChecks).first<4>();
 
 std::map<std::string, std::unique_ptr<Check>, std::less<>>& registered_checks() {
   static auto* const checks = new std::map<std::string, std::unique_ptr<Check>, std::less<>>();
   return *checks;
-}
-
-// LibTorch throws a plain c10::Error for most derivatives that it lacks, so only its words tell.
-bool says_no_such_derivative(const std::exception& error) {
-  if (dynamic_cast<const c10::NotImplementedError*>(&error) != nullptr) return true;
-  const std::string message = absl::AsciiStrToLower(message_of(error));
-  const auto says = [&](std::initializer_list<std::string_view> phrases) {
-    return std::ranges::any_of(
-        phrases, [&](std::string_view phrase) { return absl::StrContains(message, phrase); });
-  };
-  // A broken formula can end in a kernel's "not supported" too, which speaks of no derivative.
-  return says({"not implemented", "not yet implemented", "not differentiable", "non-differentiable",
-               "once_differentiable"}) ||
-         (says({"not support", "n't support", "unsupported", "ill-defined"}) &&
-          says({"derivative", "backward", "differentia", "forward ad", "mode ad", "autograd"}));
 }
 
 int severity(Verdict verdict) {
@@ -158,15 +142,6 @@ Result run_check(const Check& check, const Subject& subject, const Sample& sampl
 
 Result verdict_because(Verdict verdict, std::string reason) {
   return {.verdict = verdict, .reason = std::move(reason)};
-}
-
-Result plain_derivative_failed(std::string_view phase, const std::exception& error) {
-  if (says_no_such_derivative(error)) {
-    return verdict_because(Verdict::NotApplicable,
-                           absl::StrCat("no such derivative: ", message_of(error)));
-  }
-  return verdict_because(Verdict::Error,
-                         absl::StrCat("the plain ", phase, " run throws: ", message_of(error)));
 }
 
 Result check(const Subject& subject, const Sample& sample, const Options& options) {

@@ -29,8 +29,4 @@ Result run_check(const Check& check, const Subject& subject, const Sample& sampl
 // A result that has only a verdict and its reason.
 Result verdict_because(Verdict verdict, std::string reason);
 
-// The result for an exception from differentiating a plain run: `not_applicable` when LibTorch says
-// that it has no such derivative, and `error` otherwise.
-Result plain_derivative_failed(std::string_view phase, const std::exception& error);
-
 }  // namespace cct

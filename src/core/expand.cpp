@@ -33,7 +33,7 @@ std::vector<Sample> build_samples(const OpInfo& entry, const Subject& subject,
   for (const auto& add_samples : entry.samples) add_samples(builder);
   std::vector<Sample> samples = builder.samples();
   for (Sample& sample : samples) {
-    if (sample.nonsmooth.empty()) sample.nonsmooth = entry.nonsmooth;
+    if (sample.nonsmooth.empty()) sample.nonsmooth = entry.why_nonsmooth(sample.args);
   }
   if (!samples.empty()) samples.front().varied = true;
   return samples;

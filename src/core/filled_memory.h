@@ -15,6 +15,9 @@ class FilledMemory {
   FilledMemory& operator=(const FilledMemory&) = delete;
   ~FilledMemory();
 
+  // Whether this is what a float32, a float64, an int32 or an int64 of junk reads as.
+  static bool is_junk(double value);
+
  private:
   bool had_junk_;
   bool had_zeros_;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <absl/container/flat_hash_set.h>
 #include <torch/csrc/autograd/function.h>
 
 #include <string>
@@ -11,6 +12,22 @@ inline std::string node_name(const torch::autograd::Node& node) {
   constexpr std::string_view kNamespace = "torch::autograd::";
   const std::string name = node.name();
   return name.starts_with(kNamespace) ? name.substr(kNamespace.size()) : name;
+}
+
+// Every node that a backward pass from these tensors may reach.
+inline std::vector<const torch::autograd::Node*> nodes_behind(c10::ArrayRef<at::Tensor> tensors) {
+  std::vector<const torch::autograd::Node*> nodes;
+  absl::flat_hash_set<const torch::autograd::Node*> seen;
+  const auto add = [&](const torch::autograd::Node* node) {
+    if (node != nullptr && seen.insert(node).second) nodes.push_back(node);
+  };
+  for (const at::Tensor& tensor : tensors) {
+    if (tensor.defined()) add(tensor.grad_fn().get());
+  }
+  for (size_t next = 0; next < nodes.size(); ++next) {  // NOLINT(modernize-loop-convert): it grows.
+    for (const auto& edge : nodes[next]->next_edges()) add(edge.function.get());
+  }
+  return nodes;
 }
 
 }  // namespace cct

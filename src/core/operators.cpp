@@ -63,6 +63,11 @@ std::string name_of(const c10::OperatorHandle& op) {
   return name.overload_name.empty() ? name.name : absl::StrCat(name.name, ".", name.overload_name);
 }
 
+bool may_be_random(const c10::OperatorHandle& op) {
+  return !op.operator_name().name.starts_with("aten::") ||
+         op.hasTag(at::Tag::nondeterministic_seeded);
+}
+
 bool is_written(const c10::Argument& argument) {
   const c10::AliasInfo* alias = argument.alias_info();
   // `Tensor(a!)[]` puts its annotation on the elements.

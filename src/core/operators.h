@@ -20,6 +20,9 @@ std::vector<c10::OperatorHandle> all_operators();
 
 std::string name_of(const c10::OperatorHandle& op);
 
+// Only LibTorch's own operators can be trusted to say so with a tag.
+bool may_be_random(const c10::OperatorHandle& op);
+
 bool is_written(const c10::Argument& argument);
 
 }  // namespace cct

@@ -4,6 +4,13 @@
 
 namespace cct {
 
+std::string OpInfo::why_nonsmooth(const Stack& args) const {
+  for (const auto& [why, when] : nonsmooth) {
+    if (!when || when(args)) return why;
+  }
+  return "";
+}
+
 Entry Entry::samples(std::function<void(SampleBuilder&)> make) const {
   info_->samples.push_back(std::move(make));
   return *this;
@@ -28,8 +35,8 @@ Entry Entry::expect(ExpectedFailure failure) const {
   return *this;
 }
 
-Entry Entry::nonsmooth(std::string why) const {
-  info_->nonsmooth = std::move(why);
+Entry Entry::nonsmooth(std::string why, std::function<bool(const Stack& args)> when) const {
+  info_->nonsmooth.push_back({std::move(why), std::move(when)});
   return *this;
 }
 

@@ -54,8 +54,9 @@ constexpr auto kPlumbingFunctions = std::to_array<std::string_view>({
 });
 
 // The same for functions inlined from headers, whose names may have lost their namespaces.
-constexpr auto kPlumbingFolders = std::to_array<std::string_view>(
-    {"/ATen/ops/", "/ATen/core/", "/c10/", "/include/c++/", "/include/cct/"});
+constexpr auto kPlumbingFolders =
+    std::to_array<std::string_view>({"/ATen/ops/", "/ATen/core/", "/c10/", "/include/c++/",
+                                     "/include/cct/", "/autograd/generated/variable_factories.h"});
 
 // "ns::Type<int>::method" for "Result ns::Type<int>::method(int) const".
 std::string function_name(std::string_view symbol) {
@@ -76,10 +77,9 @@ std::string function_name(std::string_view symbol) {
 
 bool is_plumbing(const Frame& frame) {
   const std::string_view name = frame.function;
-  // `at::add_out`: an inline function that does nothing but call the dispatcher.
-  if (name.starts_with("at::") && !absl::StrContains(name.substr(4), "::") &&
-      !name.starts_with("at::assert_") && !name.starts_with("at::get_overlap")) {
-    return true;
+  // `at::add_out`, `torch::zeros`: inline functions that do nothing but call the dispatcher.
+  for (const std::string_view space : {"at::", "torch::"}) {
+    if (name.starts_with(space) && !absl::StrContains(name.substr(space.size()), "::")) return true;
   }
   return std::ranges::any_of(kPlumbingFunctions,
                              [&](std::string_view prefix) { return name.starts_with(prefix); }) ||

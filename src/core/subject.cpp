@@ -25,6 +25,7 @@ class OperatorSubject final : public Subject {
 
   std::string name() const override { return name_of(op_); }
   const c10::FunctionSchema* schema() const override { return &op_.schema(); }
+  bool may_be_random() const override { return cct::may_be_random(op_); }
 
   std::unique_ptr<Instance> instantiate(c10::Device /*device*/,
                                         c10::ScalarType /*dtype*/) const override {

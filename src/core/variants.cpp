@@ -4,6 +4,7 @@
 #include <absl/container/flat_hash_map.h>
 #include <absl/strings/match.h>
 #include <absl/strings/str_replace.h>
+#include <absl/strings/strip.h>
 
 #include <algorithm>
 
@@ -66,6 +67,11 @@ bool fits_in_place(const Stack& outputs, const c10::IValue& destination) {
 }
 
 }  // namespace
+
+std::string functional_name(const c10::FunctionSchema& inplace) {
+  return c10::toString(c10::OperatorName(std::string(absl::StripSuffix(inplace.name(), "_")),
+                                         inplace.overload_name()));
+}
 
 Variants::Variants(SubjectPtr functional) : functional_(std::move(functional)) {
   const c10::FunctionSchema* schema = functional_->schema();

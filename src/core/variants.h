@@ -26,4 +26,7 @@ class Variants {
   bool inplace_is_view_ = false;
 };
 
+// "aten::add.Tensor" for the schema of "aten::add_.Tensor".
+std::string functional_name(const c10::FunctionSchema& inplace);
+
 }  // namespace cct

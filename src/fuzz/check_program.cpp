@@ -154,10 +154,12 @@ Result check_program(const Program& program, const Check& check, Options options
 
   if (result.verdict == Verdict::Error && matches_any(kUndefinedDerivative, result.reason)) {
     result.verdict = Verdict::NotApplicable;
+    result.findings.clear();
     result.reason.insert(0, "no derivative at this point: ");
   }
   // The program was valid for the generator's random numbers, and a check draws others.
   if (result.verdict == Verdict::Error && result.reason.ends_with("ZeroDivisionError")) {
+    result.findings.clear();
     result.verdict = Verdict::NotApplicable;
   }
   if (!std::ranges::all_of(program.leaves, &Leaf::is_input)) {

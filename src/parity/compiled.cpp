@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "core/absence.h"
 #include "core/breadcrumbs.h"
 #include "core/checks.h"
 #include "core/filled_memory.h"
@@ -91,10 +92,9 @@ class Trial {
       }
     } catch (const RunError& error) {
       // A rewrite may come to an operator that LibTorch says it has no derivative for.
-      const Result underivable = plain_derivative_failed(error.phase(), error);
-      if (std::string_view(error.phase()) == "backward" &&
-          underivable.verdict == Verdict::NotApplicable && judge.result().findings.empty()) {
-        throw Unsupported(underivable.reason);
+      if (std::string_view(error.phase()) == "backward" && says_no_such_derivative(error.what()) &&
+          judge.result().findings.empty()) {
+        throw Unsupported(absl::StrCat("no such derivative: ", error.what()));
       }
       judge.add(candidate_threw(compiler_->name(), error.phase(), error));
     }

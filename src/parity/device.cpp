@@ -28,22 +28,11 @@ std::string failure_message(const DeviceRun& run) try {
   return message_of(error);
 }
 
-// A further run on the CPU, made when a judge first asks for a step of it.
-class SecondOpinion {
- public:
-  explicit SecondOpinion(std::function<DeviceRun()> run) : make_(std::move(run)) {}
-
-  std::function<NamedTensors()> step(size_t index) {
-    return [this, index] {
-      if (!run_) run_ = make_();
-      return index < run_->steps.size() ? run_->steps[index].tensors : NamedTensors();
-    };
-  }
-
- private:
-  std::function<DeviceRun()> make_;
-  std::optional<DeviceRun> run_;
-};
+Steps steps_of(DeviceRun run) {
+  Steps steps;
+  for (DeviceStep& step : run.steps) steps.push_back(std::move(step.tensors));
+  return steps;
+}
 
 class DeviceComparison {
  public:
@@ -78,14 +67,15 @@ class DeviceComparison {
 
  private:
   void compare(const DeviceRun& actual, const DeviceRun& expected) {
-    SecondOpinion precise(
-        [&] { return run_on_device(*subject_, to_double(*subject_, *sample_), on_cpu_); });
-    SecondOpinion again([&] {
-      const FilledMemory unlike_the_first(FilledMemory::With::Zeros);
+    const auto precise = [&] {
+      return steps_of(run_on_device(*subject_, to_double(*subject_, *sample_), on_cpu_));
+    };
+    const auto again = [&](uint64_t draw) {
       DeviceRunOptions other = on_cpu_;
-      ++other.generator_seed;
-      return run_on_device(*subject_, *sample_, other);
-    });
+      other.generator_seed += draw;
+      return steps_of(run_on_device(*subject_, *sample_, other));
+    };
+    Judge judge(comparison_, {precise, again, subject_->may_be_random(), main_dtype(*sample_)});
     // A side that stopped with no exception had nothing to differentiate: its gradients are absent.
     const size_t count =
         actual.failure ? actual.steps.size() : std::max(actual.steps.size(), expected.steps.size());
@@ -93,8 +83,7 @@ class DeviceComparison {
     for (size_t i = 0; i < count; ++i) {
       const DeviceStep& found = i < actual.steps.size() ? actual.steps[i] : absent;
       const DeviceStep& wanted = i < expected.steps.size() ? expected.steps[i] : absent;
-      Judge judge(comparison_, {.precise = precise.step(i), .again = again.step(i)});
-      judge.compare(found.tensors, wanted.tensors, std::max(found.phase, wanted.phase));
+      judge.compare(found.tensors, wanted.tensors, std::max(found.phase, wanted.phase), i);
       Result judged = judge.result();
       if (result_.reason.empty()) result_.reason = judged.reason;
       for (Finding& finding : judged.findings) add(std::move(finding), i);

@@ -173,19 +173,21 @@ Observation Harness::observe_eager() {
 
 Reruns Harness::reruns(const std::function<NamedTensors(Harness&)>& run) const {
   const auto rerun = [this, run](Setup setup) {
-    return [this, run, setup] {
-      const std::unique_ptr<Harness> other = with(setup);
-      return run ? run(*other) : other->observe_eager().all();
-    };
+    const std::unique_ptr<Harness> other = with(setup);
+    return Steps{run ? run(*other) : other->observe_eager().all()};
   };
-  Setup precise = setup_;
-  precise.precise = true;
-  Setup again = setup_;
-  ++again.draw;
-  return {.precise = rerun(precise), .again = [run_again = rerun(again)] {
-            const FilledMemory unlike_the_first(FilledMemory::With::Zeros);
-            return run_again();
-          }};
+  return {.precise =
+              [rerun, setup = setup_]() mutable {
+                setup.precise = true;
+                return rerun(setup);
+              },
+          .again =
+              [rerun, setup = setup_](uint64_t draw) mutable {
+                setup.draw = draw;
+                return rerun(setup);
+              },
+          .may_be_random = subject_->may_be_random(),
+          .input_dtype = main_dtype(sample_)};
 }
 
 Tensors tensors_of(const NamedTensors& named) {

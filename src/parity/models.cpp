@@ -1,6 +1,5 @@
 #include "parity/models.h"
 
-#include <absl/container/flat_hash_set.h>
 #include <absl/strings/str_cat.h>
 #include <torch/csrc/autograd/function.h>
 #include <torch/csrc/autograd/functions/accumulate_grad.h>
@@ -8,6 +7,7 @@
 #include <algorithm>
 
 #include "core/filled_memory.h"
+#include "core/graph.h"
 #include "parity/harness.h"
 #include "parity/saved_model.h"
 
@@ -41,19 +41,10 @@ void keep_common(NamedTensors& these, const NamedTensors& those) {
 
 // How many leaves the outputs depend on that are no slots, as in a lambda that captures weights.
 size_t count_captured_leaves(const Observation& observation) {
-  absl::flat_hash_set<const torch::autograd::Node*> seen;
-  std::vector<const torch::autograd::Node*> pending;
-  for (const NamedTensor& output : observation.outputs) {
-    if (output.tensor.defined()) pending.push_back(output.tensor.grad_fn().get());
-  }
-  size_t leaves = 0;
-  while (!pending.empty()) {
-    const torch::autograd::Node* node = pending.back();
-    pending.pop_back();
-    if (node == nullptr || !seen.insert(node).second) continue;
-    if (dynamic_cast<const torch::autograd::AccumulateGrad*>(node) != nullptr) ++leaves;
-    for (const auto& edge : node->next_edges()) pending.push_back(edge.function.get());
-  }
+  const size_t leaves =
+      std::ranges::count_if(nodes_behind(tensors_of(observation.outputs)), [](const auto* node) {
+        return dynamic_cast<const torch::autograd::AccumulateGrad*>(node) != nullptr;
+      });
   return leaves - std::min(leaves, observation.requiring_grad);
 }
 

@@ -1,7 +1,6 @@
 #include "run/selection.h"
 
 #include <absl/container/flat_hash_map.h>
-#include <absl/strings/numbers.h>
 #include <absl/strings/str_cat.h>
 
 #include <algorithm>
@@ -15,8 +14,6 @@
 
 namespace cct {
 namespace {
-
-constexpr double kSecondsForOneGuess = 10;
 
 absl::Status no_match(std::string_view what, const Pattern& pattern,
                       const std::vector<std::string>& known) {
@@ -43,46 +40,18 @@ absl::Status choose_records(const std::vector<CaseRecord>& records, const Patter
   return no_match("case", pattern, known);
 }
 
-// Each attempt gets a worker of its own, since a bad guess may damage the heap and still return.
-void guess_samples(Target& target, uint64_t seed, PoolOptions pool) {
-  if (pool.timeout_seconds == 0 || pool.timeout_seconds > kSecondsForOneGuess) {
-    pool.timeout_seconds = kSecondsForOneGuess;
-  }
-  std::set<size_t> fatal;
-  while (InterruptScope::signal() == 0) {
-    const UnitOutput output = run_isolated(pool, [&](Worker& worker) {
-      const Proposal proposal =
-          propose(operator_subject(target.op), seed, fatal,
-                  [&](size_t guess) { worker.preparing({.name = absl::StrCat(guess)}); });
-      worker.send(proposal.reason);
-      for (const size_t guess : proposal.kept) worker.send(absl::StrCat(guess));
-    });
-    if (!output.messages.empty()) {
-      target.guess_note = output.messages[0];
-      for (size_t i = 1; i < output.messages.size(); ++i) {
-        target.guesses.push_back(std::stoull(output.messages[i]));
-      }
-      return;
-    }
-    if (output.results.empty()) return;
-    size_t guess = 0;
-    if (!absl::SimpleAtoi(output.results[0].name, &guess) || !fatal.insert(guess).second) {
-      target.guess_note = output.results[0].reason;
-      return;
-    }
-  }
-}
-
 class EntrySelector {
  public:
   EntrySelector(const Registry& registry, const RegistryQuery& query, const PoolOptions& pool)
       : registry_(&registry), query_(&query), pool_(pool) {}
 
   absl::Status add(const Pattern& pattern) {
+    if (add_guess(pattern)) return absl::OkStatus();
     std::vector<std::string> ops = ops_matching(pattern);
     if (!pattern.names_cases() || !ops.empty()) {
       if (ops.empty()) return no_op_matches(pattern);
-      for (const std::string& op : ops) take(op).whole = true;
+      take(ops);
+      for (const std::string& op : ops) targets_.at(op).whole = true;
       return absl::OkStatus();
     }
     ops = ops_with_cases_like(pattern);
@@ -90,6 +59,11 @@ class EntrySelector {
   }
 
   std::vector<Target> finish() && {
+    for (const auto& [op, guess] : named_guesses_) {
+      Target& target = targets_.try_emplace(op, Target{.op = op, .whole = false}).first->second;
+      if (std::ranges::count(target.guesses, guess) == 0) target.guesses.push_back(guess);
+      target.only.insert(guess_name(op, guess));
+    }
     std::vector<Target> selected;
     for (auto& [op, target] : targets_) {
       if (target.whole) target.only.clear();
@@ -149,17 +123,27 @@ class EntrySelector {
     return no_match("entry or operator", pattern, known);
   }
 
-  Target& take(const std::string& op) {
-    const auto [place, is_new] =
-        targets_.try_emplace(op, Target{.op = op, .entry = registry_->find(op), .whole = false});
-    if (is_new && place->second.is_guessed()) {
-      guess_samples(place->second, query_->expansion.seed, pool_);
+  // A guess's name says all there is to it, so a rerun does not depend on the search.
+  bool add_guess(const Pattern& pattern) {
+    const auto op = operator_if_known(pattern.head().text());
+    if (!op || registry_->find(name_of(*op)) != nullptr) return false;
+    const std::optional<size_t> guess = guess_named(op->schema(), pattern.text());
+    if (guess) named_guesses_.emplace(name_of(*op), *guess);
+    return guess.has_value();
+  }
+
+  void take(const std::vector<std::string>& ops) {
+    std::vector<Target*> unsampled;
+    for (const std::string& op : ops) {
+      const auto [place, is_new] =
+          targets_.try_emplace(op, Target{.op = op, .entry = registry_->find(op), .whole = false});
+      if (is_new && place->second.is_guessed()) unsampled.push_back(&place->second);
     }
-    return place->second;
+    guess_samples(unsampled, query_->expansion, pool_, query_->show_progress);
   }
 
   absl::Status add_cases(const Pattern& pattern, const std::vector<std::string>& ops) {
-    for (const std::string& op : ops) take(op);
+    take(ops);
     WorkerPool pool(pool_, [&](size_t unit, Worker& worker) {
       Target target = targets_.at(ops[unit]);
       target.only.clear();
@@ -189,6 +173,7 @@ class EntrySelector {
   PoolOptions pool_;
   std::vector<std::string> operator_names_;
   std::map<std::string, Target> targets_;
+  std::set<std::pair<std::string, size_t>> named_guesses_;
 };
 
 }  // namespace

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "run/target.h"
+#include "run/guessing.h"
 
 // From patterns to targets. A pattern that matches nothing is refused with its nearest match.
 namespace cct {
@@ -13,9 +13,6 @@ namespace cct {
 // One target for each operator, in the order of their first cases. No patterns means all.
 absl::StatusOr<std::vector<Target>> select_records(std::vector<CaseRecord> records,
                                                    const std::vector<std::string>& patterns);
-
-// Calls its argument only when a line of progress is due.
-using ShowProgress = std::function<void(const std::function<std::string()>& describe)>;
 
 struct RegistryQuery {
   std::vector<std::string> patterns{};  // None means every entry.

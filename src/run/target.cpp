@@ -11,7 +11,7 @@ namespace cct {
 std::string why_no_cases(const Target& target) {
   if (target.entry != nullptr) return unavailable_reason(*target.entry);
   if (target.is_guessed() && target.guesses.empty()) {
-    return "no sample could be guessed from the schema";
+    return "no sample could be guessed from the schema: " + target.guess_note;
   }
   return "";
 }
@@ -47,6 +47,9 @@ bool takes(const Case& test_case, const Check& check) {
 void check_target(const Target& target, const Job& job, Worker& worker) {
   if (!target.records.empty()) return check_records(target.records, job, worker);
 
+  for (const Result& result : target.guessing_results) {
+    worker.run({result.name, result.op, result.check}, [&] { return result; });
+  }
   const std::vector<Case> cases = make_cases(target, job.expansion, worker);
   for (const Case& test_case : cases) {
     const std::string op = test_case.subject->name();

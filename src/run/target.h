@@ -19,7 +19,9 @@ struct Target {
   const OpInfo* entry = nullptr;
   std::vector<CaseRecord> records{};
   std::vector<size_t> guesses{};
-  std::string guess_note{};  // Why there are no guesses, or what they leave unchecked.
+  std::string guess_note{};  // Why there are no guesses, in some dtype or in any.
+  // A crash or a hang while guessing, and a precondition that the operator does not check.
+  std::vector<Result> guessing_results{};
 
   std::set<std::string> only{};  // Of an entry's or guessed cases, these. Empty means all.
   bool whole = true;             // Whether the selection left none of its cases out.

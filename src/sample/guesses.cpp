@@ -30,6 +30,18 @@ const std::vector<Ints>& base_sizes() {
 enum class Values : uint8_t { Signed, Probability, AboveOne, PositiveDefinite, Count };
 constexpr std::array kDtypes{at::kFloat, at::kComplexFloat, at::kDouble, at::kLong};
 
+// And those that come last, counted from the end. Option 0 of each leaves a guess's number small.
+enum Trailing : uint8_t { kChosenDtype = 1, kIndices };
+
+size_t option_of(const Guess& guess, Trailing choice) { return guess[guess.size() - choice]; }
+
+// 0 for none, and otherwise the dtype's number plus one.
+constexpr size_t kChosenDtypes = 64;
+static_assert(static_cast<size_t>(c10::ScalarType::NumOptions) < kChosenDtypes);
+
+// Offsets rise along their last dimension, from 0 to a size of the other tensors.
+enum class Indices : uint8_t { Counted, OffsetsOfFirst, OffsetsOfLast, Zeros, Ones, Count };
+
 enum class Kind : uint8_t { Variable, Constant, Index, Mask, Index32, Complex };
 
 // A tensor's sizes, given the base sizes.
@@ -199,16 +211,31 @@ class TensorMaker {
     const Ints sizes = sizes_of(shape, base());
     if (kind == Kind::Mask) return counted(sizes, 2).to(at::kBool);
     if (kind == Kind::Index || kind == Kind::Index32) {
-      const int64_t below = base().empty() ? 1 : std::ranges::min(base());
-      return counted(sizes, below).to(kind == Kind::Index ? at::kLong : at::kInt);
+      return indices(sizes).to(kind == Kind::Index ? at::kLong : at::kInt);
     }
-    const at::Tensor tensor =
-        values(sizes, kind == Kind::Complex ? at::kComplexFloat : kDtypes[(*guess_)[kDtype]]);
+    const at::Tensor tensor = values(sizes, kind == Kind::Complex ? at::kComplexFloat : dtype());
     return tensor.requires_grad_(kind != Kind::Constant && (*guess_)[kGradients] == 0 &&
-                                 tensor.scalar_type() != at::kLong);
+                                 (tensor.is_floating_point() || tensor.is_complex()));
   }
 
  private:
+  c10::ScalarType dtype() const {
+    const size_t chosen = option_of(*guess_, kChosenDtype);
+    return chosen > 0 ? static_cast<c10::ScalarType>(chosen - 1) : kDtypes[(*guess_)[kDtype]];
+  }
+
+  at::Tensor indices(const Ints& sizes) const {
+    const Ints others = base().empty() ? Ints{1} : base();
+    const auto pattern = static_cast<Indices>(option_of(*guess_, kIndices));
+    if (pattern == Indices::Counted) return counted(sizes, std::ranges::min(others));
+    if (pattern == Indices::Zeros || pattern == Indices::Ones) {
+      return at::full(sizes, pattern == Indices::Ones ? 1 : 0, at::kLong);
+    }
+    const int64_t count = sizes.empty() ? 1 : sizes.back();
+    const int64_t end = pattern == Indices::OffsetsOfFirst ? others.front() : others.back();
+    return (counted(sizes, count) * end).floor_divide(std::max<int64_t>(count - 1, 1));
+  }
+
   // 0, 1, 2... and round again: valid as indices, as offsets and, below 2, as a mixed mask.
   static at::Tensor counted(const Ints& sizes, int64_t below) {
     return at::arange(c10::multiply_integers(sizes)).remainder(below).view(sizes);
@@ -271,13 +298,16 @@ struct GuessSpace::Plan {
   c10::TypePtr item_type{};
 };
 
-GuessSpace::GuessSpace(const c10::FunctionSchema& schema) {
-  add_choice({.options = base_sizes().size(), .variety = 4});
+GuessSpace::GuessSpace(const c10::FunctionSchema& schema)
+    : numbers_used_(static_cast<size_t>(Indices::Count) * kChosenDtypes) {
+  add_choice({.options = base_sizes().size(), .variety = 6});
   // An operator that takes other values or dtypes by accident makes no promise about them.
   add_choice({.options = static_cast<size_t>(Values::Count)});
   add_choice({.options = kDtypes.size(), .is_last_resort = true});
   add_choice({.options = 2});
   for (const c10::Argument& argument : schema.arguments()) plans_.push_back(plan_for(argument));
+  choices_.push_back({.options = static_cast<size_t>(Indices::Count), .is_last_resort = true});
+  choices_.push_back({.options = kChosenDtypes, .is_fixed = true});
 }
 
 GuessSpace::~GuessSpace() = default;
@@ -312,7 +342,7 @@ GuessSpace::Plan GuessSpace::plan_for(const c10::Argument& argument) {
     // The first tensor's shape varies with the base sizes.
     const bool is_first = std::ranges::all_of(plans_, [](auto& p) { return p.kinds.empty(); });
     plan.choice = add_choice({.options = plan.shapes.size(),
-                              .variety = is_first ? 0U : 1U,
+                              .variety = is_first ? 0U : 2U,
                               .is_optional_tensor = optional});
     plan.kind_choice = add_choice({.options = plan.kinds.size()});
     if (is_list) plan.count_choice = add_choice({.options = 3, .variety = 2});
@@ -364,6 +394,34 @@ Guess GuessSpace::with_constant(Guess guess, size_t argument) const {
       static_cast<size_t>(std::ranges::find(plan.kinds, Kind::Constant) - plan.kinds.begin());
   if (option < choices_[plan.kind_choice].options) guess[plan.kind_choice] = option;
   return guess;
+}
+
+Guess GuessSpace::without_constant(Guess guess, size_t argument) const {
+  const Plan& plan = plans_[argument];
+  if (!plan.kinds.empty() && plan.kinds[guess[plan.kind_choice]] == Kind::Constant) {
+    guess[plan.kind_choice] = 0;
+  }
+  return guess;
+}
+
+Guess GuessSpace::with_dtype(Guess guess, c10::ScalarType dtype) const {
+  guess[choices_.size() - kChosenDtype] = static_cast<size_t>(dtype) + 1;
+  return guess;
+}
+
+std::vector<Guess> GuessSpace::with_other_indices(const Guess& guess) const {
+  const auto is_index = [&](const Plan& plan) {
+    if (plan.kinds.empty() || plan.shapes[guess[plan.choice]] == Shape::Absent) return false;
+    const Kind kind = plan.kinds[guess[plan.kind_choice]];
+    return kind == Kind::Index || kind == Kind::Index32;
+  };
+  if (std::ranges::none_of(plans_, is_index)) return {};
+  std::vector<Guess> others;
+  for (size_t option = 0; option < static_cast<size_t>(Indices::Count); ++option) {
+    if (option == option_of(guess, kIndices)) continue;
+    others.emplace_back(guess)[choices_.size() - kIndices] = option;
+  }
+  return others;
 }
 
 Stack GuessSpace::arguments(const Guess& guess, uint64_t seed) const {

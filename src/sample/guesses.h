@@ -14,6 +14,7 @@ struct Choice {
   size_t variety = 0;
   bool is_optional_tensor = false;  // Then option 0 leaves it out.
   bool is_last_resort = false;      // Changed only after all others have been.
+  bool is_fixed = false;            // The search never changes it.
 };
 
 // An option for each choice.
@@ -37,6 +38,15 @@ class GuessSpace {
   // The guess with a tensor argument that does not require grad.
   Guess with_constant(Guess guess, size_t argument) const;
 
+  // The guess with a constant argument of the kind that is likeliest for it instead.
+  Guess without_constant(Guess guess, size_t argument) const;
+
+  // The guess with this dtype for its tensors of values.
+  Guess with_dtype(Guess guess, c10::ScalarType dtype) const;
+
+  // The guesses that differ from this one only in the values of its integer tensors.
+  std::vector<Guess> with_other_indices(const Guess& guess) const;
+
   Stack arguments(const Guess& guess, uint64_t seed) const;
 
  private:
@@ -46,7 +56,7 @@ class GuessSpace {
   size_t add_choice(Choice choice);
 
   std::vector<Choice> choices_;
-  size_t numbers_used_ = 1;
+  size_t numbers_used_;
   std::vector<Plan> plans_;
   size_t dims_seen_ = 0;
   std::string obstacle_;

@@ -1,15 +1,18 @@
 #include "sample/propose.h"
 
 #include <absl/strings/ascii.h>
+#include <absl/strings/numbers.h>
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_join.h>
 
 #include <algorithm>
 #include <deque>
 #include <map>
+#include <set>
 
 #include "core/random.h"
 #include "core/slots.h"
+#include "core/text.h"
 #include "sample/guesses.h"
 #include "sample/json_reader.h"
 #include "sample/screening.h"
@@ -20,13 +23,12 @@ namespace {
 constexpr size_t kMaxTrials = 6000;
 // How much longer to look for a differentiable call, once the operator has accepted another.
 constexpr size_t kPatience = 400;
-constexpr size_t kMaxKept = 16;
+constexpr size_t kMaxKept = 20;
 
 Case make_case(const SubjectPtr& subject, const GuessSpace& space, size_t number, uint64_t seed) {
-  const std::string name = absl::StrCat("guess", number);
-  Case result{.name = absl::StrCat(subject->name(), "/", name), .subject = subject};
+  Case result{.name = guess_name(subject->name(), number), .subject = subject};
   result.sample = {
-      .name = name,
+      .name = result.name.substr(subject->name().size() + 1),
       .args = space.arguments(space.guess_numbered(number), derive_seed(seed, result.name))};
   result.dtype = main_dtype(result.sample);
   return result;
@@ -53,25 +55,27 @@ Guess with(Guess guess, size_t choice, size_t option) {
 // guess with a new complaint. Random changes to those cover what must change together.
 class Search {
  public:
-  Search(SubjectPtr subject, uint64_t seed, const std::set<size_t>& fatal,
+  Search(SubjectPtr subject, const GuessOptions& options,
          absl::FunctionRef<void(size_t)> before_each)
       : subject_(std::move(subject)),
         space_(*subject_->schema()),
-        seed_(seed),
-        fatal_(&fatal),
+        options_(&options),
         before_each_(before_each) {}
 
-  Proposal run() {
+  Proposal run() && {
     if (!space_.obstacle().empty()) return {.reason = space_.obstacle()};
     find_best();
-    if (best_fitness_ < Fitness::NoDerivative) return {.reason = why_none()};
+    if (best_fitness_ == Fitness::Refused) {
+      proposal_.reason = why_none();
+      return std::move(proposal_);
+    }
     trials_left_ = kMaxTrials;
-    keep(best_);
-    const Guess full = with_optional_tensors(best_);
+    const Guess best = with_variables(best_);
+    keep(best);
+    const Guess full = with_optional_tensors(best);
     keep(full);
     keep_variations(full);
-    if (best_fitness_ == Fitness::Differentiable || broken_derivative_.empty()) return {kept_};
-    return {kept_, "its derivatives go unchecked, since " + broken_derivative_};
+    return std::move(proposal_);
   }
 
  private:
@@ -79,9 +83,14 @@ class Search {
 
   bool is_done() const { return trials_left_ == 0 || best_fitness_ == Fitness::Differentiable; }
 
+  Guess first_guess() const {
+    const Guess guess = space_.guess_numbered(0);
+    return options_->dtype ? space_.with_dtype(guess, *options_->dtype) : guess;
+  }
+
   void find_best() {
     Random random(0);
-    Guess likeliest = space_.guess_numbered(0);
+    Guess likeliest = first_guess();
     explore(likeliest);
     // Some kernels cannot do without a tensor that their schema calls optional.
     for (size_t i = 0; i < likeliest.size(); ++i) {
@@ -108,7 +117,7 @@ class Search {
     const size_t most = std::ranges::max(choices(), {}, &Choice::options).options;
     for (size_t option = 0; option < most; ++option) {
       for (size_t i = 0; i < origin.size(); ++i) {
-        if (option < choices()[i].options && option != origin[i]) {
+        if (option < choices()[i].options && option != origin[i] && !choices()[i].is_fixed) {
           guesses.push_back(with(origin, i, option));
         }
       }
@@ -122,11 +131,11 @@ class Search {
 
   Guess random_guess(Random& random) const {
     const auto below = [&](size_t bound) { return random.next() % bound; };
-    Guess guess = origins_.empty() ? space_.guess_numbered(0) : origins_[below(origins_.size())];
+    Guess guess = origins_.empty() ? first_guess() : origins_[below(origins_.size())];
     if (below(4) == 0) guess[0] = below(choices()[0].options);
     for (size_t changes = 2 + below(3); changes > 0; --changes) {
       const size_t i = below(guess.size());
-      guess[i] = below(choices()[i].options);
+      if (!choices()[i].is_fixed) guess[i] = below(choices()[i].options);
     }
     return guess;
   }
@@ -138,45 +147,82 @@ class Search {
       best_ = guess;
       best_fitness_ = trial.fitness;
       promising_.push_front(guess);
-      if (trial.fitness == Fitness::NoDerivative) trials_left_ = std::min(trials_left_, kPatience);
-    } else if (!fatal_->contains(space_.number_of(guess)) &&
-               complaints_.insert(gist(trial.complaint)).second) {
+      trials_left_ = std::min(trials_left_, kPatience);
+    } else if (!is_fatal(guess) && complaints_.insert(gist(trial.complaint)).second) {
       promising_.push_back(guess);
     }
     if (first_complaint_.empty()) first_complaint_ = trial.complaint;
-    if (broken_derivative_.empty() && trial.fitness == Fitness::BrokenDerivative) {
-      broken_derivative_ = trial.complaint;
+    if (is_fatal(guess)) {
+      if (const std::optional<Guess> safe = with_safe_indices(guess)) explore(*safe);
     }
+  }
+
+  bool is_fatal(const Guess& guess) const {
+    return options_->deaths.contains(space_.number_of(guess));
   }
 
   Screening attempt(const Guess& guess) {
-    if (trials_left_ == 0 || deaths_ == kMaxFatalGuesses) {
-      trials_left_ = 0;
-      return {};
-    }
+    if (deaths_ >= kDeathsAllowed) trials_left_ = 0;
+    const size_t number = space_.number_of(guess);
+    if (trials_left_ == 0) return tried_.contains(number) ? tried_.at(number) : Screening{};
     --trials_left_;
+    if (is_fatal(guess) && !tried_.contains(number)) {
+      deaths_ += options_->deaths.at(number);
+      if (!proposal_.fatal) {
+        std::optional<size_t>& first =
+            with_safe_indices(guess) ? proposal_.breaks_precondition : proposal_.fatal;
+        first = first.value_or(number);
+      }
+    }
+    return screen(guess);
+  }
+
+  const Screening& screen(const Guess& guess) {
     const size_t number = space_.number_of(guess);
     const auto [trial, is_new] = tried_.try_emplace(number);
     if (!is_new) return trial->second;
-    if (fatal_->contains(number)) {
-      ++deaths_;
-      return trial->second = {.complaint = "it crashes or hangs"};
-    }
+    if (is_fatal(guess)) return trial->second = {.complaint = "it crashes or hangs"};
     before_each_(number);
-    return trial->second =
-               screen_sample(*subject_, make_case(subject_, space_, number, seed_).sample);
+    try {
+      const Sample sample = make_case(subject_, space_, number, options_->seed).sample;
+      const auto is_chosen = [&](const NamedTensor& item) {
+        return item.tensor.defined() && item.tensor.scalar_type() == options_->dtype;
+      };
+      TORCH_CHECK(!options_->dtype || std::ranges::any_of(flatten_outputs(sample.args), is_chosen),
+                  "no argument has the dtype");
+      return trial->second = screen_sample(*subject_, sample);
+    } catch (const std::exception& error) {
+      return trial->second = {.complaint = message_of(error)};
+    }
   }
 
+  // The same call with other values in its integer tensors, if the operator accepts one.
+  std::optional<Guess> with_safe_indices(const Guess& guess) {
+    if (proposal_.fatal) return std::nullopt;  // The run fails, and more deaths would say no more.
+    for (const Guess& other : space_.with_other_indices(guess)) {
+      if (screen(other).fitness > Fitness::Refused) return other;
+    }
+    return std::nullopt;
+  }
+
+  bool is_accepted(const Guess& guess) { return attempt(guess).fitness > Fitness::Refused; }
   bool is_as_good(const Guess& guess) { return attempt(guess).fitness >= best_fitness_; }
 
-  // A tensor that gets no gradient is a constant by the operator's own account. A path for
-  // subclasses may differentiate by it all the same, and that is no fault.
+  // The search may have made a tensor a constant by chance, which would leave its gradient out.
+  Guess with_variables(Guess guess) {
+    for (size_t argument = 0; argument < subject_->schema()->arguments().size(); ++argument) {
+      const Guess freed = space_.without_constant(guess, argument);
+      if (is_as_good(freed)) guess = freed;
+    }
+    return guess;
+  }
+
   Guess with_constants(const Guess& guess) {
     Guess settled = guess;
     for (const size_t argument : attempt(guess).constants) {
       settled = space_.with_constant(settled, argument);
     }
-    return is_as_good(settled) ? settled : guess;
+    return is_accepted(settled) ? settled : guess;
   }
 
   // Whether the guess was new.
@@ -184,7 +230,7 @@ class Search {
     const size_t number = space_.number_of(with_constants(guess));
     // Different choices can come to the same call, as two shapes do when the base is a vector.
     std::string call;
-    for (const c10::IValue& arg : make_case(subject_, space_, number, seed_).sample.args) {
+    for (const c10::IValue& arg : make_case(subject_, space_, number, options_->seed).sample.args) {
       const std::vector<NamedTensor> tensors = flatten_outputs({arg});
       if (tensors.empty()) call += c10::str(arg);
       for (const auto& [name, t] : tensors) {
@@ -192,8 +238,8 @@ class Search {
       }
       call += ';';
     }
-    if (kept_.size() == kMaxKept || !calls_.insert(call).second) return false;
-    kept_.push_back(number);
+    if (proposal_.kept.size() == kMaxKept || !calls_.insert(call).second) return false;
+    proposal_.kept.push_back(number);
     return true;
   }
 
@@ -216,26 +262,25 @@ class Search {
     const size_t rounds = std::ranges::max(choices(), {}, &Choice::variety).variety;
     std::vector<size_t> next(origin.size());
     for (size_t round = 0; round < rounds; ++round) {
-      for (size_t i = 0; i < origin.size() && kept_.size() < kMaxKept; ++i) {
+      for (size_t i = 0; i < origin.size() && proposal_.kept.size() < kMaxKept; ++i) {
         while (round < choices()[i].variety && next[i] < choices()[i].options) {
           const Guess varied = with(origin, i, next[i]++);
-          if (is_as_good(varied) && keep(varied)) break;
+          if (is_accepted(varied) && keep(varied)) break;
         }
       }
     }
   }
 
   std::string why_none() const {
-    const std::string deaths =
-        deaths_ == 0 ? "" : absl::StrCat(", and ", deaths_, " crashed or hung");
-    return absl::StrCat("none of ", tried_.size(), " guesses was accepted", deaths,
+    const size_t deaths = options_->deaths.size();
+    return absl::StrCat("none of ", tried_.size(), " guesses was accepted",
+                        deaths == 0 ? "" : absl::StrCat(", and ", deaths, " crashed or hung"),
                         ". Of the likeliest: ", first_complaint_);
   }
 
   SubjectPtr subject_;
   GuessSpace space_;
-  uint64_t seed_;
-  const std::set<size_t>* fatal_;
+  const GuessOptions* options_;
   absl::FunctionRef<void(size_t)> before_each_;
 
   size_t trials_left_ = kMaxTrials;
@@ -245,11 +290,10 @@ class Search {
   std::deque<Guess> promising_;
   std::vector<Guess> origins_;  // Those whose neighbours have been tried.
   std::string first_complaint_;
-  std::string broken_derivative_;
 
   Guess best_;
   Fitness best_fitness_ = Fitness::Refused;
-  std::vector<size_t> kept_;
+  Proposal proposal_;
   std::set<std::string> calls_;
 };
 
@@ -292,10 +336,27 @@ std::string placeholder(const c10::TypePtr& type, std::optional<int32_t> length 
 
 }  // namespace
 
-Proposal propose(const SubjectPtr& subject, uint64_t seed, const std::set<size_t>& fatal,
+Proposal propose(const SubjectPtr& subject, const GuessOptions& options,
                  absl::FunctionRef<void(size_t guess)> before_each) {
   TORCH_INTERNAL_ASSERT(subject->schema() != nullptr);
-  return Search(subject, seed, fatal, before_each).run();
+  return Search(subject, options, before_each).run();
+}
+
+std::string guess_name(std::string_view op, size_t guess) {
+  return absl::StrCat(op, "/guess", guess);
+}
+
+std::optional<size_t> guess_named(const c10::FunctionSchema& schema, std::string_view name) {
+  size_t number = 0;
+  if (!absl::SimpleAtoi(name.substr(name.find_last_not_of("0123456789") + 1), &number) ||
+      name != guess_name(c10::toString(schema.operator_name()), number)) {
+    return std::nullopt;
+  }
+  const GuessSpace space(schema);
+  if (!space.obstacle().empty() || space.number_of(space.guess_numbered(number)) != number) {
+    return std::nullopt;
+  }
+  return number;
 }
 
 Case guessed_case(const SubjectPtr& subject, size_t guess, uint64_t seed) {

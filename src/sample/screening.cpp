@@ -1,13 +1,11 @@
 #include "sample/screening.h"
 
 #include <ATen/ATen.h>
-#include <absl/cleanup/cleanup.h>
-#include <torch/csrc/autograd/autograd.h>
 
 #include <algorithm>
 #include <cmath>
 
-#include "core/checks.h"
+#include "core/absence.h"
 #include "core/random.h"
 #include "core/slots.h"
 #include "core/text.h"
@@ -70,55 +68,33 @@ class PlainRuns {
                 "two runs give different results");
   }
 
-  // False if no gradient reaches an input.
-  bool backward(int order) {
-    Tensors tensors = with_poisoned_ends(inputs_.copies());
-    Tensors leaves = inputs_.require_grad(tensors);
-    const bool is_first_order = order == 1;
-    std::erase_if(leaves, [](const at::Tensor& leaf) { return !leaf.defined(); });
-    if (leaves.empty()) return false;
-    Tensors values = outputs(tensors);
-    for (; order > 0; --order) {
-      std::erase_if(values, [](const at::Tensor& t) { return !t.defined() || !t.requires_grad(); });
-      if (values.empty()) return false;
-      const bool again = order > 1;
-      Tensors directions;
-      for (const at::Tensor& value : values) {
-        directions.push_back(random_.direction(value).requires_grad_(again));
-        if (again) leaves.push_back(directions.back());
-      }
-      values = torch::autograd::grad(values, leaves, directions, again, again,
-                                     /*allow_unused=*/true);
-      TORCH_CHECK(std::ranges::none_of(values, has_nan), "a gradient has NaN in it");
-      if (is_first_order) note_constants(values);
+  // The arguments that require grad.
+  std::set<size_t> variables() const {
+    std::set<size_t> arguments;
+    for (const Slot& slot : inputs_.slots()) {
+      if (slot.tensor.requires_grad()) arguments.insert(slot.argument);
     }
-    return true;
+    return arguments;
   }
 
-  void forward_ad() {
-    const auto level = static_cast<int64_t>(torch::autograd::forward_ad::enter_dual_level());
-    const absl::Cleanup leave = [level] { torch::autograd::forward_ad::exit_dual_level(level); };
+  // Calls it with these arguments alone requiring grad. Nothing if it declares that they may not.
+  std::optional<Fitness> fitness_by(const std::set<size_t>& arguments) {
     Tensors tensors = inputs_.copies();
+    inputs_.require_grad(tensors);
     for (size_t i = 0; i < tensors.size(); ++i) {
-      if (!inputs_.slots()[i].tensor.requires_grad()) continue;
-      tensors[i] = at::_make_dual(tensors[i], random_.direction(tensors[i]), level);
+      if (!arguments.contains(inputs_.slots()[i].argument)) tensors[i] = tensors[i].detach();
     }
-    outputs(tensors);
+    try {
+      const bool is_differentiable = std::ranges::any_of(
+          outputs(tensors), [](const at::Tensor& t) { return t.defined() && t.requires_grad(); });
+      return is_differentiable ? Fitness::Differentiable : Fitness::NoDerivative;
+    } catch (const std::exception& error) {
+      if (forward_declares_no_derivative(error)) return std::nullopt;
+      return Fitness::Differentiable;  // It is meant to be, and the checks will say that it throws.
+    }
   }
-
-  const std::set<size_t>& constants() const { return constants_; }
 
  private:
-  void note_constants(const Tensors& gradients) {
-    std::set<size_t> reached;
-    size_t next = 0;
-    for (const Slot& slot : inputs_.slots()) {
-      if (!slot.tensor.requires_grad()) continue;
-      (gradients[next++].defined() ? reached : constants_).insert(slot.argument);
-    }
-    for (const size_t argument : reached) constants_.erase(argument);
-  }
-
   // What the call returns, and what it writes.
   Tensors outputs(const Tensors& tensors) {
     const GeneratorScope same_draws(0);
@@ -135,21 +111,7 @@ class PlainRuns {
   const Subject* subject_;
   std::unique_ptr<Instance> instance_;
   Inputs inputs_;
-  Random random_{0};
-  std::set<size_t> constants_;
 };
-
-// Runs one kind of derivative. That LibTorch has none is no complaint.
-template <class Differentiate>
-std::string complaint_about(std::string_view phase, const Differentiate& differentiate) {
-  try {
-    differentiate();
-  } catch (const std::exception& error) {
-    const Result result = plain_derivative_failed(phase, error);
-    if (result.verdict != Verdict::NotApplicable) return result.reason;
-  }
-  return "";
-}
 
 }  // namespace
 
@@ -162,15 +124,18 @@ Screening screen_sample(const Subject& subject, const Sample& sample) {
   } catch (const std::exception& error) {
     return {.complaint = message_of(error)};
   }
-  bool differentiable = false;
-  std::string complaint = complaint_about("backward", [&] { differentiable = runs.backward(1); });
-  if (complaint.empty() && differentiable) {
-    complaint = complaint_about("double_backward", [&] { runs.backward(2); });
+  const std::set<size_t> variables = runs.variables();
+  if (variables.empty()) return {.fitness = Fitness::NothingRequiresGrad};
+  if (const std::optional<Fitness> fitness = runs.fitness_by(variables))
+    return {.fitness = *fitness};
+  Screening screening{.fitness = Fitness::NoDerivative};
+  for (const size_t argument : variables) {
+    const std::optional<Fitness> alone = runs.fitness_by({argument});
+    if (!alone) screening.constants.insert(argument);
+    screening.fitness = std::max(screening.fitness, alone.value_or(Fitness::NoDerivative));
   }
-  if (complaint.empty()) complaint = complaint_about("forward_ad", [&] { runs.forward_ad(); });
-  if (!complaint.empty()) return {Fitness::BrokenDerivative, complaint};
-  if (!differentiable) return {.fitness = Fitness::NoDerivative};
-  return {.fitness = Fitness::Differentiable, .constants = runs.constants()};
+  if (screening.constants == variables) screening.constants.clear();
+  return screening;
 }
 
 }  // namespace cct

@@ -7,24 +7,23 @@
 
 namespace cct {
 
-// What plain runs make of a guessed sample, worst first.
+// What the forward call makes of a guessed sample, worst first.
 enum class Fitness : uint8_t {
   Refused,
-  BrokenDerivative,  // The forward run is sound, but a derivative throws or is NaN.
-  NoDerivative,
+  NothingRequiresGrad,
+  NoDerivative,  // No result requires grad, or the operator declares that it has no derivative.
   Differentiable,
 };
 
 struct Screening {
   Fitness fitness = Fitness::Refused;
-  std::string complaint{};  // Why it is refused or broken.
-  // The arguments that require grad and get none, which the operator takes as constants.
+  std::string complaint{};  // Why it is refused.
+  // The arguments that the operator refuses to differentiate by, when it takes others.
   std::set<size_t> constants{};
 };
 
-// Makes the plain runs that the default checks start from, so that a sample that passes cannot make
-// them report an error. Wraps nothing: it cannot see, or hide, a fault of compliance.
-// The sample's tensors must be contiguous, and share no memory.
+// Makes plain forward calls alone. Whatever goes wrong in a derivative or under a wrapper is
+// evidence, for the checks to find. The sample's tensors must be contiguous, and share no memory.
 Screening screen_sample(const Subject& subject, const Sample& sample);
 
 }  // namespace cct

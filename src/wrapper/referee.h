@@ -57,6 +57,10 @@ class Referee {
   // Null unless the settings ask for reuse and this is the check's own thread.
   ResultCache* cache();
 
+  // Whether wrappers are to answer them, now that the subject has made one. See Note [Overlap
+  // queries].
+  bool answers_overlap_queries() const { return answers_overlap_queries_; }
+
   bool lend_stand_in();
   bool has_lent_stand_in() const { return lent_stand_in_; }
 
@@ -78,6 +82,7 @@ class Referee {
   Violation last_throw_;
   ResultCache cache_;
   std::atomic<bool> lent_stand_in_ = false;
+  std::atomic<bool> answers_overlap_queries_ = false;
 };
 
 // Tells the referee, and throws if the violation is fatal or if no check is running.

@@ -43,6 +43,9 @@ struct Decoy {
   }
 };
 
+// Enough to get past our own frames and those that make an exception.
+constexpr size_t kNearestFrames = 16;
+
 // The address in c10 from which a storage throws, and whether the next throw is to teach it.
 uintptr_t throw_site = 0;
 bool is_learning = false;
@@ -88,6 +91,12 @@ c10::Storage stand_in_for(const c10::Storage& real) {
 bool lend_stand_in() {
   Referee* referee = Referee::current();
   return referee == nullptr || referee->lend_stand_in();
+}
+
+bool is_in_overlap_query() {
+  RawStack stack(kNearestFrames);
+  stack.resize(capture_stack(stack.data(), stack.size()));
+  return stack_has_function(stack, "at::get_overlap_status");
 }
 
 bool is_throwing_for_data_pointer() {

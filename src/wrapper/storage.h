@@ -9,6 +9,12 @@
 // wrappers whose elements share memory. It is full of 0xFF: whoever reads it gets NaN or -1, and
 // the run ends in a mismatch. The check then repeats the run with no stand-ins, to see who it was.
 
+// Note [Overlap queries]
+// `at::assert_no_overlap` and its kin are legal too, but go to the member. Once one has thrown, the
+// run is made again with wrappers that watch who asks for their `numel`, as such a query does
+// first. They then put their stand-in in the member, until `has_storage` is called from anywhere
+// else, as every way to the data pointer does first.
+
 namespace cct {
 
 const c10::Storage& sealed_storage();
@@ -19,6 +25,9 @@ c10::Storage stand_in_for(const c10::Storage& real);
 
 // Whether `storage()` may return a stand-in now. Tells the running check that it was asked.
 bool lend_stand_in();
+
+// Whether the caller is working for `at::get_overlap_status`. Slow.
+bool is_in_overlap_query();
 
 // For LibTorch's stack trace fetcher, which is not told the error's message: whether the c10::Error
 // under construction is one that a storage throws for its data pointer.

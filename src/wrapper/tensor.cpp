@@ -1,5 +1,6 @@
 #include "wrapper/tensor.h"
 
+#include "wrapper/referee.h"
 #include "wrapper/storage.h"
 
 namespace cct {
@@ -29,14 +30,43 @@ void CompositeCompliantTensor::follow_element() {
   key_set_ = element.key_set().remove(c10::DispatchKey::ZeroTensor).add(kWrapperKey) |
              c10::DispatchKeySet(kSubclassMarker);
   data_type_ = element.dtype();
+  set_custom_sizes_strides(SizesStridesPolicy::Default);
   if (element.layout() == c10::kStrided) {
     set_sizes_and_strides(element.sizes(), element.strides(), element.storage_offset());
   } else {
     set_sizes_contiguous(element.sizes());
   }
-  // An empty tensor has no memory to reach, and its data pointer is null in any subclass.
-  storage_ = numel() == 0 ? empty_storage() : sealed_storage();
+  storage_ = closed_storage();
   stand_in_ = {};
+  is_open_ = false;
+  const Referee* referee = Referee::current();
+  if (referee != nullptr && referee->answers_overlap_queries()) {
+    set_custom_sizes_strides(SizesStridesPolicy::CustomSizes);
+  }
+}
+
+// An empty tensor has no memory to reach, and its data pointer is null in any subclass.
+const c10::Storage& CompositeCompliantTensor::closed_storage() const {
+  return numel_ == 0 ? empty_storage() : sealed_storage();
+}
+
+void CompositeCompliantTensor::open_to_overlap_query(bool is_open) const {
+  if (is_open == is_open_ || !element_.has_storage()) return;
+  is_open_ = is_open;
+  const_cast<c10::Storage&>(storage_) =
+      is_open ? stand_in_for(element_.storage()) : closed_storage();
+}
+
+int64_t CompositeCompliantTensor::numel_custom() const {
+  open_to_overlap_query(is_in_overlap_query());
+  return numel_;
+}
+
+c10::SymInt CompositeCompliantTensor::sym_numel_custom() const { return numel_custom(); }
+
+bool CompositeCompliantTensor::has_storage() const {
+  if (is_open_) open_to_overlap_query(is_in_overlap_query());
+  return TensorImpl::has_storage();
 }
 
 std::optional<std::string> CompositeCompliantTensor::drift() const {
@@ -50,11 +80,12 @@ std::optional<std::string> CompositeCompliantTensor::drift() const {
   if (storage_offset() != element.storage_offset()) {
     return changed("storage offset", element.storage_offset(), storage_offset());
   }
-  if (!is_wrapper_storage(storage_)) return "storage changed";
+  if (!is_open_ && !is_wrapper_storage(storage_)) return "storage changed";
   return std::nullopt;
 }
 
 const c10::Storage& CompositeCompliantTensor::storage() const {
+  open_to_overlap_query(false);
   if (!element_.has_storage() || (!lend_stand_in() && numel() > 0)) return storage_;
   if (!stand_in_) stand_in_ = stand_in_for(element_.storage());
   return stand_in_;
@@ -75,6 +106,7 @@ void CompositeCompliantTensor::shallow_copy_from(const c10::intrusive_ptr<Tensor
 c10::intrusive_ptr<c10::TensorImpl> CompositeCompliantTensor::shallow_copy_and_detach(
     const c10::VariableVersion& version, bool allow_changes) const {
   auto copy = c10::make_intrusive<CompositeCompliantTensor>(twin_of(element_));
+  open_to_overlap_query(false);
   // From this and not from the element, so that a drift is not lost.
   copy_tensor_metadata(this, copy.get(), version, allow_changes);
   copy->refresh_numel();

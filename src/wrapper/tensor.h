@@ -25,6 +25,7 @@ class CompositeCompliantTensor final : public c10::TensorImpl {
   std::optional<std::string> drift() const;
 
   const c10::Storage& storage() const override;
+  bool has_storage() const override;
   void release_resources() override;
   void shallow_copy_from(const c10::intrusive_ptr<TensorImpl>& source) override;
   c10::intrusive_ptr<TensorImpl> shallow_copy_and_detach(const c10::VariableVersion& version,
@@ -33,11 +34,18 @@ class CompositeCompliantTensor final : public c10::TensorImpl {
                                                          bool allow_changes) const override;
 
  private:
+  // See Note [Overlap queries].
+  void open_to_overlap_query(bool is_open) const;
+
+  const c10::Storage& closed_storage() const;
+  int64_t numel_custom() const override;
+  c10::SymInt sym_numel_custom() const override;
   c10::Layout layout_impl() const override;
   const char* tensorimpl_type_name() const override;
 
   at::Tensor element_;
   mutable c10::Storage stand_in_;
+  mutable bool is_open_ = false;
 };
 
 // Strided and sparse tensors can be. Composites cast quantized, nested and MKL-DNN tensors to their

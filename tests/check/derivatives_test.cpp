@@ -118,6 +118,42 @@ TEST(ForwardAd, ComparesTangents) {
   EXPECT_EQ(result.findings[0].at, "tangent of output");
 }
 
+TEST(Backward, TakesNoWordsOfAFormulaForADeclaration) {
+  for (const Formula broken : std::initializer_list<Formula>{
+           [](const Tensor& grad, const Tensor& x) { return grad * (x & x); },
+           [](const Tensor&, const Tensor&) -> Tensor {
+             TORCH_CHECK_NOT_IMPLEMENTED(false, "the derivative for 'square' is not implemented");
+           },
+           [](const Tensor&, const Tensor&) -> Tensor {
+             throw std::runtime_error("backward is not implemented");
+           }}) {
+    EXPECT_EQ(check_square(only("backward"), broken).verdict, Verdict::Error);
+  }
+}
+
+TEST(Backward, ShowsWhereAPlainOneThrows) {
+  const Result result = check_square(
+      only("backward"), [](const Tensor& grad, const Tensor& x) { return at::mm(grad, x); });
+  ASSERT_EQ(result.findings.size(), 1);
+  EXPECT_THAT(result.findings[0].node, HasSubstr("Square"));
+  EXPECT_THAT(result.findings[0].frames,
+              testing::Contains(testing::Field(&Frame::source, HasSubstr("at::mm(grad, x)"))));
+}
+
+TEST(ForwardAd, NeverPassesADroppedTangent) {
+  const auto below_autograd = [](const Tensor& x) {
+    // As a kernel does that only looks at `requires_grad` to see if autograd has work to do.
+    return x.requires_grad() ? x * x : x.detach() * x.detach();
+  };
+  const auto in_part = [&](const Tensor& x) { return x + below_autograd(x); };
+  const auto in_one = [&](const Tensor& x) { return std::tuple(x * 2, below_autograd(x)); };
+  EXPECT_EQ(check(only("forward_ad"), below_autograd, leaf({2})).verdict, Verdict::NotApplicable);
+  EXPECT_EQ(check(only("forward_ad"), in_part, leaf({2})).verdict, Verdict::NotApplicable);
+  EXPECT_EQ(check(only("forward_ad"), in_one, leaf({2})).verdict, Verdict::NotApplicable);
+  const auto keeps = [](const Tensor& x) { return std::tuple(x * x, x.detach(), x.argmax()); };
+  EXPECT_THAT(check(only("forward_ad"), keeps, leaf({2})), Passes());
+}
+
 TEST(ForwardAd, DoesNotApplyToACppFunction) {
   EXPECT_EQ(check_square(only("forward_ad"), compliant).verdict, Verdict::NotApplicable);
   EXPECT_THAT(check_square({}, compliant), Passes());

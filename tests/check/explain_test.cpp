@@ -3,6 +3,7 @@
 #include <sstream>
 
 #include "check/helpers.h"
+#include <torch/csrc/autograd/generated/variable_factories.h>
 
 namespace cct::test {
 namespace {
@@ -14,6 +15,16 @@ using testing::StartsWith;
 Tensor scaled_in_place(const Tensor& grad, const Tensor& x) {
   const Tensor twice = grad * 2;  // The origin.
   return twice.mul_(x);           // The fault.
+}
+
+TEST(Finding, PointsAtAFactoryThatRunsBelowAutograd) {
+  const auto fills = [](const Tensor& x) {
+    const Tensor buffer = torch::zeros(x.sizes());  // The origin.
+    return buffer.add_(x);
+  };
+  const Note origin = check(only("operator"), fills, values({2})).findings.at(0).notes.at(0);
+  EXPECT_EQ(origin.text, "The plain tensor came from aten::zeros.");
+  EXPECT_THAT(origin.frames.at(0).source, HasSubstr("The origin."));
 }
 
 TEST(Finding, PointsAtTheFaultAndAtThePlainTensorsOrigin) {

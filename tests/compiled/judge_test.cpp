@@ -18,8 +18,13 @@ Result judge(const at::Tensor& actual, const at::Tensor& expected, Comparison co
   return judge.result();
 }
 
-std::function<NamedTensors()> giving(const at::Tensor& output) {
-  return [output] { return NamedTensors{{"output", output}}; };
+// Judges `actual` against `reference` of `x`, which it may run again.
+Result judge_runs(const at::Tensor& actual, at::Tensor (*reference)(const at::Tensor&),
+                  const at::Tensor& x) {
+  const auto run = [=](const at::Tensor& input) { return Steps{{{"output", reference(input)}}}; };
+  return judge(actual, reference(x), {}, "output",
+               {.precise = [=] { return run(x.to(at::kDouble)); },
+                .again = [=](uint64_t /*draw*/) { return run(x); }});
 }
 
 TEST(Judge, DescribesAMismatch) {
@@ -121,28 +126,55 @@ TEST(Judge, NeverPassesTwiceTheValueHoweverSmall) {
     for (const double magnitude : {1e3, 1.0, 1e-9}) {
       for (const int64_t count : {1, 20}) {
         const at::Tensor x = Random(count).tensor({count}, dtype) * magnitude;
-        const Reruns reruns{.precise =
-                                giving(x.to(x.is_complex() ? at::kComplexDouble : at::kDouble))};
-        EXPECT_EQ(judge(x * 2, x, {}, "output", reruns).verdict, Verdict::Violation) << x;
+        EXPECT_EQ(judge(x * 2, x).verdict, Verdict::Violation) << x;
       }
     }
   }
 }
 
 TEST(Judge, PassesWhatRoundingLeavesOfAZero) {
-  EXPECT_THAT(judge(values({2e-7}), values({1e-7}), {}, "output",
-                    {.precise = giving(values({1e-16}, at::kDouble))}),
-              Passes());
+  const auto zero = [](const at::Tensor& x) { return (x + 0.7) - x - 0.7; };
+  const at::Tensor x = input({20}).detach();
+  ASSERT_GT(zero(x).count_nonzero().item<int64_t>(), 3);
+  EXPECT_THAT(judge_runs(zero(x) * 2, zero, x), Passes());
+  EXPECT_THAT(judge_runs(zero(x) + 1e-4, zero, x), Not(Passes()));
 }
 
-TEST(Judge, ArbiterExcusesOnlyWhatTheReferenceGetsWrongToo) {
-  const Reruns reruns{.precise = giving(values({1}, at::kDouble))};
-  EXPECT_EQ(judge(values({0.99}), values({1.01}), {}, "output", reruns).verdict,
-            Verdict::Inconclusive);
-  EXPECT_EQ(judge(values({0.99}), values({1}), {}, "output", reruns).verdict, Verdict::Violation);
-  const Reruns failing{.precise = []() -> NamedTensors { throw std::runtime_error("no doubles"); }};
-  EXPECT_EQ(judge(values({0.99}), values({1.01}), {}, "output", failing).verdict,
-            Verdict::Violation);
+TEST(Judge, ExcusesOnlyWhatRoundingDoesToTheReference) {
+  const at::Tensor x = values({1.01});
+  const auto absorbs = [](const at::Tensor& y) { return y + 1e6 - 1e6; };
+  EXPECT_EQ(judge_runs(x, absorbs, x).verdict, Verdict::Inconclusive);
+  EXPECT_EQ(judge_runs(x * 3, absorbs, x).verdict, Verdict::Violation);
+  const auto wrong_in_float = [](const at::Tensor& y) { return y * (y.itemsize() == 4 ? 0.9 : 1); };
+  EXPECT_EQ(judge_runs(x, wrong_in_float, x).verdict, Verdict::Violation);
+  // Its result changes with the rounding mode, and is right all the same.
+  const auto rounds = [](const at::Tensor& y) { return y.round(); };
+  EXPECT_EQ(judge_runs(values({3}), rounds, values({2.5})).verdict, Verdict::Violation);
+  const Reruns failing{.precise = []() -> Steps { throw std::runtime_error("no doubles"); }};
+  EXPECT_EQ(judge(x, absorbs(x), {}, "output", failing).verdict, Verdict::Violation);
+}
+
+TEST(Judge, NoiseExcusesOnlyDifferencesOfItsOwnSize) {
+  for (const double chance : {0.5, 0.1}) {
+    for (const int64_t count : {4, 2000}) {
+      const Stack inputs = {input({count}).detach()};
+      const auto dropout = [chance](double factor, bool in_other_order) {
+        return [=](const at::Tensor& x) {
+          if (in_other_order) at::rand({3});
+          return at::dropout(x, chance, /*train=*/true) * factor;
+        };
+      };
+      EXPECT_FALSE(is_failure(verify(dropout(1, false), dropout(1, true), inputs).verdict));
+      for (const bool in_other_order : {false, true}) {
+        EXPECT_EQ(verify(dropout(1, false), dropout(5, in_other_order), inputs).verdict,
+                  Verdict::Violation);
+      }
+    }
+  }
+  const auto beside_noise = [](double factor) {
+    return [=](const at::Tensor& x) { return at::cat({at::randn({4}) * 100, x + factor}); };
+  };
+  EXPECT_EQ(verify(beside_noise(0), beside_noise(1), {input({2})}).verdict, Verdict::Violation);
 }
 
 TEST(Judge, GradientsMayBeWaivedOrAbsentZerosButNotAliased) {
@@ -174,8 +206,8 @@ const bool kRefusing = register_comparison(
 
 TEST(ComparisonFlags, BringAUsersComparerToEveryCheck) {
   for (const char* name : {"compiled", "device", "stages"}) {
-    const Options options{.checks = {name},
-                          .settings = {{"comparison", "refusing"}, {"device", "lazy"}}};
+    Options options{.checks = {name}, .settings = {{"comparison", "refusing"}}};
+    if (options.checks[0] == "device") options.settings["device"] = "lazy";
     EXPECT_THAT(to_string(check(options, "aten::sin", input({2}))), HasSubstr("output is refused"));
   }
 }

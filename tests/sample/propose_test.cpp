@@ -45,6 +45,10 @@ TORCH_LIBRARY(guess, library) {
               });
   library.def("scaled(Tensor a, Tensor b) -> Tensor",
               [](const Tensor& a, const Tensor& b) { return a * b.detach(); });
+  library.def("fixed_scale(Tensor a, Tensor b) -> Tensor", [](const Tensor& a, const Tensor& b) {
+    TORCH_CHECK(!b.requires_grad(), "b gets no gradient");
+    return a * b;
+  });
   // Reads `b` as if it had an element for each column of `a`.
   library.def("trusting(Tensor a, Tensor b) -> Tensor", [](const Tensor& a, const Tensor& b) {
     TORCH_CHECK(a.dim() == 2 && b.dim() == 1 && b.scalar_type() == at::kFloat);
@@ -53,8 +57,6 @@ TORCH_LIBRARY(guess, library) {
   });
   library.def("vector_backward(Tensor a) -> Tensor",
               [](const Tensor& a) { return Picky::apply(a, 1); });
-  library.def("broken_backward(Tensor a) -> Tensor",
-              [](const Tensor& a) { return Picky::apply(a, 9); });
   library.def("never(Tensor a, int[2] b, str c, bool d=False) -> Tensor",
               [](const Tensor& a, at::IntArrayRef, std::string_view, bool) {
                 TORCH_CHECK(a.numel() == 1001, "needs 1001 elements");
@@ -62,9 +64,9 @@ TORCH_LIBRARY(guess, library) {
               });
 }
 
-Proposal proposal_for(std::string_view op, const std::set<size_t>& fatal = {}) {
-  return propose(operator_subject(op), 0, fatal,
-                 [&](size_t guess) { EXPECT_FALSE(fatal.contains(guess)); });
+Proposal proposal_for(std::string_view op, const GuessOptions& options = {}) {
+  return propose(operator_subject(op), options,
+                 [&](size_t guess) { EXPECT_FALSE(options.deaths.contains(guess)); });
 }
 
 std::vector<Stack> kept_for(std::string_view op) {
@@ -99,15 +101,21 @@ TEST(Propose, KeepsNoGuessThatGivesNan) {
   }
 }
 
-TEST(Propose, KeepsNoGuessWhoseBackwardThrows) {
+TEST(Propose, KeepsGuessesWhoseBackwardThrows) {
+  std::set<int64_t> ranks;
   for (const Stack& args : kept_for("guess::vector_backward")) {
-    EXPECT_EQ(args[0].toTensor().dim(), 1);
+    ranks.insert(args[0].toTensor().dim());
     EXPECT_TRUE(args[0].toTensor().requires_grad());
   }
+  EXPECT_THAT(ranks, testing::ElementsAre(0, 1, 2, 3, 4, 5));
 }
 
-TEST(Propose, AsksNoGradientOfATensorThatGetsNone) {
+TEST(Propose, AsksForEveryGradientThatTheForwardDoesNotRefuse) {
   for (const Stack& args : kept_for("guess::scaled")) {
+    EXPECT_TRUE(args[0].toTensor().requires_grad());
+    EXPECT_TRUE(args[1].toTensor().requires_grad());
+  }
+  for (const Stack& args : kept_for("guess::fixed_scale")) {
     EXPECT_TRUE(args[0].toTensor().requires_grad());
     EXPECT_FALSE(args[1].toTensor().requires_grad());
   }
@@ -117,13 +125,6 @@ TEST(Propose, KeepsNoGuessThatIsReadPastItsEnd) {
   for (const Stack& args : kept_for("guess::trusting")) {
     EXPECT_GE(args[1].toTensor().numel(), args[0].toTensor().size(1));
   }
-}
-
-TEST(Propose, SaysSoWhenNoBackwardWorks) {
-  for (const Stack& args : kept_for("guess::broken_backward")) {
-    EXPECT_FALSE(args[0].toTensor().requires_grad());
-  }
-  EXPECT_THAT(proposal_for("guess::broken_backward").reason, HasSubstr("wrong rank"));
 }
 
 TEST(Propose, VariesOptionalsFlagsRanksAndListLengths) {
@@ -149,23 +150,26 @@ TEST(Propose, MakesAGuessFromItsNumberAndTheSeedAlone) {
 }
 
 TEST(Propose, StepsOverFatalGuesses) {
-  const std::vector<size_t> kept = proposal_for("aten::sin", {0}).kept;
+  const std::vector<size_t> kept = proposal_for("aten::sin", {.deaths = {{0, 1}}}).kept;
   EXPECT_THAT(kept, testing::Not(IsEmpty()));
   EXPECT_THAT(kept, testing::Not(testing::Contains(0)));
 }
 
 TEST(Propose, GivesUpOnAnOperatorThatAlwaysDies) {
-  std::set<size_t> fatal;
+  GuessOptions options;
+  std::optional<size_t> met;
   while (true) {
     try {
-      const Proposal proposal = propose(operator_subject("aten::sin"), 0, fatal, [&](size_t guess) {
-        fatal.insert(guess);
+      const Proposal proposal = propose(operator_subject("aten::sin"), options, [&](size_t guess) {
+        met = guess;
         throw std::runtime_error("dies");
       });
       EXPECT_THAT(proposal.reason, HasSubstr("12 crashed or hung"));
+      EXPECT_EQ(proposal.fatal, 0);
       break;
     } catch (const std::runtime_error&) {
-      ASSERT_LE(fatal.size(), kMaxFatalGuesses);
+      options.deaths[met.value_or(0)] = 1;
+      ASSERT_LE(options.deaths.size(), kDeathsAllowed);
     }
   }
 }

@@ -22,7 +22,8 @@ Flag cases_flag() {
 }
 
 Flag dtypes_flag() {
-  return {"dtypes", "A,B", "Make the registry's samples in these dtypes", /*repeatable=*/true};
+  return {"dtypes", "A,B", "Make the registry's samples and the guesses in these dtypes",
+          /*repeatable=*/true};
 }
 
 Expansion read_expansion(const Arguments& arguments) {
@@ -58,11 +59,17 @@ std::vector<Target> select_targets(const Arguments& arguments,
 }
 
 std::string describe_unguessed(const Target& target) {
-  if (target.guess_note.empty()) return "";
-  return printable(absl::StrCat(
-      target.guesses.empty() ? "No sample could be guessed for " : "The guesses fall short for ",
-      target.op, ": ", target.guess_note, "\n  Fill this in, and give it to --cases:\n  ",
-      case_template(*operator_subject(target.op)->schema()), "\n"));
+  std::string text;
+  for (const Result& result : target.guessing_results) {
+    if (!is_failure(result.verdict)) absl::StrAppend(&text, result.reason, "\n");
+  }
+  if (!target.guess_note.empty()) {
+    absl::StrAppend(&text, "No sample could be guessed for ", target.op,
+                    target.guesses.empty() ? "" : " in one of the dtypes", ": ", target.guess_note,
+                    "\n  Fill this in, and give it to --cases:\n  ",
+                    case_template(*operator_subject(target.op)->schema()), "\n");
+  }
+  return printable(text);
 }
 
 }  // namespace cct::cli
