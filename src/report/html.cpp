@@ -1,3 +1,4 @@
+#include <absl/strings/str_cat.h>
 #include <absl/strings/str_replace.h>
 
 #include <ostream>
@@ -5,6 +6,8 @@
 #include "report/formats.h"
 #include "report/html_page.h"
 #include "report/json_writer.h"
+#include "report/locations.h"
+#include "report/summary.h"
 #include "report/text.h"
 
 namespace cct {
@@ -44,6 +47,24 @@ void write_result(const Result& result, JsonWriter& json) {
   json.end_array();
 }
 
+// The source line, or else the operator.
+std::string place_of(const Problem& problem) {
+  const Frame* frame = problem.finding == nullptr ? nullptr : source_frame(*problem.finding);
+  if (frame == nullptr) return problem.result->op;
+  return absl::StrCat(relative_source_path(frame->file), ":", frame->line);
+}
+
+void write_cause(const Report& report, const Cause& cause, JsonWriter& json) {
+  json.new_line()
+      .begin_object()
+      .field("rule", cause.example().rule())
+      .field("place", place_of(cause.example()))
+      .field("text", format_cause(cause));
+  json.key("results").begin_array();
+  for (const Problem& problem : cause.problems) json.value(problem.result - report.results.data());
+  json.end_array().end_object();
+}
+
 }  // namespace
 
 void write_html(const Report& report, std::ostream& out) {
@@ -56,10 +77,16 @@ void write_html(const Report& report, std::ostream& out) {
       .field("seed", std::to_string(report.seed))  // JavaScript's numbers have only 53 bits.
       .field("shard", report.shard.index)
       .field("shards", report.shard.count)
+      .field("checks", checks_of(report.results))
       .field("warnings", warnings);
   json.key("results").begin_array();
   for (const Result& result : report.results) {
     write_result(result, json);
+    flush(json, out);
+  }
+  json.end_array().key("causes").begin_array();
+  for (const Cause& cause : causes_of(report.results)) {
+    write_cause(report, cause, json);
     flush(json, out);
   }
   flush(json.end_array().end_object(), out);

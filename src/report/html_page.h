@@ -38,6 +38,8 @@ button { padding: 0; border: 0; color: inherit; background: none; text-align: le
 button:disabled { opacity: .5; cursor: default; }
 .tag { display: inline-block; margin: 1px 4px 1px 0; padding: 1px 7px; border-radius: 5px; white-space: nowrap; }
 .tag[aria-pressed=true] { outline: 2px solid; }
+#views { margin-top: 8px; }
+#matrix .tag { max-width: 30ch; overflow: hidden; text-overflow: ellipsis; vertical-align: middle; }
 #warnings { max-height: 20vh; overflow: auto; }
 #warnings p { margin: 8px 0 0; padding: 5px 10px; border-radius: 5px; }
 main { flex: 1; min-height: 0; display: grid; grid-template-columns: fit-content(55%) minmax(0, 1fr); }
@@ -47,7 +49,7 @@ table { border-collapse: collapse; }
 th, td { padding: 3px 8px; border-bottom: 1px solid var(--line); text-align: left; }
 #matrix thead th { position: sticky; top: 0; padding-top: 12px; background: Canvas; }
 #matrix tbody th, pre, summary code, .grid { font: 12.5px/1.5 ui-monospace, monospace; }
-#matrix tbody th { min-width: 16ch; overflow-wrap: anywhere; }
+#matrix tbody th { min-width: 20ch; overflow-wrap: anywhere; }
 #matrix td { white-space: nowrap; }
 tr[aria-current] { background: var(--panel); box-shadow: inset 3px 0 var(--faint); }
 details { padding: 5px 0; border-bottom: 1px solid var(--line); }
@@ -69,6 +71,7 @@ pre { margin: 6px 0; padding: 10px; border-radius: 6px; background: var(--panel)
   <h1>cct report<small id="run"></small></h1>
   <input id="search" type="search" aria-label="Search" placeholder="Search operators, samples, rules, stacks">
   <span id="verdicts"></span>
+  <nav id="views"></nav>
   <div id="warnings"></div>
 </header>
 <noscript>This report needs JavaScript.</noscript>
@@ -81,8 +84,8 @@ inline constexpr std::string_view kHtmlAfterData = R"html(</script>
 // Worst first, each with its colour.
 const VERDICTS = new Map([
   ["crash", "bad"], ["timeout", "bad"], ["error", "bad"], ["violation", "bad"],
-  ["unexpected_pass", "bad"], ["expected_failure", "known"], ["inconclusive", "known"],
-  ["pass", "good"], ["not_applicable", "idle"]]);
+  ["unexpected_pass", "bad"], ["unchecked", "bad"], ["expected_failure", "known"],
+  ["inconclusive", "known"], ["pass", "good"], ["not_applicable", "idle"]]);
 const RANKS = [...VERDICTS.keys()];
 const PAGE = 200;
 
@@ -94,9 +97,11 @@ const results = report.results.map(
     rank: RANKS.indexOf(verdict),
     words: [name, op, check, verdict, reason, ...findings.flatMap(f => [f.rule, f.text])]
       .join("\n").toLowerCase()}));
-const checks = [...new Set(results.map(r => r.check))];
+const checks = report.checks;
+const causes = report.causes.map(c => ({...c, results: [...new Set(c.results)].map(i => results[i])}));
 results.sort((a, b) => a.rank - b.rank);
 const chosenVerdicts = new Set();
+let prefersCauses = true;
 
 // Strings become text nodes, so nothing in a report is ever read as markup.
 function element(tag, properties, ...children) {
@@ -144,9 +149,9 @@ function permutationGrid(result, finding) {
     ...finding.examples.map(row));
 }
 
-function renderResult(result, index) {
+function renderResult(result, open) {
   const ran = result.permutations ? ", " + counted(result.permutations, "permutation") : "";
-  const node = element("details", {open: index < 3 && result.rank < RANKS.indexOf("pass")},
+  const node = element("details", {open: open && result.rank < RANKS.indexOf("pass")},
     element("summary", {}, tag(result.verdict, result.verdict), element("code", {}, result.name),
       element("small", {}, result.check + ran + (result.exhaustive ? "" : ", not exhaustive"))));
   if (result.reason) node.append(element("pre", {}, result.reason));
@@ -159,13 +164,15 @@ function renderResult(result, index) {
   return node;
 }
 
-function showDetails(row, title, chosen) {
+// With a `summary`, the results under it stay closed.
+function showDetails(row, title, chosen, summary) {
   document.querySelector("tr[aria-current]")?.removeAttribute("aria-current");
   row.setAttribute("aria-current", "true");
   const list = element("div");
   byId("details").replaceChildren(
     element("h2", {}, title, element("small", {}, counted(chosen.length, "result"))),
-    list, paged(list, chosen, renderResult));
+    summary ? element("pre", {}, summary) : "",
+    list, paged(list, chosen, (result, index) => renderResult(result, !summary && index < 3)));
   byId("details").scrollTop = 0;
 }
 
@@ -184,18 +191,49 @@ function renderOperator([op, ofOperator]) {
   return row;
 }
 
-function showMatrix() {
+function renderCause(cause) {
+  const row = element("tr");
+  const opener = content => element("button", {
+    onclick: () => showDetails(row, `${cause.rule}, ${cause.place}`, cause.results, cause.text)}, content);
+  const distinct = key => element("td", {}, number(groupBy(cause.results, key).size));
+  const operators = [...groupBy(cause.results, "op").keys()];
+  const others = operators.length > 1 ? ` and ${number(operators.length - 1)} more` : "";
+  row.append(element("th", {scope: "row"}, opener(cause.place)),
+             element("td", {}, opener(tag(cause.results[0].verdict, cause.rule))),
+             element("th", {}, operators[0] + others), distinct("name"), distinct("check"));
+  return row;
+}
+
+function showTable(headings, rows, render) {
+  const body = element("tbody");
+  const head = element("tr", {}, ...headings.map(heading => element("th", {}, heading)));
+  byId("matrix").replaceChildren(element("table", {}, element("thead", {}, head), body),
+                                 paged(body, rows, render));
+  byId("matrix").scrollTop = 0;
+  byId("details").replaceChildren(element("h2", {}, "No result matches."));
+  body.querySelector("button")?.click();
+}
+
+function showMatches() {
   const terms = byId("search").value.toLowerCase().split(/\s+/).filter(Boolean);
   const matching = results.filter(r => (!chosenVerdicts.size || chosenVerdicts.has(r.verdict)) &&
                                        terms.every(term => r.words.includes(term)));
   const operators = [...groupBy(matching, "op")];
-  const body = element("tbody");
-  const head = [counted(operators.length, "operator"), ...checks].map(t => element("th", {}, t));
-  byId("matrix").replaceChildren(
-    element("table", {}, element("thead", {}, element("tr", {}, ...head)), body),
-    paged(body, operators, renderOperator));
-  byId("details").replaceChildren(element("h2", {}, "No result matches."));
-  body.querySelector("button")?.click();
+  const matches = new Set(matching);
+  const matchingCauses = causes.map(c => ({...c, results: c.results.filter(r => matches.has(r))}))
+                               .filter(c => c.results.length);
+  const byCause = prefersCauses && matchingCauses.length > 0;
+  const view = (isCauses, rows, noun) => element("button", {
+    className: "tag idle", disabled: !rows.length, ariaPressed: isCauses === byCause, onclick() {
+      prefersCauses = isCauses;
+      showMatches();
+    }}, counted(rows.length, noun));
+  byId("views").replaceChildren(view(true, matchingCauses, "cause"), view(false, operators, "operator"));
+  if (byCause) {
+    showTable(["Where", "Rule", "Operators", "Cases", "Checks"], matchingCauses, renderCause);
+  } else {
+    showTable(["Operator", ...checks], operators, renderOperator);
+  }
 }
 
 function showHeader() {
@@ -211,15 +249,15 @@ function showHeader() {
       className: `tag ${count ? colour : "idle"}`, disabled: !count, onclick() {
         if (!chosenVerdicts.delete(verdict)) chosenVerdicts.add(verdict);
         button.setAttribute("aria-pressed", chosenVerdicts.has(verdict));
-        showMatrix();
+        showMatches();
       }}, `${number(count)} ${verdict}`);
     byId("verdicts").append(button);
   }
 }
 
-byId("search").oninput = showMatrix;
+byId("search").oninput = showMatches;
 showHeader();
-showMatrix();
+showMatches();
 </script>
 </body>
 </html>

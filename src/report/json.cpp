@@ -1,8 +1,10 @@
 #include "report/json.h"
 
 #include <ostream>
+#include <set>
 
 #include "report/json_writer.h"
+#include "report/repository.h"
 
 namespace cct {
 namespace {
@@ -43,7 +45,7 @@ void write_finding(const Finding& finding, JsonWriter& json) {
       .end_object();
 }
 
-void write_result(const Result& result, JsonWriter& json) {
+void write_result(const Result& result, bool with_time, JsonWriter& json) {
   json.begin_object()
       .field("name", result.name)
       .field("op", result.op)
@@ -53,17 +55,37 @@ void write_result(const Result& result, JsonWriter& json) {
       .field("permutations", result.permutations)
       .field("exhaustive", result.exhaustive);
   if (result.left_out != 0) json.field("left_out", result.left_out);
+  if (with_time && result.seconds > 0) json.field("seconds", result.seconds);
   json.field_unless_empty("slots", result.slots).field_unless_empty("operators", result.operators);
   json.key("findings").begin_array();
   for (const Finding& finding : result.findings) write_finding(finding, json);
   json.end_array().end_object();
 }
 
+void write_registrations(const Report& report, JsonWriter& json) {
+  std::set<std::string> failing;
+  for (const Result& result : report.results) {
+    if (is_failure(result.verdict)) failing.insert(result.op);
+  }
+  Repository repository(report);
+  json.key("registrations").begin_object();
+  for (const std::string& op : failing) {
+    if (const auto& place = repository.registration_of(op)) {
+      json.key(op)
+          .begin_object()
+          .field("file", place->file)
+          .field("line", place->line)
+          .end_object();
+    }
+  }
+  json.end_object();
+}
+
 }  // namespace
 
 std::string result_to_json(const Result& result) {
   JsonWriter json;
-  write_result(result, json);
+  write_result(result, /*with_time=*/true, json);
   return json.take();
 }
 
@@ -77,9 +99,12 @@ void write_json(const Report& report, std::ostream& out) {
       .field("selection", report.selection);
   json.key("shard").begin_object();
   json.field("index", report.shard.index).field("count", report.shard.count).end_object();
-  json.field("input_errors", report.input_errors).key("results").begin_array();
+  write_registrations(report, json.field("input_errors", report.input_errors));
+  json.key("results").begin_array();
+  // A whole run's report is the same each time. A shard's keeps the times for the merged JUnit.
+  const bool with_time = report.shard.count > 1;
   for (const Result& result : report.results) {
-    write_result(result, json.new_line());
+    write_result(result, with_time, json.new_line());
     json.flush(out);
   }
   json.end_array().end_object().flush(out);

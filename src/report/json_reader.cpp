@@ -27,6 +27,7 @@ void read(Json& json, Frame& frame);
 void read(Json& json, Note& note);
 void read(Json& json, Finding& finding);
 void read(Json& json, Shard& shard);
+void read(Json& json, std::map<std::string, SourceLine>& lines);
 
 void read(Json& json, std::string& text) {
   expect(json.is_string(), "a string", json);
@@ -36,6 +37,12 @@ void read(Json& json, std::string& text) {
 void read(Json& json, bool& flag) {
   expect(json.is_boolean(), "true or false", json);
   flag = json.get<bool>();
+}
+
+void read(Json& json, double& number) {
+  expect(json.is_number(), "a number", json);
+  number = json.get<double>();
+  if (number < 0) throw Malformed("the number is out of range");
 }
 
 template <std::integral Number>
@@ -129,6 +136,15 @@ void read(Json& json, Shard& shard) {
   }
 }
 
+void read(Json& json, std::map<std::string, SourceLine>& lines) {
+  expect(json.is_object(), "an object", json);
+  for (const auto& [name, value] : json.items()) {
+    SourceLine& place = lines[name];
+    Fields(value).required("file", place.file).required("line", place.line);
+    if (place.file.empty() || place.line < 1) throw Malformed("there is no such line");
+  }
+}
+
 Result read_result(Json& json) {
   Result result;
   Fields(json)
@@ -140,6 +156,7 @@ Result read_result(Json& json) {
       .optional("permutations", result.permutations)
       .optional("exhaustive", result.exhaustive)
       .optional("left_out", result.left_out)
+      .optional("seconds", result.seconds)
       .optional("slots", result.slots)
       .optional("operators", result.operators)
       .optional("findings", result.findings);
@@ -170,6 +187,7 @@ class ReportReader {
         .optional("complete", report_.complete)
         .optional("selection", report_.selection)
         .optional("shard", report_.shard)
+        .optional("registrations", report_.registrations)
         .optional("input_errors", report_.input_errors);
     return std::move(report_);
   }

@@ -62,6 +62,12 @@ JsonWriter& JsonWriter::value(const std::vector<std::string>& texts) {
   return end_array();
 }
 
+JsonWriter& JsonWriter::value(double number) {
+  separate();
+  absl::StrAppend(&text_, number);
+  return *this;
+}
+
 JsonWriter& JsonWriter::new_line() {
   separate();
   text_ += '\n';

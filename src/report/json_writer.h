@@ -23,6 +23,8 @@ class JsonWriter {
   // A byte that is not valid UTF-8 becomes U+FFFD.
   JsonWriter& value(std::string_view text);
   JsonWriter& value(const std::vector<std::string>& texts);
+  // To six digits. It must be finite.
+  JsonWriter& value(double number);
   template <std::integral Number>
   JsonWriter& value(Number number) {
     separate();

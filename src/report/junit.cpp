@@ -1,4 +1,5 @@
 #include <absl/strings/str_cat.h>
+#include <absl/strings/str_format.h>
 #include <absl/strings/str_replace.h>
 
 #include <map>
@@ -21,6 +22,9 @@ std::string attribute(std::string_view name, std::string_view value) {
   return absl::StrCat(" ", name, "=\"", escaped, "\"");
 }
 
+// The schemas that CI servers hold a report to allow three decimals.
+std::string time_attribute(double seconds) { return absl::StrFormat(" time=\"%.3f\"", seconds); }
+
 // The element inside a `testcase`. Empty for a pass.
 std::string_view element_for(Verdict verdict) {
   if (verdict == Verdict::Pass) return "";
@@ -33,6 +37,7 @@ struct Totals {
   int64_t failures = 0;
   int64_t errors = 0;
   int64_t skipped = 0;
+  double seconds = 0;
 
   void add(const Result& result) {
     const std::string_view element = element_for(result.verdict);
@@ -40,11 +45,12 @@ struct Totals {
     failures += element == "failure" ? 1 : 0;
     errors += element == "error" ? 1 : 0;
     skipped += element == "skipped" ? 1 : 0;
+    seconds += result.seconds;
   }
 
   std::string attributes() const {
     return absl::StrCat(" tests=\"", tests, "\" failures=\"", failures, "\" errors=\"", errors,
-                        "\" skipped=\"", skipped, "\"");
+                        "\" skipped=\"", skipped, "\"", time_attribute(seconds));
   }
 };
 
@@ -64,7 +70,8 @@ std::string short_message(const Result& result) {
 
 void write_test_case(const Result& result, std::ostream& out) {
   out << "    <testcase" << attribute("classname", result.op)
-      << attribute("name", absl::StrCat(result.name, " [", result.check, "]"));
+      << attribute("name", absl::StrCat(result.name, " [", result.check, "]"))
+      << time_attribute(result.seconds);
   const std::string_view element = element_for(result.verdict);
   if (element.empty()) {
     out << "/>\n";

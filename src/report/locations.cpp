@@ -1,6 +1,7 @@
 #include "report/locations.h"
 
-#include <algorithm>
+#include <absl/strings/match.h>
+
 #include <filesystem>
 
 namespace cct {
@@ -13,10 +14,20 @@ std::string relative_source_path(const std::string& file) {
   return relative.empty() || *relative.begin() == ".." ? path.string() : relative.string();
 }
 
+bool has_users_line(const Frame& frame) {
+  return !frame.file.empty() && frame.line > 0 &&
+         !absl::StrContains(frame.file, "/include/torch/") &&
+         !absl::StrContains(frame.file, "/include/ATen/");
+}
+
 const Frame* source_frame(const Finding& finding) {
-  const auto found = std::ranges::find_if(
-      finding.frames, [](const Frame& frame) { return !frame.file.empty() && frame.line > 0; });
-  return found == finding.frames.end() ? nullptr : &*found;
+  const Frame* unread = nullptr;
+  for (const Frame& frame : finding.frames) {
+    if (!has_users_line(frame)) continue;
+    if (!frame.source.empty()) return &frame;
+    if (unread == nullptr) unread = &frame;
+  }
+  return unread;
 }
 
 }  // namespace cct

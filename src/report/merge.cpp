@@ -71,6 +71,7 @@ absl::StatusOr<Report> merge_reports(std::vector<ShardReport> shards) {
     merged.complete = merged.complete && shard.report.complete;
     std::ranges::move(shard.report.results, std::back_inserter(merged.results));
     shard.report.results = {};
+    merged.registrations.merge(shard.report.registrations);
     for (const std::string& error : shard.report.input_errors) {
       if (errors.insert(error).second) merged.input_errors.push_back(error);
     }

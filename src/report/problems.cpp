@@ -1,33 +1,34 @@
 #include "report/problems.h"
 
 #include <absl/strings/str_cat.h>
-
-#include <algorithm>
+#include <absl/strings/str_join.h>
 
 #include "report/text.h"
 
 namespace cct {
 
+std::string_view Problem::rule() const {
+  return finding == nullptr ? to_string(result->verdict) : finding->rule;
+}
+
 std::vector<Problem> problems_of(const Result& result) {
   std::vector<Problem> problems;
-  const bool failed = is_failure(result.verdict);
-  if (!failed && result.verdict != Verdict::ExpectedFailure) return problems;
-  const auto text = [&](std::string_view details) {
-    return absl::StrCat(printable(result.name.empty() ? result.op : result.name), ", ",
-                        printable(result.check), ": ", details);
-  };
-  const std::string reason = printable(result.reason);
+  if (!is_failure(result.verdict)) return problems;
   for (const Finding& finding : result.findings) {
-    const std::string details = format_finding(result, finding);
-    problems.push_back({.rule = finding.rule,
-                        .text = text(absl::StrCat(reason, reason.empty() ? "" : "\n", details)),
-                        .finding = &finding});
+    if (finding.expected.empty()) problems.push_back({&result, &finding});
   }
-  if (failed && std::ranges::all_of(problems, &Problem::expected)) {
-    const std::string verdict(to_string(result.verdict));
-    problems.push_back({.rule = verdict, .text = text(reason.empty() ? verdict : reason)});
-  }
+  if (problems.empty()) problems.push_back({&result});
   return problems;
+}
+
+std::string describe_problem(const Problem& problem) {
+  const Result& result = *problem.result;
+  std::vector<std::string> details;
+  if (!result.reason.empty()) details.push_back(printable(result.reason));
+  if (problem.finding != nullptr) details.push_back(format_finding(result, *problem.finding));
+  if (details.empty()) details.emplace_back(problem.rule());
+  return absl::StrCat(printable(result.name.empty() ? result.op : result.name), ", ",
+                      printable(result.check), ": ", absl::StrJoin(details, "\n"));
 }
 
 }  // namespace cct

@@ -7,16 +7,20 @@
 
 namespace cct {
 
-// One thing for a reader to act on: a finding, or a failure that no finding explains.
+// One thing for a reader to act on: a finding that was not expected, or a failure that no finding
+// explains.
 struct Problem {
-  std::string rule{};  // The finding's, or else the verdict.
-  std::string text{};
+  const Result* result = nullptr;
   const Finding* finding = nullptr;
 
-  bool expected() const { return finding != nullptr && !finding->expected.empty(); }
+  // The finding's, or else the verdict.
+  std::string_view rule() const;
 };
 
-// They point into `result`.
+// They point into `result`. None unless it is a failure.
 std::vector<Problem> problems_of(const Result& result);
+
+// The case, the check and the details, for a report that shows the rule and the place itself.
+std::string describe_problem(const Problem& problem);
 
 }  // namespace cct

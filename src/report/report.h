@@ -2,6 +2,7 @@
 
 #include <cct/result.h>
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -15,6 +16,13 @@ struct Shard {
   bool operator==(const Shard&) const = default;
 };
 
+struct SourceLine {
+  std::string file{};  // From the repository's root.
+  int line = 0;
+
+  bool operator==(const SourceLine&) const = default;
+};
+
 // Everything that a run produced.
 struct Report {
   std::string torch{};
@@ -25,6 +33,8 @@ struct Report {
   bool complete = true;  // False when the run was interrupted.
   std::vector<Result> results{};
   std::vector<std::string> input_errors{};  // Each names a file, a line and a cause.
+  // By operator, in a report that was read: whoever reads it may not have their libraries loaded.
+  std::map<std::string, SourceLine> registrations{};
 
   bool operator==(const Report&) const = default;
 };

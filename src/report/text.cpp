@@ -7,44 +7,17 @@
 #include <absl/strings/str_replace.h>
 
 #include <algorithm>
-#include <array>
-#include <map>
 #include <ostream>
 
 #include "core/text.h"
 #include "report/locations.h"
+#include "report/text_parts.h"
 #include "sample/utf8.h"
 
 namespace cct {
 namespace {
 
-constexpr std::string_view kRed = "1;31";
-constexpr std::string_view kGreen = "32";
-constexpr std::string_view kYellow = "33";
-constexpr std::string_view kBold = "1";
-constexpr std::string_view kDim = "2";
-
-// In the order of `Verdict`.
-constexpr std::array<std::string_view, 10> kLabels = {"PASS",    "FAIL",         "XFAIL", "XPASS",
-                                                      "N/A",     "INCONCLUSIVE", "ERROR", "CRASH",
-                                                      "TIMEOUT", "UNCHECKED"};
-
-constexpr size_t kReasonsShown = 10;
-
 using Lines = std::vector<std::string>;
-
-std::string paint(std::string_view text, std::string_view color, TextStyle style) {
-  return style.color ? absl::StrCat("\x1b[", color, "m", text, "\x1b[0m") : std::string(text);
-}
-
-std::string_view color_of(Verdict verdict) {
-  if (is_failure(verdict)) return kRed;
-  return verdict == Verdict::Pass ? kGreen : kYellow;
-}
-
-std::string one_line(std::string_view text) {
-  return absl::StrReplaceAll(printable(text), {{"\n", "\\n"}});
-}
 
 // Later lines are indented, so that none can pass for a heading.
 std::string paragraph(std::string_view text) {
@@ -53,10 +26,6 @@ std::string paragraph(std::string_view text) {
 
 std::string indented(std::string_view lines) {
   return lines.empty() ? "" : absl::StrCat("\n  ", absl::StrReplaceAll(lines, {{"\n", "\n  "}}));
-}
-
-std::string counted(int64_t count, std::string_view noun) {
-  return absl::StrCat(count, " ", noun, count == 1 ? "" : "s");
 }
 
 // The case's name, without the operator's if it starts with that.
@@ -75,8 +44,8 @@ std::string heading(const Result& result, Verdict verdict, std::string_view what
   std::erase(parts, "");
   const std::string title =
       absl::StrCat(absl::StrJoin(parts, ", "), what.empty() ? "" : ": ", what);
-  return absl::StrCat(paint(kLabels.at(static_cast<size_t>(verdict)), color_of(verdict), style),
-                      " ", paint(one_line(title), kBold, style));
+  return absl::StrCat(paint(label_of(verdict), color_of(verdict), style), " ",
+                      paint(one_line(title), kBold, style));
 }
 
 std::string permutation_count(const Result& result) {
@@ -112,42 +81,6 @@ std::string describe_place(const Result& result, const Finding& finding) {
 
 std::string clause(const std::vector<std::string>& slots, std::string_view state) {
   return absl::StrCat(join_as_prose(slots), slots.size() == 1 ? " is " : " are ", state);
-}
-
-void add_reasons(const Report& report, Verdict verdict, std::string& out) {
-  std::map<std::string_view, int64_t> counts;
-  int64_t left = 0;
-  for (const Result& result : report.results) {
-    if (result.verdict != verdict || result.reason.empty()) continue;
-    ++counts[result.reason];
-    ++left;
-  }
-  if (counts.empty()) return;
-  std::vector<std::pair<std::string_view, int64_t>> reasons(counts.begin(), counts.end());
-  std::ranges::stable_sort(reasons, std::greater(), [](const auto& each) { return each.second; });
-  reasons.resize(std::min(reasons.size(), kReasonsShown));
-  absl::StrAppend(&out, to_string(verdict), verdict == Verdict::Pass ? " with a remark" : "",
-                  ", by reason:\n");
-  for (const auto& [reason, count] : reasons) {
-    absl::StrAppendFormat(&out, "%8d  %s\n", count, one_line(reason));
-    left -= count;
-  }
-  if (left == 0) return;
-  const auto others = static_cast<int64_t>(counts.size() - reasons.size());
-  absl::StrAppendFormat(&out, "%8d  %s (--json has every one)\n", left,
-                        counted(others, "other reason"));
-}
-
-std::string count_verdicts(const Report& report, TextStyle style) {
-  std::array<int64_t, kLabels.size()> counts{};
-  for (const Result& result : report.results) ++counts.at(static_cast<size_t>(result.verdict));
-  Lines parts;
-  for (size_t i = 0; i < counts.size(); ++i) {
-    const auto verdict = static_cast<Verdict>(i);
-    const std::string part = absl::StrCat(counts.at(i), " ", to_string(verdict));
-    parts.push_back(paint(part, counts.at(i) == 0 ? kDim : color_of(verdict), style));
-  }
-  return absl::StrJoin(parts, ", ");
 }
 
 // Terminals obey C0 and C1 controls, and XML has no place for U+FFFE and U+FFFF.
@@ -236,32 +169,6 @@ std::string format_result(const Result& result, TextStyle style) {
     blocks.push_back("  The program calls " + one_line(join_as_prose(result.operators)) + ".");
   }
   return absl::StrJoin(blocks, "\n");
-}
-
-std::string format_summary(const Report& report, TextStyle style) {
-  std::string out;
-  add_reasons(report, Verdict::Pass, out);
-  add_reasons(report, Verdict::NotApplicable, out);
-  add_reasons(report, Verdict::Inconclusive, out);
-  int64_t permutations = 0;
-  int64_t sampled = 0;
-  for (const Result& result : report.results) {
-    permutations += result.permutations;
-    sampled += result.exhaustive ? 0 : 1;
-  }
-  absl::StrAppend(&out, counted(std::ssize(report.results), "result"));
-  if (permutations > 0) absl::StrAppend(&out, " from ", counted(permutations, "permutation"));
-  if (sampled > 0) absl::StrAppend(&out, " (", counted(sampled, "result"), " not exhaustive)");
-  if (report.shard.count > 1) {
-    absl::StrAppend(&out, " in shard ", report.shard.index, "/", report.shard.count);
-  }
-  absl::StrAppend(&out, ": ", count_verdicts(report, style), "\n");
-  if (!report.input_errors.empty()) {
-    const std::string errors = counted(std::ssize(report.input_errors), "input");
-    absl::StrAppend(&out, paint(errors + " could not be read.", kRed, style), "\n");
-  }
-  if (!report.complete) absl::StrAppend(&out, paint(kInterrupted, kRed, style), "\n");
-  return out;
 }
 
 std::string to_string(const Result& result) { return format_result(result); }

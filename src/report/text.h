@@ -17,9 +17,6 @@ struct TextStyle {
 // A heading and its details for each finding, or one line if there is none. No final newline.
 std::string format_result(const Result& result, TextStyle style = {});
 
-// Counts every verdict, and what did not run by its reason. Ends in a newline.
-std::string format_summary(const Report& report, TextStyle style = {});
-
 // The lines under a finding's heading, not indented. No final newline.
 std::string format_finding(const Result& result, const Finding& finding, TextStyle style = {});
 

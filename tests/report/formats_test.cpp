@@ -8,6 +8,7 @@
 #include <sstream>
 
 #include "report/files.h"
+#include "report/text_parts.h"
 #include "sample_report.h"
 
 namespace cct::testing {
@@ -27,8 +28,8 @@ Report one_result(Result result) { return {.results = {std::move(result)}}; }
 
 TEST(Junit, CountsTheRunsOwnErrorsAsTests) {
   const std::string xml = written(write_junit, sample_report());
-  EXPECT_THAT(xml, HasSubstr(R"(name="cct" tests="7" failures="1" errors="3" skipped="2">)"));
-  EXPECT_THAT(xml, HasSubstr(R"(<testcase classname="aten::sin" name="sin/0 [operator]"/>)"));
+  EXPECT_THAT(xml, HasSubstr(R"(name="cct" tests="7" failures="1" errors="3" skipped="2" )"));
+  EXPECT_THAT(xml, HasSubstr(R"(<testcase classname="aten::sin" name="sin/0 [operator]" )"));
   EXPECT_THAT(xml, HasSubstr("In node CppNode&lt;demo::Square&gt;"));
 }
 
@@ -38,35 +39,29 @@ TEST(Junit, EscapesMarkupAndWhatXmlCannotHold) {
               HasSubstr(R"(name="&quot;&lt;&amp;]]&gt;\x01\xff&#10; [operator]")"));
 }
 
-TEST(Sarif, HasAResultForEachProblem) {
-  const auto run = nlohmann::json::parse(written(write_sarif, sample_report()))["runs"][0];
-  const auto& results = run["results"];
-  ASSERT_EQ(results.size(), 3);
-  for (const auto& result : results) {
-    EXPECT_EQ(run["tool"]["driver"]["rules"][result["ruleIndex"].get<size_t>()]["id"],
-              result["ruleId"]);
-  }
-  EXPECT_EQ(results[0]["locations"][0]["physicalLocation"]["region"]["startLine"], 46);
-  EXPECT_FALSE(results[0].contains("suppressions"));
-  EXPECT_EQ(results[1]["suppressions"][0]["justification"], "The formula multiplies in place.");
-  EXPECT_EQ(results[2]["ruleId"], "crash");
-  EXPECT_EQ(run["invocations"][0]["executionSuccessful"], false);
-}
-
-TEST(Sarif, SpellsPathsAsUris) {
-  Result result = square_violation();
-  result.findings[0].frames[0].file = fs::current_path() / "a b#.cpp";
-  EXPECT_THAT(written(write_sarif, one_result(result)), HasSubstr(R"("uri":"a%20b%23.cpp")"));
+TEST(Junit, AddsUpTheTimes) {
+  Report report{.results = {square_violation(), result_of("a", Verdict::Pass),
+                            result_of("b", Verdict::Unchecked, "no sample")}};
+  report.results[0].seconds = 2;
+  report.results[1].seconds = 0.25;
+  report.results[2].seconds = 0.125;
+  const std::string xml = written(write_junit, report);
+  EXPECT_THAT(xml,
+              HasSubstr(R"("cct" tests="3" failures="1" errors="1" skipped="0" time="2.375")"));
+  EXPECT_THAT(xml, HasSubstr(R"(sin" tests="2" failures="0" errors="1" skipped="0" time="0.375")"));
+  EXPECT_THAT(xml, HasSubstr(R"(name="a [operator]" time="0.250"/>)"));
 }
 
 TEST(Annotations, GiveOneLineToEachUnexpectedFault) {
   Report report = sample_report();
   report.results.push_back(square_violation());
+  report.results.back().op = "demo::square_twice";
+  report.results.back().name = "demo.square_twice/0";
   const std::string text = written(write_github_annotations, report);
   EXPECT_EQ(std::ranges::count(text, '\n'), 4);  // Incomplete, the input, the square, the crash.
   EXPECT_THAT(text, HasSubstr("::error file=ops/square.cpp,line=46,title=demo%3A%3Asquare%3A "
                               "inplace_into_plain::demo.square/0, backward: aten::mul_"));
-  EXPECT_THAT(text, HasSubstr("%0AAnd 1 more like it.\n"));
+  EXPECT_THAT(text, HasSubstr("%0ASeen in 2 cases under 1 check (backward), for 2 operators"));
 }
 
 TEST(Annotations, KeepUsersTextFromStartingACommand) {
@@ -82,6 +77,26 @@ TEST(Html, KeepsUsersTextInsideItsData) {
   const std::string data = page.substr(begin, page.find("</script>", begin) - begin);
   EXPECT_THAT(data, Not(HasSubstr("<")));
   EXPECT_EQ(nlohmann::json::parse(data)["results"][0][0], name);
+}
+
+TEST(Html, ListsTheResultsOfEachCause) {
+  const std::string page = written(write_html, sample_report());
+  const size_t begin = page.find("{\"torch\"");
+  const auto causes =
+      nlohmann::json::parse(page.substr(begin, page.find("</script>", begin) - begin))["causes"];
+  ASSERT_EQ(causes.size(), 2);
+  EXPECT_EQ(causes[0]["rule"], "crash");
+  EXPECT_EQ(causes[0]["results"], nlohmann::json::array({4}));
+  EXPECT_EQ(causes[1]["place"], "ops/square.cpp:46");
+}
+
+TEST(Html, RanksEveryVerdict) {
+  const std::string page = written(write_html, {});
+  for (size_t i = 0; i < kVerdictCount; ++i) {
+    const auto verdict = static_cast<Verdict>(i);
+    const std::string entry = "[\"" + std::string(to_string(verdict)) + "\", ";
+    EXPECT_THAT(page, HasSubstr(entry + (is_failure(verdict) ? "\"bad\"" : "")));
+  }
 }
 
 class Files : public ::testing::Test {

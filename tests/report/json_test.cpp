@@ -35,6 +35,19 @@ TEST(Json, ReadsWhatItWrites) {
   }
 }
 
+TEST(Json, KeepsTimesOnlyInAShard) {
+  Report report{.results = {square_violation()}};
+  report.results[0].seconds = 0.25;
+  const auto seconds_read = [&] {
+    std::stringstream stream;
+    write_json(report, stream);
+    return read_json(stream).value().results.at(0).seconds;
+  };
+  EXPECT_EQ(seconds_read(), 0);
+  report.shard.count = 2;
+  EXPECT_EQ(seconds_read(), 0.25);
+}
+
 TEST(Json, AlwaysHasTheKeysThatScriptsRead) {
   const auto json = nlohmann::json::parse(result_to_json({.findings = {Finding()}}));
   for (const char* key : {"name", "op", "check", "verdict", "permutations", "exhaustive"}) {
@@ -71,6 +84,8 @@ TEST(Json, SaysWhatIsWrongAndWhere) {
   EXPECT_THAT(refusal_of(head + R"("results": [], "shard": {"index": 3, "count": 2}})"),
               HasSubstr("no shard 3 of 2"));
   EXPECT_THAT(refusal_of(head + "\n\"results\": ["), HasSubstr("line 2"));
+  EXPECT_THAT(refusal_of(head + R"("results": [], "registrations": {"f": {"file": "a"}}})"),
+              HasSubstr(R"("registrations": "line" is missing)"));
   EXPECT_THAT(refusal_of("[]"), HasSubstr("expected an object"));
   EXPECT_THAT(read_report("absent.json").status().message(), HasSubstr("absent.json: No such"));
 }

@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include "report/summary.h"
 #include "sample_report.h"
 
 namespace cct::testing {
@@ -68,7 +69,7 @@ TEST(Summary, CountsEveryVerdictAndReason) {
             "       1  nothing requires grad\n"
             "5 results from 8 permutations (1 result not exhaustive) in shard 2/3: 1 pass, "
             "1 violation, 1 expected_failure, 0 unexpected_pass, 1 not_applicable, 0 inconclusive, "
-            "0 error, 1 crash, 0 timeout\n"
+            "0 error, 1 crash, 0 timeout, 0 unchecked\n"
             "1 input could not be read.\n"
             "Incomplete: the run was interrupted before every check had finished.\n");
 }

@@ -59,6 +59,7 @@ std::vector<Result> run_all(const PoolOptions& options, size_t units, WorkerPool
     results.insert(results.end(), output.results.begin(), output.results.end());
     return true;
   }));
+  for (Result& result : results) result.seconds = 0;  // No two runs agree on it.
   return results;
 }
 
@@ -242,6 +243,18 @@ TEST(WorkerPool, KeepsOrderAndEveryFieldForAnyJobs) {
   ASSERT_THAT(expected, SizeIs(600));
   for (const int jobs : {1, 2, 5})
     EXPECT_TRUE(run_all({.jobs = jobs}, 30, work) == expected) << jobs;
+}
+
+TEST(WorkerPool, TimesResultsWithAndWithoutFindings) {
+  const UnitOutput output = run_isolated({}, [](Worker& worker) {
+    for (const size_t findings : {0, 1}) {
+      worker.run({}, [&] {
+        usleep(20'000);
+        return Result{.findings = std::vector<Finding>(findings)};
+      });
+    }
+  });
+  EXPECT_THAT(output.results, AllOf(SizeIs(2), Each(Field(&Result::seconds, testing::Ge(0.02)))));
 }
 
 TEST(WorkerPool, SendsEachMessageOnceAcrossACrash) {

@@ -7,6 +7,8 @@
 #include <cstdlib>
 #include <iostream>
 
+#include "report/summary.h"
+#include "report/table.h"
 #include "report_files.h"
 
 namespace cct::cli {
@@ -36,6 +38,8 @@ Console::Console(const Arguments& arguments)
                  is_terminal(report_on_stdout ? STDERR_FILENO : STDOUT_FILENO);
 }
 
+Console::~Console() { print_held(); }
+
 std::ostream& Console::out() {
   erase_progress();
   return *out_;
@@ -45,8 +49,11 @@ void Console::show(const Result& result) {
   ++results_;
   const bool failed = is_failure(result.verdict);
   if (failed) ++failures_;
-  if (!failed && !verbose_) return;
-  out() << format_result(result, style_) << (result.findings.empty() ? "\n" : "\n\n") << std::flush;
+  if (verbose_) {
+    print(result);
+  } else if (failed) {
+    held_.push_back(result);
+  }
 }
 
 void Console::show_input_error(std::string_view error) {
@@ -55,12 +62,33 @@ void Console::show_input_error(std::string_view error) {
 }
 
 void Console::show_progress(size_t done, size_t total) {
-  show_progress([&] {
+  draw_progress([&] {
     return absl::StrCat("[", done, "/", total, "] ", results_, " results, ", failures_, " failing");
   });
 }
 
 void Console::show_progress(const std::function<std::string()>& describe) {
+  print_held();
+  draw_progress(describe);
+}
+
+void Console::show_summary(const Report& report) {
+  for (const Cause& cause : causes_of(held_)) out() << format_cause(cause, style_) << "\n\n";
+  held_.clear();
+  if (!verbose_) out() << count_causes(report.results);
+  if (report.results.size() > 1) out() << format_table(report.results, verbose_, style_);
+  out() << format_summary(report, style_) << std::flush;
+}
+
+void Console::print(const Result& result) {
+  out() << format_result(result, style_) << (result.findings.empty() ? "\n" : "\n\n") << std::flush;
+}
+
+void Console::print_held() {
+  for (const Result& result : std::exchange(held_, {})) print(result);
+}
+
+void Console::draw_progress(const std::function<std::string()>& describe) {
   const Clock::time_point now = Clock::now();
   if (now - last_progress_ < (redraws_ ? kRedrawInterval : kLogInterval)) return;
   last_progress_ = now;
@@ -68,10 +96,6 @@ void Console::show_progress(const std::function<std::string()>& describe) {
       describe(), ", ", std::chrono::round<std::chrono::seconds>(now - start_).count(), " s");
   std::cerr << (redraws_ ? absl::StrCat(kEraseLine, line) : line + "\n");
   progress_drawn_ = redraws_;
-}
-
-void Console::show_summary(const Report& report) {
-  out() << format_summary(report, style_) << std::flush;
 }
 
 void Console::erase_progress() {

@@ -1,0 +1,147 @@
+#include "report/causes.h"
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_join.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <map>
+#include <set>
+#include <tuple>
+
+#include "core/checks.h"
+#include "core/text.h"
+#include "report/locations.h"
+#include "report/text_parts.h"
+
+namespace cct {
+namespace {
+
+constexpr size_t kOperatorsNamed = 8;
+
+// One error names other sizes and values for each sample.
+std::string letters_of(std::string_view text) {
+  std::string out(text);
+  std::erase_if(out, [](char c) { return !absl::ascii_isalpha(c); });
+  return out;
+}
+
+// The innermost frame, or null. An autograd kernel only repeats its caller's fault on the tangents.
+const Frame* culprit_frame(const Finding& finding) {
+  const auto found = std::ranges::find_if(finding.frames, [](const Frame& frame) {
+    return !frame.function.starts_with("torch::autograd::VariableType::");
+  });
+  return found == finding.frames.end() ? nullptr : &*found;
+}
+
+// See Note [One cause].
+std::vector<std::string> identity_of(const Problem& problem) {
+  const Result& result = *problem.result;
+  const std::string rule(problem.rule());
+  if (problem.finding == nullptr) {
+    return {rule, result.op,
+            result.verdict == Verdict::Error ? letters_of(result.reason) : result.reason};
+  }
+  // Its stack shows only where the loop happened to be.
+  if (rule == to_string(Verdict::Timeout)) return {rule, result.op};
+
+  const Finding& finding = *problem.finding;
+  const Frame* frame = source_frame(finding);
+  const Frame* culprit = culprit_frame(finding);
+  const std::string& function = culprit == nullptr ? finding.phase : culprit->function;
+  if (frame == nullptr) return {rule, result.op, finding.node, finding.at, function};
+  // One line may call many functions that have no lines, each with a fault of its own.
+  return {rule, std::filesystem::path(frame->file).lexically_normal().string(),
+          absl::StrCat(frame->line), frame == culprit ? "" : function};
+}
+
+class CheckOrder {
+ public:
+  // A check that is not registered here comes last.
+  ptrdiff_t operator()(const std::string& check) const {
+    return std::ranges::find(names_, check) - names_.begin();
+  }
+
+ private:
+  std::vector<std::string> names_ = check_names_in(kAllGroup);
+};
+
+std::vector<std::string> in_check_order(const std::set<std::string>& checks) {
+  std::vector<std::string> ordered(checks.begin(), checks.end());
+  const CheckOrder order;
+  std::ranges::stable_sort(ordered, {}, std::cref(order));
+  return ordered;
+}
+
+// An earlier check runs less. The name's length puts "guess2" before "guess10".
+auto difficulty(const Problem& problem, const CheckOrder& order) {
+  const Result& result = *problem.result;
+  const bool needs_mode = problem.finding != nullptr && problem.finding->only_under_mode;
+  return std::tuple_cat(
+      std::tuple(needs_mode, order(result.check), result.slots.size(), result.name.size()),
+      std::tie(result.name, result.op, result.check));
+}
+
+std::string name_operators(const std::set<std::string>& operators) {
+  std::vector<std::string> names(operators.begin(), operators.end());
+  if (names.size() == 1) return names[0];
+  if (names.size() > kOperatorsNamed + 1) {
+    names.resize(kOperatorsNamed);
+    names.push_back(absl::StrCat(operators.size() - kOperatorsNamed, " more"));
+  }
+  return absl::StrCat(operators.size(), " operators: ", join_as_prose(names));
+}
+
+}  // namespace
+
+std::vector<Cause> causes_of(std::span<const Result> results) {
+  std::map<std::vector<std::string>, std::vector<Problem>> groups;
+  for (const Result& result : results) {
+    for (const Problem& problem : problems_of(result)) {
+      groups[identity_of(problem)].push_back(problem);
+    }
+  }
+  const CheckOrder order;
+  std::vector<Cause> causes;
+  causes.reserve(groups.size());
+  for (auto& [identity, problems] : groups) {
+    std::ranges::stable_sort(problems, {},
+                             [&](const Problem& problem) { return difficulty(problem, order); });
+    causes.push_back({absl::StrJoin(identity, "|"), std::move(problems)});
+  }
+  std::ranges::stable_sort(causes, {}, [&](const Cause& cause) {
+    const Result& example = *cause.example().result;
+    return std::pair(std::string_view(example.op), order(example.check));
+  });
+  return causes;
+}
+
+std::string describe_extent(const Cause& cause) {
+  std::set<const Result*> results;
+  std::set<std::pair<std::string_view, std::string_view>> cases;
+  std::set<std::string> checks;
+  std::set<std::string> operators;
+  for (const Problem& problem : cause.problems) {
+    const Result& result = *problem.result;
+    results.insert(&result);
+    // A result with its operator's name is about no case.
+    if (result.name != result.op) cases.emplace(result.op, result.name);
+    checks.insert(result.check);
+    operators.insert(result.op);
+  }
+  if (results.size() == 1) return "";
+  const std::string in_cases =
+      cases.empty() ? "" : absl::StrCat("in ", counted(std::ssize(cases), "case"), " ");
+  return one_line(absl::StrCat("Seen ", in_cases, "under ", counted(std::ssize(checks), "check"),
+                               " (", join_as_prose(in_check_order(checks)), "), for ",
+                               name_operators(operators), "."));
+}
+
+std::vector<std::string> checks_of(std::span<const Result> results) {
+  std::set<std::string> checks;
+  for (const Result& result : results) checks.insert(result.check);
+  return in_check_order(checks);
+}
+
+}  // namespace cct

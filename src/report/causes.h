@@ -1,0 +1,33 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "report/problems.h"
+
+// Note [One cause]
+// Problems have one cause if they break the same rule on the same source line, whichever operator,
+// case or check led there. Without a line nothing shows that two operators share a fault, so the
+// cause is then the operator, the rule, the node and the call, or the reason if there is no
+// finding.
+namespace cct {
+
+struct Cause {
+  std::string identity{};           // Equal for the same cause in another run.
+  std::vector<Problem> problems{};  // Simplest first.
+
+  const Problem& example() const { return problems.front(); }
+};
+
+// They point into `results`, whose order changes nothing.
+std::vector<Cause> causes_of(std::span<const Result> results);
+
+// "Seen in 3 cases under 2 checks (operator and backward), for demo::f."
+// Empty if only one result shows the cause.
+std::string describe_extent(const Cause& cause);
+
+// Each check once, with the default ones first and in their order.
+std::vector<std::string> checks_of(std::span<const Result> results);
+
+}  // namespace cct

@@ -1,0 +1,102 @@
+#include "report/summary.h"
+
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_format.h>
+#include <absl/strings/str_join.h>
+
+#include <algorithm>
+#include <array>
+#include <map>
+
+#include "report/text_parts.h"
+
+namespace cct {
+namespace {
+
+constexpr size_t kReasonsShown = 10;
+
+void add_reasons(const Report& report, Verdict verdict, std::string& out) {
+  std::map<std::string_view, int64_t> counts;
+  int64_t left = 0;
+  for (const Result& result : report.results) {
+    if (result.verdict != verdict || result.reason.empty()) continue;
+    ++counts[result.reason];
+    ++left;
+  }
+  if (counts.empty()) return;
+  std::vector<std::pair<std::string_view, int64_t>> reasons(counts.begin(), counts.end());
+  std::ranges::stable_sort(reasons, std::greater(), [](const auto& each) { return each.second; });
+  reasons.resize(std::min(reasons.size(), kReasonsShown));
+  absl::StrAppend(&out, to_string(verdict), verdict == Verdict::Pass ? " with a remark" : "",
+                  ", by reason:\n");
+  for (const auto& [reason, count] : reasons) {
+    absl::StrAppendFormat(&out, "%8d  %s\n", count, one_line(reason));
+    left -= count;
+  }
+  if (left == 0) return;
+  const auto others = static_cast<int64_t>(counts.size() - reasons.size());
+  absl::StrAppendFormat(&out, "%8d  %s (--json has every one)\n", left,
+                        counted(others, "other reason"));
+}
+
+std::string count_verdicts(const Report& report, TextStyle style) {
+  std::array<int64_t, kVerdictCount> counts{};
+  for (const Result& result : report.results) ++counts.at(static_cast<size_t>(result.verdict));
+  std::vector<std::string> parts;
+  for (size_t i = 0; i < counts.size(); ++i) {
+    const auto verdict = static_cast<Verdict>(i);
+    const std::string part = absl::StrCat(counts.at(i), " ", to_string(verdict));
+    parts.push_back(paint(part, counts.at(i) == 0 ? kDim : color_of(verdict), style));
+  }
+  return absl::StrJoin(parts, ", ");
+}
+
+}  // namespace
+
+std::string format_cause(const Cause& cause, TextStyle style) {
+  Result example = *cause.example().result;
+  example.findings.clear();
+  if (const Finding* finding = cause.example().finding) {
+    example.findings.push_back(*finding);
+    // A remark on what the check left out would be a second heading, and is no part of the cause.
+    if (example.verdict == Verdict::Violation) example.reason.clear();
+  }
+  const std::string extent = describe_extent(cause);
+  return absl::StrCat(format_result(example, style), extent.empty() ? "" : "\n  ", extent);
+}
+
+std::string count_causes(std::span<const Result> results) {
+  const int64_t failures = std::ranges::count_if(results, is_failure, &Result::verdict);
+  if (failures < 2) return "";
+  return absl::StrCat(counted(failures, "failure"), " from ",
+                      counted(std::ssize(causes_of(results)), "cause"),
+                      ". --verbose prints every result.\n");
+}
+
+std::string format_summary(const Report& report, TextStyle style) {
+  std::string out;
+  add_reasons(report, Verdict::Pass, out);
+  add_reasons(report, Verdict::NotApplicable, out);
+  add_reasons(report, Verdict::Inconclusive, out);
+  int64_t permutations = 0;
+  int64_t sampled = 0;
+  for (const Result& result : report.results) {
+    permutations += result.permutations;
+    sampled += result.exhaustive ? 0 : 1;
+  }
+  absl::StrAppend(&out, counted(std::ssize(report.results), "result"));
+  if (permutations > 0) absl::StrAppend(&out, " from ", counted(permutations, "permutation"));
+  if (sampled > 0) absl::StrAppend(&out, " (", counted(sampled, "result"), " not exhaustive)");
+  if (report.shard.count > 1) {
+    absl::StrAppend(&out, " in shard ", report.shard.index, "/", report.shard.count);
+  }
+  absl::StrAppend(&out, ": ", count_verdicts(report, style), "\n");
+  if (!report.input_errors.empty()) {
+    const std::string errors = counted(std::ssize(report.input_errors), "input");
+    absl::StrAppend(&out, paint(errors + " could not be read.", kRed, style), "\n");
+  }
+  if (!report.complete) absl::StrAppend(&out, paint(kInterrupted, kRed, style), "\n");
+  return out;
+}
+
+}  // namespace cct
