@@ -34,7 +34,7 @@ Finding wrong_gradient(std::string input) {
   return {.rule = "gradient_mismatch", .at = std::move(input), .node = "CppNode<F>"};
 }
 
-Result ended(std::string op, std::string check, Verdict verdict, std::string reason = "") {
+Result ended(const std::string& op, std::string check, Verdict verdict, std::string reason = "") {
   return {.name = op,
           .op = op,
           .check = std::move(check),

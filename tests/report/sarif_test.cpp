@@ -34,7 +34,7 @@ std::string place_of(const Result& result) {
   return place_in(run_of({.results = {result}})["results"].at(0));
 }
 
-Result unchecked(std::string op) {
+Result unchecked(const std::string& op) {
   return {.name = op, .op = op, .check = "operator", .verdict = Verdict::Unchecked};
 }
 
