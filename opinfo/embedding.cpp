@@ -3,6 +3,7 @@
 #include "families/backward.h"
 #include "families/faults.h"
 #include "families/shared_samples.h"
+#include "families/smoothness.h"
 
 namespace cct::opinfo {
 namespace {
@@ -16,10 +17,8 @@ void dense_lookups(SampleBuilder& s) {
   s.add("matrix", s.tensor({3, 2}), s.indices({2, 2}, /*below=*/3));
   s.add("scalar", s.tensor({3, 2}), s.indices({}, /*below=*/3));
   s.add("empty", s.tensor({3, 2}), s.indices({0}, /*below=*/3));
-  s.add("padding", s.tensor({3, 2}), integers({3}, {1, 0, 1}), /*padding_idx=*/0)
-      .nonsmooth(kAlteredGradient);
-  s.add("by_frequency", s.tensor({3, 2}), integers({3}, {1, 0, 1}), kw("scale_grad_by_freq", true))
-      .nonsmooth(kAlteredGradient);
+  s.add("padding", s.tensor({3, 2}), integers({3}, {1, 0, 1}), /*padding_idx=*/0);
+  s.add("by_frequency", s.tensor({3, 2}), integers({3}, {1, 0, 1}), kw("scale_grad_by_freq", true));
 }
 
 void sparse_lookups(SampleBuilder& s) {
@@ -79,6 +78,8 @@ CCT_REGISTER(embedding, registry) {
   const auto op = [&](const char* name) { return registry.op(name).real_only(); };
 
   op("aten::embedding")
+      .nonsmooth(kAlteredGradient,
+                 [](const Stack& args) { return args[2].toInt() >= 0 || args[3].toBool(); })
       .samples(dense_lookups)
       .samples(sparse_lookups)
       .expect(derivative_throws("empty", kAmbiguousReshape, "double_backward,gradcheck"));
@@ -88,7 +89,9 @@ CCT_REGISTER(embedding, registry) {
       .expect(derivative_throws("empty", kAmbiguousReshape))
       .expect(wrong_gradient("by_frequency",
                              "embedding_dense_double_backward ignores scale_grad_by_freq"));
-  op("aten::embedding_sparse_backward").samples(lookup_backwards(sparse_lookups));
+  op("aten::embedding_sparse_backward")
+      .samples(lookup_backwards(sparse_lookups))
+      .expect(sparse_values_cut_off());
   op("aten::embedding_renorm_").samples([](SampleBuilder& s) {
     s.add("rows", s.constant({3, 2}), s.indices({2}, /*below=*/3), /*max_norm=*/1.0,
           /*norm_type=*/2.0);
@@ -98,25 +101,28 @@ CCT_REGISTER(embedding, registry) {
       .samples([](SampleBuilder& s) { s.add("rows", s.constant({3, 2}), s.mask({3}), at::kLong); })
       .expect(reads_values("data_ptr", "which rows to keep"));
 
-  op("aten::_embedding_bag")
+  const auto bag = [&](const char* name) {
+    return op(name).nonsmooth(kAlteredGradient, is_set(3));
+  };
+  bag("aten::_embedding_bag")
       .samples(bags)
       .expect(derivative_throws("sum+strided",
                                 "the forward kernel reads strided indices as if they were "
                                 "contiguous, and the backward refuses them"));
-  op("aten::embedding_bag").samples(summed_bags).samples(weighted_bags);
-  op("aten::embedding_bag.padding_idx").samples([](SampleBuilder& s) {
+  bag("aten::embedding_bag").samples(summed_bags).samples(weighted_bags);
+  bag("aten::embedding_bag.padding_idx").samples([](SampleBuilder& s) {
     s.add("last_offset", s.tensor({3, 2}), integers({4}, {2, 0, 1, 2}), integers({3}, {0, 2, 4}),
           false, kBagMean, false, none, /*include_last_offset=*/true, /*padding_idx=*/0);
     s.add("weighted_padding", s.tensor({3, 2}), integers({3}, {2, 0, 1}), integers({2}, {0, 2}),
           false, kBagSum, false, s.tensor({3}), false, /*padding_idx=*/0);
     s.add("by_frequency", s.tensor({3, 2}), integers({3}, {2, 0, 2}), integers({2}, {0, 2}),
-          /*scale_grad_by_freq=*/true, kBagSum, false, none, false, none)
-        .nonsmooth(kAlteredGradient);
+          /*scale_grad_by_freq=*/true, kBagSum, false, none, false, none);
   });
   op("aten::_embedding_bag_backward").samples(bag_backwards(summed_bags));
   op("aten::_embedding_bag_dense_backward").samples(bag_backwards(averaged_bags));
   op("aten::_embedding_bag_sparse_backward")
       .samples(bag_backwards(sparse_bags))
+      .expect(sparse_values_cut_off())
       .expect(
           {.rule = "inplace_into_plain",
            .reason = "_embedding_bag_sparse_backward scales the gradient by the bag sizes in place",

@@ -68,7 +68,8 @@ CCT_REGISTER(indexing, registry) {
   registry.op("aten::gather_backward").samples(backward_of("aten::gather", gathers));
   registry.op("aten::_gather_sparse_backward")
       .samples(backward_of("aten::gather", sparse_gathers))
-      .expect(kSparseIndicesIntoPlain);
+      .expect(kSparseIndicesIntoPlain)
+      .expect(sparse_values_cut_off());
   registry.op("aten::index_select").samples(index_selections);
   registry.op("aten::index_select_backward")
       .samples(backward_of("aten::index_select", index_selections,

@@ -107,7 +107,14 @@ void add_eigen(Registry& registry) {
 
 // `thin` is the value of the second argument that asks for the thin decomposition.
 Entry singular_vectors(Registry& registry, const std::string& name, bool thin) {
-  return registry.op(name).samples([=](SampleBuilder& s) {
+  const auto completes_a_basis = [thin](const Stack& args) {
+    const at::Tensor& matrix = args[0].toTensor();
+    const bool has_vectors = !args[2].isBool() || args[2].toBool();
+    return has_vectors && args[1].toBool() != thin && matrix.size(-1) != matrix.size(-2);
+  };
+  const Entry entry = registry.op(name).nonsmooth(
+      "the vectors that complete the basis get no gradient", completes_a_basis);
+  return entry.samples([=](SampleBuilder& s) {
     const auto add = [&](const char* sample, at::IntArrayRef sizes, bool flag) {
       return without_phases(s.add(sample, well_conditioned(s, sizes), flag), s.is_complex(),
                             {0, 2});
@@ -116,7 +123,7 @@ Entry singular_vectors(Registry& registry, const std::string& name, bool thin) {
     add("wide", {2, 3}, thin).vary();
     add("batch", {2, 2, 2}, thin);
     add("empty", {0, 2}, thin);
-    add("full", {3, 2}, !thin).nonsmooth("the vectors that complete the basis get no gradient");
+    add("full", {3, 2}, !thin);
   });
 }
 

@@ -4,6 +4,7 @@
 
 #include "families/faults.h"
 #include "families/matrices.h"
+#include "families/smoothness.h"
 
 namespace cct::opinfo {
 namespace {
@@ -112,15 +113,19 @@ void add_inverses(Registry& registry) {
       .samples([](SampleBuilder& s) {
         s.add("tolerances", singular(s), kw("atol", s.real({}, kProbability).detach()))
             .nonsmooth("the pseudoinverse jumps where the rank changes");
-        s.add("hermitian", positive_definite(s, {2, 2}), kw("hermitian", true))
-            .nonsmooth(kHermitianInput);
-      });
-  any_matrix(registry, "aten::linalg_pinv.atol_rtol_float", well_conditioned, {kw("atol", 0.01)});
-  any_matrix(registry, "aten::linalg_pinv", well_conditioned, {/*rcond=*/0.01});
+        s.add("hermitian", positive_definite(s, {2, 2}), kw("hermitian", true));
+      })
+      .nonsmooth(kHermitianInput, is_set(3));
+  any_matrix(registry, "aten::linalg_pinv.atol_rtol_float", well_conditioned, {kw("atol", 0.01)})
+      .nonsmooth(kHermitianInput, is_set(3));
+  any_matrix(registry, "aten::linalg_pinv", well_conditioned, {/*rcond=*/0.01})
+      .nonsmooth(kHermitianInput, is_set(2));
   any_matrix(registry, "aten::pinverse", well_conditioned);
-  registry.op("aten::linalg_pinv.rcond_tensor").samples([](SampleBuilder& s) {
-    s.add("tall", well_conditioned(s, {3, 2}), s.real({}, {.low = 0.01, .high = 0.1}).detach());
-  });
+  registry.op("aten::linalg_pinv.rcond_tensor")
+      .nonsmooth(kHermitianInput, is_set(2))
+      .samples([](SampleBuilder& s) {
+        s.add("tall", well_conditioned(s, {3, 2}), s.real({}, {.low = 0.01, .high = 0.1}).detach());
+      });
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include "families/backward.h"
 #include "families/faults.h"
 #include "families/shared_samples.h"
+#include "families/smoothness.h"
 
 namespace cct::opinfo {
 namespace {
@@ -74,6 +75,10 @@ const ExpectedFailure kIndicesTakenAsContiguous =
     wrong_gradient("*+strided,*+channels_last",
                    "the kernel reads its indices as if they were contiguous", "grad_output");
 
+Condition unpools_twice(int64_t dims) {
+  return [dims](const Stack& args) { return repeats(args[1].toTensor().flatten(-dims)); };
+}
+
 }  // namespace
 
 CCT_REGISTER(pooling, registry) {
@@ -97,15 +102,22 @@ CCT_REGISTER(pooling, registry) {
   max_pool(registry, "aten::adaptive_max_pool3d", adaptive_pools(3))
       .expect(kIndicesTakenAsContiguous);
 
-  registry.op("aten::max_unpool2d").real_only().samples([](SampleBuilder& s) {
-    s.add("batch", s.tensor({1, 2, 1, 2}), s.distinct_indices({1, 2, 1, 2}, /*below=*/8),
-          Ints{2, 4});
-    s.add("unbatched", s.tensor({1, 1, 2}), s.distinct_indices({1, 1, 2}, /*below=*/8), Ints{2, 4});
-  });
-  registry.op("aten::max_unpool3d").real_only().samples([](SampleBuilder& s) {
-    s.add("batch", s.tensor({1, 2, 1, 1, 2}), s.distinct_indices({1, 2, 1, 1, 2}, /*below=*/16),
-          Ints{2, 2, 4}, /*stride=*/2, /*padding=*/0);
-  });
+  registry.op("aten::max_unpool2d")
+      .real_only()
+      .nonsmooth(kWrittenTwice, unpools_twice(2))
+      .samples([](SampleBuilder& s) {
+        s.add("batch", s.tensor({1, 2, 1, 2}), s.distinct_indices({1, 2, 1, 2}, /*below=*/8),
+              Ints{2, 4});
+        s.add("unbatched", s.tensor({1, 1, 2}), s.distinct_indices({1, 1, 2}, /*below=*/8),
+              Ints{2, 4});
+      });
+  registry.op("aten::max_unpool3d")
+      .real_only()
+      .nonsmooth(kWrittenTwice, unpools_twice(3))
+      .samples([](SampleBuilder& s) {
+        s.add("batch", s.tensor({1, 2, 1, 1, 2}), s.distinct_indices({1, 2, 1, 1, 2}, /*below=*/16),
+              Ints{2, 2, 4}, /*stride=*/2, /*padding=*/0);
+      });
 }
 
 }  // namespace cct::opinfo

@@ -3,6 +3,7 @@
 #include "families/backward.h"
 #include "families/faults.h"
 #include "families/shared_samples.h"
+#include "families/smoothness.h"
 
 namespace cct::opinfo {
 namespace {
@@ -72,11 +73,33 @@ const ExpectedFailure kUnusedSelfSharesGradient =
                    "scatter_reduce_backward and index_reduce_backward give self a share of the "
                    "gradient of an extremum that it equals, even when include_self is false");
 
+// Each element's place in row-major order.
+at::Tensor places_of(const c10::IValue& self) {
+  return at::arange(self.toTensor().numel()).view(self.toTensor().sizes());
+}
+
+bool index_put_overwrites(const Stack& args) {
+  return !args[3].toBool() &&
+         repeats(places_of(args[0]).index(args[1].toOptionalTensorList()).flatten());
+}
+
+bool put_overwrites(const Stack& args) {
+  return !args[3].toBool() && repeats(places_of(args[0]).take(args[1].toTensor()).flatten());
+}
+
+bool index_copy_overwrites(const Stack& args) { return repeats(args[2].toTensor()); }
+
+bool scatter_overwrites(const Stack& args) { return repeats(args[2].toTensor(), args[1].toInt()); }
+
 }  // namespace
 
 CCT_REGISTER(scatter, registry) {
-  registry.op("aten::index_put").samples(index_puts).samples(masked_puts);
+  registry.op("aten::index_put")
+      .nonsmooth(kWrittenTwice, index_put_overwrites)
+      .samples(index_puts)
+      .samples(masked_puts);
   registry.op("aten::_index_put_impl_")
+      .nonsmooth(kWrittenTwice, index_put_overwrites)
       .samples(index_puts)
       .samples(masked_puts)
       .expect({.rule = "inplace_into_plain",
@@ -85,12 +108,14 @@ CCT_REGISTER(scatter, registry) {
                .checks = "forward_ad",
                .samples = "rows+grad_values",
                .at = "aten::_index_put_impl_"});
-  registry.op("aten::_unsafe_index_put").samples(index_puts);
+  registry.op("aten::_unsafe_index_put")
+      .nonsmooth(kWrittenTwice, index_put_overwrites)
+      .samples(index_puts);
   registry.op("aten::_unsafe_masked_index_put_accumulate").samples([](SampleBuilder& s) {
     s.add("vector", s.tensor({3}), s.mask({4}), OptionalTensors{s.indices({4}, /*below=*/3)},
           s.tensor({4}));
   });
-  registry.op("aten::put").samples([](SampleBuilder& s) {
+  registry.op("aten::put").nonsmooth(kWrittenTwice, put_overwrites).samples([](SampleBuilder& s) {
     s.add("matrix", s.tensor({2, 3}), s.distinct_indices({2}, /*below=*/6), s.tensor({2}));
     s.add("accumulate", s.tensor({3}), s.indices({2, 2}, /*below=*/3), s.tensor({4}), true);
   });
@@ -109,10 +134,13 @@ CCT_REGISTER(scatter, registry) {
       .expect(wrong_gradient("complex_alpha",
                              "the formula for source multiplies by alpha, not by its conjugate",
                              "source"));
-  registry.op("aten::index_copy").samples([](SampleBuilder& s) {
-    s.add("columns", s.tensor({2, 3}), 1, s.distinct_indices({2}, /*below=*/3), s.tensor({2, 2}));
-    s.add("scalar", s.tensor({}), 0, s.indices({1}, /*below=*/1), s.tensor({}));
-  });
+  registry.op("aten::index_copy")
+      .nonsmooth(kWrittenTwice, index_copy_overwrites)
+      .samples([](SampleBuilder& s) {
+        s.add("columns", s.tensor({2, 3}), 1, s.distinct_indices({2}, /*below=*/3),
+              s.tensor({2, 2}));
+        s.add("scalar", s.tensor({}), 0, s.indices({1}, /*below=*/1), s.tensor({}));
+      });
   registry.op("aten::index_fill.int_Scalar").samples([](SampleBuilder& s) {
     s.add("columns", s.tensor({2, 3}), 1, s.indices({2}, /*below=*/3), 1.5);
     s.add("scalar", s.tensor({}), 0, s.indices({}, /*below=*/1), 1.5);
@@ -127,13 +155,16 @@ CCT_REGISTER(scatter, registry) {
       .expect(kCountsZerosWithItem)
       .expect(kUnusedSelfSharesGradient);
 
-  registry.op("aten::scatter.src").samples([](SampleBuilder& s) {
-    s.add("rows", s.tensor({2, 4}), 1, s.distinct_indices({2, 2}, /*below=*/4), s.tensor({2, 2}));
-    s.add("smaller_index", s.tensor({2, 3}), 1, s.distinct_indices({1, 2}, /*below=*/3),
-          s.constant({2, 3}));
-    s.add("scalar", s.tensor({}), 0, s.indices({}, /*below=*/1), s.tensor({}));
-    s.add("empty_index", s.tensor({2}), 0, s.indices({0}, /*below=*/2), s.tensor({0}));
-  });
+  registry.op("aten::scatter.src")
+      .nonsmooth(kWrittenTwice, scatter_overwrites)
+      .samples([](SampleBuilder& s) {
+        s.add("rows", s.tensor({2, 4}), 1, s.distinct_indices({2, 2}, /*below=*/4),
+              s.tensor({2, 2}));
+        s.add("smaller_index", s.tensor({2, 3}), 1, s.distinct_indices({1, 2}, /*below=*/3),
+              s.constant({2, 3}));
+        s.add("scalar", s.tensor({}), 0, s.indices({}, /*below=*/1), s.tensor({}));
+        s.add("empty_index", s.tensor({2}), 0, s.indices({0}, /*below=*/2), s.tensor({0}));
+      });
   registry.op("aten::scatter.value").samples([](SampleBuilder& s) {
     s.add("rows", s.tensor({2, 3}), 1, s.indices({2, 2}, /*below=*/3), 1.5);
   });

@@ -61,9 +61,12 @@ CCT_REGISTER(sparse, registry) {
 
   op("aten::sparse_coo_tensor.indices")
       .samples(coordinate_parts)
-      .expect(reads_values("data_ptr", "the size"));
-  op("aten::sparse_coo_tensor.indices_size").samples(coordinate_parts);
-  op("aten::_sparse_coo_tensor_unsafe").samples(coordinate_parts);
+      .expect(reads_values("data_ptr", "the size"))
+      .expect(sparse_values_cut_off());
+  for (const char* name :
+       {"aten::sparse_coo_tensor.indices_size", "aten::_sparse_coo_tensor_unsafe"}) {
+    op(name).samples(coordinate_parts).expect(sparse_values_cut_off());
+  }
   op("aten::_validate_sparse_coo_tensor_args")
       .samples(coordinate_parts)
       .expect(reads_values("data_ptr", "indices out of range"));

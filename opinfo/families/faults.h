@@ -92,4 +92,11 @@ inline ExpectedFailure tangent_conjugated_directly() {
       .dtypes = "complex*"};
 }
 
+inline ExpectedFailure sparse_values_cut_off(std::string samples = "*") {
+  return wrong_gradient(
+      std::move(samples),
+      "the formula of a sparse constructor reads its gradient with _values, which "
+      "has no derivative, so the second derivative is silently dropped");
+}
+
 }  // namespace cct::opinfo

@@ -25,9 +25,6 @@ constexpr const char* kMissing = "missing_tensor";
 constexpr const char* kExtra = "extra_tensor";
 constexpr const char* kAliased = "aliased_gradient";
 
-// How many times the reference's own rounding error another formula may have.
-constexpr double kRoundingFactor = 8;
-
 // In single precision, a difference within this share of an element's size cannot be told from
 // rounding: the reference's formula may just be the more accurate of two.
 constexpr double kDoubtfulShare = 3.3e-5;

@@ -28,6 +28,9 @@ struct Reruns {
   c10::ScalarType input_dtype = c10::kDouble;
 };
 
+// How many times the reference's own rounding error another formula may have.
+inline constexpr double kRoundingFactor = 8;
+
 // How many repeats show whether a subject that may be random is.
 inline constexpr int kRepeatsToSeeNoise = 64;
 

@@ -6,7 +6,11 @@ namespace cct {
 
 std::string OpInfo::why_nonsmooth(const Stack& args) const {
   for (const auto& [why, when] : nonsmooth) {
-    if (!when || when(args)) return why;
+    try {
+      if (!when || when(args)) return why;
+    } catch (const c10::Error&) {  // NOLINT(bugprone-empty-catch)
+      // The arguments are not valid, which the operator itself will say.
+    }
   }
   return "";
 }

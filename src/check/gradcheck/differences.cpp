@@ -17,6 +17,10 @@ constexpr double kErrorMargin = 4;
 // The step that suits single precision, which a kernel may use inside whatever it is given.
 constexpr double kCoarseStep = 0x1p-8;
 
+// A step that crosses several numbers of half precision, and the tolerance that goes with it.
+constexpr double kCoarsestStep = 0x1p-4;
+constexpr double kCoarsestTolerance = 0.25;
+
 // It balances the errors of truncation and of rounding.
 double unit_step(double precision) { return std::exp2(std::floor(std::log2(precision) / 3)); }
 
@@ -39,16 +43,19 @@ bool is_same(double a, double b) { return a == b || (std::isnan(a) && std::isnan
 
 // How far each element of `usual` moves when `compute` rounds in other ways. See Note [Measuring
 // rounding].
-Vector rounding_spread(const Vector& usual, double precision, c10::function_ref<Vector()> compute) {
+Vector rounding_spread(const Vector& usual, const Derivative& function,
+                       c10::function_ref<Vector()> compute) {
+  // An element that moves by more obeys the mode outright.
   const double believable =
-      64 * std::max(precision, 0x1p-23) * std::max(largest_finite(usual), 1.0);
+      64 * std::max(function.precision(), 0x1p-23) *
+      std::max({largest_finite(usual), largest_finite(function.point()), 1.0});
   Vector spread(usual.size());
   for (const int mode : kDirectedRoundings) {
     const RoundingScope directed(mode);
     const Vector other = compute();
     for (size_t i = 0; i < usual.size(); ++i) {
       const double moved = std::abs(other[i] - usual[i]);
-      if (is_finite(moved)) spread[i] = std::max(spread[i], std::min(moved, believable));
+      if (moved <= believable) spread[i] = std::max(spread[i], moved);
     }
   }
   return spread;
@@ -62,7 +69,8 @@ bool FiniteDifferences::Estimate::is_smooth(double tolerance) const {
 
 FiniteDifferences::FiniteDifferences(Derivative& function)
     : function_(function),
-      tolerance_(std::clamp(256 * std::pow(unit_step(function.precision()), 2), 1e-3, 0.25)),
+      tolerance_(
+          std::clamp(256 * std::pow(unit_step(function.precision()), 2), 1e-3, kCoarsestTolerance)),
       steps_(function.input_size()) {
   for (const Derivative::Part& input : function.inputs()) {
     const auto values = std::span(function.point()).subspan(input.begin, input.size);
@@ -125,9 +133,10 @@ ColumnOutcome FiniteDifferences::judge(std::vector<JacobianEntry> entries, doubl
   // A wider step gets above the noise, and a narrower one inside a kink that is near.
   const double wider = std::max(4.0, kCoarseStep / unit_step(function_.precision()));
   std::vector<Estimate> best(function_.output_size());
+  std::vector<Estimate> narrowest;
   for (const double factor : {1.0, wider, 0x1p-6}) {
     if (entries.empty()) return {};
-    const std::vector<Estimate> column = estimate(input, step(input) * factor);
+    const std::vector<Estimate>& column = narrowest = estimate(input, step(input) * factor);
     std::erase_if(entries, [&](const JacobianEntry& entry) {
       const Estimate& found = column[entry.output];
       return found.is_smooth(tolerance_) && found.noise <= std::abs(found.value) / kErrorMargin &&
@@ -135,6 +144,29 @@ ColumnOutcome FiniteDifferences::judge(std::vector<JacobianEntry> entries, doubl
     });
     for (size_t i = 0; i < best.size(); ++i) {
       if (column[i].error() < best[i].error()) best[i] = column[i];
+    }
+  }
+
+  // Steps that are wider than the treads of a fine staircase see a slope that is not there.
+  std::erase_if(entries, [&](const JacobianEntry& entry) {
+    const double wide = best[entry.output].value;
+    return entry.formula == 0 && narrowest[entry.output].value == 0 &&
+           std::abs(first[entry.output] / step(input) - wide) > kCoarsestTolerance * std::abs(wide);
+  });
+
+  // A value that passes through half precision is flat for all those steps, and has a slope all the
+  // same.
+  const auto is_flat = [&](const JacobianEntry& entry) {
+    return best[entry.output].value == 0 && entry.formula != 0;
+  };
+  if (std::ranges::any_of(entries, is_flat)) {
+    const std::vector<Estimate> column =
+        estimate(input, step(input) * kCoarsestStep / unit_step(function_.precision()));
+    for (const JacobianEntry& entry : entries) {
+      Estimate found = column[entry.output];
+      if (!is_flat(entry) || !is_finite(found.value) || found.value == 0) continue;
+      found.noise += std::abs(found.value) * kCoarsestTolerance / kErrorMargin;
+      best[entry.output] = found;
     }
   }
 
@@ -150,7 +182,7 @@ ColumnOutcome FiniteDifferences::judge(std::vector<JacobianEntry> entries, doubl
         (!is_finite(entry.formula) && !is_smooth_throughout)) {
       outcome.settles = false;
     } else if (agrees(entry, found.value, error)) {
-      const bool is_resolved = error <= std::abs(entry.formula) / kErrorMargin ||
+      const bool is_resolved = error <= std::abs(entry.formula) / 2 ||
                                (found.is_smooth(tolerance_) &&
                                 std::abs(entry.formula) <= negligible + formula_noise(entry));
       outcome.settles = outcome.settles && is_resolved;
@@ -163,8 +195,8 @@ ColumnOutcome FiniteDifferences::judge(std::vector<JacobianEntry> entries, doubl
 
 const Vector& FiniteDifferences::value_noise() {
   if (value_noise_.empty()) {
-    value_noise_ = rounding_spread(function_.at_point(), function_.precision(),
-                                   [&] { return function_.value(); });
+    value_noise_ =
+        rounding_spread(function_.at_point(), function_, [&] { return function_.value(); });
   }
   return value_noise_;
 }
@@ -175,7 +207,7 @@ double FiniteDifferences::formula_noise(const JacobianEntry& entry) {
     const auto compute = [&] {
       return function_.gradient(unit(function_.output_size(), entry.output));
     };
-    row = rounding_spread(compute(), function_.precision(), compute);
+    row = rounding_spread(compute(), function_, compute);
   }
   return 2 * kErrorMargin * row[entry.input];
 }
