@@ -9,6 +9,8 @@
 #include <cerrno>
 #include <fstream>
 #include <iostream>
+#include <sstream>
+#include <vector>
 
 namespace cct {
 namespace {
@@ -21,7 +23,29 @@ absl::Status cannot_write(const fs::path& path, int error) {
   return absl::ErrnoToStatus(error == 0 ? EIO : error, "cannot write " + path.string());
 }
 
-bool is_standard_output(const fs::path& path) { return path == "-" || path == "/dev/stdout"; }
+struct ProtectedFile {
+  fs::path path{};
+  std::string owner{};
+};
+
+std::vector<ProtectedFile>& protected_files() {
+  static std::vector<ProtectedFile> files;
+  return files;
+}
+
+int standard_output = STDOUT_FILENO;
+
+absl::Status write_to_standard_output(absl::FunctionRef<void(std::ostream&)> write_text) {
+  std::ostringstream text;
+  write_text(text);
+  if (standard_output == STDOUT_FILENO) std::cout.flush();
+  for (std::string_view rest = text.view(); !rest.empty();) {
+    const ssize_t written = write(standard_output, rest.data(), rest.size());
+    if (written < 0 && errno != EINTR) return cannot_write("standard output", errno);
+    if (written > 0) rest.remove_prefix(written);
+  }
+  return absl::OkStatus();
+}
 
 // Renaming a file over a pipe or a device would remove it.
 bool is_stream(const fs::path& path) {
@@ -29,10 +53,15 @@ bool is_stream(const fs::path& path) {
   return fs::is_other(path, error);
 }
 
+bool is_descriptor_one(const fs::path& path) {
+  std::error_code error;
+  return path.filename() == "1" && fs::equivalent(path.parent_path(), "/proc/self/fd", error);
+}
+
 // Where `path` leads, even if nothing is there yet.
 fs::path follow_links(fs::path path) {
   std::error_code error;
-  for (int i = 0; i < kMaxLinks && fs::is_symlink(path, error); ++i) {
+  for (int i = 0; i < kMaxLinks && fs::is_symlink(path, error) && !is_descriptor_one(path); ++i) {
     path = path.parent_path() / fs::read_symlink(path, error);
   }
   return path;
@@ -85,7 +114,53 @@ int replace(const fs::path& target, absl::FunctionRef<void(std::ostream&)> write
 
 }  // namespace
 
+bool is_standard_output(const fs::path& path) {
+  return path == "-" || is_descriptor_one(follow_links(path));
+}
+
+void reserve_standard_output() {
+  if (standard_output != STDOUT_FILENO) return;
+  standard_output = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+  dup2(STDERR_FILENO, STDOUT_FILENO);
+}
+
+bool is_same_file(const fs::path& first, const fs::path& second) {
+  if (is_standard_output(first) || is_standard_output(second)) {
+    return is_standard_output(first) && is_standard_output(second);
+  }
+  std::error_code error;
+  if (fs::is_character_file(first, error)) return false;
+  if (fs::equivalent(first, second, error)) return true;
+  const auto place = [&](const fs::path& path) {
+    const fs::path absolute = fs::absolute(follow_links(path), error);
+    const fs::path canonical = fs::weakly_canonical(absolute, error);
+    return error ? absolute : canonical;
+  };
+  return place(first) == place(second);
+}
+
+void protect_file(const fs::path& path, std::string owner) {
+  protected_files().push_back({path, std::move(owner)});
+}
+
+void release_file(const fs::path& path) {
+  std::erase_if(protected_files(),
+                [&](const ProtectedFile& file) { return is_same_file(file.path, path); });
+}
+
+void release_all_files() { protected_files().clear(); }
+
+absl::Status check_unprotected(const fs::path& path) {
+  for (const ProtectedFile& file : protected_files()) {
+    if (!is_same_file(path, file.path)) continue;
+    return absl::AlreadyExistsError(
+        absl::StrCat("cannot write ", path.string(), ": ", file.owner, " names the same file."));
+  }
+  return absl::OkStatus();
+}
+
 absl::Status check_writable(const fs::path& path) {
+  if (absl::Status status = check_unprotected(path); !status.ok()) return status;
   if (is_standard_output(path)) return absl::OkStatus();
   const int error = is_stream(path)
                         ? refusal(path)
@@ -94,10 +169,8 @@ absl::Status check_writable(const fs::path& path) {
 }
 
 absl::Status write_atomically(const fs::path& path, absl::FunctionRef<void(std::ostream&)> write) {
-  if (is_standard_output(path)) {
-    write(std::cout);
-    return std::cout.flush() ? absl::OkStatus() : cannot_write("standard output", errno);
-  }
+  if (absl::Status status = check_unprotected(path); !status.ok()) return status;
+  if (is_standard_output(path)) return write_to_standard_output(write);
   const int error =
       is_stream(path) ? write_directly(path, write) : replace(follow_links(path), write);
   return error == 0 ? absl::OkStatus() : cannot_write(path, error);

@@ -12,6 +12,7 @@
 #include <ostream>
 #include <set>
 
+#include "core/flag_readers.h"
 #include "core/random.h"
 #include "core/slots.h"
 #include "report/cpp_literals.h"
@@ -209,7 +210,8 @@ std::string file_stem(const std::string& name) {
 
 }  // namespace
 
-std::vector<std::string> options_statements(const Check& check, const Options& options) {
+std::vector<std::string> options_statements(const Check& check, const Options& of_the_run) {
+  const Options options = options_for(check, of_the_run);
   Lines lines;
   const auto set = [&](std::string_view field, const auto& value) {
     lines.push_back(absl::StrCat("options.", field, " = ", value, ";"));
@@ -259,6 +261,10 @@ Spelling reproducer_source(const Case& test_case, const Check& check, const Resu
   return source + "}\n";
 }
 
+fs::path reproducer_case_file(const fs::path& directory, const std::string& case_name) {
+  return directory / (file_stem(case_name) + ".jsonl");
+}
+
 absl::StatusOr<std::vector<fs::path>> write_reproducer(const fs::path& directory,
                                                        const Case& test_case, const Check& check,
                                                        const Result& result,
@@ -269,15 +275,17 @@ absl::StatusOr<std::vector<fs::path>> write_reproducer(const fs::path& directory
 
   std::vector<fs::path> paths;
   absl::Status status;
-  const auto save = [&](std::string_view suffix, const Spelling& text, std::string_view end) {
+  const auto save = [&](const fs::path& path, const Spelling& text, std::string_view end) {
     status.Update(text.status());
     if (!text.ok()) return;
-    paths.push_back(directory / absl::StrCat(file_stem(test_case.name), suffix));
-    status.Update(write_atomically(paths.back(), [&](std::ostream& out) { out << *text << end; }));
+    paths.push_back(path);
+    status.Update(write_atomically(path, [&](std::ostream& out) { out << *text << end; }));
   };
-  save("." + file_stem(check.name()) + ".cpp", reproducer_source(test_case, check, result, context),
-       "");
-  if (test_case.subject->schema() != nullptr) save(".jsonl", encode_case(test_case), "\n");
+  save(directory / absl::StrCat(file_stem(test_case.name), ".", file_stem(check.name()), ".cpp"),
+       reproducer_source(test_case, check, result, context), "");
+  if (test_case.subject->schema() != nullptr) {
+    save(reproducer_case_file(directory, test_case.name), encode_case(test_case), "\n");
+  }
   if (!status.ok()) return status;
   return paths;
 }

@@ -16,14 +16,17 @@ struct ReproducerContext {
   std::vector<std::string> libraries{};  // The paths given to --load.
 };
 
-// C++ statements that declare `cct::Options options`, and set it up to run `check` as these do.
-std::vector<std::string> options_statements(const Check& check, const Options& options);
+// C++ statements that declare `cct::Options options`, and set it up to run `check` as the run did.
+std::vector<std::string> options_statements(const Check& check, const Options& of_the_run);
 
 // A GoogleTest source that runs `check` on the case, and fails until the fault is mended.
 // `result` is what the check found, for the comment at its top.
 absl::StatusOr<std::string> reproducer_source(const Case& test_case, const Check& check,
                                               const Result& result,
                                               const ReproducerContext& context);
+
+std::filesystem::path reproducer_case_file(const std::filesystem::path& directory,
+                                           const std::string& case_name);
 
 // Writes `<directory>/<case>.<check>.cpp` and, for an operator, `<directory>/<case>.jsonl`.
 // Makes the directory, and returns the paths. Safe to call from several workers at once.

@@ -6,6 +6,7 @@
 #include <sched.h>
 
 #include <algorithm>
+#include <atomic>
 #include <chrono>
 #include <csignal>
 #include <map>
@@ -22,7 +23,7 @@ constexpr std::chrono::milliseconds kTick(25);  // How often limits are enforced
 // Time for which the parent was held up, as by Ctrl-Z or a pager, is not held against a worker.
 constexpr std::chrono::duration<double> kLongestTick(0.5);
 
-volatile std::sig_atomic_t interrupting_signal = 0;
+std::atomic<int> interrupting_signal = 0;
 int interrupt_scopes = 0;
 struct sigaction outer_sigint;
 struct sigaction outer_sigterm;
@@ -101,6 +102,8 @@ class WorkerPool::Supervisor {
           {.fd = worker->busy() ? worker->socket() : -1, .events = POLLIN, .revents = 0});
     }
     poll(sockets.data(), sockets.size(), kTick.count());
+    // The signal may have reached the workers too, and such a death is no crash.
+    if (InterruptScope::signal() != 0) return;
     for (size_t i = 0; i < workers_.size(); ++i) {
       if (sockets[i].revents != 0) follow_up(workers_[i], workers_[i]->read());
     }
@@ -175,7 +178,7 @@ InterruptScope::InterruptScope() {
   if (interrupt_scopes++ > 0) return;
   struct sigaction action{};
   action.sa_handler = [](int signal) { interrupting_signal = signal; };
-  action.sa_flags = SA_RESTART | SA_RESETHAND;
+  action.sa_flags = SA_RESTART;  // The handler stays, since `timeout` sends its signal twice.
   sigaction(SIGINT, &action, &outer_sigint);
   sigaction(SIGTERM, &action, &outer_sigterm);
 }

@@ -85,7 +85,7 @@ class WorkerPool {
 // Runs one unit in a worker of its own.
 UnitOutput run_isolated(const PoolOptions& options, const std::function<void(Worker&)>& work);
 
-// While this lives, the first SIGINT or SIGTERM ends `WorkerPool::run` and not the process.
+// While this lives, SIGINT or SIGTERM ends `WorkerPool::run` and not the process.
 class InterruptScope {
  public:
   InterruptScope();
