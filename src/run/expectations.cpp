@@ -1,16 +1,32 @@
 #include "run/expectations.h"
 
+#include <absl/strings/ascii.h>
+#include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
+#include <absl/strings/str_split.h>
 #include <absl/strings/strip.h>
 
 #include <algorithm>
 
 #include "core/checks.h"
 #include "core/operators.h"
+#include "core/settings.h"
 #include "core/text.h"
+#include "run/target.h"
+#include "wrapper/rules.h"
 
 namespace cct {
 namespace {
+
+using Names = std::vector<std::string>;
+
+constexpr std::string_view kMended = "no case shows it";
+constexpr std::string_view kNoCase = "it matches no case";
+
+// Under any of these a check looks at less, and so may miss a fault that is still there.
+constexpr auto kLesseningSettings =
+    std::to_array<std::string_view>({"no-wrap", "gradcheck-order", "level", "no-compare", "waive",
+                                     "stages", "outputs-only", "stop-at-mismatch"});
 
 // A name may hold commas of its own, as a C++ template's does.
 bool matches(std::string_view patterns, std::string_view text) {
@@ -27,6 +43,30 @@ std::vector<std::string> default_checks() {
     names.push_back(check->name());
   }
   return names;
+}
+
+Names split_patterns(std::string_view patterns) {
+  Names split = absl::StrSplit(patterns, ',');
+  for (std::string& pattern : split) absl::StripAsciiWhitespace(&pattern);
+  return split;
+}
+
+bool matches_check(std::string_view patterns, const std::string& check) {
+  return matches(patterns, check) ||
+         std::ranges::any_of(split_patterns(patterns), [&](const std::string& name) {
+           return name == kAllGroup || contains(check_names_in(name), check);
+         });
+}
+
+// The checks that a group or a lone `*` stands for, which are judged as one. Else none.
+Names group_of(std::string_view pattern) {
+  if (pattern == "*" || pattern == kAllGroup) return default_checks();
+  return pattern == kComplianceGroup ? check_names_in(pattern) : Names{};
+}
+
+bool contains_all(const Names& names, const Names& wanted) {
+  return std::ranges::all_of(wanted,
+                             [&](const std::string& name) { return contains(names, name); });
 }
 
 // What a case's name says: "entry/sample/dtype/variant" for an entry's, else "op/sample" or less.
@@ -52,16 +92,27 @@ struct CaseName {
 bool in_scope(const Expectation& line, const ExpectationScope& scope, const Result& result) {
   if (line.op != scope.op && line.op != result.op) return false;
   const ExpectedFailure& failure = line.failure;
-  if (!matches(failure.checks, result.check) || !matches(line.cases, result.name)) return false;
+  if (!matches_check(failure.checks, result.check) || !matches(line.cases, result.name)) {
+    return false;
+  }
   const CaseName name(scope, result.name);
   return matches(failure.dtypes, name.dtype) && matches(failure.variants, name.variant) &&
          (matches(failure.samples, name.sample) ||
           matches(failure.samples, name.sample.substr(0, name.sample.find('+'))));
 }
 
-bool did_not_finish(const Result& result) {
-  return result.verdict == Verdict::Crash || result.verdict == Verdict::Timeout ||
-         result.verdict == Verdict::Error || result.verdict == Verdict::Unchecked;
+bool did_not_finish(Verdict verdict) {
+  return verdict == Verdict::Crash || verdict == Verdict::Timeout || verdict == Verdict::Error ||
+         verdict == Verdict::Unchecked;
+}
+
+bool has_wildcard(std::string_view patterns) {
+  return patterns.find_first_of("*?") != std::string_view::npos;
+}
+
+// Whether the line names this very rule.
+bool spells_out(const ExpectedFailure& failure, std::string_view rule) {
+  return !has_wildcard(failure.rule) && matches(failure.rule, rule);
 }
 
 bool is_located(const ExpectedFailure& failure, const Finding& finding) {
@@ -69,13 +120,13 @@ bool is_located(const ExpectedFailure& failure, const Finding& finding) {
 }
 
 bool excuses(const ExpectedFailure& failure, const Finding& finding) {
-  return matches(failure.rule, finding.rule) && is_located(failure, finding);
+  const bool is_ending = did_not_finish(parse_verdict(finding.rule).value_or(Verdict::Violation));
+  return (is_ending ? spells_out(failure, finding.rule) : matches(failure.rule, finding.rule)) &&
+         is_located(failure, finding);
 }
 
-// A crash, timeout, error or `unchecked` is expected only by its own name, never by a wildcard.
 bool excuses_verdict(const ExpectedFailure& failure, const Result& result) {
-  if (!did_not_finish(result) || failure.rule.find_first_of("*?") != std::string::npos ||
-      !matches(failure.rule, to_string(result.verdict))) {
+  if (!did_not_finish(result.verdict) || !spells_out(failure, to_string(result.verdict))) {
     return false;
   }
   return is_located(failure, Finding{}) ||
@@ -103,25 +154,39 @@ std::vector<Expectation> relevant(const ExpectationScope& scope,
   }
   std::ranges::copy_if(lines, std::back_inserter(found),
                        [&](const Expectation& line) { return contains(ops, line.op); });
-  std::erase_if(found, [&](const Expectation& line) {
-    return !torch_version_within(line.failure.since, line.failure.until) ||
-           !matches(line.failure.devices, scope.device);
-  });
+  std::erase_if(found, [&](const Expectation& line) { return !holds_in(line, scope); });
   return found;
 }
 
-// The sets of checks that are judged apart: each that the line names, or the default four as one.
-std::vector<std::vector<std::string>> judged_checks(const Expectation& line,
-                                                    const std::vector<std::string>& run) {
-  std::vector<std::vector<std::string>> sets;
-  if (line.failure.checks == "*") {
-    const std::vector<std::string> defaults = default_checks();
-    const auto ran = [&](const std::string& check) { return contains(run, check); };
-    if (!defaults.empty() && std::ranges::all_of(defaults, ran)) sets.push_back(defaults);
-    return sets;
+// Whether only checks outside the group have the line's rule.
+bool is_for_other_checks(const ExpectedFailure& failure, const Names& group) {
+  bool elsewhere = false;
+  for (const Check* check : all_checks()) {
+    for (const Check::Rule& rule : check->rules()) {
+      if (!matches(failure.rule, rule.name)) continue;
+      if (contains(group, check->name())) return false;
+      elsewhere = true;
+    }
   }
-  for (const std::string& check : run) {
-    if (matches(line.failure.checks, check)) sets.push_back({check});
+  return elsewhere;
+}
+
+// The sets of checks that are judged apart: each check that the line names, and each group as one.
+std::vector<Names> judged_checks(const Expectation& line, const Names& run) {
+  std::vector<Names> sets;
+  const auto add = [&](const Names& set) {
+    if (std::ranges::count(sets, set) == 0) sets.push_back(set);
+  };
+  for (const std::string& pattern : split_patterns(line.failure.checks)) {
+    if (const Names group = group_of(pattern); !group.empty()) {
+      if (contains_all(run, group) && !is_for_other_checks(line.failure, group)) add(group);
+    } else if (pattern == kSamplesCheck) {
+      add({pattern});  // Every run makes the samples.
+    } else {
+      for (const std::string& check : run) {
+        if (matches_glob(pattern, check)) add({check});
+      }
+    }
   }
   return sets;
 }
@@ -152,28 +217,54 @@ class Judge {
     }
   }
 
-  void mark_if_stale(const Expectation& line, const std::vector<std::string>& checks) {
-    std::vector<size_t> members;
-    for (size_t i = 0; i < raw_->size(); ++i) {
-      const Result& result = (*raw_)[i];
-      if (!contains(checks, result.check) || !in_scope(line, *scope_, result)) continue;
-      // A run that did not finish may hide the fault.
-      if (shows(line.failure, result) || did_not_finish(result)) return;
-      members.push_back(i);
-    }
-    constexpr std::string_view kMended = "no case shows it";
-    if (!members.empty()) {
-      if (!mark_passes(members, stale_reason(line, kMended))) {
-        add(stale_result(line, checks.front(), kMended));
-      }
-    } else if (line.op == scope_->op && names_a_dtype_that_ran(line)) {
-      add(stale_result(line, checks.front(), "it matches no case"));
+  void mark_stale(const std::vector<Expectation>& lines) {
+    if (!scope_->whole) return;
+    for (const Expectation& line : lines) {
+      if (!ran_what_it_names(line)) continue;
+      for (const Names& checks : judged_checks(line, scope_->checks)) mark_if_stale(line, checks);
     }
   }
 
+  const std::vector<Staleness>& stale() const { return stale_; }
   std::vector<Result> finish() && { return std::move(judged_); }
 
  private:
+  void mark_if_stale(const Expectation& line, const Names& checks) {
+    std::vector<size_t> members;
+    for (size_t i = 0; i < raw_->size(); ++i) {
+      const Result& result = (*raw_)[i];
+      if (!contains(checks, result.check)) continue;
+      if (stands_for_missing_cases(result)) return;
+      if (!in_scope(line, *scope_, result)) continue;
+      if (shows(line.failure, result) || may_hide(line.failure, result)) return;
+      members.push_back(i);
+    }
+    if (members.empty()) {
+      if (line.op != scope_->op) return;
+      add(stale_result(line, checks.front(), kNoCase));
+    } else {
+      const auto was_declined = [&](size_t i) {
+        return (*raw_)[i].verdict == Verdict::NotApplicable;
+      };
+      if (std::ranges::all_of(members, was_declined)) return;
+      if (!mark_passes(members, stale_reason(line, kMended))) {
+        add(stale_result(line, checks.front(), kMended));
+      }
+    }
+    stale_.push_back({.line = line.text, .checks = checks, .is_mended = !members.empty()});
+  }
+
+  bool stands_for_missing_cases(const Result& result) const {
+    return result.name == scope_->op &&
+           (result.verdict == Verdict::Unchecked || result.verdict == Verdict::NotApplicable);
+  }
+
+  // Some doubts among conclusions do not make an operator `unchecked`.
+  static bool may_hide(const ExpectedFailure& failure, const Result& result) {
+    return did_not_finish(result.verdict) || (result.verdict == Verdict::Inconclusive &&
+                                              failure.rule != to_string(Verdict::Unchecked));
+  }
+
   void excuse(const std::vector<Expectation>& lines, Result& result) const {
     const Expectation* for_verdict = nullptr;
     for (const Expectation& line : lines) {
@@ -227,17 +318,29 @@ class Judge {
     judged_.push_back(std::move(stale));
   }
 
-  // A line may be about a dtype that only --dtypes selects.
-  bool names_a_dtype_that_ran(const Expectation& line) const {
-    return scope_->entry == nullptr || line.failure.dtypes == "*" ||
-           std::ranges::any_of(*raw_, [&](const Result& result) {
-             return matches(line.failure.dtypes, CaseName(*scope_, result.name).dtype);
-           });
+  // A line may be about a rule that only --strict adds, or a dtype that only --dtypes selects.
+  bool ran_what_it_names(const Expectation& line) const {
+    for (const std::string_view rule :
+         {rules::kPlainFactory, rules::kValueEscape, rules::kPlainOutput}) {
+      if (!scope_->strict && spells_out(line.failure, rule)) return false;
+    }
+    Names dtypes = line.failure.dtypes == "*" ? Names{} : split_patterns(line.failure.dtypes);
+    for (const std::string_view part : absl::StrSplit(line.cases, absl::ByAnyChar(",/"))) {
+      const std::optional<c10::ScalarType> dtype = parse_dtype(part);
+      if (dtype && dtype_name(*dtype) == part) dtypes.emplace_back(part);
+    }
+    return std::ranges::all_of(dtypes, [&](const std::string& dtype) {
+      return std::ranges::any_of(*raw_, [&](const Result& result) {
+        const std::vector<std::string_view> parts = absl::StrSplit(result.name, '/');
+        return std::ranges::any_of(parts, [&](auto part) { return matches_glob(dtype, part); });
+      });
+    });
   }
 
   const ExpectationScope* scope_;
   const std::vector<Result>* raw_;
   std::vector<Result> judged_;
+  std::vector<Staleness> stale_;
 };
 
 // "aten::add" for "aten::add.Tensor", and for its variants "aten::add_.Tensor" and "aten::add.out".
@@ -255,48 +358,128 @@ bool may_be_derived(const std::string& op, const std::vector<std::string>& entri
 
 }  // namespace
 
+ExpectationScope scope_of(std::string op, const OpInfo* entry, std::span<const Check* const> checks,
+                          const Options& options) {
+  const auto is_set = [&](std::string_view name) { return options.settings.contains(name); };
+  ExpectationScope scope{.op = std::move(op),
+                         .entry = entry,
+                         .whole = options.permutation.empty() &&
+                                  options.max_permutations >= Options{}.max_permutations &&
+                                  std::ranges::none_of(kLesseningSettings, is_set),
+                         .device = device_type_of(options),
+                         .compiler = setting(options, "compiler", "torchscript"),
+                         .strict = options.strict};
+  for (const Check* check : checks) scope.checks.push_back(check->name());
+  return scope;
+}
+
+bool holds_in(const Expectation& line, const ExpectationScope& scope) {
+  return torch_version_within(line.failure.since, line.failure.until) &&
+         matches(line.failure.devices, scope.device) && matches(line.compilers, scope.compiler);
+}
+
+bool expects(const ExpectedFailure& failure, const std::string& check, const Finding& finding) {
+  return excuses(failure, finding) && matches_check(failure.checks, check);
+}
+
 void apply_expectations(const ExpectationScope& scope, const std::vector<Expectation>& lines,
                         std::vector<Result>& results) {
   const std::vector<Expectation> expectations = relevant(scope, lines, results);
   if (expectations.empty()) return;
   Judge judge(scope, results);
   judge.excuse(expectations);
-  if (scope.whole) {
-    for (const Expectation& line : expectations) {
-      for (const auto& checks : judged_checks(line, scope.checks))
-        judge.mark_if_stale(line, checks);
-    }
-  }
+  judge.mark_stale(expectations);
   results = std::move(judge).finish();
 }
 
 bool needs_default_checks(const ExpectationScope& scope, const std::vector<Expectation>& lines,
                           const std::vector<Result>& results) {
-  const std::vector<std::string> defaults = default_checks();
+  if (!scope.whole) return false;
   const auto ran = [&](const std::string& check) { return contains(scope.checks, check); };
-  if (!scope.whole || std::ranges::all_of(defaults, ran) || std::ranges::none_of(defaults, ran)) {
-    return false;
+  for (const Expectation& line : relevant(scope, lines, results)) {
+    for (const Names& checks : judged_checks(line, default_checks())) {
+      const auto shows_it = [&](const Result& result) {
+        return contains(checks, result.check) && in_scope(line, scope, result) &&
+               shows(line.failure, result);
+      };
+      if (std::ranges::any_of(checks, ran) && !std::ranges::all_of(checks, ran) &&
+          std::ranges::none_of(results, shows_it)) {
+        return true;
+      }
+    }
   }
-  return std::ranges::any_of(relevant(scope, lines, results), [&](const Expectation& line) {
-    return line.failure.checks == "*" && std::ranges::none_of(results, [&](const Result& result) {
-             return contains(defaults, result.check) && in_scope(line, scope, result) &&
-                    shows(line.failure, result);
-           });
-  });
+  return false;
 }
 
-std::vector<Result> unclaimed_expectations(const std::vector<Expectation>& lines,
-                                           const std::vector<std::string>& ops,
-                                           const std::vector<std::string>& checks) {
-  std::vector<Result> stale;
+Names unclaimed_operators(const std::vector<Expectation>& lines, const Names& ops) {
+  Names unclaimed;
   for (const Expectation& line : lines) {
-    if (contains(ops, line.op) || may_be_derived(line.op, ops)) continue;
-    if (std::ranges::count(stale, line.op, &Result::op) > 0) continue;
+    if (contains(ops, line.op) || contains(unclaimed, line.op)) continue;
+    if (!may_be_derived(line.op, ops) && !names_a_model(line.op)) unclaimed.push_back(line.op);
+  }
+  return unclaimed;
+}
+
+std::vector<Result> unclaimed_expectations(const std::vector<Expectation>& lines, const Names& ops,
+                                           const Names& checks) {
+  std::vector<Result> stale;
+  for (const std::string& op : unclaimed_operators(lines, ops)) {
     std::vector<Result> results;
-    apply_expectations({.op = line.op, .checks = checks}, lines, results);
+    apply_expectations({.op = op, .checks = checks}, lines, results);
     std::ranges::move(results, std::back_inserter(stale));
   }
   return stale;
+}
+
+std::vector<Staleness> find_stale(const ExpectationScope& scope,
+                                  const std::vector<Expectation>& lines,
+                                  const std::vector<Result>& results) {
+  Judge judge(scope, results);
+  judge.mark_stale(relevant(scope, lines, results));
+  return judge.stale();
+}
+
+std::vector<Staleness> recall_stale(const std::vector<Expectation>& lines,
+                                    const std::vector<Result>& judged) {
+  std::vector<Staleness> stale;
+  for (const Result& result : judged) {
+    if (result.verdict != Verdict::UnexpectedPass) continue;
+    const OpInfo* entry = entry_of(result);
+    for (Expectation line : lines) {
+      const ExpectationScope scope{.op = entry != nullptr ? entry->name : result.op,
+                                   .entry = entry};
+      if (result.name != stale_result(line, "", "").name && !in_scope(line, scope, result))
+        continue;
+      line.where.erase(0, line.where.rfind(':'));  // The file may have had another path there.
+      for (const std::string_view but : {kMended, kNoCase}) {
+        if (!absl::StrContains(result.reason + "\n", stale_reason(line, but) + "\n")) continue;
+        Names run = default_checks();
+        run.push_back(result.check);
+        for (Names& checks : judged_checks(line, run)) {
+          if (!contains(checks, result.check)) continue;
+          stale.push_back({line.text, std::move(checks), /*is_mended=*/but == kMended});
+        }
+      }
+    }
+  }
+  return stale;
+}
+
+Names checks_left(const Expectation& line, const Names& stale) {
+  Names left;
+  for (const std::string& pattern : split_patterns(line.failure.checks)) {
+    const auto fits = [&](const std::string& check) { return matches_glob(pattern, check); };
+    if (const Names group = group_of(pattern); !group.empty()) {
+      if (!contains_all(stale, group)) left.push_back(pattern);
+    } else if (std::ranges::none_of(stale, fits)) {
+      left.push_back(pattern);
+    } else {
+      for (const std::string& check : check_names_in(kAllGroup)) {
+        if (fits(check) && !contains(stale, check)) left.push_back(check);
+      }
+    }
+  }
+  return left;
 }
 
 }  // namespace cct

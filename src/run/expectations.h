@@ -1,8 +1,10 @@
 #pragma once
 
+#include <cct/check.h>
 #include <cct/registry.h>
 #include <cct/result.h>
 
+#include <span>
 #include <string>
 #include <vector>
 
@@ -17,23 +19,29 @@ struct Expectation {
   std::string op{};  // An entry's name, or an operator's.
   ExpectedFailure failure{};
   std::string cases = "*";  // Matches `Result::name`.
-  std::string where{};      // "file:line".
+  std::string compilers = "*";
+  std::string where{};  // "file:line".
+  std::string text{};   // As it is written there.
 };
 
 struct ExpectationList {
   std::vector<Expectation> lines{};
   std::vector<std::string> errors{};  // Each is "file:line: cause", or "file: cause".
+  std::string text{};                 // Of all the files, one after another, in UTF-8.
 };
 
-// Looks operators, entries, checks and rules up, so libraries must be loaded first.
+// What becomes of an operator, entry, check or rule that this process does not know.
+enum class UnknownNames : uint8_t { Refuse, Keep };
+
+// Looks names up, so libraries must be loaded first.
 ExpectationList read_expectation_files(const std::vector<std::string>& paths);
 
 // The same for bytes in memory. Errors name `path`.
-ExpectationList read_expectation_text(const std::string& path, std::string bytes);
+ExpectationList read_expectation_text(const std::string& path, std::string bytes,
+                                      UnknownNames unknown = UnknownNames::Refuse);
 
-// An expectations file that excuses the failures among `results`, but for those that their entries
-// expect already. Failures that a file excused keep their reasons.
-std::string draft_expectations(const std::vector<Result>& results);
+// Whether a line's `op` is a model of `cct verify`.
+bool names_a_model(const std::string& op);
 
 // What was run of one entry, or of one operator's cases from files or guesses.
 struct ExpectationScope {
@@ -44,7 +52,28 @@ struct ExpectationScope {
   // stale.
   bool whole = true;
   std::string device{};  // See `device_type_of`.
+  std::string compiler{};
+  bool strict = false;
 };
+
+// The scope of a run with these options, which is whole unless they leave something out.
+ExpectationScope scope_of(std::string op, const OpInfo* entry, std::span<const Check* const> checks,
+                          const Options& options);
+
+// Lines that excuse the failures among `results`, but for those that their entries expect already.
+// Failures that a file excused keep their reasons. The lines name the scope's device and compiler.
+std::string draft_expectations(const std::vector<Result>& results,
+                               const ExpectationScope& scope = {});
+
+// The entry that made this case, if one did.
+const OpInfo* entry_of(const Result& result);
+
+// Whether the line is for this LibTorch, and for the scope's device and compiler.
+bool holds_in(const Expectation& line, const ExpectationScope& scope);
+
+// Whether the expectation's check, rule, call and node fit the finding. A crash, timeout, error or
+// `unchecked` is expected only by its own name, never by a wildcard.
+bool expects(const ExpectedFailure& failure, const std::string& check, const Finding& finding);
 
 // Applies the entry's expected failures and the `lines` that concern it to all the results of that
 // scope, which have raw verdicts. A stale expectation with no clean result to show on adds a
@@ -58,10 +87,34 @@ void apply_expectations(const ExpectationScope& scope, const std::vector<Expecta
 bool needs_default_checks(const ExpectationScope& scope, const std::vector<Expectation>& lines,
                           const std::vector<Result>& results);
 
-// An `unexpected_pass` for each line whose operator is none of `ops`: every scope's `op`, before
-// sharding. For a run that no pattern or --dtypes cut, and then for its first shard alone.
+// The operators that `lines` name, and that are none of `ops`: every scope's `op`, before sharding.
+std::vector<std::string> unclaimed_operators(const std::vector<Expectation>& lines,
+                                             const std::vector<std::string>& ops);
+
+// An `unexpected_pass` for each line of those. For a run that no pattern or --dtypes cut, and then
+// for its first shard alone.
 std::vector<Result> unclaimed_expectations(const std::vector<Expectation>& lines,
                                            const std::vector<std::string>& ops,
                                            const std::vector<std::string>& checks);
+
+// Checks under which a line is stale.
+struct Staleness {
+  std::string line{};  // Its `text`.
+  std::vector<std::string> checks{};
+  bool is_mended = false;  // Its cases ran, and do not show it. Otherwise it matches no case.
+};
+
+// What `apply_expectations` would find of `lines`, given these raw results.
+std::vector<Staleness> find_stale(const ExpectationScope& scope,
+                                  const std::vector<Expectation>& lines,
+                                  const std::vector<Result>& results);
+
+// What it did find of them, as the results that it judged say.
+std::vector<Staleness> recall_stale(const std::vector<Expectation>& lines,
+                                    const std::vector<Result>& judged);
+
+// What the line's "check" must become once these checks are stale. Empty if nothing is left.
+std::vector<std::string> checks_left(const Expectation& line,
+                                     const std::vector<std::string>& stale);
 
 }  // namespace cct

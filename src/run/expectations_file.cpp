@@ -10,6 +10,7 @@
 #include "core/checks.h"
 #include "core/operators.h"
 #include "run/expectations.h"
+#include "run/target.h"
 #include "sample/refusal.h"
 
 namespace cct {
@@ -30,14 +31,16 @@ std::string as_patterns(const Json& json) {
 }
 
 // Patterns that each match one of `known`.
-std::string as_known(const Json& json, std::string_view kind, const Names& known) {
+std::string as_known(const Json& json, std::string_view kind, const Names& known,
+                     UnknownNames unknown) {
   Names patterns = absl::StrSplit(as_patterns(json), ',');
   for (std::string& pattern : patterns) {
     absl::StripAsciiWhitespace(&pattern);
     if (const auto dtype = kind == "dtype" ? parse_dtype(pattern) : std::nullopt) {
       pattern = dtype_name(*dtype);
     }
-    if (std::ranges::none_of(known, [&](auto& name) { return matches_glob(pattern, name); })) {
+    if (unknown == UnknownNames::Refuse &&
+        std::ranges::none_of(known, [&](auto& name) { return matches_glob(pattern, name); })) {
       refuse("unknown ", kind, " ", to_line(pattern), ".", did_you_mean(pattern, known));
     }
   }
@@ -56,13 +59,14 @@ std::string as_version(const Json& json) {
   return as_string(json);
 }
 
-std::string subject_named(const std::string& spelling) {
+std::string subject_named(const std::string& spelling, UnknownNames unknown) {
   const Registry& registry = Registry::global();
   for (const std::string& name : {spelling, canonical_operator_name(spelling)}) {
     if (registry.find(name) != nullptr) return name;
   }
   const auto op = find_operator(spelling);
   if (op.ok()) return name_of(*op);
+  if (unknown == UnknownNames::Keep || names_a_model(spelling)) return spelling;
 
   // A module or a function is nearer to an entry of its kind than to any operator.
   Names entries;
@@ -77,9 +81,19 @@ std::string subject_named(const std::string& spelling) {
 }
 
 Names check_names() {
-  Names names;
-  for (const Check* check : all_checks()) names.push_back(check->name());
+  Names names = check_names_in(kAllGroup);
+  for (const std::string_view name : {kComplianceGroup, kAllGroup, kSamplesCheck}) {
+    names.emplace_back(name);
+  }
   return names;
+}
+
+// A user's check need not declare its rules.
+bool names_a_check_without_rules(const std::string& patterns) {
+  const Names names = absl::StrSplit(patterns, ',');
+  return std::ranges::any_of(all_checks(), [&](const Check* check) {
+    return std::ranges::count(names, check->name()) > 0 && check->rules().empty();
+  });
 }
 
 Names rule_names() {
@@ -88,9 +102,9 @@ Names rule_names() {
   return names;
 }
 
-Expectation read_line(const Json& json) {
+Expectation read_line(const Json& json, UnknownNames unknown) {
   require(check_keys(json, {"op", "rule", "reason", "check", "case", "sample", "dtype", "variant",
-                            "at", "node", "device", "since", "until", "format"}));
+                            "at", "node", "device", "compiler", "since", "until", "format"}));
   const std::string any = "*";
   const auto patterns = [&](std::string_view key) {
     return member_or(json, key, as_patterns, any);
@@ -100,31 +114,35 @@ Expectation read_line(const Json& json) {
   failure.since = member_or(json, "since", as_version, std::string());
   failure.until = member_or(json, "until", as_version, std::string());
   // Another LibTorch may have other operators.
-  if (torch_version_within(failure.since, failure.until)) line.op = subject_named(line.op);
+  if (torch_version_within(failure.since, failure.until)) line.op = subject_named(line.op, unknown);
 
-  const auto known = [&](std::string_view key, const Names& names) {
+  const auto known = [&](std::string_view key, const Names& names, UnknownNames others) {
     return member_or(
-        json, key, [&](const Json& value) { return as_known(value, key, names); }, any);
+        json, key, [&](const Json& value) { return as_known(value, key, names, others); }, any);
   };
   required_member(json, "rule");
-  failure.rule = known("rule", rule_names());
-  failure.checks = known("check", check_names());
-  failure.dtypes = known("dtype", dtype_names());
-  failure.variants = known("variant", {"base", "inplace", "out"});
+  failure.checks = known("check", check_names(), unknown);
+  failure.rule = known("rule", rule_names(),
+                       names_a_check_without_rules(failure.checks) ? UnknownNames::Keep : unknown);
+  failure.dtypes = known("dtype", dtype_names(), UnknownNames::Refuse);
+  failure.variants = known("variant", {"base", "inplace", "out"}, UnknownNames::Refuse);
   failure.samples = patterns("sample");
   failure.at = patterns("at");
   failure.node = patterns("node");
   failure.devices = patterns("device");
+  line.compilers = patterns("compiler");
   failure.reason = member(json, "reason", as_nonempty_string);
   return line;
 }
 
 void read_into(ExpectationList& list, const std::string& path,
-               const absl::StatusOr<std::string>& text) {
+               const absl::StatusOr<std::string>& text, UnknownNames unknown) {
   if (!text.ok()) {
     list.errors.emplace_back(text.status().message());
     return;
   }
+  if (!list.text.empty() && !list.text.ends_with('\n')) list.text += '\n';
+  list.text += *text;
   bool readable = true;
   const auto report = [&](int line, std::string_view cause) {
     if (readable) list.errors.push_back(absl::StrCat(path, ":", line, ": ", cause));
@@ -135,28 +153,14 @@ void read_into(ExpectationList& list, const std::string& path,
       report(record.line, format.message());
       if (is_header) readable = false;
     } else if (readable && !is_header) {
-      auto line = catching([&] { return read_line(record.value); });
+      auto line = catching([&] { return read_line(record.value, unknown); });
       if (!line.ok()) return report(record.line, line.status().message());
       line->where = absl::StrCat(path, ":", record.line);
+      line->text = record.text;
       list.lines.push_back(*std::move(line));
     }
   };
   for_each_record(*text, JsonDepth::Full, visit, report);
-}
-
-// The entry that made this case, if one did.
-const OpInfo* entry_of(const Result& result) {
-  for (size_t slash = result.name.find('/'); slash != std::string::npos;
-       slash = result.name.find('/', slash + 1)) {
-    const OpInfo* entry = Registry::global().find(result.name.substr(0, slash));
-    // A line of a case file may be named after an entry too, but has no dtype in its name.
-    const Names parts = absl::StrSplit(result.name.substr(slash + 1), '/');
-    if (entry != nullptr && parts.size() > 1 &&
-        (parse_dtype(parts.back()) || parse_dtype(parts[parts.size() - 2]))) {
-      return entry;
-    }
-  }
-  return nullptr;
 }
 
 struct Cause {
@@ -184,16 +188,21 @@ std::vector<Finding> failures_of(const Result& result) {
   return {{.rule = std::string(to_string(result.verdict)), .message = result.reason}};
 }
 
-Json draft_line(const Cause& cause, const Evidence& evidence) {
+Json draft_line(const Cause& cause, const Evidence& evidence, const ExpectationScope& scope) {
   Json line = Json::object();
   line["op"] = cause.op;
   line["check"] = cause.check;
+  if (cause.check == "device" && !scope.device.empty()) line["device"] = scope.device;
+  if (cause.check == "compiled" && !scope.compiler.empty()) line["compiler"] = scope.compiler;
   line["rule"] = cause.rule;
   if (!cause.at.empty()) line["at"] = cause.at;
   if (!cause.node.empty()) line["node"] = cause.node;
   line["reason"] =
       cause.reason.empty() ? "TODO: give the cause. " + evidence.message : cause.reason;
-  line["case"] = Json::array_t(evidence.cases.begin(), evidence.cases.end());
+  // That verdict is on the operator, and any case that concludes something mends it.
+  if (cause.rule != to_string(Verdict::Unchecked)) {
+    line["case"] = Json::array_t(evidence.cases.begin(), evidence.cases.end());
+  }
   return line;
 }
 
@@ -201,19 +210,41 @@ Json draft_line(const Cause& cause, const Evidence& evidence) {
 
 ExpectationList read_expectation_files(const std::vector<std::string>& paths) {
   ExpectationList list;
-  for (const std::string& path : paths) read_into(list, path, read_text_file(path));
+  for (const std::string& path : paths)
+    read_into(list, path, read_text_file(path), UnknownNames::Refuse);
   return list;
 }
 
-ExpectationList read_expectation_text(const std::string& path, std::string bytes) {
+ExpectationList read_expectation_text(const std::string& path, std::string bytes,
+                                      UnknownNames unknown) {
   auto text = to_utf8(std::move(bytes));
   if (!text.ok()) text = with_context(path, text.status());
   ExpectationList list;
-  read_into(list, path, text);
+  read_into(list, path, text, unknown);
   return list;
 }
 
-std::string draft_expectations(const std::vector<Result>& results) {
+bool names_a_model(const std::string& op) {
+  if (Registry::global().find(op) != nullptr || operator_if_known(op)) return false;
+  std::error_code error;
+  return op.ends_with(".pt") || op.ends_with(".pt2") || std::filesystem::is_regular_file(op, error);
+}
+
+const OpInfo* entry_of(const Result& result) {
+  for (size_t slash = result.name.find('/'); slash != std::string::npos;
+       slash = result.name.find('/', slash + 1)) {
+    const OpInfo* entry = Registry::global().find(result.name.substr(0, slash));
+    // A line of a case file may be named after an entry too, but has no dtype in its name.
+    const Names parts = absl::StrSplit(result.name.substr(slash + 1), '/');
+    if (entry != nullptr && parts.size() > 1 &&
+        (parse_dtype(parts.back()) || parse_dtype(parts[parts.size() - 2]))) {
+      return entry;
+    }
+  }
+  return nullptr;
+}
+
+std::string draft_expectations(const std::vector<Result>& results, const ExpectationScope& scope) {
   std::map<Cause, Evidence> causes;
   for (const Result& result : results) {
     for (const Finding& finding : failures_of(result)) {
@@ -228,9 +259,9 @@ std::string draft_expectations(const std::vector<Result>& results) {
       evidence.cases.insert(result.name);
     }
   }
-  std::string text = absl::StrCat("{\"format\":", kExpectationFormat, "}\n");
+  std::string text;
   for (const auto& [cause, evidence] : causes) {
-    absl::StrAppend(&text, to_line(draft_line(cause, evidence)), "\n");
+    absl::StrAppend(&text, to_line(draft_line(cause, evidence, scope)), "\n");
   }
   return text;
 }

@@ -11,7 +11,7 @@
 #include <set>
 
 #include "core/checks.h"
-#include "core/settings.h"
+#include "core/flag_readers.h"
 #include "core/text.h"
 #include "run/expectations.h"
 #include "run/target.h"
@@ -40,14 +40,15 @@ Number number_of(const SuiteFlags& flags, std::string_view name, Number fallback
   return number;
 }
 
-std::vector<const Check*> checks_named(std::string_view names) {
-  auto checks = find_checks(absl::StrSplit(names, ',', absl::SkipEmpty()));
+std::vector<const Check*> checks_named(const std::vector<std::string>& names) {
+  auto checks = find_checks(names);
   TORCH_CHECK(checks.ok(), checks.status().message());
   return *checks;
 }
 
 Options options_of(const SuiteFlags& flags) {
-  Options options{.seed = number_of<uint64_t>(flags, "seed", 0),
+  Options options{.checks = absl::StrSplit(value_of(flags, "checks"), ',', absl::SkipEmpty()),
+                  .seed = number_of<uint64_t>(flags, "seed", 0),
                   .strict = flags.values.contains("strict")};
   for (const Check* check : all_checks()) {
     for (const Check::Flag& flag : check->flags()) {
@@ -59,6 +60,10 @@ Options options_of(const SuiteFlags& flags) {
 }
 
 PoolOptions pool_options_of(const SuiteFlags& flags) {
+  for (const char* limit : {"timeout", "memory"}) {
+    TORCH_CHECK(!flags.values.contains(limit) || !flags.values.contains("in_process"), "--cct_",
+                limit, " has no effect with --cct_in_process, which uses no worker.");
+  }
   const PoolOptions defaults;
   return {.timeout_seconds = number_of(flags, "timeout", defaults.timeout_seconds),
           .memory_mb = number_of(flags, "memory", defaults.memory_mb),
@@ -85,10 +90,11 @@ class Suite::Runner {
  public:
   explicit Runner(const SuiteFlags& flags)
       : flags_(flags),
-        checks_(checks_named(value_of(flags, "checks"))),
         options_(options_of(flags)),
+        checks_(checks_named(options_.checks)),
         expectations_(expectations_of(flags)),
         pool_(pool_options_of(flags), [this](size_t unit, Worker& worker) { work(unit, worker); }) {
+    refuse_idle_flags(options_, checks_, "--cct_");
     std::set<std::pair<std::string, std::string>> taken;
     for (const OpInfo& entry : Registry::global().entries()) {
       entries_.push_back(&entry);
@@ -110,17 +116,15 @@ class Suite::Runner {
     const Check* check = checks_[number % checks_.size()];
     std::vector<Result> results = raw_results(place, check);
     for (Result& result : results) {
-      for (Finding& finding : result.findings) finding.rerun = rerun_command(tests_[number]);
+      for (Finding& finding : result.findings)
+        finding.rerun = rerun_command(tests_[number], *check);
     }
 
     const OpInfo* entry = entries_[place];
-    ExpectationScope scope{.op = entry->name,
-                           .entry = entry,
-                           .checks = {check->name()},
-                           .whole = std::ranges::count(results, kSamplesCheck, &Result::check) == 0,
-                           .device = device_type_of(options_)};
+    ExpectationScope scope = scope_of(entry->name, entry, {&check, 1}, options_);
+    if (std::ranges::count(results, kSamplesCheck, &Result::check) > 0) scope.whole = false;
     if (scope.whole && needs_default_checks(scope, expectations_, results)) {
-      for (const Check* other : checks_named("")) {
+      for (const Check* other : checks_named({})) {
         if (other == check) continue;
         scope.checks.push_back(other->name());
         std::ranges::move(raw_results(place, other), std::back_inserter(results));
@@ -161,20 +165,24 @@ class Suite::Runner {
                  worker);
   }
 
-  std::string rerun_command(const Test& test) const {
+  std::string rerun_command(const Test& test, const Check& check) const {
     std::string command =
         absl::StrCat(shell_quote(flags_.program), " --gtest_filter=", test.family, ".", test.name);
     for (const auto& [name, value] : flags_.values) {
-      absl::StrAppend(&command, " --cct_", name, value == "true" ? "" : "=" + shell_quote(value));
+      const bool is_for_checks = name == "strict" || options_.settings.contains(name);
+      if (is_for_checks && !reads_flag(check, name)) continue;
+      absl::StrAppend(&command, " --cct_", name);
+      if (value == "true") continue;
+      absl::StrAppend(&command, "=", shell_quote(name == "checks" ? check.name() : value));
     }
     return command;
   }
 
   SuiteFlags flags_;
   std::vector<const Check*> every_check_ = all_checks();
+  Options options_;
   std::vector<const Check*> checks_;
   std::set<const Check*> validated_;
-  Options options_;
   std::vector<Expectation> expectations_;
   std::vector<const OpInfo*> entries_;
   std::vector<Test> tests_;

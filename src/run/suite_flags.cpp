@@ -16,7 +16,7 @@ std::vector<Check::Flag> known_flags() {
   std::vector<Check::Flag> flags{
       {"list_families", "", "Print the families, one a line"},
       {"family", "NAME", "Run only this family's tests"},
-      {"checks", "A,B", "Make tests of these checks, and not the default four"},
+      {"checks", "A,B", "Make tests of these checks, and not the default ones"},
       {"seed", "N", "The seed of every random value"},
       {"expect", "FILE", "Known failures"},
       {"strict", "", "Add the rules for DTensor, vmap and FakeTensor"},

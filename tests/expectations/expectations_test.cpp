@@ -6,6 +6,8 @@
 
 #include <algorithm>
 
+#include "core/checks.h"
+
 namespace cct {
 namespace {
 
@@ -15,7 +17,12 @@ using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::IsEmpty;
 
-Names default_checks() { return {"operator", "backward", "forward_ad", "double_backward"}; }
+Names default_checks() {
+  Names names;
+  for (const Check* check : find_checks({}).value_or(std::vector<const Check*>{}))
+    names.push_back(check->name());
+  return names;
+}
 
 // A result of aten::sin that breaks these rules.
 Result result(std::string_view name, std::string check, const Names& rules = {}) {
@@ -198,9 +205,22 @@ TEST(Stale, ForEachListedCheckOnItsOwnButForAStarTogether) {
               ElementsAre(Verdict::Pass));
 }
 
+TEST(Stale, ForAGroupOnlyIfNoneOfItsChecksShowsIt) {
+  const auto lines = line(R"("rule":"item","check":"compliance")");
+  const Results raw{result("a", "operator", {"item"}), result("a", "backward"),
+                    result("a", "compiled", {"item"})};
+  EXPECT_THAT(verdicts(judged(lines, raw, default_checks())),
+              ElementsAre(Verdict::ExpectedFailure, Verdict::Pass, Verdict::Violation));
+  EXPECT_THAT(verdicts(judged(lines, {raw[1]}, default_checks())),
+              ElementsAre(Verdict::UnexpectedPass));
+  EXPECT_EQ(judged(line(R"("rule":"item","check":"all")"), raw)[2].verdict,
+            Verdict::ExpectedFailure);
+}
+
 TEST(Stale, IsJudgedAlikeOneCheckAtATime) {
-  for (const char* members : {R"("rule":"item")", R"("rule":"item","check":"operator,backward")"}) {
-    for (unsigned failing = 0; failing < 16; ++failing) {
+  for (const char* members : {R"("rule":"item")", R"("rule":"item","check":"operator,backward")",
+                              R"("rule":"item","check":"compliance")"}) {
+    for (unsigned failing = 0; failing < 1U << default_checks().size(); ++failing) {
       Results raw;
       for (const std::string& check : default_checks()) {
         raw.push_back(

@@ -54,7 +54,8 @@ class Front : public ShellTest {
 };
 
 TEST_F(Front, HasATestForEachEntryAndCheck) {
-  const Outcome outcome = run("--gtest_filter='*twice/*:*twice_2/operator'");
+  const Outcome outcome =
+      run("--cct_checks=compliance --gtest_filter='*twice/*:*twice_2/operator'");
   EXPECT_EQ(outcome.status, 0) << outcome.out;
   EXPECT_THAT(tests_run(outcome),
               ElementsAre("sound.sound_twice/operator", "sound.sound_twice/backward",
@@ -73,6 +74,30 @@ TEST_F(Front, EachFaultFailsItsOwnTestAlone) {
   EXPECT_THAT(outcome.out, AllOf(HasSubstr("signal 11"), HasSubstr("no samples today"),
                                  HasSubstr("[  SKIPPED ] sound.sound_future/operator"),
                                  HasSubstr("--gtest_filter=faulty.faulty_reads/operator")));
+}
+
+TEST_F(Front, AnUncheckedEntryFailsUntilThatIsExpectedAndThenGoesStale) {
+  const std::string test = "--cct_checks=doubtful --gtest_filter='*twice/*' ";
+  const Outcome unchecked = run(test);
+  EXPECT_EQ(unchecked.status, 1);
+  EXPECT_THAT(unchecked.out, HasSubstr("[  FAILED  ] sound.sound_twice/doubtful"));
+  EXPECT_EQ(run(test + "--cct_sure").status, 0);
+
+  write("known.jsonl",
+        R"({"op": "sound.twice", "check": "doubtful", "rule": "unchecked", "reason": "Hard."})");
+  EXPECT_EQ(run(test + "--cct_expect=known.jsonl").status, 0);
+  const Outcome stale = run(test + "--cct_expect=known.jsonl --cct_sure");
+  EXPECT_EQ(stale.status, 1);
+  EXPECT_THAT(stale.out, HasSubstr("expects unchecked"));
+}
+
+TEST_F(Front, ARerunHasOnlyTheFlagsOfItsCheck) {
+  const std::vector<std::string> reruns =
+      after("  Rerun: ", run("--gtest_filter='*reads/operator' --cct_checks=operator,echo "
+                             "--cct_say=a --cct_no-reuse"));
+  ASSERT_THAT(reruns, Not(IsEmpty()));
+  EXPECT_THAT(reruns[0], testing::EndsWith("/operator --cct_checks=operator --cct_no-reuse"));
+  EXPECT_EQ(shell(reruns[0]).status, 1);
 }
 
 TEST_F(Front, InProcessACrashIsTheProgramsOwn) {
@@ -119,6 +144,9 @@ TEST_F(Front, FamiliesAndShardsEachCoverEveryTestOnce) {
 TEST_F(Front, RefusesBadFlags) {
   for (const auto& [flag, message] : std::vector<std::pair<std::string, std::string>>{
            {"--cct_sede=1", "Did you mean '--cct_seed'?"},
+           {"--cct_device=cuda", "--cct_device has no effect"},
+           {"--cct_checks=gradcheck --cct_strict", "--cct_strict has no effect"},
+           {"--cct_in_process --cct_timeout=5", "--cct_timeout has no effect"},
            {"--cct_seed=x", "takes a number"},
            {"--cct_family=suond", "Did you mean 'sound'?"},
            {"--cct_checks=backwards", "Did you mean 'backward'?"},
