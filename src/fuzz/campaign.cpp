@@ -31,9 +31,9 @@ void run_program(const Setup& setup, uint64_t seed, Worker& worker) {
   }
 
   Options options = setup.context.options;
-  options.explain = false;
   options.confirm = false;
   for (const Check* check : setup.checks) {
+    options.explain = program && needs_stacks(check->name(), operators_of(*program));
     worker.run({name, name, check->name()}, [&] {
       return program ? check_program(*program, *check, options)
                      : verdict_because(Verdict::NotApplicable, "no operator could be called");
@@ -70,6 +70,8 @@ Statistics run_campaign(const Setup& setup, const Plan& plan, const TriageOption
     const std::vector<std::string>& operators = program.operators;
     std::vector<Triage::Sorted> sorted =
         triage.sort(seed_of(output.unit), std::move(output.results), program);
+    // A failure whose investigation was cut short would look new, and not repeatable.
+    if (InterruptScope::signal() != 0) return false;
 
     ++statistics.programs;
     statistics.valid += operators.empty() ? 0 : 1;

@@ -5,6 +5,8 @@
 
 #include <algorithm>
 
+#include "core/flag_readers.h"
+#include "core/text.h"
 #include "fuzz/shrink.h"
 #include "wrapper/rules.h"
 
@@ -15,24 +17,62 @@ constexpr std::string_view kError = "error";
 constexpr std::string_view kCompilerThrew = "throws_when_compiled";
 constexpr size_t kOutlineLength = 130;
 
+// The rest of `torch::autograd` holds templates that a user's function may be inlined into.
+constexpr auto kAutogradsCode = std::to_array<std::string_view>(
+    {"torch::autograd::VariableType::", "torch::autograd::generated::",
+     "torch::autograd::CopySlices::", "torch::autograd::AutogradMeta::"});
+
+bool is_libtorchs(const Frame& frame) {
+  return matches_any("at::*,torch::*,*/libtorch*.so),*/libc10.so)", frame.function);
+}
+
+const std::string& message_in(const Result& result, const Finding& failure) {
+  return failure.rule == kError && !result.reason.empty() ? result.reason : failure.message;
+}
+
 }  // namespace
+
+bool is_users(std::string_view op) { return !op.starts_with("aten::"); }
+
+bool is_autograds_call(const Finding& failure) {
+  return !failure.frames.empty() && std::ranges::any_of(kAutogradsCode, [&](std::string_view code) {
+    return failure.frames.front().function.starts_with(code);
+  });
+}
+
+bool needs_stacks(const std::string& check, const std::vector<std::string>& operators) {
+  return std::ranges::any_of(operators, is_users) && is_compliance_check(check);
+}
 
 std::vector<Finding> failures_of(const Result& result) {
   if (!is_failure(result.verdict)) return {};
-  if (!result.findings.empty()) return result.findings;
-  return {{.rule = std::string(to_string(result.verdict)), .message = result.reason}};
+  if (result.findings.empty()) {
+    return {{.rule = std::string(to_string(result.verdict)), .message = result.reason}};
+  }
+  std::vector<Finding> failures = result.findings;
+  for (Finding& failure : failures) failure.message = message_in(result, failure);
+  return failures;
 }
 
 Symptom symptom_of(const Result& result, const Finding& failure) {
-  const bool is_exception = failure.rule == kError || failure.rule == kCompilerThrew ||
-                            failure.rule == rules::kThrowsWhenWrapped;
+  // Where a plain run threw is not always known, so its reason alone says which error it is.
+  if (failure.rule == kError) {
+    return {.check = result.check,
+            .rule = failure.rule,
+            .detail = outline(message_in(result, failure))};
+  }
+  const bool is_exception =
+      failure.rule == kCompilerThrew || failure.rule == rules::kThrowsWhenWrapped;
   // Edited metadata is only noticed later, by whichever call comes next.
   const bool is_at_fault = absl::StrContains(failure.at, "::") && failure.rule != rules::kMetadata;
   return {.check = result.check,
           .rule = failure.rule,
           .at = is_at_fault ? failure.at : "",
           .node = failure.node,
-          .detail = is_exception ? outline(failure.message) : ""};
+          .detail = is_exception ? outline(failure.message) : "",
+          .in_users_code = is_at_fault && needs_stacks(result.check, result.operators) &&
+                           !std::ranges::all_of(failure.frames, is_libtorchs) &&
+                           !is_autograds_call(failure)};
 }
 
 bool shows(const Result& result, const Symptom& symptom) {

@@ -16,11 +16,22 @@ struct Symptom {
   std::string at{};    // Only if it is an operator: tensors change their names.
   std::string node{};
   std::string detail{};  // For an exception, the outline of its message.
+  // Whether a user's operator asked for the call. LibTorch may break a rule with the same one.
+  bool in_users_code = false;
 
   bool operator==(const Symptom&) const = default;
 };
 
-// The result's findings, or for an `error` one that stands for its reason. Empty unless it fails.
+// Whether the operator is not LibTorch's.
+bool is_users(std::string_view op);
+
+// Whether LibTorch's autograd made the offending call. False for a finding with no stack.
+bool is_autograds_call(const Finding& failure);
+
+// Whether this check's findings on such a program need stacks, to tell whose code is at fault.
+bool needs_stacks(const std::string& check, const std::vector<std::string>& operators);
+
+// The result's findings. An `error` has one, whose message is its reason. Empty unless it fails.
 std::vector<Finding> failures_of(const Result& result);
 
 Symptom symptom_of(const Result& result, const Finding& failure);

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 
+#include "core/flag_readers.h"
 #include "fuzz/check_program.h"
 #include "fuzz/listing.h"
 #include "fuzz/program_file.h"
@@ -39,14 +40,19 @@ Result run_again(const Setup& setup, const Program& program, const Symptom& symp
     return {};
   }
   Options options = setup.context.options;
-  options.explain = explain;
+  options.explain =
+      explain || (!symptom.at.empty() && needs_stacks(symptom.check, operators_of(program)));
   options.confirm = explain && options.confirm;
-  return check_program(program, *check, std::move(options));
+  Result result = check_program(program, *check, std::move(options));
+  result.operators = operators_of(program);
+  return result;
 }
 
 void send(Worker& worker, const Setup& setup, const Program& program, const Symptom& symptom) {
-  const Provenance provenance{check_of(setup, symptom) ? symptom.check : "",
-                              setup.context.options.settings};
+  Provenance provenance;
+  if (const Check* check = check_of(setup, symptom)) {
+    provenance = {check->name(), options_for(*check, setup.context.options).settings};
+  }
   worker.send(value_of(encode_program(program, provenance)));
   worker.send(absl::StrJoin(operators_of(program), " "));
 }
@@ -76,7 +82,7 @@ UnitOutput regenerate(const Setup& setup, uint64_t seed, const Symptom& symptom)
 
 // Sends each smaller program as it is found, so that a crash loses nothing.
 UnitOutput shrink_in_worker(const Setup& setup, const std::string& text, const Symptom& symptom,
-                            bool isolate_candidates) {
+                            const IsKnown& is_known, bool isolate_candidates) {
   PoolOptions for_candidates = setup.pool;
   if (symptom.rule == "timeout") {
     for_candidates.timeout_seconds = std::min(setup.pool.timeout_seconds, kSecondsForAHang);
@@ -96,12 +102,17 @@ UnitOutput shrink_in_worker(const Setup& setup, const std::string& text, const S
       });
       return output.results.empty() ? Result{} : output.results.front();
     };
-    shrink(value_of(decode_program(text)), setup.catalog->choice(), [&](const Program& candidate) {
+    const Program program = value_of(decode_program(text));
+    std::vector<std::string> best = operators_of(program);
+    shrink(program, setup.catalog->choice(), [&](const Program& candidate) {
       worker.preparing({});
+      if (candidate.nodes.size() >= best.size() && is_known(best)) return false;
       const bool kept =
           shows(isolate_candidates ? judge_apart(candidate) : judge(candidate), symptom);
-      if (kept) send(worker, setup, candidate, symptom);
-      return kept;
+      if (!kept) return false;
+      send(worker, setup, candidate, symptom);
+      best = operators_of(candidate);
+      return true;
     });
   });
 }
@@ -114,18 +125,19 @@ void write_file(std::filesystem::path stem, std::string_view extension, const st
 
 }  // namespace
 
-std::optional<ShrunkProgram> shrink_seed(const Setup& setup, uint64_t seed,
-                                         const Symptom& symptom) {
+std::optional<ShrunkProgram> shrink_seed(const Setup& setup, uint64_t seed, const Symptom& symptom,
+                                         const IsKnown& is_known) {
   ShrunkProgram shrunk{.seed = seed};
   if (!receive(regenerate(setup, seed, symptom), shrunk)) return std::nullopt;
   // A worker for each candidate is slow, so that is kept for programs that need it.
   if (symptom.rule != "crash" && symptom.rule != "timeout") {
     const UnitOutput output =
-        shrink_in_worker(setup, shrunk.text, symptom, /*isolate_candidates=*/false);
+        shrink_in_worker(setup, shrunk.text, symptom, is_known, /*isolate_candidates=*/false);
     receive(output, shrunk);
     if (output.results.empty()) return shrunk;
   }
-  receive(shrink_in_worker(setup, shrunk.text, symptom, /*isolate_candidates=*/true), shrunk);
+  receive(shrink_in_worker(setup, shrunk.text, symptom, is_known, /*isolate_candidates=*/true),
+          shrunk);
   return shrunk;
 }
 

@@ -26,8 +26,13 @@ struct ShrunkProgram {
   std::vector<std::string> operators{};
 };
 
+// Whether the failure is a known one in a program with these operators.
+using IsKnown = std::function<bool(const std::vector<std::string>& operators)>;
+
 // The seed's program, as small as it gets with this symptom. Nothing if it cannot be had again.
-std::optional<ShrunkProgram> shrink_seed(const Setup& setup, uint64_t seed, const Symptom& symptom);
+// Once its failure is known, it loses only nodes, since nobody will read it.
+std::optional<ShrunkProgram> shrink_seed(const Setup& setup, uint64_t seed, const Symptom& symptom,
+                                         const IsKnown& is_known);
 
 // What the symptom's check says of the program, with stacks and fixes. Other findings are left out.
 Result explain(const Setup& setup, const ShrunkProgram& shrunk, const Symptom& symptom);

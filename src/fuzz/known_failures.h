@@ -17,10 +17,9 @@ struct Ingredients {
 
 // A fault of LibTorch's that only programs show, so that no entry can expect it.
 struct ProgramFailure {
-  // The program calls one of these. If empty it may call any of LibTorch's, but none of the user's.
-  std::string operators{};
-  std::string kinds = "*";    // One of its values is of one of these kinds.
-  std::string message = "*";  // Globs for `Finding::message`, or for the reason of an error.
+  std::string operators = "*";  // The program calls one of these.
+  std::string kinds = "*";      // One of its values is of one of these kinds.
+  std::string message = "*";    // Globs for `Finding::message`, or for the reason of an error.
   std::string phase = "*";
   ExpectedFailure failure{};
 };
@@ -32,10 +31,19 @@ std::vector<ProgramFailure> libtorch_program_failures(const Options& options);
 // later program, so no program makes such a call.
 bool is_known_to_overrun(const c10::OperatorHandle& op, c10::ArrayRef<at::Tensor> operands);
 
+// Note [Whose fault]
+// A known failure of LibTorch's excuses none of the user's code, and one of a user's operator
+// excuses no other of theirs. So where a program calls some other operator of the user's, a failure
+// is known only if its stack shows that autograd itself made the call that the expectation names.
+// Any other is shrunk first, and is known if the program then does without that operator.
+
 // The failures that a campaign counts without reporting them. An expectation for an operator covers
-// every program that calls it, whatever its samples and dtypes.
+// programs that call it, whatever its samples and dtypes.
 class KnownFailures {
  public:
+  // Leaves out what is for another LibTorch, or another device or compiler than these options'.
+  explicit KnownFailures(const Options& options = {});
+
   void add(ProgramFailure known);
   void add(const Expectation& line);
   void add(const Registry& registry);
@@ -45,6 +53,7 @@ class KnownFailures {
                           const Ingredients& program) const;
 
  private:
+  ExpectationScope scope_;
   std::multimap<std::string, ExpectedFailure> by_operator_;
   std::vector<ProgramFailure> by_pattern_;
 };

@@ -32,8 +32,7 @@ ExpectedFailure when_compiled(std::string reason, std::string node = "*") {
 
 std::vector<ProgramFailure> compliance_failures() {
   return {
-      {.operators = kWrites,
-       .failure =
+      {.failure =
            {.rule = "inplace_into_plain",
             .reason = "CopySlices, the backward of a write to a view, copies into a plain gradient",
             .at = "aten::copy_",

@@ -88,17 +88,20 @@ Triage::Disposition Triage::dispose(uint64_t seed, const Result& result, const F
   if (const std::string* reason = options_->known.find(result.check, failure, program)) {
     return {.record = {.excuse = *reason, .count = &statistics_->known[*reason]}};
   }
-  if (const Record* record = find_record(symptom_of(result, failure), result.operators)) {
+  if (const Record* record = find_record(symptom_of(result, failure), program)) {
     return {.record = *record};
   }
-  return investigate(seed, result, failure);
+  return investigate(seed, result, failure, program.kinds);
 }
 
-Triage::Disposition Triage::investigate(uint64_t seed, const Result& result,
-                                        const Finding& failure) {
+Triage::Disposition Triage::investigate(uint64_t seed, const Result& result, const Finding& failure,
+                                        const std::vector<std::string>& kinds) {
   Symptom symptom = symptom_of(result, failure);
-  const std::optional<ShrunkProgram> shrunk = shrink_seed(*setup_, seed, symptom);
-  if (const Record* record = shrunk ? find_record(symptom, shrunk->operators) : nullptr) {
+  const auto is_known = [&](const std::vector<std::string>& operators) {
+    return options_->known.find(result.check, failure, {operators, kinds}) != nullptr;
+  };
+  const std::optional<ShrunkProgram> shrunk = shrink_seed(*setup_, seed, symptom, is_known);
+  if (const Record* record = shrunk ? find_record(symptom, {shrunk->operators, kinds}) : nullptr) {
     return {.record = *record};
   }
 
@@ -109,7 +112,7 @@ Triage::Disposition Triage::investigate(uint64_t seed, const Result& result,
   } else {
     // No operator can be blamed, so all such failures with one symptom count as one cause.
     symptom.detail += " (not repeatable)";
-    if (const Record* record = find_record(symptom, {})) return {.record = *record};
+    if (const Record* record = find_record(symptom, {.kinds = kinds})) return {.record = *record};
     explained = result;
     if (!explained.findings.empty()) explained.findings = {failure};
     add_note(explained, "The program, run alone in a fresh process, does not show it.");
@@ -118,7 +121,7 @@ Triage::Disposition Triage::investigate(uint64_t seed, const Result& result,
   Record record{.cause = is_repeatable ? cause_of(symptom, explained.operators) : Cause{symptom},
                 .operators = explained.operators,
                 .name = result.name};
-  const bool is_excused = excuse(record, failures_of(explained).front());
+  const bool is_excused = excuse(record, failures_of(explained).front(), kinds);
   if (!is_excused) record.count = &statistics_->findings[heading(record.name, record.cause)];
   records_.push_back(record);
   if (is_excused) return {.record = record};
@@ -129,17 +132,24 @@ Triage::Disposition Triage::investigate(uint64_t seed, const Result& result,
 }
 
 const Triage::Record* Triage::find_record(const Symptom& symptom,
-                                          const std::vector<std::string>& operators) const {
-  const auto found = std::ranges::find_if(
-      records_, [&](const Record& record) { return record.cause.explains(symptom, operators); });
+                                          const Ingredients& program) const {
+  const auto found = std::ranges::find_if(records_, [&](const Record& record) {
+    // It may have been known only for that program's kinds of value.
+    return record.cause.explains(symptom, program.operators) &&
+           (!record.known || options_->known.find(symptom.check, *record.known,
+                                                  {record.operators, program.kinds}) != nullptr);
+  });
   return found == records_.end() ? nullptr : &*found;
 }
 
-// The explained failure may say more than the quick one did, so known failures get a second look.
-bool Triage::excuse(Record& record, const Finding& failure) const {
+// Known failures get a second look: the explained failure may say more than the quick one did, and
+// the shrunk program may do without the user's operators. See Note [Whose fault].
+bool Triage::excuse(Record& record, const Finding& failure,
+                    const std::vector<std::string>& kinds) const {
   const Cause& cause = record.cause;
   if (const std::string* reason =
-          options_->known.find(cause.symptom.check, failure, {record.operators})) {
+          options_->known.find(cause.symptom.check, failure, {record.operators, kinds})) {
+    record.known = failure;
     record.excuse = *reason;
     record.count = &statistics_->known[*reason];
     return true;
@@ -173,8 +183,9 @@ void Triage::present(Result& result, const ShrunkProgram& shrunk, const Symptom&
   }
   if (stem.empty()) return;
   add_note(result, absl::StrCat("Saved as ", stem.string(), ".{json,cpp,dot}"));
+  const auto flags = options_->rerun_flags.find(symptom.check);
   const std::string rerun = absl::StrCat("cct fuzz --replay ", shell_quote(stem.string() + ".json"),
-                                         options_->rerun_flags);
+                                         flags == options_->rerun_flags.end() ? "" : flags->second);
   if (result.findings.empty()) {
     add_note(result, "Rerun: " + rerun);
   } else {

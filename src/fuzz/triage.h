@@ -7,11 +7,12 @@
 namespace cct::fuzz {
 
 struct TriageOptions {
-  KnownFailures known{};
+  KnownFailures known = KnownFailures();
   // Globs, each of which may match anywhere in a finding's rule, call, node, message or culprits.
   std::vector<std::string> ignored{};
   std::filesystem::path directory{};  // Where findings are saved. Empty for nowhere.
-  std::string rerun_flags{};          // For `Finding::rerun`, each with a space before it.
+  // For `Finding::rerun`, by check. Each flag has a space before it.
+  std::map<std::string, std::string> rerun_flags{};
 };
 
 // Sorts failures into known ones, repeats and new findings, and investigates the new ones. Given
@@ -37,6 +38,7 @@ class Triage {
     std::string name{};                    // Of that program.
     std::string excuse{};                  // Empty for a finding.
     int64_t* count = nullptr;              // In the statistics.
+    std::optional<Finding> known{};        // Its failure, if that turned out to be a known one.
   };
 
   // `explained` is set if the failure is a new finding.
@@ -47,10 +49,10 @@ class Triage {
 
   Disposition dispose(uint64_t seed, const Result& result, const Finding& failure,
                       const Ingredients& program);
-  Disposition investigate(uint64_t seed, const Result& result, const Finding& failure);
-  const Record* find_record(const Symptom& symptom,
-                            const std::vector<std::string>& operators) const;
-  bool excuse(Record& record, const Finding& failure) const;
+  Disposition investigate(uint64_t seed, const Result& result, const Finding& failure,
+                          const std::vector<std::string>& kinds);
+  const Record* find_record(const Symptom& symptom, const Ingredients& program) const;
+  bool excuse(Record& record, const Finding& failure, const std::vector<std::string>& kinds) const;
   void present(Result& result, const ShrunkProgram& shrunk, const Symptom& symptom,
                size_t nodes_before);
 

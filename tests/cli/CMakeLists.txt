@@ -3,7 +3,7 @@ target_compile_definitions(cli_test PRIVATE CCT_PROGRAM="$<TARGET_FILE:cct_cli>"
                            CCT_FIXTURES="$<TARGET_FILE_DIR:cli_planted>")
 add_dependencies(cli_test cct_cli)
 
-foreach(name planted foreign clashing)
+foreach(name planted foreign clashing unruly)
   add_library(cli_${name} SHARED fixtures/${name}.cpp)
   cct_compile(cli_${name} quick)
   target_link_libraries(cli_${name} PRIVATE cct)

@@ -44,7 +44,19 @@ TEST_F(Cli, BadUsageIsRefusedBeforeAnythingRuns) {
            {"check --permutation 0110", "--permutation takes"},
            {"check --json --verbose", "--json"},
            {"check --json nowhere/report.json", "nowhere/report.json"},
-           {"check --cases cases.jsonl --json ./cases.jsonl", "both name"},
+           {"check --cases cases.jsonl --json ./cases.jsonl", "--cases names the same file"},
+           {"check gather --device cuda", "--device has no effect"},
+           {"check gather --checks operator --gradcheck full", "It is for gradcheck"},
+           {"check gather --checks gradcheck --strict", "--strict has no effect"},
+           {"check gather --checks compiled --max-permutations 9", "--max-permutations has no"},
+           {"check gather --checks compiled --permutation w", "--permutation has no effect"},
+           {"check gather --checks stages --trace", "--trace has no effect"},
+           {"check gather --checks gradcheck --confirm", "--confirm has no effect"},
+           {"check gather --checks gradcheck --break", "--break has no effect"},
+           {"check gather --no-wrap --strict", "--strict has no effect with --no-wrap"},
+           {"check gather --in-process --timeout 5", "--timeout has no effect with --in-process"},
+           {"check gather --break --memory 5", "--memory has no effect with --break"},
+           {"check gather --trace --jobs 2", "--jobs has no effect with --trace"},
            {"check --cases absent.jsonl", "absent.jsonl"},
            {"check --expect absent.jsonl", "absent.jsonl"},
            {"check --load absent.so", "no such file"},
@@ -62,6 +74,22 @@ TEST_F(Cli, BadUsageIsRefusedBeforeAnythingRuns) {
     EXPECT_EQ(outcome.out, "") << words;
   }
   EXPECT_EQ(read("cases.jsonl"), cases);
+}
+
+TEST_F(Cli, ARerunAndAReproducerHaveOnlyTheFlagsOfTheirCheck) {
+  const std::vector<Result> results = check(
+      "faulty.reads/item/float32 --checks operator,echo,gradcheck --say hello --no-reuse --strict "
+      "--gradcheck-order 1 --repro .",
+      1);
+  ASSERT_THAT(results, testing::SizeIs(3));
+  for (const Result& result : {results[0], results[1]}) {
+    const std::string rerun = result.findings.at(0).rerun;
+    EXPECT_THAT(rerun, HasSubstr("--strict"));
+    EXPECT_EQ(run(rerun).status, 1) << rerun;
+  }
+  EXPECT_THAT(read("faulty.reads-item-float32.operator.cpp"),
+              testing::AllOf(HasSubstr(R"(settings["no-reuse"])"), testing::Not(HasSubstr("hello")),
+                             testing::Not(HasSubstr("gradcheck"))));
 }
 
 }  // namespace

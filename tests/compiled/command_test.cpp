@@ -65,6 +65,37 @@ TEST_F(VerifyCommand, RunsChecksOnOneModelWithInputsFromAFile) {
               Exits(1, "In phase fusion, node aten::round"));
 }
 
+TEST_F(VerifyCommand, FailsWhenItComparedNothingUnlessThatIsExpected) {
+  save("nothing.pt", "None");
+  for (const std::string models : {"nothing.pt nothing.pt", "nothing.pt --compiler optimized"}) {
+    std::filesystem::remove(scratch() / "known.jsonl");
+    EXPECT_THAT(run(models + " --shape 3 --write-expect known.jsonl"), Exits(1, "1 unchecked"));
+    EXPECT_THAT(run(models + " --shape 3 --expect known.jsonl"), Exits(0, "1 expected_failure"));
+  }
+}
+
+TEST_F(VerifyCommand, KeepsTheExpectationsOfOtherModels) {
+  EXPECT_THAT(run("reference.pt other.pt --shape 2x3 --write-expect known.jsonl"), Exits(1, ""));
+  EXPECT_THAT(run("reference.pt same.pt --shape 2x3 --write-expect known.jsonl"), Exits(0, ""));
+  EXPECT_THAT(run("reference.pt other.pt --shape 2x3 --expect known.jsonl"),
+              Exits(0, "1 expected_failure"));
+  save("other.pt", "(x * self.gain).round()");
+  EXPECT_THAT(run("reference.pt other.pt --shape 2x3 --expect known.jsonl"),
+              Exits(1, "1 unexpected_pass"));
+}
+
+TEST_F(VerifyCommand, SavesNoTensorsOverItsInputs) {
+  const std::string stages = "reference.pt --checks stages --stages all --save-tensors saved ";
+  save_tensors(scratch() / "inputs.pt", {{"x", values({5, 1, 2})}});
+  run(stages + "--inputs inputs.pt");
+  const std::filesystem::path taken = *std::filesystem::directory_iterator(scratch() / "saved");
+  std::filesystem::rename(scratch() / "inputs.pt", taken);
+  const std::string inputs = text_of(taken);
+  EXPECT_THAT(run(stages + "--inputs " + shell_quote(taken.string())),
+              Exits(1, "--inputs names the same file"));
+  EXPECT_EQ(text_of(taken), inputs);
+}
+
 TEST_F(VerifyCommand, RefusesBadUsageAndUnreadableFiles) {
   std::ofstream(scratch() / "text.pt2") << "no package";
   EXPECT_THAT(run("reference.pt absent.pt --shape 3"), Exits(2, "absent.pt: cannot open"));
@@ -72,6 +103,11 @@ TEST_F(VerifyCommand, RefusesBadUsageAndUnreadableFiles) {
   EXPECT_THAT(run("reference.pt same.pt --inputs text.pt2"), Exits(2, "not a file of tensors"));
   EXPECT_THAT(run("reference.pt same.pt --shape 3xx"), Exits(2, "--shape 3xx"));
   EXPECT_THAT(run("reference.pt same.pt"), Exits(2, "--inputs"));
+  for (const char* flag :
+       {"--compiler fused", "--shard 1/2", "--jobs 2", "--strict", "--stages cse"}) {
+    EXPECT_THAT(run(std::string("reference.pt same.pt --shape 3 ") + flag),
+                Exits(2, "has no effect"));
+  }
 }
 
 TEST(Manual, ShowsTheExamplesThatTheTestsRun) {

@@ -44,7 +44,13 @@ class FuzzCommand : public ::testing::Test {
                              " --dtypes float32 --json report.json ", flags));
   }
 
-  std::string output() const { return read_text_file(folder_ / "output").value(); }
+  int replay_planted() {
+    return fuzz(absl::StrCat("--load ", library("fuzz_planted"), " --json report.json --replay ",
+                             shell_quote(saved(".json").at(0).string())));
+  }
+
+  std::string read(std::string_view name) const { return read_text_file(folder_ / name).value(); }
+  std::string output() const { return read("output"); }
   std::vector<Result> results() const {
     return read_report(folder_ / "report.json").value().results;
   }
@@ -105,7 +111,7 @@ TEST_F(FuzzCommand, FindsAFaultOnceAndShrinksItAndReplaysIt) {
   EXPECT_THAT(first_failure().operators, ElementsAre("planted::shift"));
   EXPECT_THAT(saved(".dot"), SizeIs(1));
 
-  EXPECT_EQ(fuzz_planted("--replay " + shell_quote(saved(".json").at(0).string())), 1);
+  EXPECT_EQ(replay_planted(), 1);
   ASSERT_THAT(results(), SizeIs(1));
   EXPECT_EQ(first_failure().findings.at(0).rule, "item");
 }
@@ -145,7 +151,7 @@ TEST_F(FuzzCommand, ShrinksACrashAndGoesOn) {
   EXPECT_THAT(output(), AllOf(HasSubstr("4 programs"), HasSubstr("1 distinct finding\n")));
   EXPECT_EQ(first_failure().verdict, Verdict::Crash);
   EXPECT_THAT(first_failure().operators, ElementsAre("planted::aborts"));
-  EXPECT_EQ(fuzz_planted("--replay " + shell_quote(saved(".json").at(0).string())), 1);
+  EXPECT_EQ(replay_planted(), 1);
   EXPECT_EQ(first_failure().verdict, Verdict::Crash);
 }
 
@@ -201,15 +207,75 @@ TEST_F(FuzzCommand, CountsWhatIsKnownOrIgnored) {
   EXPECT_THAT(output(), ContainsRegex("Known failures:\n +[0-9]+  It reads its sum"));
 }
 
+TEST_F(FuzzCommand, LibTorchsKnownFaultsExcuseNoneOfAUsersCode) {
+  EXPECT_EQ(fuzz_planted(
+                "--programs 20 --ops planted::buffered,sin,mul_.Tensor,exp_ --checks forward_ad"),
+            1);
+  const Result failure = first_failure();
+  EXPECT_THAT(failure.operators, ElementsAre("planted::buffered"));
+  EXPECT_THAT(failure.findings.at(0).frames.at(0).function, HasSubstr("buffered"));
+}
+
+TEST_F(FuzzCommand, AnExpectationExcusesNoOtherOperatorOfTheUsers) {
+  write("known.jsonl", R"({"op": "planted::shift", "rule": "item", "reason": "It reads."})");
+  EXPECT_EQ(fuzz_planted("--programs 20 --ops planted::shift,planted::peak --checks operator "
+                         "--expect known.jsonl"),
+            1);
+  EXPECT_THAT(first_failure().operators, ElementsAre("planted::peak"));
+}
+
+TEST_F(FuzzCommand, LibTorchsKnownFaultsStayKnownBesideAndWithinAUsersOperators) {
+  const std::string sound =
+      "--load " + library("fuzz_planted") + " --ops planted::shift_mended,planted::exponential,";
+  EXPECT_EQ(fuzz(sound + "sin --programs 20 --checks forward_ad --dtypes float32"), 0) << output();
+  EXPECT_THAT(output(), HasSubstr("forward AD copies the new tangent"));
+  EXPECT_EQ(fuzz(sound +
+                 "channel_shuffle,slice.Tensor --programs 200 --checks backward --dtypes float32"),
+            0)
+      << output();
+  EXPECT_THAT(output(), HasSubstr("a formula fails on an empty tensor"));
+}
+
+TEST_F(FuzzCommand, AFindingKeepsOnlyTheFlagsOfItsCheck) {
+  fuzz_planted(
+      "--stop-at-first --seed 2 --ops planted::shift,sin --checks operator,compiled --level run "
+      "--no-reuse");
+  const std::string rerun = first_failure().findings.at(0).rerun;
+  EXPECT_EQ(fuzz(rerun.substr(std::string_view("cct fuzz").size())), 1) << output();
+  for (const char* extension : {".json", ".cpp"}) {
+    EXPECT_THAT(read_text_file(saved(extension).at(0)).value(),
+                AllOf(HasSubstr("no-reuse"), ::testing::Not(HasSubstr("\"level\""))));
+  }
+}
+
+TEST_F(FuzzCommand, ReplaysAFileThatHasSettingsOfOtherChecks) {
+  EXPECT_EQ(fuzz("--replay " + shell_quote(std::filesystem::absolute("format1.json").string())), 0)
+      << output();
+  EXPECT_THAT(output(), HasSubstr("1 pass"));
+}
+
+TEST_F(FuzzCommand, SavesNoFindingOverAnInput) {
+  const std::string name = "program_3_operator.json";
+  write(name, "# No expectations yet.");
+  EXPECT_EQ(
+      fuzz_planted("--seeds 3 --ops planted::shift --checks operator --out . --expect " + name), 1);
+  EXPECT_THAT(output(), HasSubstr("--expect names the same file"));
+  EXPECT_EQ(read(name), "# No expectations yet.");
+}
+
 TEST_F(FuzzCommand, RefusesBadUsage) {
   write("broken.json", R"({"format": 1, "leaves": 3})");
-  const std::map<std::string, std::string> refusals = {{"--nodes 9-3", "--nodes"},
-                                                       {"--ops aten::sinn", "Did you mean"},
-                                                       {"--weight sin", "PATTERN=FACTOR"},
-                                                       {"--ops sin --exclude sin", "leave none"},
-                                                       {"--seeds 1-2 --seed 3", "--seeds"},
-                                                       {"--out broken.json/findings", "--out"},
-                                                       {"--replay broken.json", "broken.json"}};
+  const std::map<std::string, std::string> refusals = {
+      {"--nodes 9-3", "--nodes"},
+      {"--ops aten::sinn", "Did you mean"},
+      {"--weight sin", "PATTERN=FACTOR"},
+      {"--ops sin --exclude sin", "leave none"},
+      {"--seeds 1-2 --seed 3", "--seeds"},
+      {"--out broken.json/findings", "--out"},
+      {"--compiler fused", "--compiler has no effect"},
+      {"--replay broken.json --nodes 3", "--nodes has no effect"},
+      {"--replay broken.json --show-known", "--show-known has no effect"},
+      {"--replay broken.json", "broken.json"}};
   for (const auto& [flags, message] : refusals) {
     EXPECT_EQ(fuzz(flags), 2) << flags;
     EXPECT_THAT(output(), HasSubstr(message));

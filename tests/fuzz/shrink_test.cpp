@@ -124,6 +124,34 @@ TEST(KnownFailures, CoverAWrongGradientWhateverTheProgramCallsItsInput) {
             nullptr);
 }
 
+TEST(KnownFailures, MatchAsExpectationsDo) {
+  KnownFailures known;
+  const auto add = [&](ExpectedFailure failure) {
+    known.add(Expectation{.op = "aten::sin", .failure = std::move(failure)});
+  };
+  add({.rule = "*", .checks = "compliance", .node = "F<int, 2>"});
+  add({.rule = "item", .devices = "cuda"});
+  const Ingredients program{.operators = {"aten::sin"}};
+  EXPECT_NE(known.find("backward", {.rule = "item", .node = "F<int, 2>"}, program), nullptr);
+  EXPECT_EQ(known.find("backward", {.rule = "crash", .node = "F<int, 2>"}, program), nullptr);
+  EXPECT_EQ(known.find("backward", {.rule = "item"}, program), nullptr);
+}
+
+TEST(KnownFailures, MatchAnErrorsReasonWithOrWithoutItsFinding) {
+  KnownFailures known;
+  for (ProgramFailure& each : libtorch_program_failures({})) known.add(std::move(each));
+  Result error{
+      .check = "backward", .verdict = Verdict::Error, .reason = "ZeroTensors are immutable"};
+  const Symptom symptom = symptom_of(error, failures_of(error).at(0));
+  for (const bool has_finding : {false, true}) {
+    if (has_finding) error.findings = {{.rule = "error", .message = "It throws.", .node = "Norm"}};
+    EXPECT_TRUE(shows(error, symptom));
+    EXPECT_NE(known.find("backward", failures_of(error).at(0), {{"aten::norm"}}), nullptr);
+    EXPECT_EQ(known.find("backward", failures_of(error).at(0), {{"aten::norm", "my::op"}}),
+              nullptr);
+  }
+}
+
 TEST(KnownFailures, OfTorchScriptExcuseNoOtherCompilerAndNoRealProgram) {
   const auto is_known = [](const std::string& compiler, const std::string& dtype) {
     KnownFailures known;

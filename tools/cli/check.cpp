@@ -7,14 +7,12 @@
 #include "command.h"
 #include "common_flags.h"
 #include "core/checks.h"
-#include "core/settings.h"
 #include "core/text.h"
 #include "report/files.h"
 #include "report/reproducer.h"
 #include "report/text.h"
 #include "run/libraries.h"
 #include "run/selection.h"
-#include "run/unchecked.h"
 #include "session.h"
 #include "targets.h"
 
@@ -23,6 +21,9 @@ namespace {
 
 // Few enough that several workers share a big operator, and enough to hide the round trip.
 constexpr size_t kRecordsInUnit = 32;
+
+// The check of a result that only says that a reproducer would have replaced another file.
+constexpr std::string_view kRefusedFile = "refused";
 
 struct Unit {
   const Target* target = nullptr;
@@ -41,24 +42,20 @@ class CheckCommand {
   explicit CheckCommand(const Arguments& arguments)
       : arguments_(&arguments),
         session_(arguments),
-        job_{session_.checks(), session_.options(), read_expansion(arguments)} {
-    for (const Check* check : job_.checks) check_names_.push_back(check->name());
-  }
+        job_{session_.checks(), session_.options(), read_expansion(arguments)} {}
 
   int run() {
     if (arguments_->has("repro")) make_reproducer_folder();
     targets_ = select_targets(
         *arguments_, [&](std::string error) { session_.add_input_error(std::move(error)); },
         [&](const std::function<std::string()>& describe) { session_.show_progress(describe); });
-    session_.report().selection = fingerprint(targets_, job_);
+    session_.set_selection(fingerprint(targets_, job_));
+    if (arguments_->has("repro")) keep_reproducers_off_inputs();
 
     const std::vector<Unit> units = units_of_this_shard();
     session_.run(
         units.size(), [&](size_t unit, Worker& worker) { work(units[unit], worker); },
-        [&](UnitOutput& output) {
-          receive(units[output.unit], std::exchange(output.results, {}));
-          return true;
-        });
+        [&](UnitOutput output) { receive(units[output.unit], std::move(output.results)); });
     conclude_target();
 
     add_unclaimed_expectations();
@@ -105,61 +102,50 @@ class CheckCommand {
     if (unit.ends_target) conclude_target();
   }
 
-  bool runs_whole_cases() const {
-    return !arguments_->has("dtypes") && !arguments_->has("permutation") &&
-           InterruptScope::signal() == 0;
-  }
-
   // Whether an expectation is stale depends on all of a target's results.
   void conclude_target() {
     const Target* target = std::exchange(open_target_, nullptr);
     if (target == nullptr) return;
     const bool has_gaps = std::exchange(open_target_has_gaps_, false);
-    const ExpectationScope scope{.op = target->op,
-                                 .entry = target->entry,
-                                 .checks = check_names_,
-                                 .whole = target->whole && !has_gaps && runs_whole_cases(),
-                                 .device = device_type_of(session_.options())};
-    // An interruption may have kept the conclusive results from coming.
-    if (InterruptScope::signal() == 0) {
-      for (const Check* check : job_.checks) {
-        add_if_unchecked(target->op, target->entry, *check, job_.options, open_results_);
-      }
-    }
-    apply_expectations(scope, session_.expectations(), open_results_);
+    const bool whole = target->whole && !has_gaps && !arguments_->has("dtypes");
 
     Failures failures{.target = target};
-    for (Result& result : open_results_) {
-      const bool reproducible = is_failure(result.verdict) && result.check != kSamplesCheck &&
+    for (Result& result :
+         session_.judge(target->op, target->entry, whole, std::exchange(open_results_, {}))) {
+      const bool reproducible = is_failure(result.verdict) && check_of(result) != nullptr &&
                                 result.verdict != Verdict::UnexpectedPass &&
                                 result.verdict != Verdict::Unchecked;
       if (reproducible && arguments_->has("repro")) failures.results.push_back(result);
-      session_.add_judged(std::move(result));
+      session_.add(std::move(result));
     }
-    open_results_.clear();
     if (!failures.results.empty()) failures_.push_back(std::move(failures));
+  }
+
+  // Null if the result is of making the samples.
+  const Check* check_of(const Result& result) const {
+    const auto found = std::ranges::find(job_.checks, result.check, &Check::name);
+    return found == job_.checks.end() ? nullptr : *found;
   }
 
   std::string rerun_command(const Result& result) const {
     const std::string name = shell_quote(result.name);
-    const std::string inputs =
-        absl::StrCat("cct check", session_.rerun_flags(), repeat_flag(*arguments_, cases_flag()),
-                     repeat_flag(*arguments_, dtypes_flag()));
-    const std::string check =
-        result.check == kSamplesCheck ? "" : " --checks " + shell_quote(result.check);
+    const Check* its_check = check_of(result);
+    const std::string inputs = absl::StrCat(
+        "cct check", repeat_verdict_flags(*arguments_, its_check),
+        repeat_flag(*arguments_, cases_flag()), repeat_flag(*arguments_, dtypes_flag()));
+    const std::string check = its_check == nullptr ? "" : " --checks " + shell_quote(result.check);
     return result.name.starts_with('-') ? absl::StrCat(inputs, check, " -- ", name)
                                         : absl::StrCat(inputs, " ", name, check);
   }
 
   void add_unclaimed_expectations() {
-    const Report& report = session_.report();
-    if (!arguments_->operands.empty() || !runs_whole_cases() || report.shard.index != 1) return;
+    const bool is_narrowed = !arguments_->operands.empty() || arguments_->has("dtypes") ||
+                             (arguments_->has("load") && !arguments_->has("cases"));
+    if (is_narrowed || !session_.in_shard(0)) return;
     std::vector<std::string> ops;
     ops.reserve(targets_.size());
     for (const Target& target : targets_) ops.push_back(target.op);
-    for (Result& result : unclaimed_expectations(session_.expectations(), ops, check_names_)) {
-      session_.add_judged(std::move(result));
-    }
+    for (Result& result : session_.judge_unclaimed(ops)) session_.add(std::move(result));
   }
 
   void make_reproducer_folder() const {
@@ -169,6 +155,15 @@ class CheckCommand {
     if (error)
       throw UsageError(absl::StrCat("cannot make ", folder.string(), ": ", error.message()));
     require(check_writable(folder / "reproducer.cpp"));
+  }
+
+  // Writing would refuse them too, but only after the run.
+  void keep_reproducers_off_inputs() const {
+    for (const Target& target : targets_) {
+      for (const CaseRecord& record : target.records) {
+        require(check_unprotected(reproducer_case_file(arguments_->text("repro"), record.name)));
+      }
+    }
   }
 
   // After the run, when it is known what was expected, and so that a crash gets one too.
@@ -189,9 +184,12 @@ class CheckCommand {
         session_.out() << "Wrote " << printable(path) << '\n';
       }
       for (const Result& result : output.results) {
-        if (result.verdict == Verdict::Pass) continue;
-        session_.out() << printable("No reproducer for " + result.name + ": " + result.reason)
-                       << '\n';
+        if (result.check == kRefusedFile) {
+          session_.add_input_error(result.reason);
+        } else if (result.verdict != Verdict::Pass) {
+          session_.out() << printable("No reproducer for " + result.name + ": " + result.reason)
+                         << '\n';
+        }
       }
       return true;
     });
@@ -199,11 +197,12 @@ class CheckCommand {
 
   Result write_reproducer_of(const Case& test_case, const Result& result,
                              const ReproducerContext& context, Worker& worker) const {
-    const Check& check = **std::ranges::find(job_.checks, result.check, &Check::name);
-    for (const std::filesystem::path& path :
-         require(write_reproducer(arguments_->text("repro"), test_case, check, result, context))) {
-      worker.send(path.string());
+    const auto paths =
+        write_reproducer(arguments_->text("repro"), test_case, *check_of(result), result, context);
+    if (absl::IsAlreadyExists(paths.status())) {
+      return {.check = std::string(kRefusedFile), .reason = std::string(paths.status().message())};
     }
+    for (const std::filesystem::path& path : require(paths)) worker.send(path.string());
     return {};
   }
 
@@ -216,7 +215,6 @@ class CheckCommand {
   const Arguments* arguments_;
   Session session_;
   Job job_;
-  std::vector<std::string> check_names_;
   std::vector<Target> targets_;
 
   // The target whose results are arriving.

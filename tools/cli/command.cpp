@@ -16,7 +16,8 @@ std::vector<Command>& command_table() {
   return table;
 }
 
-[[noreturn]] void refuse(std::string_view flag, std::string_view wanted, std::string_view value) {
+[[noreturn]] void refuse_value(std::string_view flag, std::string_view wanted,
+                               std::string_view value) {
   throw UsageError(absl::StrCat("--", flag, " takes ", wanted, ", and not '", value, "'."));
 }
 
@@ -28,6 +29,13 @@ std::string Arguments::text(std::string_view flag, std::string fallback) const {
   const std::vector<std::string> values = all(flag);
   if (values.empty()) return fallback;
   return values.back();
+}
+
+void Arguments::refuse(std::initializer_list<std::string_view> idle_flags,
+                       std::string_view why) const {
+  for (const std::string_view flag : idle_flags) {
+    if (has(flag)) throw UsageError(absl::StrCat("--", flag, " has no effect ", why, "."));
+  }
 }
 
 std::vector<std::string> Arguments::all(std::string_view flag) const {
@@ -43,7 +51,7 @@ std::vector<std::string> Arguments::list(std::string_view flag) const {
       if (std::ranges::count(words, word) == 0) words.push_back(word);
     }
   }
-  if (has(flag) && words.empty()) refuse(flag, "names with commas between them", text(flag));
+  if (has(flag) && words.empty()) refuse_value(flag, "names with commas between them", text(flag));
   return words;
 }
 
@@ -52,10 +60,10 @@ int64_t Arguments::integer(std::string_view flag, int64_t fallback, int64_t min,
   if (!has(flag)) return fallback;
   int64_t value = 0;
   if (!absl::SimpleAtoi(text(flag), &value) || value < min || value > max) {
-    refuse(flag,
-           absl::StrCat("a whole number from ", min,
-                        max == INT64_MAX ? " up" : absl::StrCat(" to ", max)),
-           text(flag));
+    refuse_value(flag,
+                 absl::StrCat("a whole number from ", min,
+                              max == INT64_MAX ? " up" : absl::StrCat(" to ", max)),
+                 text(flag));
   }
   return value;
 }
@@ -64,7 +72,7 @@ double Arguments::number(std::string_view flag, double fallback) const {
   if (!has(flag)) return fallback;
   double value = 0;
   if (!absl::SimpleAtod(text(flag), &value) || !std::isfinite(value) || value < 0) {
-    refuse(flag, "a number from 0 up", text(flag));
+    refuse_value(flag, "a number from 0 up", text(flag));
   }
   return value;
 }

@@ -35,6 +35,7 @@ struct Operands {
   std::string help{};
   int min = 0;
   int max = -1;  // Negative for any number.
+  bool are_files = false;
 };
 
 // A parsed command line. A value of the wrong form throws `UsageError`.
@@ -44,6 +45,8 @@ struct Arguments {
 
   bool has(std::string_view flag) const;
   std::string text(std::string_view flag, std::string fallback = "") const;
+  // Throws if any of these was given: "--NAME has no effect <why>."
+  void refuse(std::initializer_list<std::string_view> idle_flags, std::string_view why) const;
   // Every value of a repeatable flag.
   std::vector<std::string> all(std::string_view flag) const;
   // The same, with each split at its commas.
@@ -66,6 +69,9 @@ struct Command {
   // name in `flags` takes a common one's place.
   bool runs_checks = false;
   std::function<int(const Arguments&)> run{};  // Returns the exit status.
+  // Writes the reports of a run that was interrupted before it had anything to say. Null for a
+  // command whose reports are those of a `Report`.
+  std::function<void(const Arguments&)> write_unfinished{};
 };
 
 // Returns true, so that it can initialize a static.

@@ -8,6 +8,7 @@
 #include <algorithm>
 
 #include "core/checks.h"
+#include "core/flag_readers.h"
 #include "core/text.h"
 #include "report/formats.h"
 
@@ -49,19 +50,21 @@ std::vector<Flag> judging_flags() {
 }
 
 std::vector<Flag> check_flags() {
-  std::vector<std::string> names;
-  for (const Check* check : all_checks()) names.push_back(check->name());
-  const Flag checks{"checks", "A,B", "Any of " + absl::StrJoin(names, ", "), /*repeatable=*/true};
+  const Flag checks{"checks", "A,B",
+                    absl::StrCat("Any of ", absl::StrJoin(check_names_in(kAllGroup), ", "),
+                                 ", or the groups ", kComplianceGroup, " and ", kAllGroup),
+                    /*repeatable=*/true};
   return in_group("Checks", std::vector{checks} + judging_flags());
 }
 
 std::vector<Flag> ci_flags() {
-  return in_group("Continuous integration",
-                  {
-                      {"shard", "I/N", "Run part I of N, counting from 1"},
-                      {"expect", "FILE", "Known failures. Repeatable", /*repeatable=*/true},
-                      {"write-expect", "FILE", "Write this run's failures as a file for --expect"},
-                  });
+  return in_group(
+      "Continuous integration",
+      {
+          {"shard", "I/N", "Run part I of N, counting from 1"},
+          {"expect", "FILE", "Known failures. Repeatable", /*repeatable=*/true},
+          {"write-expect", "FILE", "Bring a file for --expect up to date, or start one"},
+      });
 }
 
 std::vector<Flag> debugging_flags() {
@@ -122,10 +125,18 @@ uint64_t read_seed(const Arguments& arguments) {
 PoolOptions read_pool_options(const Arguments& arguments) {
   PoolOptions pool;
   pool.jobs = static_cast<int>(arguments.integer("jobs", available_cores(), 1, kMaxJobs));
-  if (arguments.has("trace")) pool.jobs = 1;  // Or the traces would interleave.
+  if (arguments.has("trace")) {
+    if (pool.jobs > 1) arguments.refuse({"jobs"}, "with --trace, which uses one worker");
+    pool.jobs = 1;  // Or the traces would interleave.
+  }
   pool.timeout_seconds = arguments.number("timeout", pool.timeout_seconds);
   pool.memory_mb = arguments.integer("memory", pool.memory_mb);
   pool.in_process = arguments.has("in-process") || arguments.has("break");
+  if (pool.in_process) {
+    arguments.refuse({"jobs", "timeout", "memory"},
+                     absl::StrCat("with ", arguments.has("break") ? "--break" : "--in-process",
+                                  ", which uses no workers"));
+  }
   pool.show_warnings = arguments.has("trace") || pool.in_process;
   return pool;
 }
@@ -170,10 +181,13 @@ std::string repeat_flag(const Arguments& arguments, const Flag& flag) {
   return words;
 }
 
-std::string repeat_verdict_flags(const Arguments& arguments) {
+std::string repeat_verdict_flags(const Arguments& arguments, const Check* check) {
   std::string words;
-  for (const Flag& flag : worker_flags() + judging_flags()) {
+  for (const Flag& flag : worker_flags()) {
     if (flag.name != "jobs") words += repeat_flag(arguments, flag);
+  }
+  for (const Flag& flag : judging_flags()) {
+    if (check != nullptr && reads_flag(*check, flag.name)) words += repeat_flag(arguments, flag);
   }
   return words;
 }

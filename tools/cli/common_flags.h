@@ -39,7 +39,9 @@ Shard read_shard(const Arguments& arguments);
 // " --flag value" for each time that it was given, quoted for a shell.
 std::string repeat_flag(const Arguments& arguments, const Flag& flag);
 
-// The flags of `add_common_flags` that a verdict depends on, as `repeat_flag` writes them.
-std::string repeat_verdict_flags(const Arguments& arguments);
+// The flags of `add_common_flags` that this check's verdicts depend on, as `repeat_flag` writes
+// them: --load, --seed, --strict, the check's own and so on. Not --checks. With no check, those
+// that the samples depend on.
+std::string repeat_verdict_flags(const Arguments& arguments, const Check* check);
 
 }  // namespace cct::cli

@@ -10,6 +10,7 @@
 #include "common_flags.h"
 #include "console.h"
 #include "core/text.h"
+#include "interruption.h"
 #include "report/files.h"
 #include "report_files.h"
 #include "run/formula_list.h"
@@ -53,10 +54,14 @@ Tally tally(const Coverage& coverage, const FormulaList& wanted, const Names& al
   return tally;
 }
 
-void write_json(const Tally& tally, std::ostream& out) {
+absl::Status write_json(const Arguments& arguments, const Tally& tally, bool complete) {
+  const auto held = hold_reports();
+  set_last_resort(nullptr);
+  if (!arguments.has("json")) return absl::OkStatus();
   const nlohmann::ordered_json json{
       {"format", kCoverageFormat},
       {"torch", torch_version()},
+      {"complete", complete},
       {"covered", tally.covered},
       {"missing", tally.missing},
       {"unreachable", tally.unreachable},
@@ -65,7 +70,9 @@ void write_json(const Tally& tally, std::ostream& out) {
         {"not_called", tally.composites_not_called},
         {"not_subjects", tally.composites_not_subjects}}},
   };
-  out << json.dump(2) << '\n';
+  const std::string path = arguments.text("json");
+  release_file(path);
+  return write_atomically(path, [&](std::ostream& out) { out << json.dump(2) << '\n'; });
 }
 
 void print_names(std::ostream& out, std::string_view heading, const Names& names) {
@@ -114,7 +121,6 @@ void print(std::ostream& out, const Coverage& coverage, const Tally& tally, bool
 int coverage(const Arguments& arguments) {
   if (!arguments.has("against")) throw UsageError("'cct coverage' needs --against FILE.");
   Console console(arguments);
-  const ReportFiles checked_paths(arguments);
   bool bad_input = false;
   const auto on_bad_input = [&](std::string_view error) {
     console.show_input_error(error);
@@ -133,12 +139,10 @@ int coverage(const Arguments& arguments) {
   const Expansion expansion = read_expansion(arguments);
   const Coverage measured = measure_coverage(select_targets(arguments, on_bad_input), expansion,
                                              read_pool_options(arguments));
+  exit_if_interrupted();  // Every formula that was not reached would count as missing.
   std::ranges::for_each(measured.input_errors, on_bad_input);
   const Tally result = tally(measured, wanted, allowed.operators);
-  if (arguments.has("json")) {
-    require(write_atomically(arguments.text("json"),
-                             [&](std::ostream& out) { write_json(result, out); }));
-  }
+  require(write_json(arguments, result, /*complete=*/true));
   for (const Result& accident : measured.accidents) console.show(accident);
   print(console.out(), measured, result, arguments.has("verbose"));
   if (bad_input) return kExitUsage;
@@ -163,6 +167,8 @@ const bool registered = register_command({
             dtypes_flag()} +
         worker_flags(),
     .run = coverage,
+    .write_unfinished =
+        [](const Arguments& arguments) { mention(write_json(arguments, {}, /*complete=*/false)); },
 });
 
 }  // namespace

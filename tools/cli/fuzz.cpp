@@ -15,7 +15,7 @@ namespace {
 
 // What decides the programs and their verdicts, so that only shards of one campaign merge.
 std::string selection_of(const Arguments& arguments) {
-  std::string flags = absl::StrCat("fuzz", repeat_flag(arguments, {"checks", "A,B"}));
+  std::string flags = absl::StrCat(kFuzzSelection, repeat_flag(arguments, {"checks", "A,B"}));
   for (const Flag& flag : fuzz_flags()) {
     if (flag.name != "out") flags += repeat_flag(arguments, flag);
   }
@@ -33,7 +33,7 @@ int fuzz_programs(const Arguments& arguments) {
                           .checks = session.checks(),
                           .context = {session.options(), arguments.all("load")},
                           .pool = read_fuzz_pool_options(arguments)};
-  session.report().selection = selection_of(arguments);
+  session.set_selection(selection_of(arguments));
 
   // Only a report needs every result, and a long campaign has millions.
   const bool verbose = arguments.has("verbose");
@@ -43,9 +43,9 @@ int fuzz_programs(const Arguments& arguments) {
                           const fuzz::Statistics& so_far) {
     for (auto& [result, is_new] : results) {
       if (is_new || verbose) {
-        session.add_judged(std::move(result));
+        session.add(std::move(result));
       } else if (keeps_all) {
-        session.report().results.push_back(std::move(result));
+        session.add_quietly(std::move(result));
       }
     }
     session.show_progress([&] { return so_far.progress(); });
@@ -65,13 +65,14 @@ struct ProgramFile {
 };
 
 // The checks are those of the command line, or else the one that the program was saved for.
-ProgramFile read_program_file(const std::string& path, const Arguments& arguments,
-                              const Session& session) {
-  ProgramFile file{.path = path, .text = require(read_text_file(path)), .checks = session.checks()};
+ProgramFile read_program_file(const std::string& path, const Arguments& arguments) {
+  ProgramFile file{.path = path, .text = require(read_text_file(path))};
   const absl::StatusOr<fuzz::Provenance> provenance = fuzz::decode_provenance(file.text);
   if (!provenance.ok()) require(with_context(path, provenance.status()));
   file.provenance = *provenance;
-  if (!arguments.has("checks") && !provenance->check.empty()) {
+  if (arguments.has("checks") || provenance->check.empty()) {
+    file.checks = require(find_checks(arguments.list("checks")));
+  } else {
     const auto checks = find_checks({provenance->check});
     if (!checks.ok()) require(with_context(path, checks.status()));
     file.checks = *checks;
@@ -79,14 +80,19 @@ ProgramFile read_program_file(const std::string& path, const Arguments& argument
   return file;
 }
 
+// The command line's settings go before the file's.
+Options options_of(const ProgramFile& file, Options options) {
+  options.settings.insert(file.provenance.settings.begin(), file.provenance.settings.end());
+  return options;
+}
+
 // Sends a message only if the file is unreadable.
-void replay_file(const ProgramFile& file, Options options, Worker& worker) {
+void replay_file(const ProgramFile& file, const Options& options, Worker& worker) {
   const absl::StatusOr<fuzz::Program> program = fuzz::decode_program(file.text);
   if (!program.ok()) {
     worker.send(with_context(file.path, program.status()).message());
     return;
   }
-  options.settings.insert(file.provenance.settings.begin(), file.provenance.settings.end());
   const std::string name = fuzz::program_name(program->seed);
   for (const Check* check : file.checks) {
     worker.run({name, name, check->name()}, [&] {
@@ -98,19 +104,31 @@ void replay_file(const ProgramFile& file, Options options, Worker& worker) {
 }
 
 int replay_programs(const Arguments& arguments) {
-  Session session(arguments);
+  arguments.refuse({"programs", "seed", "seeds", "time", "stop-at-first", "nodes", "inputs",
+                    "dtypes", "ops", "exclude", "weight"},
+                   "with --replay, which generates no program");
+  arguments.refuse({"out", "ignore", "show-known", "expect"},
+                   "with --replay, which shows every failure and saves none");
   std::vector<ProgramFile> files;
-  for (const std::string& path : arguments.all("replay"))
-    files.push_back(read_program_file(path, arguments, session));
-  session.report().selection = selection_of(arguments);
+  std::vector<std::string> saved_checks;
+  for (const std::string& path : arguments.all("replay")) {
+    files.push_back(read_program_file(path, arguments));
+    for (const Check* check : files.back().checks) saved_checks.push_back(check->name());
+  }
+  Session session(arguments, saved_checks, Session::Validation::ByCommand);
+  for (const ProgramFile& file : files) {
+    session.validate(file.checks, options_of(file, session.options()));
+  }
+  session.set_selection(selection_of(arguments));
   session.run(
       files.size(),
       [&](size_t unit, Worker& worker) {
-        if (session.in_shard(unit)) replay_file(files[unit], session.options(), worker);
+        if (!session.in_shard(unit)) return;
+        replay_file(files[unit], options_of(files[unit], session.options()), worker);
       },
-      [&](UnitOutput& output) {
+      [&](UnitOutput output) {
         for (std::string& error : output.messages) session.add_input_error(std::move(error));
-        return true;
+        for (Result& result : output.results) session.add(std::move(result));
       });
   return session.finish();
 }

@@ -151,9 +151,15 @@ fuzz::Plan read_plan(const Arguments& arguments) {
 }
 
 fuzz::TriageOptions read_triage_options(const Arguments& arguments, const Session& session) {
-  fuzz::TriageOptions options{.ignored = arguments.all("ignore"),
-                              .directory = arguments.text("out", std::string(kDirectory)),
-                              .rerun_flags = session.rerun_flags()};
+  fuzz::TriageOptions options{.known = fuzz::KnownFailures(session.options()),
+                              .ignored = arguments.all("ignore"),
+                              .directory = arguments.text("out", std::string(kDirectory))};
+  Arguments of_a_replay = arguments;
+  of_a_replay.flags.erase("seed");  // A program file has its own.
+  options.rerun_flags.emplace(fuzz::kGeneration, repeat_verdict_flags(of_a_replay, nullptr));
+  for (const Check* check : session.checks()) {
+    options.rerun_flags.emplace(check->name(), repeat_verdict_flags(of_a_replay, check));
+  }
   std::error_code error;
   std::filesystem::path nearest = std::filesystem::absolute(options.directory, error);
   while (nearest.has_relative_path() && !std::filesystem::exists(nearest, error))

@@ -6,6 +6,9 @@
 // The flags of `cct fuzz`, and what they mean. Bad values throw `UsageError`.
 namespace cct::cli {
 
+// How the `selection` of the fuzzer's reports starts.
+inline constexpr std::string_view kFuzzSelection = "fuzz";
+
 std::vector<Flag> fuzz_flags();
 
 fuzz::GeneratorOptions read_generator_options(const Arguments& arguments);

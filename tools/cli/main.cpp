@@ -10,8 +10,10 @@
 #include "command.h"
 #include "common_flags.h"
 #include "core/text.h"
+#include "interruption.h"
 #include "parser.h"
 #include "report/text.h"
+#include "report_files.h"
 #include "run/libraries.h"
 
 namespace cct::cli {
@@ -35,18 +37,6 @@ Command find_command(const std::string& name) {
     names.push_back(command.name);
   }
   throw UsageError(absl::StrCat("there is no command '", name, "'.", did_you_mean(name, names)));
-}
-
-// Before the rest is parsed, since a library may add checks that have flags.
-void load_libraries(const Words& words) {
-  constexpr std::string_view kJoined = "--load=";
-  for (size_t i = 0; i < words.size() && words[i] != "--"; ++i) {
-    if (words[i] == "--load" && i + 1 < words.size()) {
-      require(load_library(words[++i], std::cerr));
-    } else if (words[i].starts_with(kJoined)) {
-      require(load_library(words[i].substr(kJoined.size()), std::cerr));
-    }
-  }
 }
 
 void add_implied_values(const Command& command, Words& words) {
@@ -83,6 +73,9 @@ void check_values(const Command& command, const Arguments& arguments) {
       }
     }
   }
+}
+
+void check_operands(const Command& command, const Arguments& arguments) {
   const Operands& wanted = command.operands;
   const auto count = std::ssize(arguments.operands);
   if (count < wanted.min) {
@@ -92,6 +85,23 @@ void check_values(const Command& command, const Arguments& arguments) {
     throw UsageError(
         absl::StrCat("'cct ", command.name, "' did not expect '", arguments.operands[max], "'."));
   }
+}
+
+// A library may add checks that have flags, so the rest can be parsed only once it is loaded. But
+// it may also print, or take long, so the reports are seen to first.
+void load_libraries(Command command, Words words) {
+  if (command.runs_checks) add_common_flags(command.flags);
+  std::erase_if(words, [](const std::string& word) { return word == "--help" || word == "-h"; });
+  const Arguments arguments = parse(command, words).value_or(Arguments{});
+  check_values(command, arguments);
+  claim_files(command, arguments);
+  if (command.write_unfinished) {
+    set_last_resort([write = command.write_unfinished, arguments] { write(arguments); });
+  } else {
+    set_last_resort(
+        [arguments, report = blank_report(arguments)] { write_reports(arguments, report); });
+  }
+  for (const std::string& path : arguments.all("load")) require(load_library(path, std::cerr));
 }
 
 int dispatch(Words words) {
@@ -110,15 +120,16 @@ int dispatch(Words words) {
   }
   Command command = find_command(words[0]);
   words.erase(words.begin());
-  if (command.runs_checks || std::ranges::count(command.flags, "load", &Flag::name) > 0) {
-    load_libraries(words);
-  }
-  if (command.runs_checks) add_common_flags(command.flags);
   add_implied_values(command, words);
+  load_libraries(command, words);
+  if (command.runs_checks) add_common_flags(command.flags);
   std::optional<Arguments> arguments = parse(command, words);
   if (!arguments) return kExitClean;
   refuse_unknown_flags(command, *arguments);
   check_values(command, *arguments);
+  check_operands(command, *arguments);
+  claim_files(command, *arguments);
+  exit_if_interrupted();
   return command.run(*arguments);
 }
 
@@ -126,15 +137,18 @@ int dispatch(Words words) {
 }  // namespace cct::cli
 
 int main(int argc, char** argv) {
+  cct::cli::watch_for_interruptions();
   int status = cct::cli::kExitUsage;
   try {
     status = cct::cli::dispatch({argv + 1, argv + argc});
   } catch (const std::exception& error) {
+    cct::cli::exit_if_interrupted();  // Work that was cut short says nothing of the input.
     std::cerr << "cct: " << cct::printable(cct::message_of(error)) << '\n';
   }
   if (!std::cout.flush() || std::fflush(nullptr) != 0) {
     std::cerr << "cct: cannot write to standard output.\n";
     status = cct::cli::kExitUsage;
   }
+  cct::cli::exit_if_interrupted();
   _exit(status);  // Unregistering LibTorch's operators would take longer than many a run.
 }

@@ -3,6 +3,7 @@
 #include "command.h"
 #include "common_flags.h"
 #include "console.h"
+#include "fuzz_flags.h"
 #include "report/json.h"
 #include "report_files.h"
 
@@ -11,14 +12,21 @@ namespace {
 
 int merge(const Arguments& arguments) {
   Console console(arguments);
-  const ReportFiles files(arguments);
+  // The shards may have had libraries loaded, whose names are unknown here.
+  std::optional<ExpectationUpdate> update =
+      open_expectation_update(arguments, {}, UnknownNames::Keep);
   std::vector<ShardReport> shards;
   shards.reserve(arguments.operands.size());
   for (const std::string& path : arguments.operands) {
     shards.push_back({.path = path, .report = require(read_report(path))});
   }
-  const Report report = require(merge_reports(std::move(shards)));
-  const bool written = files.write(report);
+  Report report = require(merge_reports(std::move(shards)));
+  if (report.selection.starts_with(kFuzzSelection)) {
+    arguments.refuse({"write-expect"}, "on a report of 'cct fuzz'");
+  }
+  if (update) update->learn_judged(report.results);
+  if (InterruptScope::signal() != 0) report.complete = false;
+  const bool written = write_reports(arguments, report, update);
   for (const std::string& error : report.input_errors) console.show_input_error(error);
   for (const Result& result : report.results) console.show(result);
   console.show_summary(report);
@@ -28,11 +36,11 @@ int merge(const Arguments& arguments) {
 const bool registered = register_command({
     .name = "merge",
     .summary = "Join the JSON reports of a run's shards",
-    .operands = {.name = "REPORT", .help = "a file that --json wrote", .min = 1},
-    .flags =
-        std::vector<Flag>{{"verbose", "", "Print every result, and not only failures"},
-                          {"write-expect", "FILE", "Write the failures as a file for --expect"}} +
-        report_flags(),
+    .operands = {.name = "REPORT", .help = "a file that --json wrote", .min = 1, .are_files = true},
+    .flags = std::vector<Flag>{{"verbose", "", "Print every result, and not only failures"},
+                               {"write-expect", "FILE",
+                                "Bring a file for --expect up to date, or start one"}} +
+             report_flags(),
     .run = merge,
 });
 

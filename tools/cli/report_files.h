@@ -1,25 +1,35 @@
 #pragma once
 
+#include <optional>
+
 #include "command.h"
 #include "report/report.h"
+#include "run/expectations_update.h"
 
+// The files that a command line names, and the reports among them.
 namespace cct::cli {
 
 // Whether a report goes to standard output, which then has room for nothing else.
 bool reports_to_standard_output(const Arguments& arguments);
 
-// The report files that the command line asks for.
-class ReportFiles {
- public:
-  // Refuses a path that cannot be written, or that another flag names too.
-  explicit ReportFiles(const Arguments& arguments);
+// Keeps every output of the process off the command's inputs and off its reports, and what anything
+// prints out of a report on standard output. Refuses a report that cannot be written.
+void claim_files(const Command& command, const Arguments& arguments);
 
-  // Writes all that it can, and returns whether that was all of them.
-  bool write(const Report& report) const;
+// The report of a run with these flags, before it has done anything.
+Report blank_report(const Arguments& arguments);
 
- private:
-  const Arguments* arguments_;
-};
+// Nothing without --write-expect.
+std::optional<ExpectationUpdate> open_expectation_update(
+    const Arguments& arguments, ExpectationList given, UnknownNames unknown = UnknownNames::Refuse);
+
+// Writes all that it can, and returns whether that was all that it should. The expectations are
+// left alone unless the run was complete, and read all of its input.
+bool write_reports(const Arguments& arguments, const Report& report,
+                   const std::optional<ExpectationUpdate>& update = std::nullopt);
+
+// Says what is wrong, if anything is. Returns `status.ok()`.
+bool mention(const absl::Status& status);
 
 int exit_status(const Report& report);
 

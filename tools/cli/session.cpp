@@ -9,19 +9,60 @@
 #include "common_flags.h"
 #include "console.h"
 #include "core/checks.h"
-#include "core/settings.h"
-#include "core/text.h"
+#include "core/flag_readers.h"
+#include "interruption.h"
 #include "report_files.h"
+#include "run/unchecked.h"
 
 namespace cct::cli {
-namespace {
 
-constexpr int kExitSignalled = 128;  // Plus the signal, as shells have it.
+struct Session::State {
+  explicit State(Arguments given) : arguments(std::move(given)), console(arguments) {}
+
+  Arguments arguments;
+  Console console;
+  Options options = read_options(arguments);
+  PoolOptions pool = read_pool_options(arguments);
+  std::vector<const Check*> checks;
+  std::vector<Expectation> expectations;
+  std::optional<ExpectationUpdate> update;
+  Report report = blank_report(arguments);  // Changed only under `hold_reports`.
+};
+
+Session::Session(const Arguments& arguments, const std::vector<std::string>& default_checks,
+                 Validation validation)
+    : state_(std::make_shared<State>(arguments)) {
+  set_last_resort([state = state_] { write_reports(state->arguments, state->report); });
+  Options& options = state_->options;
+  if (options.checks.empty()) options.checks = default_checks;
+  state_->checks = require(find_checks(options.checks));
+  if (arguments.has("trace")) options.trace = &(out() << std::unitbuf);
+  refuse_idle_flags(options, state_->checks, "--");
+
+  ExpectationList list = read_expectation_files(arguments.all("expect"));
+  if (list.lines.empty() && !list.errors.empty()) {
+    std::for_each(list.errors.begin(), list.errors.end() - 1,
+                  [&](const std::string& error) { add_input_error(error); });
+    throw UsageError(list.errors.back());
+  }
+  for (const std::string& error : list.errors) add_input_error(error);
+  state_->expectations = list.lines;
+  state_->update = open_expectation_update(arguments, std::move(list));
+  if (validation == Validation::BySession) validate(state_->checks, options);
+}
+
+Session::~Session() = default;
+
+const Options& Session::options() const { return state_->options; }
+const PoolOptions& Session::pool_options() const { return state_->pool; }
+const std::vector<const Check*>& Session::checks() const { return state_->checks; }
+const std::vector<Expectation>& Session::expectations() const { return state_->expectations; }
+std::ostream& Session::out() { return state_->console.out(); }
 
 // In a worker, since asking after a device may start a runtime that does not survive a fork.
-void validate(const std::vector<const Check*>& checks, const Options& options, PoolOptions pool) {
-  pool = {.timeout_seconds = std::max(pool.timeout_seconds, PoolOptions{}.timeout_seconds)};
-  const UnitOutput output = run_isolated(pool, [&](Worker& worker) {
+void Session::validate(const std::vector<const Check*>& checks, const Options& options) const {
+  const double seconds = std::max(state_->pool.timeout_seconds, PoolOptions{}.timeout_seconds);
+  const UnitOutput output = run_isolated({.timeout_seconds = seconds}, [&](Worker& worker) {
     for (const Check* check : checks) {
       worker.preparing({.check = check->name()});
       check->validate(options);
@@ -32,84 +73,54 @@ void validate(const std::vector<const Check*>& checks, const Options& options, P
   throw UsageError(absl::StrCat("the check '", refusal.check, "' cannot run: ", refusal.reason));
 }
 
-}  // namespace
-
-struct Session::State {
-  explicit State(Arguments given)
-      : arguments(std::move(given)), console(arguments), files(arguments) {}
-
-  InterruptScope interrupts;
-  Arguments arguments;
-  Console console;
-  ReportFiles files;
-  Options options = read_options(arguments);
-  PoolOptions pool = read_pool_options(arguments);
-  std::vector<const Check*> checks;
-  std::vector<Expectation> expectations;
-  Report report{.torch = torch_version(), .seed = options.seed, .shard = read_shard(arguments)};
-};
-
-Session::Session(const Arguments& arguments, const std::vector<std::string>& default_checks)
-    : state_(std::make_unique<State>(arguments)) {
-  Options& options = state_->options;
-  if (options.checks.empty()) options.checks = default_checks;
-  state_->checks = require(find_checks(options.checks));
-  if (arguments.has("trace")) options.trace = &(out() << std::unitbuf);
-
-  if (arguments.has("expect")) {
-    ExpectationList list = read_expectation_files(arguments.all("expect"));
-    if (list.lines.empty() && !list.errors.empty()) {
-      std::for_each(list.errors.begin(), list.errors.end() - 1,
-                    [&](const std::string& error) { add_input_error(error); });
-      throw UsageError(list.errors.back());
-    }
-    for (std::string& error : list.errors) add_input_error(std::move(error));
-    state_->expectations = std::move(list.lines);
-  }
-  validate(state_->checks, options, state_->pool);
+void Session::set_selection(std::string selection) {
+  const auto held = hold_reports();
+  state_->report.selection = std::move(selection);
 }
-
-Session::~Session() = default;
-
-const Options& Session::options() const { return state_->options; }
-const PoolOptions& Session::pool_options() const { return state_->pool; }
-const std::vector<const Check*>& Session::checks() const { return state_->checks; }
-const std::vector<Expectation>& Session::expectations() const { return state_->expectations; }
-Report& Session::report() { return state_->report; }
-std::ostream& Session::out() { return state_->console.out(); }
 
 bool Session::in_shard(size_t number) const {
   const Shard& shard = state_->report.shard;
   return std::cmp_equal(number % shard.count, shard.index - 1);
 }
 
-std::string Session::rerun_flags() const { return repeat_verdict_flags(state_->arguments); }
-
 void Session::run(size_t count, WorkerPool::Work work,
-                  const std::function<bool(UnitOutput&)>& inspect) {
-  WorkerPool pool(state_->pool, std::move(work));
-  const bool complete = pool.run(0, count, [&](UnitOutput output) {
-    const bool go_on = !inspect || inspect(output);
-    for (Result& result : output.results) add(std::move(result));
-    state_->console.show_progress(output.unit + 1, count);
-    return go_on;
+                  const std::function<void(UnitOutput)>& receive) {
+  WorkerPool(state_->pool, std::move(work)).run(0, count, [&](UnitOutput output) {
+    const size_t done = output.unit + 1;
+    receive(std::move(output));
+    state_->console.show_progress(done, count);
+    return true;
   });
-  if (!complete) state_->report.complete = false;
+}
+
+std::vector<Result> Session::judge(const std::string& op, const OpInfo* entry, bool whole,
+                                   std::vector<Result> results) {
+  // An interruption may have kept the conclusive results from coming.
+  const bool finished = InterruptScope::signal() == 0;
+  for (const Check* check : checks()) {
+    if (finished) add_if_unchecked(op, entry, *check, options(), results);
+  }
+  ExpectationScope scope = scope_of(op, entry, checks(), options());
+  scope.whole = scope.whole && whole && finished;
+  if (state_->update) state_->update->learn(scope, results);
+  apply_expectations(scope, expectations(), results);
+  return results;
+}
+
+std::vector<Result> Session::judge_unclaimed(const std::vector<std::string>& ops) {
+  const ExpectationScope scope = scope_of("", nullptr, checks(), options());
+  if (!scope.whole || InterruptScope::signal() != 0) return {};
+  if (state_->update) state_->update->learn_unclaimed(ops, scope.checks);
+  return unclaimed_expectations(expectations(), ops, scope.checks);
 }
 
 void Session::add(Result result) {
-  const ExpectationScope scope{.op = result.op,
-                               .checks = {result.check},
-                               .whole = false,
-                               .device = device_type_of(options())};
-  std::vector<Result> results;
-  results.push_back(std::move(result));
-  apply_expectations(scope, state_->expectations, results);
-  for (Result& judged : results) add_judged(std::move(judged));
+  state_->console.show(result);
+  add_quietly(std::move(result));
 }
 
-void Session::add_judged(Result result) {
-  state_->console.show(result);
+void Session::add_quietly(Result result) {
+  const auto held = hold_reports();
   state_->report.results.push_back(std::move(result));
 }
 
@@ -117,6 +128,7 @@ void Session::add_input_error(std::string error) {
   std::vector<std::string>& errors = state_->report.input_errors;
   if (!errors.empty() && errors.back() == error) return;
   state_->console.show_input_error(error);
+  const auto held = hold_reports();
   errors.push_back(std::move(error));
 }
 
@@ -126,16 +138,16 @@ void Session::show_progress(const std::function<std::string()>& describe) {
 
 int Session::finish(std::string_view summary) {
   Report& report = state_->report;
-  const int signal = InterruptScope::signal();
-  if (signal != 0) report.complete = false;
+  auto held = hold_reports();
+  report.complete = InterruptScope::signal() == 0;
   // The files first: a closed pipe may end the process as it prints.
-  const bool written = state_->files.write(report);
+  const bool written = write_reports(state_->arguments, report, state_->update);
+  held.unlock();
   if (summary.empty()) {
     state_->console.show_summary(report);
   } else {
     out() << summary << std::flush;
   }
-  if (signal != 0) return kExitSignalled + signal;
   return written ? exit_status(report) : kExitUsage;
 }
 

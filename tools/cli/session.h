@@ -18,13 +18,17 @@ namespace cct::cli {
 // reports. Libraries given to --load are loaded before a command starts.
 //
 //   Session session(arguments, {"compiled"});
-//   session.run(count, [&](size_t unit, Worker& worker) { worker.run(...); });
+//   session.run(count, [&](size_t unit, Worker& worker) { worker.run(...); }, receive);
 //   return session.finish();
 class Session {
  public:
-  // Reads the common flags and --expect, refuses unwritable report paths and has each check
-  // validate the options. Throws `UsageError`. No `default_checks` means the default four.
-  explicit Session(const Arguments& arguments, const std::vector<std::string>& default_checks = {});
+  // Who has the checks validate their options. A command may have options of its own to add.
+  enum class Validation : uint8_t { BySession, ByCommand };
+
+  // Reads the common flags and the expectations, and refuses a flag that none of the checks reads.
+  // Throws `UsageError`. No `default_checks` means the usual ones.
+  explicit Session(const Arguments& arguments, const std::vector<std::string>& default_checks = {},
+                   Validation validation = Validation::BySession);
   Session(const Session&) = delete;
   Session& operator=(const Session&) = delete;
   ~Session();
@@ -33,28 +37,31 @@ class Session {
   const PoolOptions& pool_options() const;
   const std::vector<const Check*>& checks() const;
 
-  // The report so far. A command that shards sets its `selection`.
-  Report& report();
+  // Throws `UsageError` if one of the checks cannot run with these options.
+  void validate(const std::vector<const Check*>& checks, const Options& options) const;
+
+  // For a command that shards: see `Report::selection`.
+  void set_selection(std::string selection);
 
   // Whether --shard gives this machine the piece of work with this number.
   bool in_shard(size_t number) const;
 
-  // The flags, quoted and each with a space before it, that a `Finding::rerun` needs for the same
-  // verdict: --load, --seed, --strict, the checks' own and so on. Not --checks.
-  std::string rerun_flags() const;
+  // Runs units 0 to `count - 1` in workers, showing progress. `receive` gets their output in
+  // order.
+  void run(size_t count, WorkerPool::Work work, const std::function<void(UnitOutput)>& receive);
 
-  // Runs units 0 to `count - 1` in workers, showing progress, and adds their results. `inspect`
-  // sees each unit's output first, in order, and may change it, or return false to make it the
-  // last.
-  void run(size_t count, WorkerPool::Work work,
-           const std::function<bool(UnitOutput&)>& inspect = nullptr);
-
-  // Applies --expect to the result, prints it if it deserves that, and puts it in the report.
-  void add(Result result);
-
-  // For a command that applies expectations itself, to a whole operator at a time.
+  // Takes all the raw results of one operator, and says which checks left it `unchecked`. Returns
+  // them with the expectations applied, for `add`. `whole` is false if cases were left out.
+  std::vector<Result> judge(const std::string& op, const OpInfo* entry, bool whole,
+                            std::vector<Result> results);
+  // See `unclaimed_expectations`.
+  std::vector<Result> judge_unclaimed(const std::vector<std::string>& ops);
+  // For a command that applies them in its own way.
   const std::vector<Expectation>& expectations() const;
-  void add_judged(Result result);
+
+  // Prints the result if it deserves that, and puts it in the report.
+  void add(Result result);
+  void add_quietly(Result result);
 
   // Prints the error and puts it in the report, once. The run goes on, and exits with `kExitUsage`.
   void add_input_error(std::string error);
@@ -71,7 +78,7 @@ class Session {
 
  private:
   struct State;
-  std::unique_ptr<State> state_;
+  std::shared_ptr<State> state_;
 };
 
 }  // namespace cct::cli

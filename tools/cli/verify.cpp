@@ -61,9 +61,15 @@ struct Request {
 
 Request read_request(const Arguments& arguments) {
   Request request{.models = arguments.operands, .inputs_file = arguments.text("inputs")};
-  const bool names_candidate = arguments.has("compiler") || arguments.has("checks");
-  if (names_candidate == (request.models.size() == 2)) {
+  if (request.models.size() == 2) {
+    arguments.refuse({"compiler", "checks"},
+                     "with a CANDIDATE, which is what the reference is compared with");
+  } else if (!arguments.has("compiler") && !arguments.has("checks")) {
     throw UsageError("'cct verify' needs either a CANDIDATE, or --compiler or --checks.");
+  }
+  arguments.refuse({"shard"}, "on 'cct verify', which makes one comparison");
+  if (arguments.integer("jobs", 1, 1) > 1) {
+    arguments.refuse({"jobs"}, "on 'cct verify', which uses one worker");
   }
   if (arguments.has("inputs") == arguments.has("shape")) {
     throw UsageError("'cct verify' needs either --inputs, or a --shape for each input.");
@@ -109,19 +115,18 @@ void verify_in_worker(const Request& request, const Session& session, Worker& wo
 int verify_command(const Arguments& arguments) {
   const Request request = read_request(arguments);
   Session session(arguments, {"compiled"});
-  std::vector<std::string> unreadable;
-  const auto inspect = [&](UnitOutput& output) {
-    unreadable = output.messages;
-    // One result is all that there is to read, so what a pass left out is said too.
-    for (const Result& result : output.results) {
+  const auto receive = [&](UnitOutput output) {
+    if (!output.messages.empty()) throw UsageError(output.messages.front());
+    for (Result& result : session.judge(request.models.back(), /*entry=*/nullptr, /*whole=*/true,
+                                        std::move(output.results))) {
+      // One result is all that there is to read, so what a pass left out is said too.
       if (result.verdict == Verdict::Pass) session.out() << to_string(result) << '\n';
+      session.add(std::move(result));
     }
-    return true;
   };
   session.run(
       1, [&](size_t /*unit*/, Worker& worker) { verify_in_worker(request, session, worker); },
-      inspect);
-  if (!unreadable.empty()) throw UsageError(unreadable.front());
+      receive);
   return session.finish();
 }
 
@@ -132,7 +137,8 @@ const bool registered = register_command({
                  .help = "TorchScript modules (.pt) or AOTInductor packages (.pt2). With "
                          "--compiler or --checks, the reference alone",
                  .min = 1,
-                 .max = 2},
+                 .max = 2,
+                 .are_files = true},
     .flags = {{.name = "inputs",
                .value_name = "FILE",
                .help = "The arguments: a tensor, tuple or list from torch.save"},

@@ -36,6 +36,12 @@ Tensor twice(const Tensor& x) {
   return Twice<kMended>::apply(x);
 }
 
+// Under forward AD, LibTorch has a known fault at the same call.
+Tensor buffered(const Tensor& x) { return at::zeros(x.sizes(), x.options()).copy_(x); }
+
+// Sound, though its write meets that fault.
+Tensor exponential(const Tensor& x) { return (x * 0.5).exp_(); }
+
 Tensor aborts(const Tensor& x) {
   if (x.numel() >= 3) std::abort();
   return x + 1;
@@ -78,6 +84,10 @@ TORCH_LIBRARY(planted, library) {
   library.def("shift_mended(Tensor x) -> Tensor", shift_mended);
   library.def("twice(Tensor x) -> Tensor", twice<false>);
   library.def("twice_mended(Tensor x) -> Tensor", twice<true>);
+  library.def("buffered(Tensor x) -> Tensor", buffered);
+  library.def("exponential(Tensor x) -> Tensor", exponential);
+  library.def("peak(Tensor x) -> Tensor",
+              [](const Tensor& x) { return x + x.detach().sum().abs().item(); });
   library.def("aborts(Tensor x) -> Tensor", aborts);
   library.def("hangs(Tensor x) -> Tensor", hangs);
 }

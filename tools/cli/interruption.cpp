@@ -1,0 +1,68 @@
+#include "interruption.h"
+
+#include <unistd.h>
+
+#include <chrono>
+#include <csignal>
+#include <thread>
+
+#include "run/worker_pool.h"
+
+namespace cct::cli {
+namespace {
+
+constexpr int kExitSignalled = 128;  // Plus the signal, as shells have it.
+constexpr std::chrono::milliseconds kTick(100);
+constexpr std::chrono::seconds kGrace(2);
+
+std::function<void()>& last_resort() {
+  static std::function<void()> write_reports;
+  return write_reports;
+}
+
+void mask_interruptions(int how) {
+  sigset_t signals;
+  sigemptyset(&signals);
+  sigaddset(&signals, SIGINT);
+  sigaddset(&signals, SIGTERM);
+  pthread_sigmask(how, &signals, nullptr);
+}
+
+// This runs before the static initializers of LibTorch, which are most of a short run.
+void defer_interruptions() { mask_interruptions(SIG_BLOCK); }
+[[gnu::used,
+  gnu::section(".preinit_array")]] void (*const kBeforeLibraries)() = defer_interruptions;
+
+}  // namespace
+
+void watch_for_interruptions() {
+  static const InterruptScope scope;
+  // It holds no lock while it waits, so workers can still be forked.
+  std::thread([] {
+    while (InterruptScope::signal() == 0) std::this_thread::sleep_for(kTick);
+    std::this_thread::sleep_for(kGrace);
+    std::signal(SIGINT, SIG_DFL);  // Should even the reports be stuck, on a full pipe.
+    exit_if_interrupted();
+  }).detach();
+  mask_interruptions(SIG_UNBLOCK);
+}
+
+void set_last_resort(std::function<void()> write_reports) {
+  const auto held = hold_reports();
+  last_resort() = std::move(write_reports);
+}
+
+std::unique_lock<std::recursive_mutex> hold_reports() {
+  static std::recursive_mutex mutex;
+  return std::unique_lock(mutex);
+}
+
+void exit_if_interrupted() {
+  const int signal = InterruptScope::signal();
+  if (signal == 0) return;
+  const auto held = hold_reports();
+  if (const std::function<void()> write_reports = last_resort()) write_reports();
+  _exit(kExitSignalled + signal);
+}
+
+}  // namespace cct::cli
