@@ -10,6 +10,7 @@
 #include <link.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <csignal>
 #include <filesystem>
@@ -116,24 +117,47 @@ std::string explain(const std::string& error) {
   return absl::StrCat("it is not a shared library for this machine: ", error);
 }
 
-// The folders in which the library looks for those that it needs.
-std::vector<std::string> run_path(void* library) {
-  link_map* map = nullptr;
-  if (dlinfo(library, RTLD_DI_LINKMAP, static_cast<void*>(&map)) != 0) return {};
-  ElfW(Addr) strings = 0;
-  std::optional<size_t> offset;
-  for (const ElfW(Dyn)* entry = map->l_ld; entry->d_tag != DT_NULL; ++entry) {
-    if (entry->d_tag == DT_STRTAB) strings = entry->d_un.d_ptr;
-    if (entry->d_tag == DT_RUNPATH || entry->d_tag == DT_RPATH) offset = entry->d_un.d_val;
+// The value of an entry in a loaded library's dynamic section, or 0.
+ElfW(Addr) dynamic_value(const link_map& library, ElfW(Sxword) tag) {
+  for (const ElfW(Dyn)* entry = library.l_ld; entry->d_tag != DT_NULL; ++entry) {
+    if (entry->d_tag == tag) return entry->d_un.d_ptr;
   }
-  if (!offset || strings < map->l_addr) return {};  // Some loaders do not relocate the table.
-  // NOLINTNEXTLINE(performance-no-int-to-ptr)
-  return absl::StrSplit(reinterpret_cast<const char*>(strings + *offset), ':');
+  return 0;
+}
+
+template <class Element>
+const Element* dynamic_table(const link_map& library, ElfW(Sxword) tag) {
+  const ElfW(Addr) address = dynamic_value(library, tag);
+  if (address == 0 || address < library.l_addr) return nullptr;  // Some loaders do not relocate it.
+  return reinterpret_cast<const Element*>(address);  // NOLINT(performance-no-int-to-ptr)
+}
+
+// The folders in which the library looks for those that it needs.
+std::vector<std::string> run_path(const link_map& library) {
+  const char* strings = dynamic_table<char>(library, DT_STRTAB);
+  const size_t offset =
+      std::max(dynamic_value(library, DT_RUNPATH), dynamic_value(library, DT_RPATH));
+  if (strings == nullptr || offset == 0) return {};
+  return absl::StrSplit(strings + offset, ':');
+}
+
+// One that keeps to LibTorch's stable ABI needs only functions of C.
+bool needs_torchs_cpp(const link_map& library) {
+  const char* strings = dynamic_table<char>(library, DT_STRTAB);
+  const auto* symbols = dynamic_table<ElfW(Sym)>(library, DT_SYMTAB);
+  const auto* hash = dynamic_table<uint32_t>(library, DT_HASH);
+  if (hash == nullptr) hash = dynamic_table<uint32_t>(library, DT_GNU_HASH);
+  if (strings == nullptr || symbols == nullptr || hash == nullptr) return true;
+  // In either kind of table, the undefined symbols are among this many.
+  return std::any_of(symbols, symbols + hash[1], [&](const ElfW(Sym) & symbol) {
+    return symbol.st_shndx == SHN_UNDEF &&
+           matches_any("_ZN3c10*,_ZNK3c10*,_ZN2at*,_ZNK2at*,_ZN5torch*", strings + symbol.st_name);
+  });
 }
 
 // "2.8" for the LibTorch on the library's run path, which it does not get, since ours is loaded.
 // Empty if that cannot be told.
-std::string linked_torch_version(void* library) {
+std::string linked_torch_version(const link_map& library) {
   for (const std::string& folder : run_path(library)) {
     std::error_code error;
     if (!std::filesystem::exists(folder + "/libc10.so", error)) continue;
@@ -159,7 +183,7 @@ void* open_library(const std::string& path) noexcept {
 
 }  // namespace
 
-absl::Status load_library(const std::string& path, std::ostream& warnings) {
+absl::Status load_library(const std::string& path) {
   const auto refuse = [&](std::string_view cause) {
     return absl::InvalidArgumentError(absl::StrCat("cannot load ", path, ": ", cause));
   };
@@ -175,11 +199,13 @@ absl::Status load_library(const std::string& path, std::ostream& warnings) {
     const LoadingScope scope(path);
     void* library = open_library(std::filesystem::absolute(path));
     if (library == nullptr) return refuse(explain(dlerror()));
-    // Only a warning, since a library that keeps to the stable ABI works with later versions.
-    const std::string version = linked_torch_version(library);
-    if (!version.empty() && !torch_version_within(version, version)) {
-      warnings << "cct: warning: " << path << " was built against LibTorch " << version
-               << ", so its verdicts may be wrong. " << rebuild_advice() << '\n';
+    link_map* map = nullptr;
+    if (dlinfo(library, RTLD_DI_LINKMAP, static_cast<void*>(&map)) != 0) return refuse(dlerror());
+    const std::string version = linked_torch_version(*map);
+    if (!version.empty() && !torch_version_within(version, version) && needs_torchs_cpp(*map)) {
+      return refuse(absl::StrCat("it was built against LibTorch ", version,
+                                 ", whose C++ types may be laid out otherwise. ",
+                                 rebuild_advice()));
     }
   }
   for (const c10::OperatorName& name : dispatcher.getAllOpNames()) {

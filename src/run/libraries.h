@@ -2,7 +2,6 @@
 
 #include <absl/status/status.h>
 
-#include <iosfwd>
 #include <set>
 #include <string>
 
@@ -11,7 +10,7 @@ namespace cct {
 // Loads a shared library for good, and so its operators, entries and checks. An error says what is
 // wrong in the user's terms. A library that throws or crashes as it loads cannot be undone: that
 // ends the process with a message and status 2.
-absl::Status load_library(const std::string& path, std::ostream& warnings);
+absl::Status load_library(const std::string& path);
 
 // The operators that `load_library` has added.
 const std::set<std::string>& loaded_operators();

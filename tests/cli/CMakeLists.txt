@@ -10,15 +10,20 @@ foreach(name planted foreign clashing unruly)
   add_dependencies(cli_test cli_${name})
 endforeach()
 
-# A library whose run path leads to what looks like LibTorch 1.13.
+# Libraries whose run path leads to what looks like LibTorch 1.13. One needs none of its C++.
 set(old_torch ${CMAKE_CURRENT_BINARY_DIR}/old_torch)
 file(CONFIGURE OUTPUT ${old_torch}/lib/libc10.so CONTENT "")
 file(CONFIGURE OUTPUT ${old_torch}/include/torch/csrc/api/include/torch/version.h
      CONTENT "#define TORCH_VERSION_MAJOR 1\n#define TORCH_VERSION_MINOR 13\n")
-file(CONFIGURE OUTPUT old.cpp CONTENT "")
-add_library(cli_old SHARED ${CMAKE_CURRENT_BINARY_DIR}/old.cpp)
-set_target_properties(cli_old PROPERTIES BUILD_RPATH ${old_torch}/lib)
-add_dependencies(cli_test cli_old)
+file(CONFIGURE OUTPUT old.cpp CONTENT "#include <string>
+namespace c10 { std::string demangle(const char*); }
+std::string name() { return c10::demangle(\"i\"); }\n")
+file(CONFIGURE OUTPUT stable.cpp CONTENT "")
+foreach(name old stable)
+  add_library(cli_${name} SHARED ${CMAKE_CURRENT_BINARY_DIR}/${name}.cpp)
+  set_target_properties(cli_${name} PROPERTIES BUILD_RPATH ${old_torch}/lib)
+  add_dependencies(cli_test cli_${name})
+endforeach()
 
 cct_add_tests(cli_loaded_operators LOAD cli_planted PATTERNS guessed::square LABELS unit)
 

@@ -17,10 +17,14 @@ TEST_F(Cli, HelpAndVersionSucceed) {
   }
 }
 
-TEST_F(Cli, WarnsOfALibraryThatWasLinkedToAnotherLibTorch) {
-  EXPECT_THAT(run("cct list --load old.so aten::sin").err,
-              HasSubstr("built against LibTorch 1.13"));
-  EXPECT_EQ(run("cct list --load planted.so aten::sin").err, "");
+TEST_F(Cli, RefusesALibraryOfAnotherLibTorchUnlessItKeepsToTheStableAbi) {
+  const Outcome old = run("cct list --load old.so aten::sin");
+  EXPECT_EQ(old.status, 2);
+  EXPECT_THAT(old.err, HasSubstr("built against LibTorch 1.13"));
+  std::filesystem::create_symlink(CCT_FIXTURES "/libcli_stable.so", path("stable.so"));
+  const Outcome sound = run("cct list --load stable.so --load planted.so aten::sin");
+  EXPECT_EQ(sound.status, 0);
+  EXPECT_EQ(sound.err, "");
 }
 
 TEST_F(Cli, BadUsageIsRefusedBeforeAnythingRuns) {

@@ -101,7 +101,7 @@ void load_libraries(Command command, Words words) {
     set_last_resort(
         [arguments, report = blank_report(arguments)] { write_reports(arguments, report); });
   }
-  for (const std::string& path : arguments.all("load")) require(load_library(path, std::cerr));
+  for (const std::string& path : arguments.all("load")) require(load_library(path));
 }
 
 int dispatch(Words words) {
