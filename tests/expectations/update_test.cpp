@@ -74,9 +74,10 @@ TEST_F(Update, KeepsEachLineThatTheRunCouldNotJudge) {
 }
 
 TEST_F(Update, KeepsTheLinesThatItDraftedOnAnotherDeviceOrCompiler) {
-  for (const auto& [check, flag] : {std::pair("device", "device"), {"compiled", "compiler"}}) {
-    const auto on = [&](const char* value) {
-      return Options{.checks = {check}, .settings = {{flag, value}}};
+  for (const std::string check : {"device", "compiled"}) {
+    const std::string flag = check == "device" ? "device" : "compiler";
+    const auto on = [&](const char* name) {
+      return Options{.checks = {check}, .settings = {{flag, name}}};
     };
     const std::string text = updated("", on("one"), {result("a", Verdict::Violation, check)});
     EXPECT_EQ(updated(text, on("other"), {result("a", Verdict::Pass, check)}), text);
