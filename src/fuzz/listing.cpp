@@ -5,51 +5,17 @@
 #include <absl/strings/str_replace.h>
 
 #include <algorithm>
-#include <sstream>
 
-#include "compare/closeness.h"
 #include "core/operators.h"
 #include "core/text.h"
+#include "sample/describe.h"
 
 namespace cct::fuzz {
 namespace {
 
-constexpr int64_t kMaxValuesShown = 8;
-
-std::string values_text(const at::Tensor& tensor) {
-  const at::Tensor flat = as_doubles(tensor).flatten();
-  std::vector<std::string> values;
-  for (int64_t i = 0; i < std::min(flat.numel(), kMaxValuesShown); ++i) {
-    const c10::complex<double> value = flat[i].item().toComplexDouble();
-    values.push_back(!flat.is_complex() ? absl::StrCat(value.real())
-                                        : absl::StrCat(value.real(), value.imag() < 0 ? "" : "+",
-                                                       value.imag(), "i"));
-  }
-  if (flat.numel() > kMaxValuesShown) values.emplace_back("...");
-  return absl::StrJoin(values, ", ");
-}
-
 std::string leaf_text(const Program& program, size_t index) {
-  const at::Tensor& tensor = program.leaves[index].tensor;
-  std::string text =
-      absl::StrCat(value_name(program, {.index = index}), " = ", dtype_name(tensor.scalar_type()),
-                   "[", absl::StrJoin(tensor.sizes(), ", "), "] {", values_text(tensor), "}");
-  if (!tensor.is_contiguous())
-    absl::StrAppend(&text, ", strides [", absl::StrJoin(tensor.strides(), ", "), "]");
-  if (tensor.is_conj()) text += ", conjugate";
-  if (tensor.is_neg()) text += ", negative";
-  if (tensor.requires_grad()) text += ", requires grad";
-  return text;
-}
-
-std::string constant_text(const c10::IValue& value, const c10::Argument& parameter) {
-  if (value.isTensor()) return value.toTensor().defined() ? values_text(value.toTensor()) : "None";
-  if (value.isInt() && parameter.real_type()->str().starts_with("ScalarType")) {
-    return dtype_name(value.toScalarType());
-  }
-  std::ostringstream text;
-  text << value;
-  return text.str();
+  return absl::StrCat(value_name(program, {.index = index}), " = ",
+                      tensor_text(program.leaves[index].tensor));
 }
 
 std::string node_text(const Program& program, size_t index) {

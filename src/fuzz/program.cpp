@@ -83,6 +83,10 @@ class ProgramSubject : public Subject {
 
   std::string name() const override { return program_name(program_->seed); }
 
+  bool may_be_random() const override {
+    return std::ranges::any_of(program_->nodes, cct::may_be_random, &Node::op);
+  }
+
   std::string argument_name(size_t index) const override {
     for (size_t i = 0; i < program_->leaves.size(); ++i) {
       if (program_->leaves[i].is_input && index-- == 0) return value_name(*program_, {.index = i});

@@ -6,6 +6,7 @@
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_split.h>
 #include <c10/util/Type.h>
+#include <cct/registry.h>
 #include <dlfcn.h>
 #include <link.h>
 #include <unistd.h>
@@ -26,6 +27,11 @@ namespace {
 std::set<std::string>& added_operators() {
   static std::set<std::string> operators;
   return operators;
+}
+
+std::set<std::string>& added_entries() {
+  static std::set<std::string> entries;
+  return entries;
 }
 
 std::string rebuild_advice() {
@@ -195,6 +201,8 @@ absl::Status load_library(const std::string& path) {
   const std::vector<c10::OperatorName> names = dispatcher.getAllOpNames();
   const absl::flat_hash_set<c10::OperatorName, std::hash<c10::OperatorName>> before(names.begin(),
                                                                                     names.end());
+  const std::deque<OpInfo>& entries = Registry::global().entries();
+  const size_t entries_before = entries.size();
   {
     const LoadingScope scope(path);
     void* library = open_library(std::filesystem::absolute(path));
@@ -213,8 +221,11 @@ absl::Status load_library(const std::string& path) {
       added_operators().insert(c10::toString(name));
     }
   }
+  for (size_t i = entries_before; i < entries.size(); ++i) added_entries().insert(entries[i].name);
   return absl::OkStatus();
 }
+
+const std::set<std::string>& loaded_entries() { return added_entries(); }
 
 const std::set<std::string>& loaded_operators() { return added_operators(); }
 

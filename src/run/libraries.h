@@ -12,7 +12,8 @@ namespace cct {
 // ends the process with a message and status 2.
 absl::Status load_library(const std::string& path);
 
-// The operators that `load_library` has added.
+// The operators that `load_library` has added, and the registry entries.
 const std::set<std::string>& loaded_operators();
+const std::set<std::string>& loaded_entries();
 
 }  // namespace cct

@@ -50,12 +50,16 @@ class EntrySelector {
     std::vector<std::string> ops = ops_matching(pattern);
     if (!pattern.names_cases() || !ops.empty()) {
       if (ops.empty()) return no_op_matches(pattern);
-      take(ops);
-      for (const std::string& op : ops) targets_.at(op).whole = true;
+      add_whole(ops);
       return absl::OkStatus();
     }
     ops = ops_with_cases_like(pattern);
     return ops.empty() ? no_op_matches(pattern.head()) : add_cases(pattern, ops);
+  }
+
+  void add_whole(const std::vector<std::string>& ops) {
+    take(ops);
+    for (const std::string& op : ops) targets_.at(op).whole = true;
   }
 
   std::vector<Target> finish() && {
@@ -203,7 +207,9 @@ absl::StatusOr<std::vector<Target>> select_records(std::vector<CaseRecord> recor
 
 absl::StatusOr<std::vector<Target>> select_entries(const Registry& registry,
                                                    const RegistryQuery& query, PoolOptions pool) {
-  if (query.patterns.empty()) {
+  std::vector<std::string> users(query.users_operators.begin(), query.users_operators.end());
+  users.insert(users.end(), query.users_entries.begin(), query.users_entries.end());
+  if (query.patterns.empty() && users.empty()) {
     std::vector<Target> targets;
     for (const OpInfo& entry : registry.entries()) {
       targets.push_back({.op = entry.name, .entry = &entry});
@@ -216,9 +222,10 @@ absl::StatusOr<std::vector<Target>> select_entries(const Registry& registry,
   EntrySelector selector(registry, query, pool);
   for (const std::string& pattern : query.patterns) {
     absl::Status status = selector.add(Pattern(pattern));
-    if (InterruptScope::signal() != 0) return std::vector<Target>{};
-    if (!status.ok()) return status;
+    if (!status.ok() && InterruptScope::signal() == 0) return status;
   }
+  if (query.patterns.empty()) selector.add_whole(users);
+  if (InterruptScope::signal() != 0) return std::vector<Target>{};
   return std::move(selector).finish();
 }
 

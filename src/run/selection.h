@@ -15,11 +15,13 @@ absl::StatusOr<std::vector<Target>> select_records(std::vector<CaseRecord> recor
                                                    const std::vector<std::string>& patterns);
 
 struct RegistryQuery {
-  std::vector<std::string> patterns{};  // None means every entry.
+  std::vector<std::string> patterns{};
   Expansion expansion{};
   // Operators with no entry get guessed samples if they are among these, or if the pattern that
   // matches them matches no entry.
   std::set<std::string> users_operators{};
+  // No patterns means those and these, or every entry if the user has neither.
+  std::set<std::string> users_entries{};
   ShowProgress show_progress{};  // While samples are guessed.
 };
 

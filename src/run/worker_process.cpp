@@ -189,6 +189,7 @@ Result WorkerProcess::post_mortem(Limit limit) const {
   Finding finding{.rule = std::string(to_string(result.verdict))};
   std::string cause;
   if (limit == Limit::Time) {
+    result.seconds = options_.timeout_seconds;
     cause = absl::StrCat("was still running after ", options_.timeout_seconds, " s");
     finding.fix = "end the loop that the stack shows, or raise --timeout if the sample is slow.";
   } else if (limit == Limit::Memory) {

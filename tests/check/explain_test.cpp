@@ -1,9 +1,10 @@
 // What a finding says beyond its rule, and the options for debugging one.
+#include <torch/csrc/autograd/generated/variable_factories.h>
+
 #include <csignal>
 #include <sstream>
 
 #include "check/helpers.h"
-#include <torch/csrc/autograd/generated/variable_factories.h>
 
 namespace cct::test {
 namespace {

@@ -88,18 +88,20 @@ TEST_F(Cli, WrittenExpectationsExcuseTheSameRunUntilItIsMended) {
               Contains(Is("a", Verdict::UnexpectedPass)));
 }
 
-TEST_F(Cli, ANarrowedRunMayNotReplaceItsExpectations) {
+TEST_F(Cli, OneCauseIsPrintedOnceUnlessTheRunIsVerbose) {
   write("cases.jsonl", case_line("a", "item") + case_line("b", "item"));
-  check("--cases cases.jsonl --write-expect known.jsonl", 1);
-  EXPECT_EQ(
-      run("cct check --cases cases.jsonl a --expect known.jsonl --write-expect known.jsonl").status,
-      2);
-  check("--cases cases.jsonl --expect known.jsonl --write-expect known.jsonl", 0);
+  const auto blocks = [&](const std::string& flags) {
+    check("--cases cases.jsonl --checks operator,backward" + flags, 1);
+    const std::vector<std::string> lines = absl::StrSplit(last.out, '\n');
+    return std::ranges::count_if(lines, [](auto& line) { return line.starts_with("FAIL "); });
+  };
+  EXPECT_EQ(blocks(""), 1);
+  EXPECT_GE(blocks(" --verbose"), 4);
 }
 
 TEST_F(Cli, AnEntryThatThisLibTorchLacksIsCounted) {
   EXPECT_THAT(check("sound.future", 0),
-              AllOf(SizeIs(4), Each(Is("sound.future", Verdict::NotApplicable))));
+              AllOf(SizeIs(5), Each(Is("sound.future", Verdict::NotApplicable))));
 }
 
 TEST_F(Cli, AnOutVariantTakesNoGradientCheck) {
@@ -113,13 +115,13 @@ TEST_F(Cli, OperatorsWithNoEntryGetGuessedSamples) {
   const auto has = [](const char* op, Verdict verdict) {
     return Contains(AllOf(Field(&Result::op, op), HasVerdict(verdict)));
   };
-  EXPECT_THAT(results, AllOf(has("guessed::square", Verdict::Pass),
-                             has("guessed::fragile", Verdict::Violation),
-                             has("guessed::picky", Verdict::NotApplicable),
-                             Not(Contains(HasVerdict(Verdict::Crash)))));
+  EXPECT_THAT(
+      results,
+      AllOf(has("guessed::square", Verdict::Pass), has("guessed::fragile", Verdict::Violation),
+            has("guessed::fragile", Verdict::Crash), has("guessed::picky", Verdict::Unchecked)));
   EXPECT_THAT(last.out,
               AllOf(HasSubstr("wrong code"), testing::ContainsRegex(R"("op": ?"guessed::picky")")));
-  check("guessed::picky", 2);
+  check("guessed::picky", 1);
 }
 
 TEST_F(Cli, ABadCaseIsReportedOnceAndTheRestRun) {

@@ -1,5 +1,7 @@
 #include "compare/judge.h"
 
+#include <cct/verify.h>
+
 #include <limits>
 
 #include "compare/flags.h"

@@ -95,7 +95,8 @@ class CheckCommand {
         open_target_has_gaps_ = true;
         continue;
       }
-      if (result.check == kSamplesCheck) open_target_has_gaps_ = true;
+      // A guess that died leaves the others to run.
+      if (result.check == kSamplesCheck && !unit.target->is_guessed()) open_target_has_gaps_ = true;
       for (Finding& finding : result.findings) finding.rerun = rerun_command(result);
       open_results_.push_back(std::move(result));
     }
@@ -109,6 +110,7 @@ class CheckCommand {
     const bool has_gaps = std::exchange(open_target_has_gaps_, false);
     const bool whole = target->whole && !has_gaps && !arguments_->has("dtypes");
 
+    show_guessed_inputs(*target, job_.expansion.seed, session_.pool_options(), open_results_);
     Failures failures{.target = target};
     for (Result& result :
          session_.judge(target->op, target->entry, whole, std::exchange(open_results_, {}))) {

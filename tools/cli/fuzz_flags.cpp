@@ -194,6 +194,9 @@ fuzz::Catalog read_catalog(const Arguments& arguments, Session& session) {
   fuzz::Guesses guesses;
   if (!query.patterns.empty()) {
     for (Target& target : require(select_entries(registry, query, session.pool_options()))) {
+      show_guessed_inputs(target, query.expansion.seed, session.pool_options(),
+                          target.guessing_results);
+      for (Result& result : target.guessing_results) session.add(std::move(result));
       if (!target.guesses.empty()) {
         guesses[target.op] = std::move(target.guesses);
       } else if (target.is_guessed()) {

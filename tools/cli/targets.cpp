@@ -49,6 +49,7 @@ std::vector<Target> select_targets(const Arguments& arguments,
     const RegistryQuery query{.patterns = arguments.operands,
                               .expansion = read_expansion(arguments),
                               .users_operators = loaded_operators(),
+                              .users_entries = loaded_entries(),
                               .show_progress = show_progress};
     return require(select_entries(Registry::global(), query, read_pool_options(arguments)));
   }
