@@ -47,16 +47,13 @@ TEST(Bell, FirstDraftWritesIntoAPlainTensor) {
 }
 
 TEST(Bell, SecondDraftIsCompliantAndWrong) {
-  EXPECT_THAT(check_bell<Draft::WrongSign>({}), cct::IsCompliant());
-  const cct::Result result = check_bell<Draft::WrongSign>({.checks = {"gradcheck"}});
+  EXPECT_THAT(check_bell<Draft::WrongSign>({.checks = {"compliance"}}), cct::IsCompliant());
+  const cct::Result result = check_bell<Draft::WrongSign>({});
   std::cout << result << '\n';
   EXPECT_EQ(result.findings.at(0).fix, "the sign is wrong.");
 }
 
-TEST(Bell, FinalDraftPasses) {
-  EXPECT_THAT(check_bell<Draft::Final>({}), cct::IsCompliant());
-  EXPECT_THAT(check_bell<Draft::Final>({.checks = {"gradcheck"}}), cct::IsCompliant());
-}
+TEST(Bell, FinalDraftPasses) { EXPECT_THAT(check_bell<Draft::Final>({}), cct::IsCompliant()); }
 
 }  // namespace
 }  // namespace example

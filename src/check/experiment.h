@@ -23,7 +23,7 @@ struct Step {
 
 // Why an experiment cannot take its next step.
 struct Obstacle {
-  enum class Kind : uint8_t { NothingToDifferentiate, NoAutogradKernel };
+  enum class Kind : uint8_t { NothingToDifferentiate, NoSuchDerivative, NoAutogradKernel };
 
   Kind kind = Kind::NothingToDifferentiate;
   std::string reason{};

@@ -8,6 +8,7 @@
 #include <numeric>
 
 #include "check/experiment.h"
+#include "core/absence.h"
 #include "core/graph.h"
 #include "core/random.h"
 
@@ -93,6 +94,9 @@ class GradientExperiment final : public Experiment {
     if (outputs.empty()) {
       return Obstacle{.reason =
                           step == 1 ? "no output requires grad" : "no gradient requires grad"};
+    }
+    if (const std::optional<std::string> absence = absence_declared_behind(outputs)) {
+      return Obstacle{Obstacle::Kind::NoSuchDerivative, "no such derivative: " + *absence};
     }
     if (lacks_autograd_kernel(outputs))
       return Obstacle{Obstacle::Kind::NoAutogradKernel, planned.phase};

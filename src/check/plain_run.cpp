@@ -14,7 +14,7 @@ namespace cct {
 namespace {
 
 Result result_of(const Obstacle& obstacle) {
-  if (obstacle.kind == Obstacle::Kind::NothingToDifferentiate) {
+  if (obstacle.kind != Obstacle::Kind::NoAutogradKernel) {
     return verdict_because(Verdict::NotApplicable, obstacle.reason);
   }
   return {
@@ -131,7 +131,6 @@ std::optional<Result> PlainRun::run_first_time() {
   } catch (const std::exception& error) {
     return forward_throws(error);
   }
-  Tensors latest;
   for (size_t step = 0; step < experiment_->step_count(); ++step) {
     std::variant<Step, Obstacle> planned = experiment_->plan(step);
     if (const auto* obstacle = std::get_if<Obstacle>(&planned)) {
@@ -141,11 +140,10 @@ std::optional<Result> PlainRun::run_first_time() {
     const Step& next = steps_.emplace_back(std::get<Step>(std::move(planned)));
     leave_breadcrumb("plain " + next.phase);
     try {
-      latest = run_step(step, copy_slots(next.slots));
-      results_.push_back(snapshot(latest));
+      results_.push_back(snapshot(run_step(step, copy_slots(next.slots))));
     } catch (const std::exception& error) {
       const bool was_seen = dynamic_cast<const c10::Error*>(&error) != nullptr;
-      return failure_of(next.phase, error, was_seen ? witness.last_throw() : Violation{}, latest);
+      return failure_of(next.phase, error, was_seen ? witness.last_throw() : Violation{});
     }
     drew_random_numbers_ = drew_random_numbers_ || generator_.was_used();
   }
@@ -153,7 +151,7 @@ std::optional<Result> PlainRun::run_first_time() {
 }
 
 Result PlainRun::failure_of(const std::string& phase, const std::exception& error,
-                            const Violation& thrown, const Tensors& roots) {
+                            const Violation& thrown) {
   if (kind_ == ExperimentKind::Operator) return forward_throws(error);
   const bool is_forward = steps_.size() == 1;
   try {
@@ -168,8 +166,7 @@ Result PlainRun::failure_of(const std::string& phase, const std::exception& erro
     return verdict_because(Verdict::NotApplicable,
                            "no such derivative: the operator overwrites what its formula needs");
   }
-  if (is_forward ? forward_declares_no_derivative(error)
-                 : backward_declares_no_derivative(error, roots)) {
+  if (is_forward ? forward_declares_no_derivative(error) : backward_declares_no_derivative(error)) {
     return verdict_because(Verdict::NotApplicable, "no such derivative: " + message_of(error));
   }
   return derivative_throws(phase, error, thrown);

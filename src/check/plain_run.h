@@ -35,7 +35,7 @@ class PlainRun {
   const Tensors& results(size_t step) const { return results_.at(step); }
   bool drew_random_numbers() const { return drew_random_numbers_; }
 
-  // Why it stopped, if that was for want of anything to differentiate or of an autograd kernel.
+  // Why it stopped, unless that was an exception.
   const std::optional<Obstacle>& obstacle() const { return obstacle_; }
 
   // Runs a step from the same state of the generator every time.
@@ -52,8 +52,7 @@ class PlainRun {
 
  private:
   std::optional<Result> run_first_time();
-  Result failure_of(const std::string& phase, const std::exception& error, const Violation& thrown,
-                    const Tensors& roots);
+  Result failure_of(const std::string& phase, const std::exception& error, const Violation& thrown);
 
   ExperimentKind kind_;
   const Subject& subject_;

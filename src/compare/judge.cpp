@@ -159,8 +159,9 @@ std::optional<Difference> Judge::value_difference(const at::Tensor& actual,
   if (is_inexact) {
     const at::Tensor rounding =
         kRoundingFactor * (witnesses_.rounding_error(expected) + epsilon(dtype) * sizes);
-    const at::Tensor harmless = (std::sqrt(epsilon(dtype)) * sizes).clamp_min(tolerance.atol);
-    if (!chosen && is_excused_by(at::minimum(rounding, harmless))) return std::nullopt;
+    // Where values are all that is compared, a large error leaves little to say of them.
+    const double harmless = sides_ == Sides::SameKernels ? INFINITY : chosen ? 0 : tolerance.atol;
+    if (is_excused_by(rounding.clamp_max(harmless))) return std::nullopt;
     if (is_excused_by(rounding)) return doubted("rounding takes the reference as far");
   } else if (identical(actual, witnesses_.truth(expected))) {
     return doubted("rounding decides it: the reference agrees in double precision");

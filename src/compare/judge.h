@@ -22,8 +22,10 @@ struct Difference {
 
 // What the two sides have in common.
 enum class Sides : uint8_t {
-  SameKernels,   // They run on one backend, which gives the same layouts and sums in one order.
-  OtherKernels,  // So single precision gets more room.
+  // One backend, which gives the same layouts and sums in one order. Values are not all that is
+  // being checked, so a difference that rounding explains is no doubt.
+  SameKernels,
+  OtherKernels,  // Single precision gets more room.
 };
 
 // Decides what "differs" means, for every check that holds a run to a reference, and collects what

@@ -44,14 +44,17 @@ bool forward_declares_no_derivative(const std::exception& error) {
          has_any(message, {"grad", "derivative", "differentia", "tangent"});
 }
 
-bool backward_declares_no_derivative(const std::exception& error, c10::ArrayRef<at::Tensor> roots) {
-  const std::string message = message_of(error);
-  const auto is_its_source = [&](const torch::autograd::Node* node) {
-    const auto* stand_in = dynamic_cast<const torch::autograd::Error*>(node);
-    return stand_in != nullptr && message_of(std::runtime_error(stand_in->msg)) == message;
-  };
-  return (says_no_such_derivative(message) && is_raised_by_libtorch(error)) ||
-         std::ranges::any_of(nodes_behind(roots), is_its_source);
+bool backward_declares_no_derivative(const std::exception& error) {
+  return says_no_such_derivative(message_of(error)) && is_raised_by_libtorch(error);
+}
+
+std::optional<std::string> absence_declared_behind(c10::ArrayRef<at::Tensor> tensors) {
+  for (const torch::autograd::Node* node : nodes_behind(tensors)) {
+    if (const auto* stand_in = dynamic_cast<const torch::autograd::Error*>(node)) {
+      return message_of(std::runtime_error(stand_in->msg));
+    }
+  }
+  return std::nullopt;
 }
 
 }  // namespace cct

@@ -47,7 +47,9 @@ Result join(std::vector<Result> results) {
     if (result.check == joined.check) continue;
     joined.exhaustive = joined.exhaustive && result.exhaustive;
     if (joined.findings.empty()) joined.permutations += result.permutations;
-    if (!result.reason.empty() && result.reason != joined.reason) {
+    // Beside a finding, that some other check did not apply is only noise.
+    const bool is_telling = joined.findings.empty() || result.verdict != Verdict::NotApplicable;
+    if (is_telling && !result.reason.empty() && result.reason != joined.reason) {
       absl::StrAppend(&joined.reason, joined.reason.empty() ? "" : "; ", result.check, " is ",
                       to_string(result.verdict), ": ", result.reason);
     }

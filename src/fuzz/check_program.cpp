@@ -64,7 +64,14 @@ std::span<at::Tensor> replaceable(const Node& node, Tensors& operands) {
 SubjectPtr with_offsets(const Program& program, double distance) {
   return program_subject(program, [&program, distance](size_t position, Tensors& operands) {
     Random random(derive_seed(program.seed, std::to_string(position)));
-    for (at::Tensor& operand : replaceable(program.nodes[position], operands)) {
+    const Node& node = program.nodes[position];
+    const bool writes_values =
+        node.op.schema().is_mutable() && !node.op.hasTag(at::Tag::inplace_view);
+    if (writes_values && distance > 0 && operands.front().requires_grad()) {
+      const at::Tensor& written = operands.front();
+      written.add_(random.tensor(written.sizes(), written.scalar_type()) * distance);
+    }
+    for (at::Tensor& operand : replaceable(node, operands)) {
       if (!operand.requires_grad()) continue;
       // Adding zero would lose the sign of a zero, which picks the side of a branch cut.
       operand = distance == 0

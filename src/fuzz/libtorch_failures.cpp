@@ -104,6 +104,10 @@ std::vector<ProgramFailure> derivative_errors() {
       {.message = "*Found dtype*,*can't be cast to the desired output type*,"
                   "*have the same dtype*,*expected scalar type*",
        .failure = throws("a formula does not promote the dtypes that its operator does")},
+      {.message = "*not implemented for '*",
+       .failure = throws("a formula calls a kernel that lacks a dtype which its operator takes")},
+      {.message = "*bool tensor is not supported*,*two bool tensors is not supported*",
+       .failure = throws("a formula negates or subtracts an operand that is a bool")},
       {.kinds = "empty",
        .failure = throws("a formula fails on an empty tensor that its operator takes")},
       {.message = "*ZeroTensors are immutable*",

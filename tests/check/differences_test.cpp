@@ -73,7 +73,8 @@ TEST(Differences, AreExcusedByCancellationInThePlainRun) {
   const auto accurate = [](const Tensor& x) { return 2 * (x * 0.5e-4).sin().square(); };
   EXPECT_THAT(check_paths(cancels, accurate), Passes());
   const auto absorbed = [](const Tensor& x) { return x + 1e6 - 1e6; };
-  EXPECT_EQ(check_paths(absorbed, times(1)).verdict, Verdict::Inconclusive);
+  EXPECT_THAT(check_paths(absorbed, times(1)), Passes());
+  EXPECT_THAT(check_paths(absorbed, times(3)), Breaks("value_mismatch"));
 }
 
 TEST(Differences, NameMemoryThatWasNeverWritten) {

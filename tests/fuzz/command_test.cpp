@@ -230,7 +230,7 @@ TEST_F(FuzzCommand, LibTorchsKnownFaultsStayKnownBesideAndWithinAUsersOperators)
   EXPECT_EQ(fuzz(sound + "sin --programs 20 --checks forward_ad --dtypes float32"), 0) << output();
   EXPECT_THAT(output(), HasSubstr("forward AD copies the new tangent"));
   EXPECT_EQ(fuzz(sound +
-                 "channel_shuffle,slice.Tensor --programs 200 --checks backward --dtypes float32"),
+                 "channel_shuffle,slice.Tensor --programs 1000 --checks backward --dtypes float32"),
             0)
       << output();
   EXPECT_THAT(output(), HasSubstr("a formula fails on an empty tensor"));

@@ -52,7 +52,12 @@ Vector rounding_spread(const Vector& usual, const Derivative& function,
   Vector spread(usual.size());
   for (const int mode : kDirectedRoundings) {
     const RoundingScope directed(mode);
-    const Vector other = compute();
+    Vector other = usual;
+    try {
+      other = compute();
+    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
+      // Rounding took an operand out of its domain, which says nothing of how far.
+    }
     for (size_t i = 0; i < usual.size(); ++i) {
       const double moved = std::abs(other[i] - usual[i]);
       if (moved <= believable) spread[i] = std::max(spread[i], moved);
