@@ -62,7 +62,9 @@ std::vector<Fault> Trial::run(const Permutation& permutation) {
   if (referee_.answers_overlap_queries() != answered_overlaps) run_from(first = 0);
   // A backward may use up what its forward saved, which is legal where it runs only once.
   if (first > 0 && outcomes_.size() > first && has_symptom()) run_from(0);
-  if (lent_stand_in_ && (has_symptom() || differed_)) look_behind_stand_in();
+  if (referee_.subject_asked_for_storage() || (referee_.storage_requests() > 0 && has_symptom())) {
+    look_behind_stand_in();
+  }
   if (plain_.subject().may_be_random()) drop_chance_mismatch();
   return faults();
 }
@@ -84,7 +86,7 @@ std::vector<Fault> Trial::interrupt() {
 
 void Trial::run_from(size_t first) {
   outcomes_.resize(first);
-  lent_stand_in_ = differed_ = false;
+  referee_.forget_storage_requests();
   while (outcomes_.size() < plain_.steps().size() &&
          (outcomes_.empty() || !outcomes_.back().stopped)) {
     const size_t step = outcomes_.size();
@@ -121,7 +123,6 @@ Trial::Outcome Trial::run_step(size_t step, std::string_view letters) {
     thrown->rule = rules::kThrowsWhenWrapped;
     thrown->message = "It throws, where the plain run does not: " + message_of(error);
   }
-  lent_stand_in_ = lent_stand_in_ || referee_.has_lent_stand_in();
   outcome.violations = referee_.take_violations();
   const bool was_fatal = std::ranges::any_of(outcome.violations, &Violation::fatal);
   outcome.stopped = was_fatal || thrown;
@@ -152,7 +153,6 @@ void Trial::compare(size_t step, const Tensors& results, Outcome& outcome) {
     const at::Tensor& expected = plain_.results(step)[i];
     std::optional<Difference> difference;
     if ((actual.defined() || expected.defined()) && !identical(actual, expected)) {
-      differed_ = true;
       difference = judge_.difference(std::to_string(i), actual, expected, step);
     }
     if (difference && difference->doubt.empty()) {
@@ -179,21 +179,22 @@ std::function<void()> Trial::quietly() {
 
 // See Note [A wrapper has two storages].
 void Trial::look_behind_stand_in() {
+  constexpr int kMostAliasQueries = 32;
   std::vector<Outcome> with_stand_ins = std::move(outcomes_);
-  {
-    const absl::Cleanup restore = quietly();
-    settings_.stand_ins = false;
-    settings_.stacks = true;
+  const absl::Cleanup restore = quietly();
+  settings_.stand_ins = 0;
+  settings_.stacks = true;
+  for (int i = 0; i < kMostAliasQueries; ++i) {
     run_from(0);
+    const std::vector<Violation>& violations = outcomes_.back().violations;
+    const auto access = std::ranges::find(violations, rules::kDataPtr, &Violation::rule);
+    if (access != violations.end() && !is_alias_query(*access)) return;
+    if (!outcomes_.back().stopped || referee_.storage_requests() <= settings_.stand_ins) break;
+    settings_.stand_ins = referee_.storage_requests();
   }
-  const auto is_raw_access = [](const Violation& violation) {
-    return violation.rule == rules::kDataPtr && !is_alias_query(violation);
-  };
-  if (std::ranges::none_of(outcomes_.back().violations, is_raw_access)) {
-    outcomes_ = std::move(with_stand_ins);
-    // The experiment no longer holds what these steps produced, so none may be reused.
-    outcomes_.front().letters = "?";
-  }
+  outcomes_ = std::move(with_stand_ins);
+  // The experiment no longer holds what these steps produced, so none may be reused.
+  outcomes_.front().letters = "?";
 }
 
 // The plain run's repeats may all miss what a generator of the subject's own seldom draws. A

@@ -71,8 +71,6 @@ class Trial {
   Permutation current_;
   Permutation letters_;
   bool under_mode_ = false;
-  bool lent_stand_in_ = false;
-  bool differed_ = false;  // Whether any result did, if only by rounding.
   std::vector<Outcome> outcomes_;
   std::ostream* trace_;
 };

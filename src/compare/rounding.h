@@ -3,6 +3,8 @@
 #include <array>
 #include <cfenv>
 
+#include "intercept/observer.h"
+
 // Note [Measuring rounding]
 // A run in double precision shows that a result is off, and not why: the kernel may be wrong in one
 // of the two dtypes. Running it again with every operation rounded up, and then down, shows how far
@@ -13,16 +15,23 @@ namespace cct {
 
 inline constexpr std::array kDirectedRoundings = {FE_UPWARD, FE_DOWNWARD};
 
-// Sets this thread's floating-point rounding mode while it lives.
-class RoundingScope {
+// Has this thread round in one of those directions while it lives. Vector math libraries set a mode
+// of their own, so the result of each pointwise operator is moved by one last bit as well.
+class RoundingScope final : private Observer {
  public:
-  explicit RoundingScope(int mode) { std::fesetround(mode); }
+  explicit RoundingScope(int mode);
   RoundingScope(const RoundingScope&) = delete;
   RoundingScope& operator=(const RoundingScope&) = delete;
-  ~RoundingScope() { std::fesetround(outer_); }
+  ~RoundingScope() override;
 
  private:
+  void on_call(const c10::OperatorHandle& op, Stack& stack,
+               c10::function_ref<void()> proceed) override;
+
+  int mode_;
   int outer_ = std::fegetround();
+  bool is_in_pointwise_ = false;
+  ObserverScope scope_{*this};
 };
 
 }  // namespace cct

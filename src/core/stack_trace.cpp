@@ -1,5 +1,6 @@
 #include "core/stack_trace.h"
 
+#include <absl/container/flat_hash_map.h>
 #include <absl/container/node_hash_map.h>
 #include <absl/strings/ascii.h>
 #include <absl/strings/match.h>
@@ -13,6 +14,8 @@
 #include <mutex>
 #include <span>
 #include <utility>
+
+#include "core/text.h"
 
 namespace cct {
 namespace {
@@ -168,6 +171,20 @@ bool is_in_checker(uintptr_t address) {
   static const void* const checker = library_of(&kDeepestStack);
   // NOLINTNEXTLINE(performance-no-int-to-ptr)
   return library_of(reinterpret_cast<const void*>(address)) == checker;
+}
+
+bool is_in_users_code(uintptr_t address) {
+  thread_local absl::flat_hash_map<uintptr_t, bool> known;  // `dladdr` is slow in a large library.
+  const auto [found, is_new] = known.try_emplace(address);
+  if (is_new) {
+    Dl_info info{};
+    dladdr(reinterpret_cast<const void*>(address), &info);  // NOLINT(performance-no-int-to-ptr)
+    const std::string file = info.dli_fname == nullptr ? "" : info.dli_fname;
+    found->second =
+        !is_in_checker(address) &&
+        !matches_any("libtorch_cpu.*,libtorch_cuda.*,libc10.*", file.substr(file.rfind('/') + 1));
+  }
+  return found->second;
 }
 
 bool stack_has_function(const RawStack& stack, std::string_view part) {

@@ -31,6 +31,9 @@ size_t capture_stack(uintptr_t* out, size_t capacity);
 // Whether the address is in cct's own library.
 bool is_in_checker(uintptr_t address);
 
+// Whether it is in neither cct's library nor LibTorch's.
+bool is_in_users_code(uintptr_t address);
+
 // Whether any frame, the dispatcher's included, has this in its function's name.
 bool stack_has_function(const RawStack& stack, std::string_view part);
 

@@ -102,7 +102,6 @@ void Referee::begin(const Settings& settings) {
   settings_ = settings;
   violations_.clear();
   if (!last_throw_.at.empty() || !last_throw_.stack.empty()) last_throw_ = {};
-  lent_stand_in_ = false;
 }
 
 void Referee::record(Violation violation) {
@@ -121,9 +120,14 @@ ResultCache* Referee::cache() {
   return settings_.reuse && std::this_thread::get_id() == thread_ ? &cache_ : nullptr;
 }
 
-bool Referee::lend_stand_in() {
-  lent_stand_in_ = true;
-  return settings_.stand_ins;
+bool Referee::lend_stand_in(uintptr_t caller) {
+  if (is_in_users_code(caller)) subject_asked_for_storage_ = true;
+  return storage_requests_++ < settings_.stand_ins;
+}
+
+void Referee::forget_storage_requests() {
+  storage_requests_ = 0;
+  subject_asked_for_storage_ = false;
 }
 
 void report(Violation violation) {

@@ -34,8 +34,9 @@ class Referee {
     bool all_wrapped = false;  // Every slot is, so a plain tensor was made by the subject.
     bool stacks = false;
     bool trap = false;
-    bool reuse = false;     // See Note [Reusing kernel results].
-    bool stand_ins = true;  // See Note [A wrapper has two storages].
+    bool reuse = false;  // See Note [Reusing kernel results].
+    // How many calls of `storage()` get one. See Note [A wrapper has two storages].
+    size_t stand_ins = SIZE_MAX;
   };
 
   // Installs the wrapper's kernels, and throws if they do not work in this process.
@@ -61,8 +62,13 @@ class Referee {
   // queries].
   bool answers_overlap_queries() const { return answers_overlap_queries_; }
 
-  bool lend_stand_in();
-  bool has_lent_stand_in() const { return lent_stand_in_; }
+  // `caller` is the address that called `storage()`.
+  bool lend_stand_in(uintptr_t caller);
+
+  // How often it has been called, and whether any code but LibTorch's and ours did.
+  size_t storage_requests() const { return storage_requests_; }
+  bool subject_asked_for_storage() const { return subject_asked_for_storage_; }
+  void forget_storage_requests();
 
   // Where the latest c10::Error was thrown: the call in flight, the node and the stack.
   const Violation& last_throw() const { return last_throw_; }
@@ -81,7 +87,8 @@ class Referee {
   std::vector<Violation> violations_;
   Violation last_throw_;
   ResultCache cache_;
-  std::atomic<bool> lent_stand_in_ = false;
+  std::atomic<size_t> storage_requests_ = 0;
+  std::atomic<bool> subject_asked_for_storage_ = false;
   std::atomic<bool> answers_overlap_queries_ = false;
 };
 

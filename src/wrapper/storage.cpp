@@ -88,9 +88,9 @@ c10::Storage stand_in_for(const c10::Storage& real) {
   return stand_in;
 }
 
-bool lend_stand_in() {
+bool lend_stand_in(uintptr_t caller) {
   Referee* referee = Referee::current();
-  return referee == nullptr || referee->lend_stand_in();
+  return referee == nullptr || referee->lend_stand_in(caller);
 }
 
 bool is_in_overlap_query() {

@@ -7,7 +7,9 @@
 // that member holds the sealed storage, which throws. But `is_alias_of` reads a data pointer too,
 // through the virtual `storage()`, and is legal. So that returns a stand-in, which is shared by the
 // wrappers whose elements share memory. It is full of 0xFF: whoever reads it gets NaN or -1, and
-// the run ends in a mismatch. The check then repeats the run with no stand-ins, to see who it was.
+// the run ends in a mismatch. The check then repeats the run with no stand-ins, to see who it was,
+// and so it does whenever the subject's own code asks for one. Those that went to `is_alias_of` are
+// lent again in the next repeat.
 
 // Note [Overlap queries]
 // `at::assert_no_overlap` and its kin are legal too, but go to the member. Once one has thrown, the
@@ -24,7 +26,7 @@ bool is_wrapper_storage(const c10::Storage& storage);
 c10::Storage stand_in_for(const c10::Storage& real);
 
 // Whether `storage()` may return a stand-in now. Tells the running check that it was asked.
-bool lend_stand_in();
+bool lend_stand_in(uintptr_t caller);
 
 // Whether the caller is working for `at::get_overlap_status`. Slow.
 bool is_in_overlap_query();

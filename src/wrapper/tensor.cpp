@@ -86,7 +86,8 @@ std::optional<std::string> CompositeCompliantTensor::drift() const {
 
 const c10::Storage& CompositeCompliantTensor::storage() const {
   open_to_overlap_query(false);
-  if (!element_.has_storage() || (!lend_stand_in() && numel() > 0)) return storage_;
+  const auto caller = reinterpret_cast<uintptr_t>(__builtin_return_address(0));
+  if (!element_.has_storage() || (!lend_stand_in(caller) && numel() > 0)) return storage_;
   if (!stand_in_) stand_in_ = stand_in_for(element_.storage());
   return stand_in_;
 }

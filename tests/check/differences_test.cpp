@@ -72,6 +72,10 @@ TEST(Differences, AreExcusedByCancellationInThePlainRun) {
   const auto cancels = [](const Tensor& x) { return 1 - (x * 1e-4).cos(); };
   const auto accurate = [](const Tensor& x) { return 2 * (x * 0.5e-4).sin().square(); };
   EXPECT_THAT(check_paths(cancels, accurate), Passes());
+  // Here all of the error comes from inside `cos`.
+  const auto ratio = [](const Tensor& x) { return (1 - (x * 1e-3).cos()) * 0x1p20; };
+  EXPECT_THAT(check_paths(ratio, [](const Tensor& x) { return x.square() * (0.5e-6 * 0x1p20); }),
+              Passes());
   const auto absorbed = [](const Tensor& x) { return x + 1e6 - 1e6; };
   EXPECT_THAT(check_paths(absorbed, times(1)), Passes());
   EXPECT_THAT(check_paths(absorbed, times(3)), Breaks("value_mismatch"));
@@ -118,6 +122,20 @@ TEST(Storage, AWriteThroughItIsFoundHoweverSmall) {
     };
     EXPECT_THAT(check(only("operator"), clears, values({3})), Breaks("data_ptr"));
   }
+}
+
+TEST(Storage, APointerThroughItIsFoundEvenIfNoResultShowsIt) {
+  const auto asks = [](const Tensor& x) {
+    Tensor y = x * 2;
+    TORCH_CHECK(!y.is_alias_of(x) && y.view({-1}).is_alias_of(y) && y.storage().nbytes() > 0);
+    return y;
+  };
+  EXPECT_THAT(check(asks, leaf({3})), Passes());
+  const auto then_peeks = [&](const Tensor& x) {
+    TORCH_CHECK(asks(x).storage().data() != nullptr);
+    return x * 2;
+  };
+  EXPECT_THAT(check(only("operator"), then_peeks, values({3})), Breaks("data_ptr"));
 }
 
 TEST(RealSubclasses, HaveTheTypeOfAPlainTensor) {

@@ -178,6 +178,25 @@ TEST_P(Gradcheck, CatchesAGradientThatIsLeftOut) {
   EXPECT_THAT(check(options(), takes_only_its_shape, leaf({2}), leaf({2})), Passes());
 }
 
+TEST_P(Gradcheck, CatchesALossThatIgnoresItsGradOutput) {
+  const Result result =
+      check_square(options(), [](const Tensor&, const Tensor& x) { return 2 * x; }, leaf({}));
+  ASSERT_THAT(result, Breaks("gradient_mismatch"));
+  EXPECT_THAT(result.findings[0].fix, HasSubstr("not linear in its grad_output"));
+}
+
+TEST_P(Gradcheck, IsNotMisledByKinksThatItsStepsCross) {
+  const auto sorts = [](const Tensor& x) {
+    TORCH_CHECK(x.scalar_type() == at::kFloat, "float32 only");
+    return std::get<0>(x.sort());
+  };
+  EXPECT_THAT(check(options(), sorts, leaf({90})), Passes());
+  const auto in_bfloat16 = [](const Tensor& x) { return (x.to(at::kBFloat16) * 2).to(x.dtype()); };
+  EXPECT_THAT(check(options(), in_bfloat16, leaf({9})), Passes());
+  const Tensor near_a_stair = at::tensor({0.123501, 900.0, 0.3}, at::kDouble).requires_grad_();
+  EXPECT_THAT(check(options(), "aten::round.decimals", near_a_stair, kw("decimals", 3)), Passes());
+}
+
 TEST_P(Gradcheck, NamesMemoryThatWasNeverWritten) {
   const Result result = check_square(options(), [](const Tensor& grad, const Tensor& x) {
     return at::empty_like(x).add_(right(grad, x));

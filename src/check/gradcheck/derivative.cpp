@@ -126,6 +126,12 @@ Vector Derivative::gradient(const Vector& weights) {
   return vector;
 }
 
+Vector Derivative::row(size_t output, double weight) {
+  Vector entries = gradient(unit(output_size(), output, weight));
+  for (double& entry : entries) entry = entry / weight + 0;  // No negative zeros.
+  return entries;
+}
+
 at::Tensor Derivative::output_tensor(size_t element) {
   return run_function({}).at(part_of(outputs_, element).index);
 }

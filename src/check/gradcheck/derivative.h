@@ -48,6 +48,10 @@ class Derivative {
   // What the formula gives for `weights` times the Jacobian, at the sample.
   Vector gradient(const Vector& weights);
 
+  // The formula's row of the Jacobian. It is asked for a multiple of it, since a formula that
+  // ignores its grad_output is right for a weight of 1.
+  Vector row(size_t output, double weight = -1.25);
+
   // "x[1, 0]" or "imag(z[2])".
   std::string input_name(size_t element) const { return name_in(inputs_, element); }
   std::string output_name(size_t element) const { return name_in(outputs_, element); }

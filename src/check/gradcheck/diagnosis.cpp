@@ -48,17 +48,22 @@ void locate(Finding& finding, Derivative& function, size_t output) {
   LastCallIn observer(finding.node = *custom.begin());
   const StackBase base;
   const ObserverScope scope(observer);
-  function.gradient(unit(function.output_size(), output));
+  function.row(output);
   finding.frames = std::move(observer.frames);
 }
 
-std::string advise(const Derivative& function, const Derivative::Part& input,
+std::string advise(Derivative& function, const Derivative::Part& input,
                    std::span<const JacobianEntry> wrong, double tolerance) {
   if (!std::ranges::all_of(wrong, [](const auto& entry) { return std::isfinite(entry.formula); })) {
     return "look for 0 / 0, or 0 times an infinity, in the formula. at::where does not keep the "
            "branch that it leaves out from making one in the gradient.";
   }
-  const double ratio = wrong.front().formula / wrong.front().numeric;
+  const JacobianEntry& first = wrong.front();
+  const double at_one = function.row(first.output, 1)[first.input];
+  if (std::abs(at_one - first.formula) > tolerance * std::abs(first.formula)) {
+    return "the formula is not linear in its grad_output. Multiply every term by it, once.";
+  }
+  const double ratio = first.formula / first.numeric;
   const bool is_scaled = std::ranges::all_of(wrong, [&](const JacobianEntry& entry) {
     return std::abs(entry.formula - ratio * entry.numeric) <= tolerance * std::abs(entry.formula);
   });

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <span>
 
 #include "compare/rounding.h"
 #include "compare/witnesses.h"
@@ -124,6 +123,46 @@ std::vector<FiniteDifferences::Estimate> FiniteDifferences::estimate(size_t inpu
   return column;
 }
 
+// A wider step gets above the noise, and a narrower one inside a kink that is near.
+std::vector<FiniteDifferences::Estimate> FiniteDifferences::best_estimates(
+    std::span<const JacobianEntry> entries) {
+  const size_t input = entries.front().input;
+  const double coarse = std::max(4.0, kCoarseStep / unit_step(function_.precision()));
+  const std::vector<Estimate> narrow = estimate(input, step(input) / 64);
+  const std::vector<Estimate> usual = estimate(input, step(input));
+  const std::vector<Estimate> wide = estimate(input, step(input) * coarse);
+  std::vector<Estimate> best = narrow;
+  for (size_t i = 0; i < best.size(); ++i) {
+    // A kink within one step is within every wider one, however smooth that looks.
+    double kink = 0;
+    for (Estimate found : {narrow[i], usual[i], wide[i]}) {
+      found.roughness = std::max(found.roughness, kink);
+      if (is_finite(found.value)) kink = found.roughness - 2 * kErrorMargin * found.noise;
+      if (found.error() < best[i].error()) best[i] = found;
+    }
+  }
+
+  std::vector<Estimate> widest;
+  for (const JacobianEntry& entry : entries) {
+    Estimate& found = best[entry.output];
+    if (entry.formula == 0 && narrow[entry.output].value == 0) {
+      // Steps that are wider than the treads of a fine staircase see a slope that is not there.
+      const double gap = std::abs(usual[entry.output].value - found.value);
+      if (gap > kCoarsestTolerance * std::abs(found.value)) found = narrow[entry.output];
+    } else if (entry.formula != 0 && (found.value == 0 || usual[entry.output].value == 0)) {
+      // A value that passes through half precision is flat for a usual step, and has a slope.
+      if (widest.empty()) {
+        widest = estimate(input, step(input) * kCoarsestStep / unit_step(function_.precision()));
+      }
+      const Estimate& slope = widest[entry.output];
+      if (!is_finite(slope.value) || slope.value == 0) continue;
+      found = slope;
+      found.noise += std::abs(slope.value) * kCoarsestTolerance / kErrorMargin;
+    }
+  }
+  return best;
+}
+
 ColumnOutcome FiniteDifferences::judge(std::vector<JacobianEntry> entries, double negligible) {
   const size_t input = entries.front().input;
   const auto agrees = [&](const JacobianEntry& entry, double numeric, double error) {
@@ -134,46 +173,8 @@ ColumnOutcome FiniteDifferences::judge(std::vector<JacobianEntry> entries, doubl
   std::erase_if(entries, [&](const JacobianEntry& entry) {
     return agrees(entry, first[entry.output] / step(input), 0);
   });
-
-  // A wider step gets above the noise, and a narrower one inside a kink that is near.
-  const double wider = std::max(4.0, kCoarseStep / unit_step(function_.precision()));
-  std::vector<Estimate> best(function_.output_size());
-  std::vector<Estimate> narrowest;
-  for (const double factor : {1.0, wider, 0x1p-6}) {
-    if (entries.empty()) return {};
-    const std::vector<Estimate>& column = narrowest = estimate(input, step(input) * factor);
-    std::erase_if(entries, [&](const JacobianEntry& entry) {
-      const Estimate& found = column[entry.output];
-      return found.is_smooth(tolerance_) && found.noise <= std::abs(found.value) / kErrorMargin &&
-             agrees(entry, found.value, 0);
-    });
-    for (size_t i = 0; i < best.size(); ++i) {
-      if (column[i].error() < best[i].error()) best[i] = column[i];
-    }
-  }
-
-  // Steps that are wider than the treads of a fine staircase see a slope that is not there.
-  std::erase_if(entries, [&](const JacobianEntry& entry) {
-    const double wide = best[entry.output].value;
-    return entry.formula == 0 && narrowest[entry.output].value == 0 &&
-           std::abs(first[entry.output] / step(input) - wide) > kCoarsestTolerance * std::abs(wide);
-  });
-
-  // A value that passes through half precision is flat for all those steps, and has a slope all the
-  // same.
-  const auto is_flat = [&](const JacobianEntry& entry) {
-    return best[entry.output].value == 0 && entry.formula != 0;
-  };
-  if (std::ranges::any_of(entries, is_flat)) {
-    const std::vector<Estimate> column =
-        estimate(input, step(input) * kCoarsestStep / unit_step(function_.precision()));
-    for (const JacobianEntry& entry : entries) {
-      Estimate found = column[entry.output];
-      if (!is_flat(entry) || !is_finite(found.value) || found.value == 0) continue;
-      found.noise += std::abs(found.value) * kCoarsestTolerance / kErrorMargin;
-      best[entry.output] = found;
-    }
-  }
+  if (entries.empty()) return {};
+  const std::vector<Estimate> best = best_estimates(entries);
 
   // A NaN in the formula's answer for one output spreads to its answers for the others.
   const bool is_smooth_throughout =
@@ -191,6 +192,8 @@ ColumnOutcome FiniteDifferences::judge(std::vector<JacobianEntry> entries, doubl
                                (found.is_smooth(tolerance_) &&
                                 std::abs(entry.formula) <= negligible + formula_noise(entry));
       outcome.settles = outcome.settles && is_resolved;
+    } else if (!found.is_smooth(0.1) && found.roughness > 0.01 * std::abs(entry.formula)) {
+      outcome.settles = false;
     } else if (!agrees(entry, found.value, error + formula_noise(entry))) {
       outcome.wrong.push_back(entry);
     }
@@ -200,8 +203,9 @@ ColumnOutcome FiniteDifferences::judge(std::vector<JacobianEntry> entries, doubl
 
 const Vector& FiniteDifferences::value_noise() {
   if (value_noise_.empty()) {
-    value_noise_ =
-        rounding_spread(function_.at_point(), function_, [&] { return function_.value(); });
+    // Beside the sample, whose own numbers may be exact in a narrower dtype.
+    const auto compute = [&] { return function_.value(scaled(steps_, 1.0 / 3)); };
+    value_noise_ = rounding_spread(compute(), function_, compute);
   }
   return value_noise_;
 }
@@ -209,9 +213,7 @@ const Vector& FiniteDifferences::value_noise() {
 double FiniteDifferences::formula_noise(const JacobianEntry& entry) {
   Vector& row = formula_noise_[entry.output];
   if (row.empty()) {
-    const auto compute = [&] {
-      return function_.gradient(unit(function_.output_size(), entry.output));
-    };
+    const auto compute = [&] { return function_.row(entry.output); };
     row = rounding_spread(compute(), function_, compute);
   }
   return 2 * kErrorMargin * row[entry.input];
@@ -239,7 +241,7 @@ bool FiniteDifferences::is_repeatable(size_t output) {
 bool FiniteDifferences::reads_unwritten_memory(const JacobianEntry& entry) {
   const auto formula = [&](FilledMemory::With fill) {
     const FilledMemory memory(fill);
-    return function_.gradient(unit(function_.output_size(), entry.output))[entry.input];
+    return function_.row(entry.output)[entry.input];
   };
   return is_same(formula(FilledMemory::With::Junk), entry.formula) &&
          !is_same(formula(FilledMemory::With::Zeros), entry.formula);

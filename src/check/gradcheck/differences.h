@@ -1,7 +1,7 @@
 #pragma once
 
 #include <map>
-#include <optional>
+#include <span>
 
 #include "check/gradcheck/derivative.h"
 
@@ -53,6 +53,7 @@ class FiniteDifferences {
   };
 
   std::vector<Estimate> estimate(size_t input, double step);
+  std::vector<Estimate> best_estimates(std::span<const JacobianEntry> entries);
   const Vector& value_noise();
   double formula_noise(const JacobianEntry& entry);
   bool is_repeatable(size_t output);

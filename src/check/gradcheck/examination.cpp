@@ -154,11 +154,9 @@ class Examination {
     (outcome.settles ? tally.has_settled : tally.unsettled) = true;
   }
 
-  Vector row(size_t output) { return function_.gradient(unit(function_.output_size(), output)); }
-
   Tally compare_all(const Part& input) {
     for (size_t output = rows_.size(); output < function_.output_size(); ++output) {
-      rows_.push_back(weights_[output] == 0 ? Vector() : row(output));
+      rows_.push_back(weights_[output] == 0 ? Vector() : function_.row(output));
     }
     Tally tally;
     for (size_t i = input.begin; i < input.end(); ++i) {
@@ -203,7 +201,7 @@ class Examination {
       return function_.gradient(restricted(weights_, range))[input] * step -
              sum(weighted(weights_, change, range));
     });
-    return {input, output, row(output)[input]};
+    return {input, output, function_.row(output)[input]};
   }
 
   Derivative& function_;
