@@ -24,7 +24,7 @@ NamedTrace trace_harness(Harness& harness, bool with_sources) {
   return trace_with_names(harness.model(), with_sources);
 }
 
-// Everything that a stage may be compared on, for the arbiter.
+// Everything that a stage may be compared on, for the judge.
 NamedTensors all_goldens(Harness& harness) {
   return record_graph(harness, trace_harness(harness, /*with_sources=*/false).graph).named();
 }

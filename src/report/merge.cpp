@@ -17,7 +17,13 @@ std::string difference(const Report& a, const Report& b) {
   if (a.shard.count != b.shard.count) {
     return absl::StrCat(a.shard.count, " shards against ", b.shard.count);
   }
-  return a.selection == b.selection ? "" : "other cases, checks or options were selected";
+  // A shard that was interrupted early has not selected anything.
+  const auto is_blank = [](const Report& report) {
+    return !report.complete && report.selection.empty();
+  };
+  return a.selection == b.selection || is_blank(a) || is_blank(b)
+             ? ""
+             : "other cases, checks or options were selected";
 }
 
 // `shards` are sorted, distinct and of one run.

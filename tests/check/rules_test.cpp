@@ -159,6 +159,12 @@ std::vector<Planted> planted_faults() {
          return a + b;
        },
        sum},
+      {"ComparesKeys", "throws_when_wrapped",
+       [](AB) {
+         TORCH_CHECK(a.key_set() == b.key_set());
+         return a + b;
+       },
+       sum},
       {"PlainFactory", "plain_factory", [](AB) { return a + b + at::ones({3}); },
        [](AB) { return a + b + a.new_ones({3}) + at::ones({}); }, true},
       {"Equal", "value_escape", [](AB) { return at::equal(a, b) ? a : a + b; },

@@ -110,6 +110,8 @@ TEST(Merge, JoinsAWholeRun) {
   EXPECT_EQ(merged.shard, Shard());
   EXPECT_TRUE(merged.complete);
   shards[0].report.complete = false;
+  shards[0].report.selection = "";  // It was interrupted before it had selected anything.
+  shards[1].report.selection = "some cases";
   EXPECT_FALSE(merge_reports(shards).value().complete);
 }
 

@@ -127,10 +127,10 @@ std::vector<FiniteDifferences::Estimate> FiniteDifferences::estimate(size_t inpu
 std::vector<FiniteDifferences::Estimate> FiniteDifferences::best_estimates(
     std::span<const JacobianEntry> entries) {
   const size_t input = entries.front().input;
-  const double coarse = std::max(4.0, kCoarseStep / unit_step(function_.precision()));
+  const double widening = std::max(4.0, kCoarseStep / unit_step(function_.precision()));
   const std::vector<Estimate> narrow = estimate(input, step(input) / 64);
   const std::vector<Estimate> usual = estimate(input, step(input));
-  const std::vector<Estimate> wide = estimate(input, step(input) * coarse);
+  const std::vector<Estimate> wide = estimate(input, step(input) * widening);
   std::vector<Estimate> best = narrow;
   for (size_t i = 0; i < best.size(); ++i) {
     // A kink within one step is within every wider one, however smooth that looks.
@@ -145,7 +145,12 @@ std::vector<FiniteDifferences::Estimate> FiniteDifferences::best_estimates(
   std::vector<Estimate> widest;
   for (const JacobianEntry& entry : entries) {
     Estimate& found = best[entry.output];
-    if (entry.formula == 0 && narrow[entry.output].value == 0) {
+    const Estimate& coarse = wide[entry.output];
+    if (coarse.is_smooth(tolerance_) &&
+        std::abs(coarse.value - entry.formula) < tolerance_ * std::abs(entry.formula)) {
+      // Noise that escaped measurement misleads a narrow step, and never into agreeing.
+      found = coarse;
+    } else if (entry.formula == 0 && narrow[entry.output].value == 0) {
       // Steps that are wider than the treads of a fine staircase see a slope that is not there.
       const double gap = std::abs(usual[entry.output].value - found.value);
       if (gap > kCoarsestTolerance * std::abs(found.value)) found = narrow[entry.output];
