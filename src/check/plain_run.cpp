@@ -35,6 +35,16 @@ Result forward_throws(const std::exception& error) {
   return verdict_because(Verdict::Error, "the plain forward run throws: " + message_of(error));
 }
 
+const char* fix_for_throw(std::string_view message) {
+  if (absl::StrContains(message, "leaf Variable that requires grad")) {
+    return "it writes an argument that its schema does not mark. Declare that as Tensor(a!), or "
+           "write a copy.";
+  }
+  return "the forward call takes these arguments, so its derivative must too. If there is no such "
+         "derivative, declare that with torch::autograd::autogradNotImplementedFallback() on the "
+         "Autograd key of the operator that has none.";
+}
+
 Result derivative_throws(const std::string& phase, const std::exception& error,
                          const Violation& thrown) {
   Result result = verdict_because(
@@ -45,9 +55,7 @@ Result derivative_throws(const std::string& phase, const std::exception& error,
       .phase = phase,
       .node = thrown.node,
       .frames = resolve_stack(thrown.stack),
-      .fix = "the forward call takes these arguments, so its derivative must too. If there is no "
-             "such derivative, declare that with torch::autograd::autogradNotImplementedFallback() "
-             "on the Autograd key of the operator that has none.",
+      .fix = fix_for_throw(message_of(error)),
   });
   return result;
 }

@@ -127,6 +127,9 @@ TEST_P(Gradcheck, FollowsTheSizeOfValuesAndInputs) {
     EXPECT_THAT(check_square(options(), flipped, x), Breaks("gradient_mismatch"));
     EXPECT_THAT(check(options(), "aten::log", x), Passes());
   }
+  const Tensor mixed =
+      at::tensor({1e-30, 1e-30, 1.0, 1.0}, at::kDouble).view({2, 2}).requires_grad_();
+  EXPECT_THAT(check(options(), "aten::linalg_vector_norm", mixed, 2, Ints{1}), Passes());
 }
 
 TEST_P(Gradcheck, IsNotBlindedByAMaskOrALargeDerivative) {

@@ -74,6 +74,8 @@ TEST_F(Defaults, KeepTheEvidenceOfABrokenBackward) {
   EXPECT_THAT(failures_of("faulty::overwrites"),
               AllOf(Contains("backward inplace_into_plain"), Contains("double_backward error")));
   check("faulty::no_gain --checks compliance", 0);
+  EXPECT_THAT(with_verdict(Verdict::Error, "faulty::writes").at(0).findings.at(0).fix,
+              HasSubstr("Tensor(a!)"));
 }
 
 TEST_F(Defaults, ReportADeathWhileGuessingOnceWithItsInput) {

@@ -1,9 +1,12 @@
 #include "check/gradcheck/differences.h"
 
+#include <ATen/ATen.h>
+
 #include <algorithm>
 #include <cmath>
 
 #include "compare/rounding.h"
+#include "compare/sizes.h"
 #include "compare/witnesses.h"
 #include "core/filled_memory.h"
 
@@ -77,13 +80,14 @@ FiniteDifferences::FiniteDifferences(Derivative& function)
           std::clamp(256 * std::pow(unit_step(function.precision()), 2), 1e-3, kCoarsestTolerance)),
       steps_(function.input_size()) {
   for (const Derivative::Part& input : function.inputs()) {
-    const auto values = std::span(function.point()).subspan(input.begin, input.size);
-    const double largest = largest_finite(values);
-    const double least = largest > 0 ? std::min(largest, 1.0) : 1;
-    for (size_t i = 0; i < values.size(); ++i) {
+    const at::Tensor magnitudes = magnitudes_of(
+        at::tensor(c10::ArrayRef(function.point()).slice(input.begin, input.size), at::kDouble));
+    const at::Tensor sizes = element_sizes(magnitudes);
+    for (size_t i = 0; i < input.size; ++i) {
       // A large input needs a large step, but the function may still turn within a unit.
-      const double size = is_finite(values[i]) ? std::sqrt(std::abs(values[i])) : 0;
-      steps_[input.begin + i] = unit_step(function.precision()) * (size > 1 ? size : least);
+      const double large = std::sqrt(magnitudes.const_data_ptr<double>()[i]);
+      const double small = std::min(sizes.const_data_ptr<double>()[i], 1.0);
+      steps_[input.begin + i] = unit_step(function.precision()) * (large > 1 ? large : small);
     }
   }
 }
