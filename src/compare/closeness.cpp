@@ -194,7 +194,7 @@ std::optional<Mismatch> find_mismatch(const at::Tensor& actual, const at::Tensor
                                       const at::Tensor& allowed) {
   return find_any_mismatch(actual, expected, [&] {
     const at::Tensor dense = allowed.contiguous();
-    const double* room = dense.const_data_ptr<double>();
+    const auto* room = dense.const_data_ptr<double>();
     return find_value_mismatch(
         actual, expected, [&](int64_t element, double /*magnitude*/) { return room[element]; });
   });

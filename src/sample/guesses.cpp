@@ -298,8 +298,9 @@ struct GuessSpace::Plan {
   c10::TypePtr item_type{};
 };
 
-GuessSpace::GuessSpace(const c10::FunctionSchema& schema)
-    : numbers_used_(static_cast<size_t>(Indices::Count) * kChosenDtypes) {
+GuessSpace::GuessSpace(const c10::FunctionSchema& schema) {
+  // The last two choices keep their options, however many arguments come before them.
+  numbers_used_ *= static_cast<size_t>(Indices::Count) * kChosenDtypes;
   add_choice({.options = base_sizes().size(), .variety = 6});
   // An operator that takes other values or dtypes by accident makes no promise about them.
   add_choice({.options = static_cast<size_t>(Values::Count)});

@@ -56,7 +56,7 @@ class GuessSpace {
   size_t add_choice(Choice choice);
 
   std::vector<Choice> choices_;
-  size_t numbers_used_;
+  size_t numbers_used_ = 1;
   std::vector<Plan> plans_;
   size_t dims_seen_ = 0;
   std::string obstacle_;

@@ -120,7 +120,7 @@ TEST(ForwardAd, ComparesTangents) {
 
 TEST(Backward, TakesNoWordsOfAFormulaForADeclaration) {
   for (const Formula broken : std::initializer_list<Formula>{
-           [](const Tensor& grad, const Tensor& x) { return grad * (x & x); },
+           [](const Tensor& grad, const Tensor& x) { return grad & x; },
            [](const Tensor&, const Tensor&) -> Tensor {
              TORCH_CHECK_NOT_IMPLEMENTED(false, "the derivative for 'square' is not implemented");
            },

@@ -162,8 +162,8 @@ TEST_P(Gradcheck, FindsOneWrongElementAmongManyAndAmongKinks) {
 
 TEST_P(Gradcheck, CatchesANanOrAnInfinityWhereDifferencesAreFinite) {
   for (const Formula formula : std::initializer_list<Formula>{
-           [](const Tensor& grad, const Tensor& x) { return right(grad, x) * (x - x) / (x - x); },
-           [](const Tensor& grad, const Tensor& x) { return right(grad, x) / (x - x); }}) {
+           [](const Tensor& grad, const Tensor& x) { return right(grad, x) * NAN; },
+           [](const Tensor& grad, const Tensor& x) { return right(grad, x) / 0.0; }}) {
     const Result result = check_square(options(), formula);
     ASSERT_THAT(result, Breaks("gradient_mismatch"));
     EXPECT_THAT(result.findings[0].fix, HasSubstr("0 / 0"));

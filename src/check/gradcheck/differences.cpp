@@ -193,16 +193,16 @@ ColumnOutcome FiniteDifferences::judge(std::vector<JacobianEntry> entries, doubl
     const Estimate& found = best[entry.output];
     entry.numeric = found.value;
     const double error = kErrorMargin * found.error();
+    const bool is_within_error = agrees(entry, found.value, error);
+    const bool is_rough = !found.is_smooth(0.1) && found.roughness > 0.01 * std::abs(entry.formula);
     if (!is_finite(found.value) || !is_repeatable(entry.output) ||
-        (!is_finite(entry.formula) && !is_smooth_throughout)) {
+        (!is_finite(entry.formula) && !is_smooth_throughout) || (is_rough && !is_within_error)) {
       outcome.settles = false;
-    } else if (agrees(entry, found.value, error)) {
+    } else if (is_within_error) {
       const bool is_resolved = error <= std::abs(entry.formula) / 2 ||
                                (found.is_smooth(tolerance_) &&
                                 std::abs(entry.formula) <= negligible + formula_noise(entry));
       outcome.settles = outcome.settles && is_resolved;
-    } else if (!found.is_smooth(0.1) && found.roughness > 0.01 * std::abs(entry.formula)) {
-      outcome.settles = false;
     } else if (!agrees(entry, found.value, error + formula_noise(entry))) {
       outcome.wrong.push_back(entry);
     }
