@@ -75,8 +75,7 @@ std::vector<ProgramFailure> compliance_failures() {
            "value_mismatch",
            "evenly_distribute_backward spreads a NaN gradient to every element for a subclass")},
       {.operators = "aten::addcmul*",
-       .message = "tangent of * is float64, expected float32*,tangent of * is complex128, expected "
-                  "complex64*",
+       .message = "tangent of * is float64*float32*,tangent of * is complex128*complex64*",
        .failure = breaks("value_mismatch",
                          "addcmul's tangent is widened by the zero tangent of a bool operand")},
       {.operators = "aten::cumprod",
@@ -85,7 +84,7 @@ std::vector<ProgramFailure> compliance_failures() {
            "value_mismatch",
            "cumprod's plain formula has a NaN second derivative where a subclass's has none")},
       {.operators = "aten::prod.dim_int",
-       .message = "*is undefined*",
+       .message = "second-order*is missing*",
        .failure = breaks("value_mismatch",
                          "prod's formula for subclasses drops an empty tensor's gradient")},
   };
@@ -98,6 +97,11 @@ std::vector<ProgramFailure> derivative_errors() {
        .phase = "double_backward",
        .failure = breaks("gradient_mismatch",
                          "the second derivative of std is NaN where it is always zero")},
+      {.operators = "aten::pow*,aten::float_power*",
+       .message = "*nan by the formula, and 0 by*",
+       .phase = "double_backward",
+       .failure = breaks("gradient_mismatch",
+                         "the second derivative of pow by its exponent is NaN at a base of zero")},
       {.message = "*input_is_complex == grad_is_complex*",
        .failure =
            breaks("error,throws_when_wrapped", "a formula mixes up real and complex gradients")},
@@ -130,9 +134,6 @@ std::vector<ProgramFailure> derivative_errors() {
       {.operators = "aten::view_copy,aten::conv_tbc",
        .message = "*view size is not compatible*",
        .failure = throws("a formula calls view on a gradient or tangent that is not contiguous")},
-      {.operators = "aten::vander,aten::linalg_cond*",
-       .message = "*modified by an inplace operation*",
-       .failure = throws("a composite overwrites a tensor that it has saved for backward")},
   };
 }
 

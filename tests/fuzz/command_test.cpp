@@ -8,6 +8,8 @@
 #include <fstream>
 
 #include "core/text.h"
+#include "fuzz/cause.h"
+#include "fuzz/known_failures.h"
 #include "report/json.h"
 #include "sample/json_reader.h"
 
@@ -192,7 +194,21 @@ TEST_F(FuzzCommand, StillFindsEachFaultOfLibTorchsThatTheManualLists) {
   }
   EXPECT_EQ(fuzz(flags), 1) << output();
   EXPECT_THAT(results(), SizeIs(programs));
-  for (const Result& result : results()) EXPECT_TRUE(is_failure(result.verdict)) << result;
+  const std::vector<Result> found = results();
+  for (const Result& result : found) EXPECT_TRUE(is_failure(result.verdict)) << result;
+
+  // A known failure goes by words in a message, which may be reworded.
+  for (fuzz::ProgramFailure failure : fuzz::libtorch_program_failures({})) {
+    if (failure.message == "*") continue;
+    fuzz::KnownFailures known;
+    known.add(failure);
+    const auto shows_it = [&](const Result& result) {
+      return std::ranges::any_of(fuzz::failures_of(result), [&](const Finding& finding) {
+        return known.find(result.check, finding, {result.operators}) != nullptr;
+      });
+    };
+    EXPECT_TRUE(std::ranges::any_of(found, shows_it)) << failure.failure.reason;
+  }
 }
 
 TEST_F(FuzzCommand, CountsWhatIsKnownOrIgnored) {
