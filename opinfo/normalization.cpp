@@ -177,6 +177,11 @@ CCT_REGISTER(normalization, registry) {
                          "of the statistics with add_",
                .checks = "backward,double_backward",
                .node = "NativeGroupNormBackward0",
+               .until = "2.8"})
+      .expect({.rule = "gradient_mismatch",
+               .reason = "the formula returns nothing if only the statistics have gradients",
+               .checks = "gradcheck",
+               .samples = "plain+output1,plain+output2",
                .until = "2.8"});
   op("aten::native_group_norm_backward")
       .samples(backward_of("aten::native_group_norm", first_of(native_group_norms),

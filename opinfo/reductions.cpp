@@ -62,12 +62,18 @@ void add_sums(Registry& registry) {
       });
   alias(registry, "aten::special_logsumexp", "aten::logsumexp");
 
-  registry.op("aten::trace").samples([](SampleBuilder& s) {
-    s.add("square", s.tensor({3, 3}));
-    s.add("wide", s.tensor({2, 3}));
-    s.add("tall", s.tensor({4, 2}));
-    s.add("empty", s.tensor({0, 0}));
-  });
+  registry.op("aten::trace")
+      .samples([](SampleBuilder& s) {
+        s.add("square", s.tensor({3, 3}));
+        s.add("wide", s.tensor({2, 3}));
+        s.add("tall", s.tensor({4, 2}));
+        s.add("empty", s.tensor({0, 0}));
+      })
+      .expect({.rule = "gradient_mismatch",
+               .reason = "trace_backward goes on past the end of a tall matrix's diagonal",
+               .checks = "gradcheck",
+               .samples = "tall",
+               .until = "2.8"});
   registry.op("aten::trace_backward").samples([](SampleBuilder& s) {
     s.add("square", s.tensor({}), Ints{3, 3});
   });

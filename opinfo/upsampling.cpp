@@ -133,6 +133,10 @@ CCT_REGISTER(grid_sampling, registry) {
   registry.op("aten::_grid_sampler_2d_cpu_fallback")
       .dtypes({at::kFloat})
       .expect(raw_backward)
+      .expect({.rule = "gradient_mismatch",
+               .reason = "the backward's results have no history, which drops their derivative",
+               .checks = "gradcheck",
+               .until = "2.8"})
       .samples(first_of(grid_samplings(2)));
   registry.op("aten::_grid_sampler_2d_cpu_fallback_backward")
       .dtypes({at::kFloat})
