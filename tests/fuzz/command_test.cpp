@@ -198,7 +198,7 @@ TEST_F(FuzzCommand, StillFindsEachFaultOfLibTorchsThatTheManualLists) {
   for (const Result& result : found) EXPECT_TRUE(is_failure(result.verdict)) << result;
 
   // A known failure goes by words in a message, which may be reworded.
-  for (fuzz::ProgramFailure failure : fuzz::libtorch_program_failures({})) {
+  for (const fuzz::ProgramFailure& failure : fuzz::libtorch_program_failures({})) {
     if (failure.message == "*") continue;
     fuzz::KnownFailures known;
     known.add(failure);
