@@ -112,7 +112,7 @@ class CompositeKernel final : public Instance {
 
 std::unique_ptr<Instance> instance_of(const PlainRun& plain) {
   const Subject& subject = plain.subject();
-  if (subject.schema() != nullptr && !subject.name().starts_with("aten::")) {
+  if (subject.schema() != nullptr && is_users(subject.name())) {
     const auto op = operator_if_known(subject.name());
     if (op && decomposes(*op)) return std::make_unique<CompositeKernel>(*op);
   }

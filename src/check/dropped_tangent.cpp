@@ -6,6 +6,7 @@
 
 #include "compare/closeness.h"
 #include "compare/sizes.h"
+#include "core/operators.h"
 
 namespace cct {
 namespace {
@@ -64,8 +65,7 @@ std::string why_tangent_is_dropped(const PlainRun& forward) {
   }
   if (!has_tangent) return "no output has a tangent";
   // LibTorch's own operators throw where they have no formula.
-  const bool is_libtorchs = forward.subject().name().starts_with("aten::");
-  if (is_libtorchs || !disagrees_with_backward(forward, tangents)) return "";
+  if (!is_users(forward.subject().name()) || !disagrees_with_backward(forward, tangents)) return "";
   return "the tangent disagrees with the backward, as when an operator inside drops its part";
 }
 

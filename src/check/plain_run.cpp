@@ -7,6 +7,7 @@
 #include "core/absence.h"
 #include "core/breadcrumbs.h"
 #include "core/checks.h"
+#include "core/operators.h"
 #include "core/text.h"
 #include "wrapper/rules.h"
 
@@ -169,7 +170,7 @@ Result PlainRun::failure_of(const std::string& phase, const std::exception& erro
   }
   // LibTorch gives every in-place form its functional one's formula, whether or not that can work.
   if (subject_.schema() != nullptr && subject_.schema()->is_mutable() &&
-      subject_.name().starts_with("aten::") &&
+      !is_users(subject_.name()) &&
       absl::StrContains(message_of(error), "modified by an inplace operation")) {
     return verdict_because(Verdict::NotApplicable,
                            "no such derivative: the operator overwrites what its formula needs");

@@ -64,8 +64,7 @@ std::string name_of(const c10::OperatorHandle& op) {
 }
 
 bool may_be_random(const c10::OperatorHandle& op) {
-  return !op.operator_name().name.starts_with("aten::") ||
-         op.hasTag(at::Tag::nondeterministic_seeded);
+  return is_users(op.operator_name().name) || op.hasTag(at::Tag::nondeterministic_seeded);
 }
 
 bool is_written(const c10::Argument& argument) {

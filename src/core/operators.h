@@ -20,6 +20,9 @@ std::vector<c10::OperatorHandle> all_operators();
 
 std::string name_of(const c10::OperatorHandle& op);
 
+// Whether the operator of this name is not LibTorch's.
+inline bool is_users(std::string_view op) { return !op.starts_with("aten::"); }
+
 // Only LibTorch's own operators can be trusted to say so with a tag.
 bool may_be_random(const c10::OperatorHandle& op);
 

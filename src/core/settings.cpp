@@ -22,6 +22,10 @@ std::string device_type_of(const Options& options) {
   return device.substr(0, device.find(':'));
 }
 
+std::string compiler_name_of(const Options& options) {
+  return setting(options, "compiler", "torchscript");
+}
+
 void refuse_idle_settings(const Options& options, std::span<const Check* const> checks,
                           std::string_view prefix) {
   for (const auto& [name, value] : options.settings) {

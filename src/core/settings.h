@@ -19,6 +19,9 @@ bool is_on(const Options& options, std::string_view name);
 // "cuda" for `--device cuda:1`. Empty if no device is named.
 std::string device_type_of(const Options& options);
 
+// The name that `--compiler` gives, or the default.
+std::string compiler_name_of(const Options& options);
+
 // Throws for a setting that none of `checks` reads, and for a switch that is neither "true" nor
 // "false". `prefix` is what the front writes before a flag's name.
 void refuse_idle_settings(const Options& options, std::span<const Check* const> checks,

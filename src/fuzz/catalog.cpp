@@ -34,8 +34,6 @@ bool is_internal(const c10::OperatorHandle& op) {
   return matches_any(kInternal, op.operator_name().name);
 }
 
-bool is_users(const c10::OperatorHandle& op) { return op.operator_name().getNamespace() != "aten"; }
-
 // A node has tensor results, and writes nothing or else a tensor that is its first argument.
 bool can_be_node(const c10::FunctionSchema& schema) {
   const auto holds_tensors = [](const c10::Argument& argument) {
@@ -184,14 +182,14 @@ void Catalog::add(const c10::OperatorHandle& handle, const Traits& traits,
 }
 
 void Catalog::fill_pools() {
-  const auto users =
-      static_cast<double>(std::ranges::count_if(operators_, is_users, &Operator::handle));
+  const auto users = static_cast<double>(std::ranges::count_if(
+      operators_, [](const Operator& op) { return is_users(name_of(op.handle())); }));
   const double others = static_cast<double>(operators_.size()) - users;
   const double users_weight = std::max(1.0, kUsersShare * others / std::max(users, 1.0));
 
   for (size_t i = 0; i < operators_.size(); ++i) {
     const c10::OperatorHandle& op = operators_[i].handle();
-    double weight = is_users(op) ? users_weight : 1;
+    double weight = is_users(name_of(op)) ? users_weight : 1;
     if (operators_[i].traits().shape != ShapeRule::Sampled) weight *= kElementwiseWeight;
     for (const auto& [pattern, factor] : choice_.weights) {
       if (pattern.matches_op(name_of(op))) weight *= factor;

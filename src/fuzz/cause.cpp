@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "core/flag_readers.h"
+#include "core/operators.h"
 #include "core/text.h"
 #include "fuzz/shrink.h"
 #include "wrapper/rules.h"
@@ -31,8 +32,6 @@ const std::string& message_in(const Result& result, const Finding& failure) {
 }
 
 }  // namespace
-
-bool is_users(std::string_view op) { return !op.starts_with("aten::"); }
 
 bool is_autograds_call(const Finding& failure) {
   return !failure.frames.empty() && std::ranges::any_of(kAutogradsCode, [&](std::string_view code) {

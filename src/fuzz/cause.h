@@ -22,9 +22,6 @@ struct Symptom {
   bool operator==(const Symptom&) const = default;
 };
 
-// Whether the operator is not LibTorch's.
-bool is_users(std::string_view op);
-
 // Whether LibTorch's autograd made the offending call. False for a finding with no stack.
 bool is_autograds_call(const Finding& failure);
 

@@ -35,7 +35,7 @@ bool may_overlap_itself(const at::Tensor& tensor) {
 
 // A composite may ignore an operand, or read only its sizes, and its result is then plain.
 bool wraps_with_every_operand(const c10::OperatorHandle& op) {
-  return op.operator_name().getNamespace() == "aten" &&
+  return !is_users(op.operator_name().name) &&
          !op.hasKernelForDispatchKey(c10::DispatchKey::CompositeImplicitAutograd);
 }
 

@@ -187,7 +187,7 @@ std::vector<ProgramFailure> torchscript_failures() {
 std::vector<ProgramFailure> libtorch_program_failures(const Options& options) {
   std::vector<ProgramFailure> failures = compliance_failures();
   std::ranges::move(derivative_errors(), std::back_inserter(failures));
-  if (matches_any("torchscript,fused", setting(options, "compiler", "torchscript"))) {
+  if (matches_any("torchscript,fused", compiler_name_of(options))) {
     std::ranges::move(torchscript_failures(), std::back_inserter(failures));
   }
   return failures;

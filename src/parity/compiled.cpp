@@ -210,7 +210,7 @@ class CompiledCheck : public Check {
 
  private:
   static const Compiler& chosen_compiler(const Options& options) {
-    return find_compiler(setting(options, "compiler", "torchscript"));
+    return find_compiler(compiler_name_of(options));
   }
 };
 

@@ -367,7 +367,7 @@ ExpectationScope scope_of(std::string op, const OpInfo* entry, std::span<const C
                                   options.max_permutations >= Options{}.max_permutations &&
                                   std::ranges::none_of(kLesseningSettings, is_set),
                          .device = device_type_of(options),
-                         .compiler = setting(options, "compiler", "torchscript"),
+                         .compiler = compiler_name_of(options),
                          .strict = options.strict};
   for (const Check* check : checks) scope.checks.push_back(check->name());
   return scope;
