@@ -1,10 +1,15 @@
 set(cct_private_libraries
     absl::flat_hash_map absl::flat_hash_set absl::statusor absl::strings absl::str_format
-    absl::synchronization absl::cleanup absl::time nlohmann_json::nlohmann_json cpptrace::cpptrace
+    absl::synchronization absl::cleanup absl::time CLI11::CLI11 cpptrace::cpptrace
     ${CMAKE_DL_LIBS})
 
-cct_sources(fast_sources core intercept wrapper compare check sample run fuzz report)
-cct_sources(quick_sources parity)
+cct_sources(fast_sources base subject intercept wrapper exec compare sample checks run report fuzz)
+# What a run of the default checks spends no time in.
+cct_sources(quick_sources checks/compiled checks/stages checks/device)
+file(GLOB quick_files subject/module.cpp subject/flag*.cpp exec/device.cpp exec/lazy.cpp
+     checks/verify.cpp)
+list(APPEND quick_sources ${quick_files})
+list(REMOVE_ITEM fast_sources ${quick_sources})
 
 foreach(kind fast quick)
   add_library(cct_${kind}_objects OBJECT ${${kind}_sources})
@@ -13,14 +18,14 @@ foreach(kind fast quick)
 endforeach()
 
 # The JIT's headers take longer to parse than all the code that uses them.
-cct_sources(jit_sources parity/jit)
-set_source_files_properties(${jit_sources} PROPERTIES UNITY_GROUP jit)
+cct_sources(jit_sources checks/compiled/jit)
+set_source_files_properties(${jit_sources} checks/stages/passes.cpp PROPERTIES UNITY_GROUP jit)
 set_target_properties(cct_quick_objects PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
 
 if(CCT_FUZZERS)
   # Only the readers guide libFuzzer. Unlike -fsanitize=fuzzer-no-link, this suits the same header.
   set(readers ${fast_sources})
-  list(FILTER readers INCLUDE REGEX "/src/(sample/|run/expect)")
+  list(FILTER readers INCLUDE REGEX "/src/(base/json|sample/|run/expectations/)")
   set_source_files_properties(${readers} PROPERTIES
     COMPILE_OPTIONS -fsanitize-coverage=inline-8bit-counters,pc-table,trace-cmp)
 endif()

@@ -9,7 +9,9 @@ function(cct_test area)
   set_tests_properties(${area} PROPERTIES LABELS unit)
 endfunction()
 
-file(GLOB areas CONFIGURE_DEPENDS */CMakeLists.txt)
+# The folders mirror those of src/.
+file(GLOB areas CONFIGURE_DEPENDS */CMakeLists.txt checks/*/CMakeLists.txt report/*/CMakeLists.txt
+     run/*/CMakeLists.txt)
 foreach(area IN LISTS areas)
   cmake_path(GET area PARENT_PATH folder)
   add_subdirectory(${folder})

@@ -22,6 +22,8 @@ class Check {
     std::string name{};
     std::string value_name{};  ///< Empty for a switch, whose value is "true".
     std::string help{};
+    /// Whether the check looks at less when it is given, so that no expectation is then stale.
+    bool lessens = false;
   };
 
   /// A rule that the check's findings may name.

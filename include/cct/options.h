@@ -24,8 +24,9 @@ struct Options {
   /// Replaces the tolerance that the dtype would give.
   std::optional<Tolerance> tolerance{};
 
+  static constexpr int64_t kDefaultMaxPermutations = 4096;
   /// A sample with more permutations than this gets a covering set of them.
-  int64_t max_permutations = 4096;
+  int64_t max_permutations = kDefaultMaxPermutations;
   /// Runs this permutation alone: an element of `Finding::examples`.
   std::string permutation{};
   /// Adds the rules for subclasses that ask for more: DTensor, vmap and FakeTensor.

@@ -63,9 +63,6 @@ struct OpInfo {
   std::vector<std::string> devices{};  ///< The device types that it runs on. Empty means all.
   std::string since{};                 ///< The first LibTorch version that has the operator.
   Traits traits{};
-
-  /// `Sample::nonsmooth` for a call with these arguments.
-  std::string why_nonsmooth(const Stack& args) const;
 };
 
 /// Fills in an entry. Each method returns the entry, so that calls chain.
@@ -94,6 +91,13 @@ class Entry {
   OpInfo* info_;
 };
 
+class Registry;
+
+namespace detail {
+/// Runs `add` on the global registry, and puts the entries that it adds in `family`. Returns true.
+bool add_family(std::string family, void (*add)(Registry&));
+}  // namespace detail
+
 class Registry {
  public:
   /// The registry that `CCT_REGISTER` fills.
@@ -111,13 +115,12 @@ class Registry {
         function_subject(std::move(name), std::move(function), std::move(argument_names)));
   }
 
-  /// Runs `add`, and puts the entries that it adds in `family`. Returns true.
-  bool add_family(std::string family, const std::function<void(Registry&)>& add);
-
   const std::deque<OpInfo>& entries() const { return entries_; }
   const OpInfo* find(std::string_view name) const;
 
  private:
+  friend bool detail::add_family(std::string family, void (*add)(Registry&));
+
   Entry add(std::string name, std::function<SubjectPtr()> subject);
 
   std::deque<OpInfo> entries_;
@@ -131,9 +134,9 @@ class Registry {
 ///
 ///   CCT_REGISTER(indexing, registry) { registry.op("aten::gather").samples(...); }
 // NOLINTBEGIN(bugprone-macro-parentheses): `registry` names a parameter.
-#define CCT_REGISTER(family, registry)                                      \
-  static void cct_register_##family(::cct::Registry& registry);             \
-  [[maybe_unused]] static const bool cct_registered_##family =              \
-      ::cct::Registry::global().add_family(#family, cct_register_##family); \
+#define CCT_REGISTER(family, registry)                           \
+  static void cct_register_##family(::cct::Registry& registry);  \
+  [[maybe_unused]] static const bool cct_registered_##family =   \
+      ::cct::detail::add_family(#family, cct_register_##family); \
   static void cct_register_##family(::cct::Registry& registry)
 // NOLINTEND(bugprone-macro-parentheses)

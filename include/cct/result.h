@@ -1,9 +1,10 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
+#include <iosfwd>
 #include <string>
 #include <string_view>
+#include <tuple>
 #include <vector>
 
 namespace cct {
@@ -23,7 +24,6 @@ enum class Verdict : uint8_t {
 
 /// The verdict as reports spell it, such as "not_applicable".
 std::string_view to_string(Verdict verdict);
-std::optional<Verdict> parse_verdict(std::string_view name);
 
 /// Whether the verdict fails a run: a violation, unexpected pass, error, crash, timeout or
 /// `unchecked`.
@@ -73,6 +73,17 @@ struct Finding {
   bool operator==(const Finding&) const = default;
 };
 
+/// An expectation whose failure did not show.
+struct StaleExpectation {
+  std::string file{};  ///< Empty, like the next two, for one of a registry entry.
+  int line = 0;
+  std::string text{};                 ///< As it is written there.
+  std::vector<std::string> checks{};  ///< Those under which it is stale.
+  bool mended = false;                ///< Its cases ran. Otherwise it matches no case.
+
+  bool operator==(const StaleExpectation&) const = default;
+};
+
 /// What one check made of one sample.
 struct Result {
   std::string name{};  ///< The case: an entry's sample in one dtype, or a line of a case file.
@@ -90,6 +101,14 @@ struct Result {
   std::vector<std::string> operators{};  ///< For a program, the operators that it calls.
   double seconds = 0;  ///< How long a worker took over it. Zero where nothing timed it.
 
+  /// What the case is made of. Each is empty where it does not apply.
+  std::string entry{};  ///< The registry entry.
+  std::string sample{};
+  std::string dtype{};
+  std::string variant{};  ///< "base", "inplace" or "out".
+
+  std::vector<StaleExpectation> stale{};  ///< What makes it an `unexpected_pass`.
+
   bool operator==(const Result&) const = default;
 };
 
@@ -97,4 +116,87 @@ struct Result {
 std::string to_string(const Result& result);
 std::ostream& operator<<(std::ostream& out, const Result& result);
 
+// How each record above is written and read, in reports and between workers. A new member needs a
+// line here and nothing else.
+namespace detail {
+
+enum Presence : uint8_t { kRequired, kAlways, kUnlessBlank };
+
+template <class Member>
+struct Field {
+  constexpr Field(std::string_view its_key, Member its_member, Presence its_presence = kAlways)
+      : key(its_key), member(its_member), presence(its_presence) {}
+
+  std::string_view key;
+  Member member;
+  Presence presence;
+};
+
+template <class Record>
+inline constexpr auto fields = nullptr;
+
+template <>
+inline constexpr auto fields<Frame> = std::tuple{
+    Field("function", &Frame::function, kRequired),
+    Field("file", &Frame::file, kUnlessBlank),
+    Field("line", &Frame::line, kUnlessBlank),
+    Field("source", &Frame::source, kUnlessBlank),
+};
+
+template <>
+inline constexpr auto fields<Note> = std::tuple{
+    Field("text", &Note::text, kRequired),
+    Field("frames", &Note::frames),
+};
+
+template <>
+inline constexpr auto fields<Finding> = std::tuple{
+    Field("rule", &Finding::rule, kRequired),
+    Field("message", &Finding::message),
+    Field("wrapped", &Finding::wrapped),
+    Field("plain", &Finding::plain),
+    Field("at", &Finding::at),
+    Field("phase", &Finding::phase),
+    Field("node", &Finding::node),
+    Field("only_under_mode", &Finding::only_under_mode),
+    Field("failing", &Finding::failing),
+    Field("examples", &Finding::examples),
+    Field("frames", &Finding::frames),
+    Field("notes", &Finding::notes),
+    Field("fix", &Finding::fix, kUnlessBlank),
+    Field("rerun", &Finding::rerun, kUnlessBlank),
+    Field("expected", &Finding::expected, kUnlessBlank),
+};
+
+template <>
+inline constexpr auto fields<StaleExpectation> = std::tuple{
+    Field("file", &StaleExpectation::file, kUnlessBlank),
+    Field("line", &StaleExpectation::line, kUnlessBlank),
+    Field("text", &StaleExpectation::text, kUnlessBlank),
+    Field("checks", &StaleExpectation::checks),
+    Field("mended", &StaleExpectation::mended),
+};
+
+template <>
+inline constexpr auto fields<Result> = std::tuple{
+    Field("name", &Result::name, kRequired),
+    Field("op", &Result::op, kRequired),
+    Field("check", &Result::check, kRequired),
+    Field("verdict", &Result::verdict, kRequired),
+    Field("reason", &Result::reason, kUnlessBlank),
+    Field("entry", &Result::entry, kUnlessBlank),
+    Field("sample", &Result::sample, kUnlessBlank),
+    Field("dtype", &Result::dtype, kUnlessBlank),
+    Field("variant", &Result::variant, kUnlessBlank),
+    Field("permutations", &Result::permutations),
+    Field("exhaustive", &Result::exhaustive),
+    Field("left_out", &Result::left_out, kUnlessBlank),
+    Field("seconds", &Result::seconds, kUnlessBlank),
+    Field("slots", &Result::slots, kUnlessBlank),
+    Field("operators", &Result::operators, kUnlessBlank),
+    Field("stale", &Result::stale, kUnlessBlank),
+    Field("findings", &Result::findings),
+};
+
+}  // namespace detail
 }  // namespace cct

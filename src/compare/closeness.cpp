@@ -9,9 +9,9 @@
 #include <complex>
 #include <cstring>
 
+#include "base/dtypes.h"
 #include "compare/sizes.h"
-#include "core/filled_memory.h"
-#include "core/text.h"
+#include "exec/filled_memory.h"
 
 namespace cct {
 namespace {

@@ -6,9 +6,9 @@
 
 #include <limits>
 
-#include "core/checks.h"
-#include "core/settings.h"
-#include "core/text.h"
+#include "base/dtypes.h"
+#include "base/text.h"
+#include "subject/settings.h"
 
 namespace cct {
 namespace {
@@ -22,13 +22,9 @@ std::map<std::string, Comparison>& registered() {
 
 Comparison named_comparison(const std::string& name) {
   if (name.empty()) return {};
-  std::vector<std::string> known;
-  for (const auto& [candidate, comparison] : registered()) {
-    if (candidate == name) return comparison;
-    known.push_back(candidate);
-  }
-  TORCH_CHECK(false, "--comparison: no comparison is registered as '", name, "'.",
-              did_you_mean(name, known));
+  TORCH_CHECK(registered().contains(name), "--comparison: no comparison is registered as '", name,
+              "'.", did_you_mean(name, names_of(std::views::keys(registered()))));
+  return registered().at(name);
 }
 
 double parse_number(std::string_view flag, std::string_view text, double low, double high) {
@@ -84,14 +80,6 @@ bool register_comparison(std::string name, Comparison comparison) {
   return true;
 }
 
-std::vector<std::string> split_list(std::string_view list) {
-  std::vector<std::string> items;
-  for (const std::string_view item : absl::StrSplit(list, ',', absl::SkipWhitespace())) {
-    items.emplace_back(absl::StripAsciiWhitespace(item));
-  }
-  return items;
-}
-
 std::vector<Check::Flag> comparison_flags() {
   return {
       {"comparison", "NAME", "Start from a comparison that a loaded library registers"},
@@ -99,9 +87,10 @@ std::vector<Check::Flag> comparison_flags() {
       {"correlation", "MIN", "Also pass values with at least this Pearson correlation"},
       {"scale-error", "MAX", "The error of scale that correlated values may have (0.1)"},
       {"dissimilarity", "MAX", "The dissimilarity that booleans may have (0)"},
-      {"no-compare", "LIST", "Leave out any of count, dtype, shape and values"},
+      {"no-compare", "LIST", "Leave out any of count, dtype, shape and values", /*lessens=*/true},
       {"squeeze", "", "Ignore dimensions of size 1"},
-      {"waive", "GLOB,...", "Do not compare the gradients of these inputs and parameters"}};
+      {"waive", "GLOB,...", "Do not compare the gradients of these inputs and parameters",
+       /*lessens=*/true}};
 }
 
 Comparison comparison_from(const Options& options) {

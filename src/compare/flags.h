@@ -11,7 +11,4 @@ std::vector<Check::Flag> comparison_flags();
 // What those flags and `options.tolerance` ask for. Throws, naming the flag, if one is malformed.
 Comparison comparison_from(const Options& options);
 
-// The items of a comma-separated list, without the spaces around them.
-std::vector<std::string> split_list(std::string_view list);
-
 }  // namespace cct

@@ -4,16 +4,16 @@
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_format.h>
 #include <absl/strings/str_join.h>
-#include <absl/strings/strip.h>
 
 #include <algorithm>
 #include <cmath>
 #include <utility>
 
+#include "base/dtypes.h"
+#include "base/text.h"
 #include "compare/closeness.h"
 #include "compare/sizes.h"
 #include "compare/values.h"
-#include "core/text.h"
 
 namespace cct {
 namespace {

@@ -3,8 +3,6 @@
 #include <cct/check.h>
 #include <cct/compare.h>
 
-#include <functional>
-
 #include "compare/witnesses.h"
 
 namespace cct {

@@ -6,8 +6,8 @@
 
 #include <cmath>
 
+#include "base/text.h"
 #include "compare/closeness.h"
-#include "core/text.h"
 
 namespace cct {
 namespace {

@@ -9,7 +9,7 @@
 #include "compare/rounding.h"
 #include "compare/sizes.h"
 #include "compare/values.h"
-#include "core/filled_memory.h"
+#include "exec/filled_memory.h"
 
 namespace cct {
 namespace {
@@ -67,6 +67,18 @@ at::Tensor reach_of(const at::Tensor& distances) {
 at::Tensor find_tensor(const NamedTensors& tensors, std::string_view name) {
   const auto found = std::ranges::find(tensors, name, &NamedTensor::name);
   return found == tensors.end() ? at::Tensor() : found->tensor;
+}
+
+Reruns reruns_of(const Subject& subject, const Sample& sample, const Execution::Setup& usual,
+                 const std::function<Steps(Execution::Setup)>& run) {
+  const auto changed = [run, usual](bool precise, uint64_t draw) {
+    Execution::Setup setup = usual;
+    setup.precise = precise || usual.precise;
+    setup.draw = draw;
+    return run(std::move(setup));
+  };
+  return {std::bind_front(changed, true, 0), std::bind_front(changed, false),
+          subject.may_be_random(), main_dtype(sample)};
 }
 
 Steps Witnesses::rerun(uint64_t draw) const {

@@ -1,15 +1,13 @@
 #pragma once
 
-#include <cct/subject.h>
-
 #include <functional>
 #include <optional>
 #include <string_view>
 #include <vector>
 
-namespace cct {
+#include "exec/execution.h"
 
-using NamedTensors = std::vector<NamedTensor>;
+namespace cct {
 
 // The tensor of that name, or an undefined one.
 at::Tensor find_tensor(const NamedTensors& tensors, std::string_view name);
@@ -27,6 +25,10 @@ struct Reruns {
   // A result that is widened from these is no more precise than they are.
   c10::ScalarType input_dtype = c10::kDouble;
 };
+
+// Those that `run` makes, given the reference's setup with one thing changed.
+Reruns reruns_of(const Subject& subject, const Sample& sample, const Execution::Setup& usual,
+                 const std::function<Steps(Execution::Setup)>& run);
 
 // How many times the reference's own rounding error another formula may have.
 inline constexpr double kRoundingFactor = 8;

@@ -5,8 +5,9 @@
 
 #include <chrono>
 
-#include "core/checks.h"
+#include "exec/quiet.h"
 #include "fuzz/check_program.h"
+#include "subject/checks.h"
 
 namespace cct::fuzz {
 namespace {
@@ -14,11 +15,6 @@ namespace {
 // A worker grows by about 0.5 kB a program. oneDNN caches a kernel for each new shape, and a write
 // to a tensor that autograd has saved, as in `vander`, makes a cycle that is never freed.
 constexpr size_t kProgramsPerWorker = 5000;
-
-// Programs call deprecated operators, and call others in ways that LibTorch warns of.
-class Silence : public c10::WarningHandler {
-  void process(const c10::Warning& /*warning*/) override {}
-};
 
 // Sends the program's operators, its kinds of value, and then each check's result.
 void run_program(const Setup& setup, uint64_t seed, Worker& worker) {
@@ -53,8 +49,7 @@ Statistics run_campaign(const Setup& setup, const Plan& plan, const TriageOption
   };
   const auto start = std::chrono::steady_clock::now();
 
-  Silence silence;
-  const c10::WarningUtils::WarningHandlerGuard for_workers_too(&silence);
+  const Quiet for_workers_too;  // Programs call operators in ways that LibTorch warns of.
   Statistics statistics{.operators_available = setup.catalog->operators().size()};
   Triage triage(setup, triage_options, statistics);
   PoolOptions pool_options = setup.pool;

@@ -2,11 +2,12 @@
 
 #include <algorithm>
 
-#include "core/expand.h"
-#include "core/operators.h"
-#include "core/slots.h"
-#include "core/text.h"
+#include "base/text.h"
+#include "exec/execution.h"
+#include "sample/expand.h"
 #include "sample/propose.h"
+#include "subject/operators.h"
+#include "subject/slots.h"
 
 namespace cct::fuzz {
 namespace {
@@ -81,18 +82,6 @@ std::optional<Template> make_template(const c10::OperatorHandle& op, const Case&
   return made;
 }
 
-// An entry that lists no dtypes leaves it open whether its operator takes complex tensors.
-bool is_refused(const Case& test_case) {
-  if (!test_case.speculative) return false;
-  try {
-    const Inputs inputs(*test_case.subject, test_case.sample, {});
-    inputs.call(*test_case.subject->instantiate(c10::kCPU, test_case.dtype), inputs.copies());
-    return false;
-  } catch (const std::exception&) {
-    return true;
-  }
-}
-
 std::vector<Case> entry_cases(const OpInfo& entry, c10::ScalarType dtype) {
   const auto declared = std::ranges::find(entry.dtypes, dtype, template_dtype);
   if (declared != entry.dtypes.end()) {
@@ -102,8 +91,10 @@ std::vector<Case> entry_cases(const OpInfo& entry, c10::ScalarType dtype) {
   }
   std::vector<Case> cases =
       expand(entry, {.dtypes = {dtype}, .variations = false, .variants = false});
-  const GeneratorScope generator(0);
-  if (is_refused(cases.front())) cases.clear();
+  // An entry that lists no dtypes leaves it open whether its operator takes complex tensors.
+  const Case& first = cases.front();
+  if (first.speculative && refusal_of(*first.subject, first.sample, /*gradients=*/false))
+    cases.clear();
   return cases;
 }
 

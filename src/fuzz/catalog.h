@@ -5,10 +5,10 @@
 #include <array>
 #include <map>
 
-#include "core/case.h"
-#include "core/random.h"
+#include "base/random.h"
 #include "fuzz/program.h"
 #include "run/pattern.h"
+#include "subject/case.h"
 
 namespace cct::fuzz {
 

@@ -5,10 +5,10 @@
 
 #include <algorithm>
 
-#include "core/flag_readers.h"
-#include "core/operators.h"
-#include "core/text.h"
+#include "base/text.h"
 #include "fuzz/shrink.h"
+#include "subject/checks.h"
+#include "subject/operators.h"
 #include "wrapper/rules.h"
 
 namespace cct::fuzz {

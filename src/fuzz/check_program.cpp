@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <span>
 
+#include "base/random.h"
+#include "base/text.h"
 #include "compare/closeness.h"
-#include "core/checks.h"
-#include "core/random.h"
-#include "core/slots.h"
-#include "core/text.h"
+#include "subject/checks.h"
+#include "subject/slots.h"
 #include "wrapper/rules.h"
 
 namespace cct::fuzz {

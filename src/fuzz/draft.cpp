@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "compare/closeness.h"
-#include "core/slots.h"
 #include "fuzz/dice.h"
+#include "subject/slots.h"
 
 namespace cct::fuzz {
 namespace {
@@ -41,8 +41,7 @@ size_t Draft::input_count() const {
 
 Value Draft::add_leaf(const at::Tensor& tensor, bool is_input, bool requires_grad) {
   at::Tensor copy = copy_tensors(tensor).front();
-  copy.set_requires_grad(is_input && requires_grad &&
-                         (copy.is_floating_point() || copy.is_complex()));
+  copy.set_requires_grad(is_input && requires_grad && is_inexact(copy));
   const Value leaf{.index = program_.leaves.size()};
   program_.leaves.push_back({std::move(copy), is_input});
   evaluation_.catch_up(program_);

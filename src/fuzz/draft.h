@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/random.h"
+#include "base/random.h"
 #include "fuzz/evaluation.h"
 
 namespace cct::fuzz {

@@ -1,16 +1,17 @@
 #include "fuzz/evaluation.h"
 
 #include <ATen/ops/ones_like.h>
-#include <torch/csrc/autograd/autograd.h>
 
 #include <algorithm>
 #include <ranges>
 
-#include "core/operators.h"
-#include "core/random.h"
-#include "core/text.h"
+#include "base/random.h"
+#include "base/text.h"
+#include "exec/derivatives.h"
 #include "fuzz/dice.h"
 #include "fuzz/known_failures.h"
+#include "subject/operators.h"
+#include "subject/slots.h"
 
 namespace cct::fuzz {
 namespace {
@@ -42,12 +43,8 @@ bool wraps_with_every_operand(const c10::OperatorHandle& op) {
 enum class Backward : uint8_t { Runs, FindsOverwrite, FailsOtherwise };
 
 Backward try_backward(c10::ArrayRef<at::Tensor> outputs, const Tensors& inputs) {
-  if (outputs.empty() || inputs.empty()) return Backward::Runs;
   try {
-    Tensors gradients;
-    for (const at::Tensor& output : outputs) gradients.push_back(at::ones_like(output));
-    torch::autograd::grad(outputs.vec(), inputs, gradients, /*retain_graph=*/true,
-                          /*create_graph=*/false, /*allow_unused=*/true);
+    vjp(outputs, inputs, [&](size_t i) { return at::ones_like(outputs[i]); });
     return Backward::Runs;
   } catch (const std::exception& error) {
     return matches_any("*modified by an inplace*,*modified inplace*,*detached in-place*",
@@ -145,7 +142,7 @@ bool Evaluation::kept_saved_tensors() const {
   }
   Tensors outputs;
   for (const Fact& result : std::views::join(results_)) {
-    if (result.tensor.defined() && result.tensor.requires_grad()) outputs.push_back(result.tensor);
+    if (requires_grad(result.tensor)) outputs.push_back(result.tensor);
   }
   const Backward whole = try_backward(outputs, inputs);
   if (whole != Backward::FailsOtherwise) return whole == Backward::Runs;
@@ -157,9 +154,6 @@ bool Evaluation::kept_saved_tensors() const {
 }
 
 bool Evaluation::can_be_widened(const Program& program) const {
-  const auto is_inexact = [](const at::Tensor& t) {
-    return t.is_floating_point() || t.is_complex();
-  };
   const auto is_narrow = [&](const Fact& value) {
     return value.tensor.defined() && is_inexact(value.tensor) &&
            c10::toRealValueType(value.tensor.scalar_type()) != c10::kDouble;

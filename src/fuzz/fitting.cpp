@@ -5,12 +5,10 @@
 #include <algorithm>
 #include <map>
 
+#include "subject/slots.h"
+
 namespace cct::fuzz {
 namespace {
-
-bool is_inexact(const at::Tensor& tensor) {
-  return tensor.is_floating_point() || tensor.is_complex();
-}
 
 bool is_elementwise(const Operator& op, const Template& pattern) {
   return op.traits().shape != ShapeRule::Sampled &&

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <ranges>
 
-#include "core/text.h"
+#include "base/dtypes.h"
 #include "fuzz/fitting.h"
 
 namespace cct::fuzz {

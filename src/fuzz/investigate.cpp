@@ -6,13 +6,13 @@
 
 #include <algorithm>
 
-#include "core/flag_readers.h"
+#include "base/files.h"
 #include "fuzz/check_program.h"
 #include "fuzz/listing.h"
 #include "fuzz/program_file.h"
 #include "fuzz/shrink.h"
 #include "fuzz/source.h"
-#include "report/files.h"
+#include "subject/options_table.h"
 #include "wrapper/rules.h"
 
 namespace cct::fuzz {
@@ -20,12 +20,6 @@ namespace {
 
 // Every candidate that still hangs costs this long. A program that does not takes milliseconds.
 constexpr double kSecondsForAHang = 1;
-
-template <class T>
-T value_of(absl::StatusOr<T> value) {
-  TORCH_CHECK(value.ok(), value.status().message());
-  return *std::move(value);
-}
 
 // Null for `kGeneration`.
 const Check* check_of(const Setup& setup, const Symptom& symptom) {
@@ -53,7 +47,7 @@ void send(Worker& worker, const Setup& setup, const Program& program, const Symp
   if (const Check* check = check_of(setup, symptom)) {
     provenance = {check->name(), options_for(*check, setup.context.options).settings};
   }
-  worker.send(value_of(encode_program(program, provenance)));
+  worker.send(require(encode_program(program, provenance)));
   worker.send(absl::StrJoin(operators_of(program), " "));
 }
 
@@ -102,7 +96,7 @@ UnitOutput shrink_in_worker(const Setup& setup, const std::string& text, const S
       });
       return output.results.empty() ? Result{} : output.results.front();
     };
-    const Program program = value_of(decode_program(text));
+    const Program program = require(decode_program(text));
     std::vector<std::string> best = operators_of(program);
     shrink(program, setup.catalog->choice(), [&](const Program& candidate) {
       worker.preparing({});
@@ -118,9 +112,7 @@ UnitOutput shrink_in_worker(const Setup& setup, const std::string& text, const S
 }
 
 void write_file(std::filesystem::path stem, std::string_view extension, const std::string& text) {
-  const absl::Status status =
-      write_atomically(stem += extension, [&](std::ostream& out) { out << text; });
-  TORCH_CHECK(status.ok(), status.message());
+  require(write_atomically(stem += extension, [&](std::ostream& out) { out << text; }));
 }
 
 }  // namespace
@@ -145,7 +137,7 @@ Result explain(const Setup& setup, const ShrunkProgram& shrunk, const Symptom& s
   const std::string name = program_name(shrunk.seed);
   UnitOutput output = run_isolated(setup.pool, [&](Worker& worker) {
     worker.run({name, name, symptom.check}, [&] {
-      return run_again(setup, value_of(decode_program(shrunk.text)), symptom, /*explain=*/true);
+      return run_again(setup, require(decode_program(shrunk.text)), symptom, /*explain=*/true);
     });
   });
   Result result = output.results.empty() ? Result{} : std::move(output.results.front());
@@ -162,7 +154,7 @@ Saved save(const Setup& setup, const ShrunkProgram& shrunk, const Symptom& sympt
            const std::filesystem::path& stem) {
   const UnitOutput output = run_isolated(setup.pool, [&](Worker& worker) {
     worker.preparing({});
-    const Program program = value_of(decode_program(shrunk.text));
+    const Program program = require(decode_program(shrunk.text));
     worker.send(listing(program));
     if (stem.empty()) return;
 
@@ -174,7 +166,7 @@ Saved save(const Setup& setup, const ShrunkProgram& shrunk, const Symptom& sympt
     write_file(stem, ".json", shrunk.text);
     write_file(stem, ".dot", graphviz(program, offending_node(program, symptom), title));
     write_file(stem, ".cpp",
-               value_of(standalone_source(program, check_of(setup, symptom), context, title)));
+               require(standalone_source(program, check_of(setup, symptom), context, title)));
   });
   return {.listing = output.messages.empty() ? "" : output.messages.front(),
           .status = output.results.empty() ? absl::OkStatus()

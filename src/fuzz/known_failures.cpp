@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "core/operators.h"
-#include "core/text.h"
+#include "base/text.h"
 #include "fuzz/catalog.h"
 #include "fuzz/cause.h"
+#include "subject/operators.h"
 
 namespace cct::fuzz {
 namespace {

@@ -5,7 +5,7 @@
 
 #include <map>
 
-#include "run/expectations.h"
+#include "run/expectations/expectations.h"
 
 namespace cct::fuzz {
 

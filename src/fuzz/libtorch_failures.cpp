@@ -1,11 +1,10 @@
-// docs/libtorch-findings.md has a program that shows each of these.
+// docs/findings/ has a program that shows each of these.
 #include <algorithm>
 
-#include "core/checks.h"
-#include "core/settings.h"
-#include "core/text.h"
+#include "base/text.h"
 #include "fuzz/known_failures.h"
 #include "fuzz/program.h"
+#include "subject/settings.h"
 
 namespace cct::fuzz {
 namespace {

@@ -6,9 +6,8 @@
 
 #include <algorithm>
 
-#include "core/operators.h"
-#include "core/text.h"
 #include "sample/describe.h"
+#include "subject/operators.h"
 
 namespace cct::fuzz {
 namespace {

@@ -4,10 +4,10 @@
 
 #include <algorithm>
 
-#include "core/operators.h"
-#include "core/slots.h"
-#include "parity/device_access.h"
-#include "parity/resizable.h"
+#include "exec/device.h"
+#include "subject/operators.h"
+#include "subject/resizable.h"
+#include "subject/slots.h"
 
 namespace cct::fuzz {
 namespace {

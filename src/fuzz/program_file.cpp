@@ -7,19 +7,12 @@
 
 #include <algorithm>
 
-#include "core/operators.h"
-#include "sample/refusal.h"
+#include "base/json_text.h"
 #include "sample/value_codec.h"
+#include "subject/operators.h"
 
 namespace cct::fuzz {
 namespace {
-
-template <class T>
-T require(absl::StatusOr<T> value) {
-  cct::require(value.status());
-  return *std::move(value);
-}
-using cct::require;
 
 void refuse_unless(bool holds, std::string_view wanted, const Json& found) {
   if (!holds) refuse_value(wanted, found);
@@ -27,27 +20,27 @@ void refuse_unless(bool holds, std::string_view wanted, const Json& found) {
 
 Json encode_leaf(const Program& program, size_t index) {
   const Leaf& leaf = program.leaves[index];
-  return {{"name", value_name(program, {.index = index})},
-          {leaf.is_input ? "input" : "constant",
-           require(ValueEncoder({leaf.tensor}).encode(leaf.tensor))}};
+  TensorEncoder tensors({leaf.tensor});
+  return json_object("name", value_name(program, {.index = index}),
+                     leaf.is_input ? "input" : "constant",
+                     encode_value(leaf.tensor, nullptr, tensors));
 }
 
 Json encode_node(const Program& program, size_t index) {
   const Node& node = program.nodes[index];
   const Stack args = bind_operands(node, Tensors(node.operands.size(), at::empty({0})));
-  ValueEncoder encoder(args);
-  Json encoded = Json::array();
+  TensorEncoder tensors(args);
+  Json encoded = json_array();
   for (size_t i = 0; i < args.size(); ++i) {
-    encoded.push_back(
-        require(encoder.encode(args[i], node.op.schema().arguments()[i].real_type())));
+    append(encoded, encode_value(args[i], node.op.schema().arguments()[i].real_type(), tensors));
   }
   for (const Operand& operand : node.operands) {
-    Json& argument = encoded[operand.argument];
-    Json& place = operand.element ? argument[*operand.element] : argument;
-    place = Json::object({{"use", value_name(program, operand.value)}});
+    Json& argument = encoded.Begin()[operand.argument];
+    Json& place = operand.element ? argument.Begin()[*operand.element] : argument;
+    place = json_object("use", value_name(program, operand.value));
   }
-  return {
-      {"name", value_name(program, {.node = index})}, {"op", name_of(node.op)}, {"args", encoded}};
+  return json_object("name", value_name(program, {.node = index}), "op", name_of(node.op), "args",
+                     std::move(encoded));
 }
 
 std::string one_a_line(size_t count, const std::function<Json(size_t)>& item) {
@@ -58,11 +51,11 @@ std::string one_a_line(size_t count, const std::function<Json(size_t)>& item) {
 }
 
 Json parse_document(std::string_view text) {
-  Json document = require(parse_json(text));
-  refuse_unless(document.is_object(), "a program", document);
-  require(check_format(document, kProgramFormat));
-  require(check_keys(document, {"format", "seed", "check", "settings", "nonsmooth", "leaves",
-                                "nodes", "outputs"}));
+  Json document = parse_json(std::string(text));
+  refuse_unless(document.IsObject(), "a program", document);
+  check_format(document, kProgramFormat);
+  check_keys(document,
+             {"format", "seed", "check", "settings", "nonsmooth", "leaves", "nodes", "outputs"});
   return document;
 }
 
@@ -70,8 +63,8 @@ class ProgramDecoder {
  public:
   Program decode(const Json& document) && {
     if (const Json* seed = find_member(document, "seed")) {
-      refuse_unless(seed->is_number_integer() && *seed >= 0, "a seed", *seed);
-      program_.seed = seed->get<uint64_t>();
+      refuse_unless(seed->IsUint64(), "a seed", *seed);
+      program_.seed = seed->GetUint64();
     }
     if (const Json* why = find_member(document, "nonsmooth")) program_.nonsmooth = as_string(*why);
     for_each_item(document, "leaves", [&](const Json& leaf) { add_leaf(leaf); });
@@ -85,8 +78,8 @@ class ProgramDecoder {
   static void for_each_item(const Json& document, std::string_view key,
                             const std::function<void(const Json&)>& visit) {
     const Json& items = required_member(document, key);
-    refuse_unless(items.is_array() && !items.empty(), absl::StrCat("a list of ", key), items);
-    for (size_t i = 0; i < items.size(); ++i) {
+    refuse_unless(items.IsArray() && !items.Empty(), absl::StrCat("a list of ", key), items);
+    for (unsigned i = 0; i < items.Size(); ++i) {
       within([&] { visit(items[i]); }, key, "[", i, "]");
     }
   }
@@ -109,32 +102,32 @@ class ProgramDecoder {
   }
 
   void add_leaf(const Json& json) {
-    require(check_keys(json, {"name", "input", "constant"}));
+    check_keys(json, {"name", "input", "constant"});
     const bool is_input = find_member(json, "constant") == nullptr;
     const Json& encoded = required_member(json, is_input ? "input" : "constant");
-    const c10::IValue tensor =
-        require(ValueDecoder(program_.seed + program_.leaves.size()).decode(encoded));
+    TensorDecoder tensors(program_.seed + program_.leaves.size());
+    const c10::IValue tensor = decode_value(encoded, nullptr, tensors);
     refuse_unless(tensor.isTensor(), "a tensor", encoded);
     define(required_member(json, "name"), {.index = program_.leaves.size()});
     program_.leaves.push_back({tensor.toTensor(), is_input});
   }
 
   void add_node(const Json& json) {
-    require(check_keys(json, {"name", "op", "args"}));
+    check_keys(json, {"name", "op", "args"});
     Node node{.op = require(find_operator(as_string(required_member(json, "op"))))};
     const std::vector<c10::Argument>& parameters = node.op.schema().arguments();
-    Json args = required_member(json, "args");
-    refuse_unless(args.is_array() && args.size() == parameters.size(),
+    Json args = to_json(required_member(json, "args"));
+    refuse_unless(args.IsArray() && args.Size() == parameters.size(),
                   absl::StrCat(parameters.size(), " arguments"), args);
 
-    for (size_t i = 0; i < args.size(); ++i) {
+    for (unsigned i = 0; i < args.Size(); ++i) {
       take_operand(args[i], {.argument = i}, node);
-      for (size_t element = 0; args[i].is_array() && element < args[i].size(); ++element) {
+      for (unsigned element = 0; args[i].IsArray() && element < args[i].Size(); ++element) {
         take_operand(args[i][element], {.argument = i, .element = element}, node);
       }
-      node.args.push_back(within(
-          [&] { return require(ValueDecoder(program_.seed).decode(args[i], parameters[i])); },
-          parameters[i].name()));
+      TensorDecoder tensors(program_.seed);
+      node.args.push_back(within([&] { return decode_argument(args[i], parameters[i], tensors); },
+                                 parameters[i].name()));
     }
     refuse_unless(!node.operands.empty(), "a use of some value", required_member(json, "args"));
     define(required_member(json, "name"), {.node = program_.nodes.size()});
@@ -143,10 +136,10 @@ class ProgramDecoder {
 
   // Leaves a tensor where the use was, so that the schema's type is checked as for any other.
   void take_operand(Json& json, Operand operand, Node& node) const {
-    if (!json.is_object() || !json.contains("use")) return;
+    if (find_member(json, "use") == nullptr) return;
     operand.value = look_up(json["use"]);
     node.operands.push_back(operand);
-    json = {{"tensor", {{"dtype", "float32"}, {"sizes", Json::array({0})}}}};
+    json = json_object("tensor", json_object("dtype", "float32", "sizes", json_array(0)));
   }
 
   Program program_;
@@ -157,12 +150,13 @@ class ProgramDecoder {
 
 absl::StatusOr<std::string> encode_program(const Program& program, const Provenance& provenance) {
   return catching([&] {
-    Json head = {{"format", kProgramFormat}, {"seed", program.seed}};
-    if (!provenance.check.empty()) head["check"] = provenance.check;
-    for (const auto& [name, value] : provenance.settings) head["settings"][name] = value;
-    if (!program.nonsmooth.empty()) head["nonsmooth"] = program.nonsmooth;
-    Json outputs = Json::array();
-    for (const Value output : program.outputs) outputs.push_back(value_name(program, output));
+    Json head = json_object("format", kProgramFormat, "seed", program.seed);
+    if (!provenance.check.empty()) put(head, "check", provenance.check);
+    if (!provenance.settings.empty()) put(head, "settings", json_object());
+    for (const auto& [name, value] : provenance.settings) put(head["settings"], name, value);
+    if (!program.nonsmooth.empty()) put(head, "nonsmooth", program.nonsmooth);
+    const Json outputs =
+        to_json(program.outputs, [&](Value output) { return value_name(program, output); });
 
     std::string text = to_line(head);
     text.pop_back();
@@ -184,9 +178,8 @@ absl::StatusOr<Provenance> decode_provenance(std::string_view text) {
     Provenance provenance;
     if (const Json* check = find_member(document, "check")) provenance.check = as_string(*check);
     if (const Json* settings = find_member(document, "settings")) {
-      refuse_unless(settings->is_object(), "an object of settings", *settings);
-      for (const auto& setting : settings->items()) {
-        provenance.settings[setting.key()] = as_string(setting.value());
+      for (const auto& [name, value] : as_object(*settings)) {
+        provenance.settings[as_string(name)] = as_string(value);
       }
     }
     return provenance;

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <array>
 
-#include "core/operators.h"
-#include "core/slots.h"
 #include "fuzz/evaluation.h"
 #include "fuzz/simpler_leaves.h"
+#include "subject/operators.h"
+#include "subject/slots.h"
 
 namespace cct::fuzz {
 namespace {

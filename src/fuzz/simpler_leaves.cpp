@@ -6,8 +6,8 @@
 #include <algorithm>
 #include <set>
 
-#include "core/slots.h"
 #include "fuzz/dice.h"
+#include "subject/slots.h"
 
 namespace cct::fuzz {
 namespace {
@@ -65,7 +65,7 @@ void add_joint_cuts(const Program& program, std::vector<Program>& candidates) {
 Tensors plainer_values(const at::Tensor& tensor) {
   if (tensor.numel() == 0) return {};
   Tensors steps = {at::ones_like(tensor), at::zeros_like(tensor)};
-  if (tensor.is_floating_point() || tensor.is_complex()) {
+  if (is_inexact(tensor)) {
     for (const double step : {1.0, 0.5, 0.125}) steps.push_back(snapped(tensor, step));
   }
   const auto reached =

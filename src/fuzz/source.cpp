@@ -5,9 +5,9 @@
 
 #include <set>
 
-#include "core/operators.h"
 #include "fuzz/listing.h"
 #include "report/cpp_literals.h"
+#include "subject/operators.h"
 
 namespace cct::fuzz {
 namespace {
@@ -19,7 +19,6 @@ constexpr std::string_view kPreamble =
 #include <dlfcn.h>
 
 #include <iostream>
-#include <limits>
 
 // Calls an operator by name, and returns the tensors among its results.
 static cct::Tensors call(const char* name, std::vector<cct::Argument> args) {

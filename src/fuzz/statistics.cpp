@@ -6,8 +6,8 @@
 
 #include <algorithm>
 
+#include "base/text.h"
 #include "fuzz/cause.h"
-#include "report/text.h"
 
 namespace cct::fuzz {
 namespace {

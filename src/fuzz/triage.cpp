@@ -6,7 +6,7 @@
 
 #include <algorithm>
 
-#include "core/text.h"
+#include "base/text.h"
 #include "report/cpp_literals.h"
 
 namespace cct::fuzz {

@@ -5,7 +5,7 @@
 #include <map>
 #include <set>
 
-#include "core/text.h"
+#include "base/text.h"
 #include "run/suite.h"
 
 namespace cct {
@@ -92,7 +92,7 @@ void refuse_idle_filter() {
 
 void narrow_filter_to(const std::string& family) {
   const std::vector<std::string> all = families();
-  TORCH_CHECK(std::ranges::count(all, family) > 0, "there is no family '", family, "'.",
+  TORCH_CHECK(contains(all, family), "there is no family '", family, "'.",
               did_you_mean(family, all));
   std::string filter = GTEST_FLAG_GET(filter);
   if (filter.find('-') == std::string::npos) filter += '-';
@@ -103,20 +103,20 @@ void narrow_filter_to(const std::string& family) {
 }
 
 int run(const std::vector<std::string>& words) {
-  const SuiteFlags flags = parse_suite_flags(words);
-  if (flags.help) {
-    std::cout << '\n' << suite_flags_help();
+  Suite suite(words);
+  const Suite::Request& request = suite.request();
+  if (!request.help.empty()) {
+    std::cout << '\n' << request.help;
     return 0;
   }
-  Suite suite(flags);
   register_tests(suite);
-  if (flags.list_families) {
+  if (request.list_families) {
     // With a prefix, since the program's static initializers may print too.
     for (const std::string& family : families()) std::cout << "family: " << family << '\n';
     return 0;
   }
   if (!GTEST_FLAG_GET(list_tests)) refuse_idle_filter();
-  if (!flags.family.empty()) narrow_filter_to(flags.family);
+  if (!request.family.empty()) narrow_filter_to(request.family);
   return RUN_ALL_TESTS();
 }
 

@@ -10,10 +10,10 @@
 #include <set>
 #include <tuple>
 
-#include "core/checks.h"
-#include "core/text.h"
+#include "base/text.h"
 #include "report/locations.h"
 #include "report/text_parts.h"
+#include "subject/checks.h"
 
 namespace cct {
 namespace {

@@ -12,7 +12,7 @@
 #include <cmath>
 #include <limits>
 
-#include "report/text.h"
+#include "base/text.h"
 
 namespace cct {
 namespace {

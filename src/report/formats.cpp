@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "report/files.h"
+#include "base/files.h"
 #include "report/json.h"
 
 namespace cct {

@@ -3,6 +3,7 @@
 
 #include <ostream>
 
+#include "base/text.h"
 #include "report/causes.h"
 #include "report/formats.h"
 #include "report/repository.h"

@@ -5,7 +5,6 @@
 #include <filesystem>
 #include <iosfwd>
 #include <string>
-#include <string_view>
 
 #include "report/report.h"
 
@@ -13,13 +12,10 @@ namespace cct {
 
 inline constexpr int kReportFormat = 1;
 
-// One line of JSON. A byte that is not valid UTF-8 becomes U+FFFD.
-std::string result_to_json(const Result& result);
-absl::StatusOr<Result> result_from_json(std::string_view json);
-
-// Both hold one result's JSON at a time, however many there are.
 void write_json(const Report& report, std::ostream& out);
-absl::StatusOr<Report> read_json(std::istream& in);
+
+// Throws, with the cause.
+Report parse_report(std::string text);
 
 // An error starts with the path.
 absl::StatusOr<Report> read_report(const std::filesystem::path& path);

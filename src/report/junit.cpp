@@ -5,6 +5,7 @@
 #include <map>
 #include <ostream>
 
+#include "base/text.h"
 #include "report/formats.h"
 #include "report/text.h"
 

@@ -3,6 +3,7 @@
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_join.h>
 
+#include "base/text.h"
 #include "report/text.h"
 
 namespace cct {

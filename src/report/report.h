@@ -39,4 +39,27 @@ struct Report {
   bool operator==(const Report&) const = default;
 };
 
+namespace detail {
+
+template <>
+inline constexpr auto fields<Shard> =
+    std::tuple{Field("index", &Shard::index, kRequired), Field("count", &Shard::count, kRequired)};
+
+template <>
+inline constexpr auto fields<SourceLine> = std::tuple{Field("file", &SourceLine::file, kRequired),
+                                                      Field("line", &SourceLine::line, kRequired)};
+
+// But for the results, which are written and read one at a time.
+template <>
+inline constexpr auto fields<Report> = std::tuple{
+    Field("torch", &Report::torch, kRequired),
+    Field("seed", &Report::seed, kRequired),
+    Field("complete", &Report::complete),
+    Field("selection", &Report::selection),
+    Field("shard", &Report::shard),
+    Field("input_errors", &Report::input_errors),
+    Field("registrations", &Report::registrations),
+};
+
+}  // namespace detail
 }  // namespace cct

@@ -7,8 +7,8 @@
 
 #include <fstream>
 
-#include "core/operators.h"
 #include "report/locations.h"
+#include "subject/operators.h"
 
 namespace cct {
 namespace {
@@ -93,8 +93,7 @@ std::optional<SourceLine> Repository::own_line(const Problem& problem) const {
 std::optional<SourceLine> Repository::nearest_line(const Problem& problem) {
   if (auto line = own_line(problem)) return line;
   const Result& result = *problem.result;
-  if (result.verdict == Verdict::UnexpectedPass) {
-    const SourceLine stale = parse_place(result.reason.substr(0, result.reason.find(" expects ")));
+  for (const StaleExpectation& stale : result.stale) {
     if (auto line = existing(stale.file, stale.line)) return line;
   }
   if (const auto& line = registration_of(result.op)) return line;

@@ -12,13 +12,12 @@
 #include <ostream>
 #include <set>
 
-#include "core/flag_readers.h"
-#include "core/random.h"
-#include "core/slots.h"
+#include "base/files.h"
+#include "base/random.h"
 #include "report/cpp_literals.h"
-#include "report/files.h"
-#include "report/text.h"
 #include "sample/case_file.h"
+#include "subject/options_table.h"
+#include "subject/slots.h"
 
 namespace cct {
 namespace {
@@ -218,17 +217,15 @@ std::vector<std::string> options_statements(const Check& check, const Options& o
   };
   lines.emplace_back("cct::Options options;");
   set("checks", "{" + cpp_string(check.name()) + "}");
-  if (options.seed != 0) set("seed", absl::StrCat(options.seed, "U"));
+  for (const Flag& flag : options_table()) {
+    if (flag.member_name.empty() || !reads_flag(check, flag)) continue;
+    if (const std::string value = flag.literal(options); !value.empty())
+      set(flag.member_name, value);
+  }
   if (const std::optional<Tolerance>& tolerance = options.tolerance) {
     set("tolerance", absl::StrCat("cct::Tolerance{.rtol = ", cpp_double(tolerance->rtol),
                                   ", .atol = ", cpp_double(tolerance->atol), "}"));
   }
-  if (options.max_permutations != Options().max_permutations) {
-    set("max_permutations", options.max_permutations);
-  }
-  if (!options.permutation.empty()) set("permutation", cpp_string(options.permutation));
-  if (options.strict) set("strict", "true");
-  if (options.confirm) set("confirm", "true");
   for (const auto& [name, value] : options.settings) {
     set("settings[" + cpp_string(name) + "]", cpp_string(value));
   }

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "core/case.h"
+#include "subject/case.h"
 
 namespace cct {
 

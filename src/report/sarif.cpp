@@ -6,13 +6,13 @@
 #include <algorithm>
 #include <ostream>
 
-#include "core/checks.h"
-#include "core/random.h"
+#include "base/json.h"
+#include "base/random.h"
 #include "report/causes.h"
 #include "report/formats.h"
-#include "report/json_writer.h"
 #include "report/repository.h"
 #include "report/text.h"
+#include "subject/checks.h"
 
 namespace cct {
 namespace {
@@ -58,61 +58,54 @@ std::string uri_of(std::string_view path) {
 }
 
 // In a SARIF message, brackets make links and braces make placeholders.
-void write_message(std::string_view key, std::string_view text, JsonWriter& json) {
-  const std::string escaped = absl::StrReplaceAll(text, {{"](", "]\\("}, {"{", "{{"}, {"}", "}}"}});
-  json.key(key).begin_object().field("text", escaped).end_object();
+Json message(std::string_view text) {
+  return json_object("text", absl::StrReplaceAll(text, {{"](", "]\\("}, {"{", "{{"}, {"}", "}}"}}));
 }
 
-void write_location(const std::optional<SourceLine>& place, std::string_view name,
-                    JsonWriter& json) {
-  json.begin_object();
+Json location(const std::optional<SourceLine>& place, std::string_view name) {
+  Json json = json_object();
   if (place) {
-    json.key("physicalLocation").begin_object();
-    json.key("artifactLocation").begin_object().field("uri", uri_of(place->file)).end_object();
-    json.key("region").begin_object().field("startLine", place->line).end_object().end_object();
+    put(json, "physicalLocation",
+        json_object("artifactLocation", json_object("uri", uri_of(place->file)), "region",
+                    json_object("startLine", place->line)));
   }
-  json.key("logicalLocations").begin_array();
-  json.begin_object().field("fullyQualifiedName", name).field("kind", "function").end_object();
-  json.end_array().end_object();
+  put(json, "logicalLocations",
+      json_array(json_object("fullyQualifiedName", name, "kind", "function")));
+  return json;
 }
 
-void write_stacks(const Finding& finding, const Repository& repository, JsonWriter& json) {
-  const auto write_stack = [&](std::string_view title, const std::vector<Frame>& frames) {
-    if (frames.empty()) return;
-    write_message("message", title, json.begin_object());
-    json.key("frames").begin_array();
-    for (const Frame& frame : frames) {
-      write_location(repository.line_of(frame), frame.function,
-                     json.begin_object().key("location"));
-      json.end_object();
-    }
-    json.end_array().end_object();
+Json stacks(const Finding& finding, const Repository& repository) {
+  const auto locate = [&](const Frame& frame) {
+    return json_object("location", location(repository.line_of(frame), frame.function));
   };
-  json.key("stacks").begin_array();
-  write_stack("The offending call", finding.frames);
-  for (const Note& note : finding.notes) write_stack(note.text, note.frames);
-  json.end_array();
+  Json all = json_array();
+  const auto add = [&](std::string_view title, const std::vector<Frame>& frames) {
+    if (frames.empty()) return;
+    append(all, json_object("message", message(title), "frames", to_json(frames, locate)));
+  };
+  add("The offending call", finding.frames);
+  for (const Note& note : finding.notes) add(note.text, note.frames);
+  return all;
 }
 
-void write_fingerprints(const Problem& problem, const Cause& cause, bool has_own_line,
-                        JsonWriter& json) {
+Json fingerprints(const Problem& problem, const Cause& cause, bool has_own_line) {
   // No line numbers, so that a result is still the same one after an edit above it.
   std::vector<std::string_view> identity = {problem.result->name, problem.result->check,
                                             problem.rule()};
   if (const Finding* finding = problem.finding) {
     identity.insert(identity.end(), {finding->at, finding->node});
   }
-  json.key("partialFingerprints").begin_object().field("cct/v1", absl::StrJoin(identity, "|"));
+  Json json = json_object("cct/v1", absl::StrJoin(identity, "|"));
   // GitHub tells alerts apart by this alone. Left to hash a line that only stands in, it would
   // make one alert of unrelated faults.
   if (!has_own_line) {
-    json.field("primaryLocationLineHash", absl::StrFormat("%x:1", derive_seed(0, cause.identity)));
+    put(json, "primaryLocationLineHash", absl::StrFormat("%x:1", derive_seed(0, cause.identity)));
   }
-  json.end_object();
+  return json;
 }
 
-void write_problem(const Problem& problem, const Cause& cause, Repository& repository,
-                   RuleTable& rules, JsonWriter& json) {
+Json result_of(const Problem& problem, const Cause& cause, Repository& repository,
+               RuleTable& rules) {
   std::string text = describe_problem(problem);
   std::optional<SourceLine> place = repository.nearest_line(problem);
   if (!place) {
@@ -121,87 +114,67 @@ void write_problem(const Problem& problem, const Cause& cause, Repository& repos
     text +=
         "\nNo line of this repository is known for it, so it is listed under " + place->file + ".";
   }
-  json.new_line()
-      .begin_object()
-      .field("ruleId", problem.rule())
-      .field("ruleIndex", rules.index_of(std::string(problem.rule())))
-      .field("level", "error");
-  write_message("message", text, json);
-  write_location(place, problem.result->op, json.key("locations").begin_array());
-  json.end_array();
-  if (problem.finding != nullptr) write_stacks(*problem.finding, repository, json);
-  write_fingerprints(problem, cause, repository.own_line(problem).has_value(), json);
-  json.end_object();
+  const std::string rule(problem.rule());
+  Json json = json_object("ruleId", rule, "ruleIndex", rules.index_of(rule), "level", "error");
+  put(json, "message", message(text), "locations", json_array(location(place, problem.result->op)));
+  if (problem.finding != nullptr) put(json, "stacks", stacks(*problem.finding, repository));
+  put(json, "partialFingerprints",
+      fingerprints(problem, cause, repository.own_line(problem).has_value()));
+  return json;
 }
 
-// Returns how many problems there was no room for. Every cause comes once before any comes again,
-// since GitHub keeps only some thousands of results.
-size_t write_results(const Report& report, RuleTable& rules, JsonWriter& json, std::ostream& out) {
-  Repository repository(report);
-  size_t count = 0;
-  const auto write = [&](const Problem& problem, const Cause& cause) {
-    if (++count > kMostResults) return;
-    write_problem(problem, cause, repository, rules, json);
-    json.flush(out);
-  };
-  const std::vector<Cause> causes = causes_of(report.results);
-  json.key("results").begin_array();
-  for (const Cause& cause : causes) write(cause.example(), cause);
-  for (const Cause& cause : causes) {
-    for (const Problem& repeat : std::span(cause.problems).subspan(1)) write(repeat, cause);
-  }
-  json.end_array();
-  return count - std::min(count, kMostResults);
-}
-
-void write_tool(const RuleTable& rules, JsonWriter& json) {
-  json.key("tool").begin_object().key("driver").begin_object().field("name", "cct");
-  json.key("rules").begin_array();
-  for (const Check::Rule& rule : rules.rules()) {
-    json.new_line().begin_object().field("id", rule.name);
+Json tool(const RuleTable& rules) {
+  const auto describe = [](const Check::Rule& rule) {
+    Json json = json_object("id", rule.name);
     for (const char* key : {"shortDescription", "fullDescription", "help"}) {
-      write_message(key, rule.description, json);
+      put(json, key, message(rule.description));
     }
-    json.end_object();
-  }
-  json.end_array().end_object().end_object();
+    return json;
+  };
+  return json_object("driver",
+                     json_object("name", "cct", "rules", to_json(rules.rules(), describe)));
 }
 
-void write_invocation(const Report& report, size_t left_out, JsonWriter& json) {
-  std::vector<std::string> errors = report.input_errors;
-  if (!report.complete) errors.emplace_back(kInterrupted);
-  json.key("invocations").begin_array().begin_object();
-  json.field("executionSuccessful", errors.empty());
-  json.key("toolExecutionNotifications").begin_array();
+Json invocation(const Report& report, size_t left_out) {
+  Json notifications = json_array();
   const auto notify = [&](std::string_view level, std::string_view text) {
-    write_message("message", text, json.begin_object().field("level", level));
-    json.end_object();
+    append(notifications, json_object("level", level, "message", message(text)));
   };
-  for (const std::string& error : errors) notify("error", error);
+  for (const std::string& error : report.input_errors) notify("error", error);
+  if (!report.complete) notify("error", kInterrupted);
   if (left_out > 0) {
     notify("warning", absl::StrFormat("GitHub takes %d results, so this file leaves out %d. "
                                       "--json has every one.",
                                       kMostResults, left_out));
   }
-  json.end_array().end_object().end_array();
+  return json_object("executionSuccessful", report.complete && report.input_errors.empty(),
+                     "toolExecutionNotifications", std::move(notifications));
 }
 
 }  // namespace
 
 void write_sarif(const Report& report, std::ostream& out) {
   RuleTable rules;
-  JsonWriter json;
-  json.begin_object()
-      .field("version", "2.1.0")
-      .field("$schema", "https://json.schemastore.org/sarif-2.1.0.json");
-  json.key("runs").begin_array().begin_object();
-  const size_t left_out = write_results(report, rules, json, out);
-  write_tool(rules, json);
-  write_invocation(report, left_out, json);
-  json.key("properties").begin_object();
-  json.field("torch", report.torch).field("seed", report.seed).end_object();
-  json.end_object().end_array().end_object().flush(out);
-  out << '\n';
+  Repository repository(report);
+  Json results = json_array();
+  size_t count = 0;
+  const auto add = [&](const Problem& problem, const Cause& cause) {
+    if (++count <= kMostResults) append(results, result_of(problem, cause, repository, rules));
+  };
+  // Every cause comes once before any comes again, since GitHub keeps only some thousands.
+  const std::vector<Cause> causes = causes_of(report.results);
+  for (const Cause& cause : causes) add(cause.example(), cause);
+  for (const Cause& cause : causes) {
+    for (const Problem& repeat : std::span(cause.problems).subspan(1)) add(repeat, cause);
+  }
+  Json run = json_object("tool", tool(rules));
+  put(run, "invocations", json_array(invocation(report, count - results.Size())));
+  put(run, "properties", json_object("torch", report.torch, "seed", report.seed));
+  put(run, "results", std::move(results));
+  out << to_line(json_object("version", "2.1.0", "$schema",
+                             "https://json.schemastore.org/sarif-2.1.0.json", "runs",
+                             json_array(std::move(run))))
+      << '\n';
 }
 
 }  // namespace cct

@@ -2,17 +2,15 @@
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_cat.h>
-#include <absl/strings/str_format.h>
 #include <absl/strings/str_join.h>
 #include <absl/strings/str_replace.h>
 
 #include <algorithm>
 #include <ostream>
 
-#include "core/text.h"
+#include "base/text.h"
 #include "report/locations.h"
 #include "report/text_parts.h"
-#include "sample/utf8.h"
 
 namespace cct {
 namespace {
@@ -83,31 +81,7 @@ std::string clause(const std::vector<std::string>& slots, std::string_view state
   return absl::StrCat(join_as_prose(slots), slots.size() == 1 ? " is " : " are ", state);
 }
 
-// Terminals obey C0 and C1 controls, and XML has no place for U+FFFE and U+FFFF.
-bool is_printable(std::string_view character) {
-  if (character.size() == 1) {
-    return absl::ascii_isprint(character[0]) || character == "\n" || character == "\t";
-  }
-  return character >= "\xC2\xA0" && character != "\xEF\xBF\xBE" && character != "\xEF\xBF\xBF";
-}
-
 }  // namespace
-
-std::string printable(std::string_view text) {
-  std::string out;
-  out.reserve(text.size());
-  while (!text.empty()) {
-    const size_t length = utf8_length(text);
-    const std::string_view character = text.substr(0, std::max<size_t>(length, 1));
-    if (length != 0 && is_printable(character)) {
-      out += character;
-    } else {
-      for (const unsigned char byte : character) absl::StrAppendFormat(&out, "\\x%02x", byte);
-    }
-    text.remove_prefix(character.size());
-  }
-  return out;
-}
 
 std::string describe_condition(const Result& result, const Finding& finding) {
   Lines clauses;

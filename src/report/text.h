@@ -24,7 +24,4 @@ std::string format_finding(const Result& result, const Finding& finding, TextSty
 // Empty for a check that permutes nothing.
 std::string describe_condition(const Result& result, const Finding& finding);
 
-// `text` with invalid UTF-8, and every control character but newline and tab, spelled as "\x1b".
-std::string printable(std::string_view text);
-
 }  // namespace cct

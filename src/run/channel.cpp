@@ -6,92 +6,39 @@
 #include <cerrno>
 #include <cstring>
 
-#include "core/checks.h"
-#include "report/json.h"
+#include "subject/checks.h"
+#include "subject/codec.h"
 
 namespace cct {
 namespace {
 
-constexpr size_t kHeaderSize = sizeof(Packet) + sizeof(uint64_t);
-
-class Writer {
- public:
-  template <class Number>
-  void operator()(const Number& number) {
-    bytes.append(reinterpret_cast<const char*>(&number), sizeof number);
-  }
-  void operator()(const std::string& text) {
-    (*this)(text.size());
-    bytes += text;
-  }
-  void operator()(const std::vector<std::string>& texts) {
-    (*this)(texts.size());
-    for (const std::string& text : texts) (*this)(text);
-  }
-
-  std::string bytes;
+struct Header {
+  Packet kind{};
+  uint64_t size = 0;
 };
 
-// Stays within its bytes even if a worker with a corrupt heap wrote them.
-class Reader {
- public:
-  explicit Reader(std::string_view bytes) : rest_(bytes) {}
-
-  template <class Number>
-  void operator()(Number& number) {
-    take(sizeof number).copy(reinterpret_cast<char*>(&number), sizeof number);
-  }
-  void operator()(std::string& text) { text = take(size()); }
-  void operator()(std::vector<std::string>& texts) {
-    texts.resize(size());
-    for (std::string& text : texts) (*this)(text);
-  }
-
- private:
-  size_t size() {
-    size_t size = 0;
-    (*this)(size);
-    return std::min(size, rest_.size());
-  }
-  std::string_view take(size_t count) {
-    const std::string_view taken = rest_.substr(0, count);
-    rest_.remove_prefix(taken.size());
-    return taken;
-  }
-
-  std::string_view rest_;
-};
-
-// Nearly every result has no findings, and is sent field by field. The binding stops compiling
-// when `Result` gains a member.
-template <class AnyResult, class Visit>
-void visit_plain_fields(AnyResult& result, Visit& visit) {
-  auto& [name, op, check, verdict, reason, slots, permutations, left_out, exhaustive, findings,
-         operators, seconds] = result;
-  [&](auto&... fields) { (visit(fields), ...); }(name, op, check, verdict, reason, slots,
-                                                 permutations, left_out, exhaustive, operators,
-                                                 seconds);
-}
-
-Result decode_result(Packet kind, std::string_view payload) {
-  if (kind == Packet::PlainResult) {
-    Result result;
-    Reader reader(payload);
-    visit_plain_fields(result, reader);
-    return result;
-  }
-  absl::StatusOr<Result> result = result_from_json(payload);
-  if (result.ok()) return *std::move(result);
-  return verdict_because(Verdict::Crash, "the worker sent a result that cannot be read: " +
-                                             std::string(result.status().message()));
+Result decode_result(std::string_view payload) try {
+  rapidjson::GenericDocument<rapidjson::UTF8<>, rapidjson::CrtAllocator> json;
+  json.Parse<rapidjson::kParseFullPrecisionFlag>(payload.data(), payload.size());
+  Result result;
+  from_json(json, result);
+  return result;
+} catch (const std::exception& error) {
+  // As from a worker whose heap is corrupt.
+  return verdict_because(Verdict::Crash,
+                         "the worker sent a result that cannot be read: " + message_of(error));
 }
 
 }  // namespace
 
 void StoredName::assign(const ItemName& name) {
-  name_.assign(name.name);
-  op_.assign(name.op);
-  check_.assign(name.check);
+  for (size_t i = 0; i < parts_.size(); ++i) parts_[i].assign(name.*kNameParts[i].first);
+}
+
+ItemName StoredName::view() const {
+  ItemName name;
+  for (size_t i = 0; i < parts_.size(); ++i) name.*kNameParts[i].first = parts_[i].view();
+  return name;
 }
 
 void Outbox::write(int socket, std::string_view bytes) {
@@ -120,39 +67,28 @@ std::string_view Outbox::unsent(uint64_t received) const {
 }
 
 std::string encode(Packet kind, std::string_view payload) {
-  Writer writer;
-  writer.bytes.reserve(kHeaderSize + payload.size());
-  writer(kind);
-  writer(uint64_t{payload.size()});
-  writer.bytes += payload;
-  return std::move(writer.bytes);
+  const Header header{kind, payload.size()};
+  return absl::StrCat(std::string_view(reinterpret_cast<const char*>(&header), sizeof header),
+                      payload);
 }
 
 std::string encode(const Result& result) {
-  if (!result.findings.empty()) return encode(Packet::JsonResult, result_to_json(result));
-  Writer writer;
-  visit_plain_fields(result, writer);
-  return encode(Packet::PlainResult, writer.bytes);
+  return encode(Packet::Result, to_bytes(to_json(result)));
 }
 
 bool decode(std::string& stream, UnitOutput& output) {
   std::string_view rest = stream;
   bool done = false;
-  while (!done && rest.size() >= kHeaderSize) {
-    Packet kind{};
-    uint64_t size = 0;
-    Reader header(rest);
-    header(kind);
-    header(size);
-    if (rest.size() - kHeaderSize < size) break;
-    const std::string_view payload = rest.substr(kHeaderSize, size);
-    rest.remove_prefix(kHeaderSize + size);
-    if (kind == Packet::UnitDone) {
-      done = true;
-    } else if (kind == Packet::Message) {
+  for (Header header; !done && rest.size() >= sizeof header;) {
+    std::memcpy(&header, rest.data(), sizeof header);
+    if (rest.size() - sizeof header < header.size) break;
+    const std::string_view payload = rest.substr(sizeof header, header.size);
+    rest.remove_prefix(sizeof header + header.size);
+    done = header.kind == Packet::UnitDone;
+    if (header.kind == Packet::Message) {
       output.messages.emplace_back(payload);
-    } else {
-      output.results.push_back(decode_result(kind, payload));
+    } else if (!done) {
+      output.results.push_back(decode_result(payload));
     }
   }
   stream.erase(0, stream.size() - rest.size());
@@ -160,9 +96,9 @@ bool decode(std::string& stream, UnitOutput& output) {
 }
 
 Result named(Result result, const ItemName& name) {
-  if (result.name.empty()) result.name = name.name;
-  if (result.op.empty()) result.op = name.op;
-  if (result.check.empty()) result.check = name.check;
+  for (const auto& [part, field] : kNameParts) {
+    if ((result.*field).empty()) result.*field = name.*part;
+  }
   return result;
 }
 

@@ -8,7 +8,7 @@
 #include <string>
 #include <string_view>
 
-#include "core/breadcrumbs.h"
+#include "exec/breadcrumbs.h"
 #include "run/worker_pool.h"
 
 // What passes between a worker and its parent.
@@ -26,15 +26,19 @@ class FixedText {
   std::array<char, Capacity> bytes_;
 };
 
+inline constexpr std::array kNameParts = {
+    std::pair(&ItemName::name, &Result::name),      std::pair(&ItemName::op, &Result::op),
+    std::pair(&ItemName::check, &Result::check),    std::pair(&ItemName::entry, &Result::entry),
+    std::pair(&ItemName::sample, &Result::sample),  std::pair(&ItemName::dtype, &Result::dtype),
+    std::pair(&ItemName::variant, &Result::variant)};
+
 class StoredName {
  public:
   void assign(const ItemName& name);
-  ItemName view() const { return {name_.view(), op_.view(), check_.view()}; }
+  ItemName view() const;
 
  private:
-  FixedText<4096> name_;
-  FixedText<1024> op_;
-  FixedText<256> check_;
+  std::array<FixedText<4096>, kNameParts.size()> parts_;
 };
 
 // The stream from a worker is buffered in shared memory. A result then costs no system call, and
@@ -78,7 +82,7 @@ struct Assignment {
   uint64_t skip = 0;
 };
 
-enum class Packet : char { PlainResult, JsonResult, Message, UnitDone };
+enum class Packet : uint64_t { Result, Message, UnitDone };
 
 std::string encode(Packet kind, std::string_view payload);
 std::string encode(const Result& result);

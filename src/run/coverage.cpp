@@ -4,17 +4,16 @@
 #include <absl/container/flat_hash_set.h>
 #include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
-#include <torch/csrc/autograd/autograd.h>
 #include <torch/csrc/autograd/function.h>
 #include <torch/csrc/autograd/utils/lambda_post_hook.h>
 #include <torch/csrc/autograd/variable.h>
 
 #include <algorithm>
 
-#include "core/operators.h"
-#include "core/random.h"
-#include "core/slots.h"
+#include "exec/derivatives.h"
+#include "exec/execution.h"
 #include "intercept/observer.h"
+#include "subject/operators.h"
 
 namespace cct {
 namespace {
@@ -120,54 +119,33 @@ class NodeObserver final : public Observer {
   absl::flat_hash_set<uint64_t> claimed_;
 };
 
-void keep_differentiable(Tensors& tensors) {
-  std::erase_if(tensors, [](const at::Tensor& tensor) {
-    return !tensor.defined() || !tensor.requires_grad();
-  });
-}
-
 // Adds its grad_outputs to `leaves`. A formula that throws yields nothing, and so stays uncovered.
-Tensors differentiate(Tensors outputs, Tensors& leaves, bool create_graph) {
-  keep_differentiable(outputs);
-  if (outputs.empty() || leaves.empty()) return {};
-  try {
-    Tensors directions;
-    for (const at::Tensor& output : outputs) {
-      const Unobserved unobserved;
-      directions.push_back(Random(0).direction(output).requires_grad_(create_graph));
-    }
-    Tensors gradients = torch::autograd::grad(outputs, leaves, directions, /*retain_graph=*/true,
-                                              create_graph, /*allow_unused=*/true);
-    if (create_graph) leaves.insert(leaves.end(), directions.begin(), directions.end());
-    return gradients;
-  } catch (const std::exception&) {
-    return {};
-  }
+Tensors differentiate(const Tensors& outputs, Tensors& leaves, bool create_graph) try {
+  Tensors directions;
+  const auto direction = [&](size_t i) {
+    const Unobserved unobserved;
+    return directions.emplace_back(Random(0).direction(outputs[i]).requires_grad_(create_graph));
+  };
+  Tensors gradients = vjp(outputs, leaves, direction, create_graph);
+  if (create_graph) leaves.insert(leaves.end(), directions.begin(), directions.end());
+  return gradients;
+} catch (const std::exception&) {
+  return {};
 }
 
 void exercise(const Case& test_case, Facts& facts) {
-  const Subject& subject = *test_case.subject;
-  const GeneratorScope generator(0);
-  const std::unique_ptr<Instance> instance =
-      subject.instantiate(at::kCPU, main_dtype(test_case.sample));
-  Inputs inputs(subject, test_case.sample, instance->state());
-  if (subject.schema() == nullptr) inputs.mark_written(*instance);
-  Tensors tensors = inputs.copies();
-  Tensors leaves = test_case.variant == "out" ? Tensors{} : inputs.require_grad(tensors);
-  keep_differentiable(leaves);
+  Execution execution(*test_case.subject, test_case.sample,
+                      {.gradients = test_case.variant != "out"});
+  execution.find_writes();
+  Tensors tensors = execution.fresh_inputs();
+  Tensors leaves = execution.require_grad(tensors);
 
   NodeObserver observer(facts);
   const ObserverScope scope(observer);
-  const std::vector<NamedTensor> returned = flatten_outputs(inputs.call(*instance, tensors));
-  facts.tell(Fact::Subject, subject.name());
+  const Effects effects = execution.call(std::move(tensors));
+  facts.tell(Fact::Subject, test_case.subject->name());
   Tensors outputs;
-  for (int64_t i = 0; i < std::ssize(returned); ++i) {
-    if (std::ranges::count(test_case.sample.unused_outputs, i) == 0)
-      outputs.push_back(returned[i].tensor);
-  }
-  for (size_t i = 0; i < tensors.size(); ++i) {
-    if (inputs.slots()[i].written) outputs.push_back(tensors[i]);
-  }
+  for (const size_t i : execution.results_of(effects)) outputs.push_back(effects.tensors[i]);
   // Many formulas take another path when a graph is wanted.
   differentiate(outputs, leaves, /*create_graph=*/false);
   differentiate(differentiate(outputs, leaves, /*create_graph=*/true), leaves,

@@ -10,8 +10,8 @@
 #include <set>
 #include <span>
 
-#include "core/operators.h"
-#include "sample/json_reader.h"
+#include "base/files.h"
+#include "subject/operators.h"
 
 namespace cct {
 namespace {

@@ -37,7 +37,10 @@ std::string inputs_of(const std::string& op, size_t guess, uint64_t seed,
 void search(const Quest& quest, Worker& worker) {
   const std::string& op = quest.target->op;
   const Proposal proposal = propose(operator_subject(op), quest.options, [&](size_t guess) {
-    worker.preparing({.name = guess_name(op, guess), .op = op, .check = kSamplesCheck});
+    worker.preparing({.name = guess_name(op, guess),
+                      .op = op,
+                      .check = kSamplesCheck,
+                      .sample = guess_sample_name(guess)});
   });
   const auto send = [&](Word word, const auto& text) {
     worker.send(absl::StrCat(std::string(1, static_cast<char>(word)), text));
@@ -58,7 +61,7 @@ void receive(Quest& quest, UnitOutput output) {
     return;
   }
   Result& death = output.results.front();
-  const auto guess = guess_named(*operator_subject(quest.target->op)->schema(), death.name);
+  const auto guess = guess_named(*operator_subject(quest.target->op)->schema(), death.sample);
   if (guess && !quest.deaths.contains(*guess)) {
     quest.options.deaths[*guess] = death.verdict == Verdict::Timeout ? kCostOfAHang : 1;
     quest.deaths[*guess] = std::move(death);
@@ -67,6 +70,7 @@ void receive(Quest& quest, UnitOutput output) {
   // It died between guesses, so there is none to step over.
   death.name = death.op = quest.target->op;
   death.check = kSamplesCheck;
+  death.sample.clear();
   quest.target->guessing_results.push_back(std::move(death));
   quest.is_over = true;
 }
@@ -82,6 +86,7 @@ Result death_of(const Quest& quest, size_t guess, const PoolOptions& pool) {
     death.findings.at(0).notes.push_back(
         {absl::StrCat("It died on ", std::exchange(death.name, death.op),
                       ", which runs alone: an earlier guess may have damaged the heap.")});
+    death.sample.clear();
   }
   return death;
 }
@@ -162,7 +167,7 @@ void show_guessed_inputs(const Target& target, uint64_t seed, const PoolOptions&
   std::vector<std::pair<Result*, size_t>> shown;
   for (Result& result : results) {
     const auto guess =
-        result.findings.empty() ? std::nullopt : guess_named(*subject->schema(), result.name);
+        result.findings.empty() ? std::nullopt : guess_named(*subject->schema(), result.sample);
     if (guess) shown.emplace_back(&result, *guess);
   }
   if (shown.empty()) return;

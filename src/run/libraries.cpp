@@ -17,9 +17,8 @@
 #include <filesystem>
 #include <fstream>
 #include <map>
-#include <optional>
 
-#include "core/text.h"
+#include "base/text.h"
 
 namespace cct {
 namespace {

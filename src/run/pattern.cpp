@@ -1,7 +1,7 @@
 #include "run/pattern.h"
 
-#include "core/operators.h"
-#include "core/text.h"
+#include "base/text.h"
+#include "subject/operators.h"
 
 namespace cct {
 namespace {

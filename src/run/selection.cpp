@@ -2,15 +2,18 @@
 
 #include <absl/container/flat_hash_map.h>
 #include <absl/strings/str_cat.h>
+#include <absl/strings/strip.h>
 
 #include <algorithm>
 #include <map>
 
-#include "core/operators.h"
-#include "core/random.h"
-#include "core/text.h"
+#include "base/dtypes.h"
+#include "base/random.h"
+#include "base/text.h"
 #include "run/pattern.h"
 #include "sample/propose.h"
+#include "subject/operators.h"
+#include "subject/options_table.h"
 
 namespace cct {
 namespace {
@@ -65,7 +68,7 @@ class EntrySelector {
   std::vector<Target> finish() && {
     for (const auto& [op, guess] : named_guesses_) {
       Target& target = targets_.try_emplace(op, Target{.op = op, .whole = false}).first->second;
-      if (std::ranges::count(target.guesses, guess) == 0) target.guesses.push_back(guess);
+      if (!contains(target.guesses, guess)) target.guesses.push_back(guess);
       target.only.insert(guess_name(op, guess));
     }
     std::vector<Target> selected;
@@ -78,9 +81,7 @@ class EntrySelector {
 
  private:
   const std::vector<std::string>& operator_names() {
-    if (operator_names_.empty()) {
-      for (const c10::OperatorHandle& op : all_operators()) operator_names_.push_back(name_of(op));
-    }
+    if (operator_names_.empty()) operator_names_ = names_of(all_operators(), name_of);
     return operator_names_;
   }
 
@@ -108,7 +109,7 @@ class EntrySelector {
       if (pattern.text().starts_with(entry.name + "/")) return {entry.name};
     }
     const Pattern head = pattern.head();
-    if (std::ranges::count(operator_names(), head.text()) > 0) return {head.text()};
+    if (contains(operator_names(), head.text())) return {head.text()};
     return ops_matching(head);
   }
 
@@ -131,7 +132,8 @@ class EntrySelector {
   bool add_guess(const Pattern& pattern) {
     const auto op = operator_if_known(pattern.head().text());
     if (!op || registry_->find(name_of(*op)) != nullptr) return false;
-    const std::optional<size_t> guess = guess_named(op->schema(), pattern.text());
+    const std::optional<size_t> guess =
+        guess_named(op->schema(), absl::StripPrefix(pattern.text(), name_of(*op) + "/"));
     if (guess) named_guesses_.emplace(name_of(*op), *guess);
     return guess.has_value();
   }
@@ -239,9 +241,7 @@ std::string fingerprint(const std::vector<Target>& targets, const Job& job) {
   }
   for (const Check* check : job.checks) mix(check->name());
   for (const c10::ScalarType dtype : job.expansion.dtypes) mix(dtype_name(dtype));
-  const Options& options = job.options;
-  mix(absl::StrCat(options.strict, " ", options.max_permutations, " ", options.permutation));
-  for (const auto& [name, value] : options.settings) mix(absl::StrCat(name, "=", value));
+  mix(fingerprint(job.options));
   return absl::StrCat(absl::Hex(hash, absl::kZeroPad16));
 }
 

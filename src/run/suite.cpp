@@ -1,100 +1,58 @@
 #include "run/suite.h"
 
 #include <absl/strings/ascii.h>
-#include <absl/strings/numbers.h>
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_join.h>
 #include <absl/strings/str_replace.h>
-#include <absl/strings/str_split.h>
 
 #include <algorithm>
+#include <iostream>
 #include <set>
 
-#include "core/checks.h"
-#include "core/flag_readers.h"
-#include "core/text.h"
-#include "run/expectations.h"
+#include "base/text.h"
+#include "run/expectations/expectations.h"
 #include "run/target.h"
 #include "run/unchecked.h"
+#include "subject/checks.h"
+#include "subject/options_table.h"
 
 namespace cct {
 namespace {
 
-std::string value_of(const SuiteFlags& flags, std::string_view name) {
-  const auto found = flags.values.find(name);
-  return found == flags.values.end() ? "" : found->second;
-}
+constexpr Switch kListFamilies{.name = "list-families", .help = "Print the families, one a line"};
+constexpr TextFlag kFamily{.name = "family",
+                           .value_name = "NAME",
+                           .help = "Run only this family's tests",
+                           .times = Times::Many};
 
-template <class Number>
-Number number_of(const SuiteFlags& flags, std::string_view name, Number fallback) {
-  const std::string text = value_of(flags, name);
-  Number number = fallback;
-  bool valid = text.empty();
-  if constexpr (std::is_integral_v<Number>) {
-    valid = valid || absl::SimpleAtoi(text, &number);
-  } else {
-    valid = valid || absl::SimpleAtod(text, &number);
-  }
-  TORCH_CHECK(valid && (number > 0 || number == 0), "--cct_", name,
-              " takes a number from 0 up, and not '", text, "'.");
-  return number;
-}
-
-std::vector<const Check*> checks_named(const std::vector<std::string>& names) {
-  auto checks = find_checks(names);
-  TORCH_CHECK(checks.ok(), checks.status().message());
-  return *checks;
-}
-
-Options options_of(const SuiteFlags& flags) {
-  Options options{.checks = absl::StrSplit(value_of(flags, "checks"), ',', absl::SkipEmpty()),
-                  .seed = number_of<uint64_t>(flags, "seed", 0),
-                  .strict = flags.values.contains("strict")};
-  for (const Check* check : all_checks()) {
-    for (const Check::Flag& flag : check->flags()) {
-      if (flags.values.contains(flag.name))
-        options.settings[flag.name] = value_of(flags, flag.name);
-    }
-  }
-  return options;
-}
-
-PoolOptions pool_options_of(const SuiteFlags& flags) {
-  for (const char* limit : {"timeout", "memory"}) {
-    TORCH_CHECK(!flags.values.contains(limit) || !flags.values.contains("in_process"), "--cct_",
-                limit, " has no effect with --cct_in_process, which uses no worker.");
-  }
-  const PoolOptions defaults;
-  return {.timeout_seconds = number_of(flags, "timeout", defaults.timeout_seconds),
-          .memory_mb = number_of(flags, "memory", defaults.memory_mb),
-          .in_process = flags.values.contains("in_process"),
-          .show_warnings = flags.values.contains("in_process")};
-}
-
-std::vector<Expectation> expectations_of(const SuiteFlags& flags) {
-  if (!flags.values.contains("expect")) return {};
-  ExpectationList list = read_expectation_files({value_of(flags, "expect")});
-  TORCH_CHECK(list.errors.empty(), absl::StrJoin(list.errors, "; "));
+std::vector<Expectation> read_expectations(const Arguments& arguments) {
+  ExpectationList list = read_expectation_files(arguments.all(flags::kExpect));
+  if (!list.errors.empty()) refuse(absl::StrJoin(list.errors, "; "));
   return std::move(list.lines);
 }
 
-}  // namespace
+PoolOptions with_one_worker(PoolOptions pool) {
+  pool.jobs = 1;
+  return pool;
+}
 
+// Letters, digits and underscores, since a filter reserves most else: "aten_add_Tensor".
 std::string mangle(std::string_view name) {
   std::string mangled = absl::StrReplaceAll(name, {{"::", "_"}});
   std::ranges::replace_if(mangled, [](char c) { return !absl::ascii_isalnum(c); }, '_');
   return mangled;
 }
 
+}  // namespace
+
 class Suite::Runner {
  public:
-  explicit Runner(const SuiteFlags& flags)
-      : flags_(flags),
-        options_(options_of(flags)),
-        checks_(checks_named(options_.checks)),
-        expectations_(expectations_of(flags)),
-        pool_(pool_options_of(flags), [this](size_t unit, Worker& worker) { work(unit, worker); }) {
-    refuse_idle_flags(options_, checks_, "--cct_");
+  Runner(std::string program, Arguments arguments)
+      : program_(std::move(program)),
+        arguments_(std::move(arguments)),
+        pool_(with_one_worker(read_pool_options(arguments_)),
+              [this](size_t unit, Worker& worker) { work(unit, worker); }) {
+    refuse_idle_flags(arguments_, checks_);
     std::set<std::pair<std::string, std::string>> taken;
     for (const OpInfo& entry : Registry::global().entries()) {
       entries_.push_back(&entry);
@@ -124,7 +82,7 @@ class Suite::Runner {
     ExpectationScope scope = scope_of(entry->name, entry, {&check, 1}, options_);
     if (std::ranges::count(results, kSamplesCheck, &Result::check) > 0) scope.whole = false;
     if (scope.whole && needs_default_checks(scope, expectations_, results)) {
-      for (const Check* other : checks_named({})) {
+      for (const Check* other : require(find_checks({}))) {
         if (other == check) continue;
         scope.checks.push_back(other->name());
         std::ranges::move(raw_results(place, other), std::back_inserter(results));
@@ -166,30 +124,37 @@ class Suite::Runner {
   }
 
   std::string rerun_command(const Test& test, const Check& check) const {
-    std::string command =
-        absl::StrCat(shell_quote(flags_.program), " --gtest_filter=", test.family, ".", test.name);
-    for (const auto& [name, value] : flags_.values) {
-      const bool is_for_checks = name == "strict" || options_.settings.contains(name);
-      if (is_for_checks && !reads_flag(check, name)) continue;
-      absl::StrAppend(&command, " --cct_", name);
-      if (value == "true") continue;
-      absl::StrAppend(&command, "=", shell_quote(name == "checks" ? check.name() : value));
-    }
-    return command;
+    Arguments alone = arguments_;
+    if (alone.has(flags::kChecks)) alone.given[flags::kChecks.name] = {check.name()};
+    return absl::StrCat(shell_quote(program_), " --gtest_filter=", test.family, ".", test.name,
+                        alone.repeat(flags::kChecks), alone.repeat(flags::kExpect),
+                        alone.repeat(flags::kInProcess), rerun_flags(alone, &check));
   }
 
-  SuiteFlags flags_;
+  std::string program_;
+  Arguments arguments_;
   std::vector<const Check*> every_check_ = all_checks();
-  Options options_;
-  std::vector<const Check*> checks_;
+  Options options_ = read_options(arguments_, std::cout);
+  std::vector<const Check*> checks_ = require(find_checks(options_.checks));
   std::set<const Check*> validated_;
-  std::vector<Expectation> expectations_;
+  std::vector<Expectation> expectations_ = read_expectations(arguments_);
   std::vector<const OpInfo*> entries_;
   std::vector<Test> tests_;
   WorkerPool pool_;
 };
 
-Suite::Suite(const SuiteFlags& flags) : runner_(std::make_unique<Runner>(flags)) {}
+Suite::Suite(const std::vector<std::string>& words) {
+  Syntax syntax{.program = words.at(0),
+                .summary = "The tests of cct's registry take these flags too.",
+                .flags = std::vector<Flag>{kListFamilies, kFamily} + options_table(),
+                .prefix = "--cct_"};
+  std::erase_if(syntax.flags, [](const Flag& flag) { return flag.traits & flags::kCommandLine; });
+  const Arguments arguments = parse_flags(syntax, {words.begin() + 1, words.end()});
+  if (!arguments.operands.empty()) refuse("there is no flag '", arguments.operands[0], "'.");
+  request_ = {arguments.help, arguments.get(kListFamilies), arguments.get(kFamily)};
+  if (request_.help.empty()) runner_ = std::make_unique<Runner>(syntax.program, arguments);
+}
+
 Suite::~Suite() = default;
 
 const std::vector<Suite::Test>& Suite::tests() const { return runner_->tests(); }

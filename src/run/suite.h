@@ -2,7 +2,6 @@
 
 #include <cct/result.h>
 
-#include <map>
 #include <memory>
 #include <string>
 #include <vector>
@@ -11,22 +10,6 @@
 // Users' mistakes throw.
 namespace cct {
 
-struct SuiteFlags {
-  std::string program{};
-  bool help = false;
-  bool list_families = false;
-  std::string family{};
-  // The flags that verdicts depend on, and --cct_in_process, by name without "--cct_".
-  std::map<std::string, std::string, std::less<>> values{};
-};
-
-// `words` is the command line that GoogleTest has left, program and all.
-SuiteFlags parse_suite_flags(const std::vector<std::string>& words);
-std::string suite_flags_help();
-
-// Letters, digits and underscores, since a filter reserves most else: "aten_add_Tensor".
-std::string mangle(std::string_view name);
-
 class Suite {
  public:
   struct Test {
@@ -34,11 +17,20 @@ class Suite {
     std::string name{};  // "aten_gather/backward".
   };
 
-  explicit Suite(const SuiteFlags& flags);
+  // What the command line asks for besides the tests' options.
+  struct Request {
+    std::string help{};  // If that is set, there are no tests.
+    bool list_families = false;
+    std::string family{};
+  };
+
+  // `words` is the command line that GoogleTest has left, program and all.
+  explicit Suite(const std::vector<std::string>& words);
   Suite(const Suite&) = delete;
   Suite& operator=(const Suite&) = delete;
   ~Suite();
 
+  const Request& request() const { return request_; }
   const std::vector<Test>& tests() const;
 
   // The results of `tests()[number]`, with expectations applied. One worker serves all the tests.
@@ -46,6 +38,7 @@ class Suite {
 
  private:
   class Runner;
+  Request request_;
   std::unique_ptr<Runner> runner_;
 };
 

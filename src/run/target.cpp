@@ -1,10 +1,14 @@
 #include "run/target.h"
 
+#include <absl/strings/strip.h>
+
 #include <algorithm>
 
-#include "core/checks.h"
-#include "core/stack_trace.h"
+#include "base/dtypes.h"
+#include "base/stack_trace.h"
+#include "run/run_case.h"
 #include "sample/propose.h"
+#include "subject/checks.h"
 
 namespace cct {
 
@@ -53,9 +57,16 @@ void check_target(const Target& target, const Job& job, Worker& worker) {
   const std::vector<Case> cases = make_cases(target, job.expansion, worker);
   for (const Case& test_case : cases) {
     const std::string op = test_case.subject->name();
+    const std::string dtype = dtype_name(test_case.dtype);
     for (const Check* check : job.checks) {
       if (!takes(test_case, *check)) continue;
-      worker.run({.name = test_case.name, .op = op, .check = check->name()},
+      worker.run({.name = test_case.name,
+                  .op = op,
+                  .check = check->name(),
+                  .entry = target.entry != nullptr ? target.op : "",
+                  .sample = test_case.sample.name,
+                  .dtype = dtype,
+                  .variant = test_case.variant},
                  [&] { return run_case(test_case, *check, job.options); });
     }
   }
@@ -78,16 +89,23 @@ void check_target(const Target& target, const Job& job, Worker& worker) {
 
 void check_records(std::span<const CaseRecord> records, const Job& job, Worker& worker) {
   for (const CaseRecord& record : records) {
+    const std::string_view sample = absl::StripPrefix(record.name, record.op + "/");
     // Decoded within an item, so that a case too big for memory takes no other with it.
     std::optional<absl::StatusOr<Case>> decoded;
     for (const Check* check : job.checks) {
-      worker.run({.name = record.name, .op = record.op, .check = check->name()}, [&] {
-        if (!decoded) decoded = decode_case(record, job.expansion.seed);
-        if (decoded->ok()) return run_case(**decoded, *check, job.options);
-        return Result{.check = std::string(kUnreadableCase),
-                      .verdict = Verdict::Error,
-                      .reason = std::string(decoded->status().message())};
-      });
+      worker.run({.name = record.name, .op = record.op, .check = check->name(), .sample = sample},
+                 [&] {
+                   if (!decoded) decoded = decode_case(record, job.expansion.seed);
+                   if (!decoded->ok()) {
+                     return Result{.check = std::string(kUnreadableCase),
+                                   .verdict = Verdict::Error,
+                                   .reason = std::string(decoded->status().message())};
+                   }
+                   Result result = run_case(**decoded, *check, job.options);
+                   result.sample = sample;
+                   result.dtype = dtype_name((*decoded)->dtype);
+                   return result;
+                 });
     }
   }
 }

@@ -1,14 +1,13 @@
 #pragma once
 
-#include <optional>
 #include <set>
 #include <span>
 #include <string>
 #include <vector>
 
-#include "core/expand.h"
 #include "run/worker_pool.h"
 #include "sample/case_file.h"
+#include "sample/expand.h"
 
 namespace cct {
 

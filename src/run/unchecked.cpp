@@ -2,8 +2,8 @@
 
 #include <absl/strings/str_cat.h>
 
-#include "core/case.h"
-#include "core/expand.h"
+#include "run/run_case.h"
+#include "sample/expand.h"
 
 namespace cct {
 

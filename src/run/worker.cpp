@@ -13,9 +13,9 @@
 #include <fstream>
 #include <iostream>
 
-#include "core/checks.h"
-#include "core/stack_trace.h"
-#include "core/text.h"
+#include "base/stack_trace.h"
+#include "base/text.h"
+#include "subject/checks.h"
 
 namespace cct {
 namespace {

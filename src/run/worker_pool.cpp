@@ -11,6 +11,7 @@
 #include <csignal>
 #include <map>
 
+#include "exec/quiet.h"
 #include "run/worker.h"
 #include "run/worker_process.h"
 
@@ -28,11 +29,6 @@ int interrupt_scopes = 0;
 struct sigaction outer_sigint;
 struct sigaction outer_sigterm;
 
-class Silence final : public c10::WarningHandler {
- public:
-  void process(const c10::Warning& /*warning*/) override {}
-};
-
 }  // namespace
 
 class WorkerPool::Supervisor {
@@ -40,10 +36,8 @@ class WorkerPool::Supervisor {
   Supervisor(PoolOptions options, Work work) : options_(options), work_(std::move(work)) {}
 
   bool run(size_t begin, size_t end, const Receive& receive) {
-    // Workers inherit the handler.
-    c10::WarningHandler* handler =
-        options_.show_warnings ? c10::WarningUtils::get_warning_handler() : &silence_;
-    const c10::WarningUtils::WarningHandlerGuard warnings(handler);
+    std::optional<Quiet> for_workers_too;
+    if (!options_.show_warnings) for_workers_too.emplace();
     if (options_.in_process) {
       for (size_t unit = begin; unit < end && InterruptScope::signal() == 0; ++unit) {
         if (!receive(run_in_process(unit, work_))) break;
@@ -148,7 +142,6 @@ class WorkerPool::Supervisor {
 
   PoolOptions options_;
   Work work_;
-  Silence silence_;
   std::vector<Process> workers_;
   std::map<size_t, UnitOutput> finished_;  // Waiting for their turn.
   size_t next_unit_ = 0;
@@ -195,6 +188,25 @@ int InterruptScope::signal() { return interrupting_signal; }
 int available_cores() {
   cpu_set_t cores;
   return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
+}
+
+PoolOptions read_pool_options(const Arguments& arguments) {
+  using namespace flags;
+  const bool traces = arguments.has(kTrace);
+  PoolOptions pool{.jobs = arguments.has(kJobs) ? arguments.get(kJobs) : available_cores(),
+                   .timeout_seconds = arguments.get(kTimeout),
+                   .memory_mb = arguments.get(kMemory),
+                   .in_process = arguments.has(kInProcess) || arguments.has(kBreak)};
+  // Or the traces would interleave.
+  if (traces && std::exchange(pool.jobs, 1) > 1) {
+    arguments.refuse_any({kJobs}, "with --trace, which uses one worker");
+  }
+  if (pool.in_process) {
+    const std::string cause = arguments.spell(arguments.has(kBreak) ? kBreak : kInProcess);
+    arguments.refuse_any({kJobs, kTimeout, kMemory}, "with " + cause + ", which uses no workers");
+  }
+  pool.show_warnings = traces || pool.in_process;
+  return pool;
 }
 
 }  // namespace cct

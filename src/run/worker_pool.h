@@ -10,6 +10,8 @@
 #include <string_view>
 #include <vector>
 
+#include "subject/options_table.h"
+
 namespace cct {
 
 // Note [Units and items]
@@ -21,18 +23,25 @@ namespace cct {
 
 struct PoolOptions {
   int jobs = 1;
-  double timeout_seconds = 120;  // For each item. Zero means no limit, here and below.
-  int64_t memory_mb = 4096;      // What a worker may allocate.
-  size_t units_per_worker = 0;   // After so many, a fresh worker takes over.
-  bool in_process = false;       // No fork, and so no protection: for debuggers.
-  bool show_warnings = false;    // LibTorch's, which a run of every operator has dozens of.
+  // For each item. Zero means no limit, here and below.
+  double timeout_seconds = flags::kTimeout.fallback;
+  int64_t memory_mb = flags::kMemory.fallback;  // What a worker may allocate.
+  size_t units_per_worker = 0;                  // After so many, a fresh worker takes over.
+  bool in_process = false;                      // No fork, and so no protection: for debuggers.
+  bool show_warnings = false;  // LibTorch's, which a run of every operator has dozens of.
 };
+
+PoolOptions read_pool_options(const Arguments& arguments);
 
 // What a result is called, which must be known before the work in case that never returns.
 struct ItemName {
   std::string_view name{};
   std::string_view op{};
   std::string_view check{};
+  std::string_view entry{};
+  std::string_view sample{};
+  std::string_view dtype{};
+  std::string_view variant{};
 };
 
 // What a unit's function talks to.

@@ -15,7 +15,7 @@
 #include <system_error>
 #include <thread>
 
-#include "core/stack_trace.h"
+#include "base/stack_trace.h"
 #include "run/worker.h"
 
 namespace cct {

@@ -6,21 +6,25 @@
 
 #include <algorithm>
 
-#include "core/operators.h"
-#include "core/random.h"
-#include "core/slots.h"
-#include "sample/refusal.h"
+#include "base/files.h"
+#include "base/json_text.h"
+#include "base/random.h"
 #include "sample/value_codec.h"
+#include "subject/operators.h"
+#include "subject/slots.h"
 
 namespace cct {
 namespace {
 
-std::string place(const CaseSource& source, int line) {
-  return absl::StrCat(source.path, ":", line);
+std::string place_of(const CaseRecord& record) {
+  return absl::StrCat(record.source->path, ":", record.line);
 }
 
+// What a record's own arrays and objects hold is checked, and kept only by the worker that runs it.
+bool is_in_head(std::span<const Json> around, const Json& /*value*/) { return around.size() == 1; }
+
 std::string as_case_name(const Json& json) {
-  const std::string& name = as_nonempty_string(json);
+  std::string name = as_nonempty_string(json);
   if (std::ranges::any_of(name, absl::ascii_iscntrl)) {
     refuse_value("a name with no control character", json);
   }
@@ -37,18 +41,8 @@ class CaseLister {
     }
     const auto source = std::make_shared<CaseSource>(std::move(path), *std::move(text));
     const size_t before = list_.records.size() + list_.errors.size();
-    bool readable = true;
-    const auto report = [&](int line, std::string_view cause) {
-      if (readable) list_.errors.push_back(absl::StrCat(place(*source, line), ": ", cause));
-    };
-    const auto visit = [&](const JsonRecord& json) {
-      const bool is_header = json.value.size() == 1 && json.value.contains("format");
-      absl::Status status = check_format(json.value, kCaseFormat);
-      if (status.ok() && readable && !is_header) status = add_record(source, json);
-      if (!status.ok()) report(json.line, status.message());
-      if (!status.ok() && is_header) readable = false;
-    };
-    for_each_record(source->text, JsonDepth::Head, visit, report);
+    const auto visit = [&](const JsonRecord& json) { add_record(source, json); };
+    read_records(source->path, source->text, kCaseFormat, visit, list_.errors, {is_in_head});
     if (list_.records.size() + list_.errors.size() == before) {
       list_.errors.push_back(source->path + ": there is no case in it");
     }
@@ -66,28 +60,19 @@ class CaseLister {
   }
 
  private:
-  absl::Status add_record(const std::shared_ptr<CaseSource>& source, const JsonRecord& json) {
-    auto record = catching([&] {
-      require(check_keys(
-          json.value, {"name", "op", "args", "kwargs", "unused_outputs", "nonsmooth", "format"}));
-      return CaseRecord{.name = member_or(json.value, "name", as_case_name, std::string()),
-                        .op = operator_named(member(json.value, "op", as_nonempty_string)),
-                        .source = source,
-                        .line = json.line,
-                        .text = json.text};
-    });
-    if (!record.ok()) return record.status();
-    if (!record->name.empty()) {
-      const auto [first, is_new] = by_name_.emplace(record->name, list_.records.size());
-      if (!is_new) {
-        const CaseRecord& other = list_.records[first->second];
-        return absl::InvalidArgumentError(absl::StrCat("the name ", to_line(record->name),
-                                                       " is taken by the case at ",
-                                                       place(*other.source, other.line)));
-      }
+  void add_record(const std::shared_ptr<CaseSource>& source, const JsonRecord& json) {
+    check_keys(json.value,
+               {"name", "op", "args", "kwargs", "unused_outputs", "nonsmooth", "format"});
+    CaseRecord record{.name = member_or(json.value, "name", as_case_name, std::string()),
+                      .op = operator_named(member(json.value, "op", as_nonempty_string)),
+                      .source = source,
+                      .line = json.line,
+                      .text = json.text};
+    if (!record.name.empty() && !by_name_.emplace(record.name, list_.records.size()).second) {
+      refuse("the name ", in_quotes(record.name), " is taken by the case at ",
+             place_of(list_.records[by_name_[record.name]]));
     }
-    list_.records.push_back(*std::move(record));
-    return absl::OkStatus();
+    list_.records.push_back(std::move(record));
   }
 
   const std::string& operator_named(const std::string& spelling) {
@@ -108,40 +93,35 @@ class CaseLister {
 // What the case gives for each argument of the schema, or null.
 std::vector<const Json*> match_arguments(const Json& json, const c10::FunctionSchema& schema) {
   std::vector<const Json*> given(schema.arguments().size());
-  if (const Json* args = find_member(json, "args"); args != nullptr && !args->is_null()) {
-    if (!args->is_array()) refuse_value("an array for \"args\"", *args);
-    if (args->size() > given.size()) {
-      refuse("there are ", args->size(), " arguments, too many for ", c10::toString(schema));
+  if (const Json* args = find_member(json, "args"); args != nullptr && !args->IsNull()) {
+    if (!args->IsArray()) refuse_value("an array for \"args\"", *args);
+    if (args->Size() > given.size()) {
+      refuse("there are ", args->Size(), " arguments, too many for ", c10::toString(schema));
     }
-    for (size_t i = 0; i < args->size(); ++i) given[i] = &(*args)[i];
+    for (size_t i = 0; i < args->Size(); ++i) given[i] = args->Begin() + i;
   }
   const Json* kwargs = find_member(json, "kwargs");
-  if (kwargs == nullptr || kwargs->is_null()) return given;
-  if (!kwargs->is_object()) refuse_value("an object for \"kwargs\"", *kwargs);
-  for (const auto& [name, value] : kwargs->get_ref<const Json::object_t&>()) {
-    const std::optional<int> index = schema.argumentIndexWithName(name);
-    if (!index) {
-      std::vector<std::string> names;
-      for (const c10::Argument& argument : schema.arguments()) names.push_back(argument.name());
-      refuse("there is no argument ", to_line(name), " in ", c10::toString(schema), ".",
-             did_you_mean(name, names));
-    }
-    if (given[*index] != nullptr) refuse("argument '", name, R"(' is in both "args" and "kwargs")");
-    given[*index] = &value;
+  if (kwargs == nullptr || kwargs->IsNull()) return given;
+  if (!kwargs->IsObject()) refuse_value("an object for \"kwargs\"", *kwargs);
+  for (const auto& [key, value] : kwargs->GetObject()) {
+    const std::string name = as_string(key);
+    const size_t index = argument_named(schema, name);
+    if (given[index] != nullptr) refuse("argument '", name, R"(' is in both "args" and "kwargs")");
+    given[index] = &value;
   }
   return given;
 }
 
-Stack decode_arguments(const Json& json, const c10::FunctionSchema& schema, ValueDecoder& decoder) {
+Stack decode_arguments(const Json& json, const c10::FunctionSchema& schema,
+                       TensorDecoder& tensors) {
   const std::vector<const Json*> given = match_arguments(json, schema);
   Stack args;
   args.reserve(given.size());
   for (size_t i = 0; i < given.size(); ++i) {
     const c10::Argument& argument = schema.arguments()[i];
     if (given[i] != nullptr) {
-      auto value = decoder.decode(*given[i], argument);
-      if (!value.ok()) refuse("argument '", argument.name(), "': ", value.status().message());
-      args.push_back(*std::move(value));
+      args.push_back(within([&] { return decode_argument(*given[i], argument, tensors); },
+                            "argument '", argument.name(), "'"));
     } else if (const auto& fallback = argument.default_value()) {
       args.push_back(*fallback);
     } else {
@@ -161,14 +141,13 @@ Ints as_output_numbers(const Json& json) {
 }
 
 Case decode(const CaseRecord& record, uint64_t seed, int64_t max_elements) {
-  const auto json = parse_json(record.text);
-  require(json.status());
+  const Json json = parse_json(std::string(record.text));
   Case result{.name = record.name, .subject = operator_subject(record.op)};
-  ValueDecoder decoder(derive_seed(seed, record.name), max_elements);
+  TensorDecoder tensors(derive_seed(seed, record.name), max_elements);
   result.sample = {.name = record.name,
-                   .args = decode_arguments(*json, *result.subject->schema(), decoder),
-                   .unused_outputs = member_or(*json, "unused_outputs", as_output_numbers, Ints{}),
-                   .nonsmooth = member_or(*json, "nonsmooth", as_string, std::string())};
+                   .args = decode_arguments(json, *result.subject->schema(), tensors),
+                   .unused_outputs = member_or(json, "unused_outputs", as_output_numbers, Ints{}),
+                   .nonsmooth = member_or(json, "nonsmooth", as_string, std::string())};
   result.dtype = main_dtype(result.sample);
   return result;
 }
@@ -176,7 +155,9 @@ Case decode(const CaseRecord& record, uint64_t seed, int64_t max_elements) {
 bool is_default(const Json& json, const c10::Argument& argument) {
   const auto& fallback = argument.default_value();
   if (!fallback) return false;
-  const auto usual = ValueEncoder({}).encode(*fallback, argument.real_type());
+  TensorEncoder tensors({});
+  const auto usual =
+      catching([&] { return encode_value(*fallback, argument.real_type(), tensors); });
   return usual.ok() && to_line(*usual) == to_line(json);  // As text, 1 is not 1.0.
 }
 
@@ -187,31 +168,29 @@ std::string encode(const Case& test_case) {
   if (sample.args.size() != schema->arguments().size())
     refuse("the sample does not fit the schema");
 
-  ValueEncoder encoder(sample.args);
-  Json::array_t args;
+  TensorEncoder tensors(sample.args);
+  Json args = json_array();
+  Json kwargs = json_object();
   size_t needed = 0;
-  Json kwargs = Json::object();
   for (size_t i = 0; i < sample.args.size(); ++i) {
     const c10::Argument& argument = schema->arguments()[i];
-    auto value = encoder.encode(sample.args[i], argument.real_type());
-    if (!value.ok()) refuse("argument '", argument.name(), "': ", value.status().message());
-    const bool is_needed = !is_default(*value, argument);
+    Json value = within([&] { return encode_value(sample.args[i], argument.real_type(), tensors); },
+                        "argument '", argument.name(), "'");
+    const bool is_needed = !is_default(value, argument);
     if (!argument.kwarg_only()) {
-      args.push_back(*std::move(value));
-      if (is_needed) needed = args.size();
+      append(args, std::move(value));
+      if (is_needed) needed = args.Size();
     } else if (is_needed) {
-      kwargs[argument.name()] = *std::move(value);
+      put(kwargs, argument.name(), std::move(value));
     }
   }
-  args.resize(needed);
+  while (args.Size() > needed) args.PopBack();
 
-  Json json = Json::object();
-  if (!test_case.name.empty()) json["name"] = test_case.name;
-  json["op"] = test_case.subject->name();
-  json["args"] = std::move(args);
-  if (!kwargs.empty()) json["kwargs"] = std::move(kwargs);
-  if (!sample.unused_outputs.empty()) json["unused_outputs"] = sample.unused_outputs;
-  if (!sample.nonsmooth.empty()) json["nonsmooth"] = sample.nonsmooth;
+  Json json = test_case.name.empty() ? json_object() : json_object("name", test_case.name);
+  put(json, "op", test_case.subject->name(), "args", std::move(args));
+  if (!kwargs.ObjectEmpty()) put(json, "kwargs", std::move(kwargs));
+  if (!sample.unused_outputs.empty()) put(json, "unused_outputs", sample.unused_outputs);
+  if (!sample.nonsmooth.empty()) put(json, "nonsmooth", sample.nonsmooth);
   return to_line(json);
 }
 
@@ -223,18 +202,14 @@ CaseList read_case_files(const std::vector<std::string>& paths) {
   return std::move(lister).finish();
 }
 
-CaseList read_case_text(std::string path, std::string bytes) {
-  auto text = to_utf8(std::move(bytes));
-  if (!text.ok()) text = with_context(path, text.status());
+CaseList read_case_text(const std::string& path, std::string bytes) {
   CaseLister lister;
-  lister.add(std::move(path), std::move(text));
+  lister.add(path, catching([&] { return to_utf8(std::move(bytes)); }, path));
   return std::move(lister).finish();
 }
 
 absl::StatusOr<Case> decode_case(const CaseRecord& record, uint64_t seed, int64_t max_elements) {
-  auto result = catching([&] { return decode(record, seed, max_elements); });
-  if (!result.ok()) return with_context(place(*record.source, record.line), result.status());
-  return result;
+  return catching([&] { return decode(record, seed, max_elements); }, place_of(record));
 }
 
 absl::StatusOr<std::string> encode_case(const Case& test_case) {

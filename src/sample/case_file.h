@@ -7,8 +7,8 @@
 #include <string_view>
 #include <vector>
 
-#include "core/case.h"
-#include "sample/limits.h"
+#include "sample/tensor_codec.h"
+#include "subject/case.h"
 
 // Case files are read in two steps, because the parent process does no tensor work before it
 // forks: it lists the records, and a worker decodes the ones that it runs.
@@ -38,7 +38,7 @@ struct CaseList {
 CaseList read_case_files(const std::vector<std::string>& paths);
 
 // The same for bytes in memory. Errors name `path`.
-CaseList read_case_text(std::string path, std::string bytes);
+CaseList read_case_text(const std::string& path, std::string bytes);
 
 // `seed` is the run's. An error is "file:line: cause", and belongs with `CaseList::errors`.
 absl::StatusOr<Case> decode_case(const CaseRecord& record, uint64_t seed,

@@ -4,9 +4,9 @@
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_join.h>
 
+#include "base/dtypes.h"
 #include "compare/closeness.h"
-#include "core/slots.h"
-#include "core/text.h"
+#include "subject/slots.h"
 
 namespace cct {
 namespace {

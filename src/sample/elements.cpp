@@ -7,7 +7,7 @@
 #include <cmath>
 #include <cstring>
 
-#include "sample/refusal.h"
+#include "base/json.h"
 
 namespace cct {
 namespace {
@@ -37,7 +37,7 @@ struct Boolean {
   static void read(const Json& json, std::byte* element) {
     *element = static_cast<std::byte>(as_bool(json));
   }
-  static Json write(const std::byte* element) { return *element != std::byte{0}; }
+  static Json write(const std::byte* element) { return Json(*element != std::byte{0}); }
 };
 
 template <class T>
@@ -47,10 +47,10 @@ struct Integer {
       if (!std::in_range<T>(wide)) refuse_range<T>(json);
       return static_cast<T>(wide);
     };
-    const T value = json.is_number_unsigned() ? narrow(json.get<uint64_t>()) : narrow(as_int(json));
+    const T value = json.IsUint64() ? narrow(json.GetUint64()) : narrow(as_int(json));
     std::memcpy(element, &value, sizeof(T));
   }
-  static Json write(const std::byte* element) { return load<T>(element); }
+  static Json write(const std::byte* element) { return Json(load<T>(element)); }
 };
 
 template <class T>
@@ -76,12 +76,12 @@ struct Floating {
 template <class T>
 struct Complex {
   static void read(const Json& json, std::byte* element) {
-    if (!json.is_array() || json.size() != 2) refuse_value("a pair [re, im]", json);
+    if (!json.IsArray() || json.Size() != 2) refuse_value("a pair [re, im]", json);
     Floating<T>::read(json[0], element);
     Floating<T>::read(json[1], element + sizeof(T));
   }
   static Json write(const std::byte* element) {
-    return Json::array_t{Floating<T>::write(element), Floating<T>::write(element + sizeof(T))};
+    return json_array(Floating<T>::write(element), Floating<T>::write(element + sizeof(T)));
   }
 };
 

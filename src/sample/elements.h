@@ -4,7 +4,7 @@
 
 #include <cstddef>
 
-#include "sample/json_reader.h"
+#include "base/json.h"
 
 // One element of a tensor, between JSON and memory.
 namespace cct {

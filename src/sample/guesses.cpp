@@ -9,8 +9,9 @@
 #include <limits>
 #include <numeric>
 
-#include "core/random.h"
-#include "core/text.h"
+#include "base/random.h"
+#include "base/text.h"
+#include "subject/slots.h"
 
 namespace cct {
 namespace {
@@ -215,7 +216,7 @@ class TensorMaker {
     }
     const at::Tensor tensor = values(sizes, kind == Kind::Complex ? at::kComplexFloat : dtype());
     return tensor.requires_grad_(kind != Kind::Constant && (*guess_)[kGradients] == 0 &&
-                                 (tensor.is_floating_point() || tensor.is_complex()));
+                                 is_inexact(tensor));
   }
 
  private:

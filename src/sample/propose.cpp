@@ -4,18 +4,19 @@
 #include <absl/strings/numbers.h>
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_join.h>
+#include <absl/strings/strip.h>
 
 #include <algorithm>
 #include <deque>
 #include <map>
 #include <set>
 
-#include "core/random.h"
-#include "core/slots.h"
-#include "core/text.h"
+#include "base/json.h"
+#include "base/random.h"
+#include "base/text.h"
 #include "sample/guesses.h"
-#include "sample/json_reader.h"
 #include "sample/screening.h"
+#include "subject/slots.h"
 
 namespace cct {
 namespace {
@@ -28,7 +29,7 @@ constexpr size_t kMaxKept = 20;
 Case make_case(const SubjectPtr& subject, const GuessSpace& space, size_t number, uint64_t seed) {
   Case result{.name = guess_name(subject->name(), number), .subject = subject};
   result.sample = {
-      .name = result.name.substr(subject->name().size() + 1),
+      .name = guess_sample_name(number),
       .args = space.arguments(space.guess_numbered(number), derive_seed(seed, result.name))};
   result.dtype = main_dtype(result.sample);
   return result;
@@ -342,14 +343,16 @@ Proposal propose(const SubjectPtr& subject, const GuessOptions& options,
   return Search(subject, options, before_each).run();
 }
 
+std::string guess_sample_name(size_t guess) { return absl::StrCat("guess", guess); }
+
 std::string guess_name(std::string_view op, size_t guess) {
-  return absl::StrCat(op, "/guess", guess);
+  return absl::StrCat(op, "/", guess_sample_name(guess));
 }
 
-std::optional<size_t> guess_named(const c10::FunctionSchema& schema, std::string_view name) {
+std::optional<size_t> guess_named(const c10::FunctionSchema& schema, std::string_view sample) {
   size_t number = 0;
-  if (!absl::SimpleAtoi(name.substr(name.find_last_not_of("0123456789") + 1), &number) ||
-      name != guess_name(c10::toString(schema.operator_name()), number)) {
+  if (!absl::SimpleAtoi(absl::StripPrefix(sample, "guess"), &number) ||
+      sample != guess_sample_name(number)) {
     return std::nullopt;
   }
   const GuessSpace space(schema);
@@ -367,10 +370,10 @@ std::string case_template(const c10::FunctionSchema& schema) {
   std::vector<std::string> members;
   for (const c10::Argument& argument : schema.arguments()) {
     if (argument.default_value()) continue;
-    members.push_back(absl::StrCat(to_line(argument.name()), ": ",
+    members.push_back(absl::StrCat(in_quotes(argument.name()), ": ",
                                    placeholder(argument.real_type(), argument.N())));
   }
-  return absl::StrCat(R"({"op": )", to_line(c10::toString(schema.operator_name())),
+  return absl::StrCat(R"({"op": )", in_quotes(c10::toString(schema.operator_name())),
                       R"(, "kwargs": {)", absl::StrJoin(members, ", "), "}}");
 }
 

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "core/case.h"
+#include "subject/case.h"
 
 // Samples for an operator that has none, guessed from its schema. Guesses are numbered, sparsely,
 // and a number means the same guess in every process.
@@ -38,10 +38,12 @@ Proposal propose(const SubjectPtr& subject, const GuessOptions& options,
 
 inline constexpr size_t kDeathsAllowed = 12;
 
-// "<op>/guess<number>", and back. Nothing for any other name, or a number that is no guess at the
-// operator. Neither does tensor work.
+// A guess's sample is "guess<number>", and its case "<op>/guess<number>". `guess_named` gives
+// nothing for any other sample, or a number that is no guess at the operator. None does tensor
+// work.
+std::string guess_sample_name(size_t guess);
 std::string guess_name(std::string_view op, size_t guess);
-std::optional<size_t> guess_named(const c10::FunctionSchema& schema, std::string_view name);
+std::optional<size_t> guess_named(const c10::FunctionSchema& schema, std::string_view sample);
 
 // The guess as a case. Does not call the operator.
 Case guessed_case(const SubjectPtr& subject, size_t guess, uint64_t seed);

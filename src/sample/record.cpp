@@ -9,12 +9,12 @@
 #include <fstream>
 #include <system_error>
 
-#include "core/operators.h"
-#include "core/slots.h"
-#include "core/text.h"
+#include "base/refusal.h"
+#include "base/text.h"
 #include "intercept/observer.h"
 #include "sample/case_file.h"
-#include "sample/refusal.h"
+#include "subject/operators.h"
+#include "subject/slots.h"
 
 namespace cct {
 namespace {

@@ -5,19 +5,14 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/absence.h"
-#include "core/random.h"
-#include "core/slots.h"
-#include "core/text.h"
+#include "base/text.h"
+#include "exec/absence.h"
+#include "exec/derivatives.h"
+#include "exec/execution.h"
+#include "exec/quiet.h"
 
 namespace cct {
 namespace {
-
-// Wrong guesses draw deprecation and resizing warnings that say nothing of the user's code.
-class IgnoreWarnings : public c10::WarningHandler {
- public:
-  void process(const c10::Warning& /*warning*/) override {}
-};
 
 at::Tensor dense(const at::Tensor& tensor) {
   if (tensor.is_quantized()) return tensor.dequantize();
@@ -38,7 +33,7 @@ bool are_alike(const at::Tensor& a, const at::Tensor& b) {
 Tensors with_poisoned_ends(Tensors tensors) {
   constexpr int64_t kPoisonedElements = 1024;
   for (at::Tensor& tensor : tensors) {
-    const bool holds_nan = tensor.is_floating_point() || tensor.is_complex();
+    const bool holds_nan = is_inexact(tensor);
     const at::Tensor memory =
         at::full({tensor.numel() + kPoisonedElements}, holds_nan ? NAN : 1, tensor.options());
     tensor = memory.as_strided(tensor.sizes(), tensor.strides()).copy_(tensor).tensor_data();
@@ -46,91 +41,66 @@ Tensors with_poisoned_ends(Tensors tensors) {
   return tensors;
 }
 
-class PlainRuns {
- public:
-  PlainRuns(const Subject& subject, const Sample& sample)
-      : subject_(&subject),
-        instance_(subject.instantiate(at::kCPU, main_dtype(sample))),
-        inputs_(subject, sample, {}) {}
+// What the call returns, and what it writes.
+Tensors results_of(Execution& execution, const Tensors& tensors) {
+  execution.rewind();
+  const Effects effects = execution.call(tensors);
+  Tensors results;
+  for (const size_t i : execution.results_of(effects)) results.push_back(effects.tensors[i]);
+  return results;
+}
 
-  // Throws if the operator refuses the sample, or if its results are of no use to a check.
-  void forward() {
-    Tensors tensors = with_poisoned_ends(inputs_.copies());
-    const Tensors first = outputs(tensors);
-    TORCH_CHECK(std::ranges::none_of(first, has_nan), "the result has NaN in it");
-    for (size_t i = 0; i < tensors.size(); ++i) {
-      const Slot& slot = inputs_.slots()[i];
-      TORCH_CHECK(!subject_->schema()->arguments()[slot.argument].is_out() ||
-                      tensors[i].sizes() == slot.tensor.sizes(),
-                  "an out= argument is resized");
-    }
-    TORCH_CHECK(std::ranges::equal(first, outputs(inputs_.copies()), are_alike),
-                "two runs give different results");
+// Throws if the operator refuses the sample, or if its results are of no use to a check.
+void try_forward(Execution& execution) {
+  const Tensors tensors = with_poisoned_ends(execution.fresh_inputs());
+  const Tensors first = results_of(execution, tensors);
+  TORCH_CHECK(std::ranges::none_of(first, has_nan), "the result has NaN in it");
+  for (size_t i = 0; i < tensors.size(); ++i) {
+    const Slot& slot = execution.slots()[i];
+    TORCH_CHECK(!execution.subject().schema()->arguments()[slot.argument].is_out() ||
+                    tensors[i].sizes() == slot.tensor.sizes(),
+                "an out= argument is resized");
   }
+  TORCH_CHECK(std::ranges::equal(first, results_of(execution, execution.fresh_inputs()), are_alike),
+              "two runs give different results");
+}
 
-  // The arguments that require grad.
-  std::set<size_t> variables() const {
-    std::set<size_t> arguments;
-    for (const Slot& slot : inputs_.slots()) {
-      if (slot.tensor.requires_grad()) arguments.insert(slot.argument);
-    }
-    return arguments;
+// Calls it with these arguments alone requiring grad. Nothing if it declares that they may not.
+std::optional<Fitness> fitness_by(Execution& execution, const std::set<size_t>& arguments) {
+  Tensors tensors = execution.fresh_inputs();
+  execution.require_grad(tensors);
+  for (size_t i = 0; i < tensors.size(); ++i) {
+    if (!arguments.contains(execution.slots()[i].argument)) tensors[i] = tensors[i].detach();
   }
-
-  // Calls it with these arguments alone requiring grad. Nothing if it declares that they may not.
-  std::optional<Fitness> fitness_by(const std::set<size_t>& arguments) {
-    Tensors tensors = inputs_.copies();
-    inputs_.require_grad(tensors);
-    for (size_t i = 0; i < tensors.size(); ++i) {
-      if (!arguments.contains(inputs_.slots()[i].argument)) tensors[i] = tensors[i].detach();
-    }
-    try {
-      const bool is_differentiable = std::ranges::any_of(
-          outputs(tensors), [](const at::Tensor& t) { return t.defined() && t.requires_grad(); });
-      return is_differentiable ? Fitness::Differentiable : Fitness::NoDerivative;
-    } catch (const std::exception& error) {
-      if (forward_declares_no_derivative(error)) return std::nullopt;
-      return Fitness::Differentiable;  // It is meant to be, and the checks will say that it throws.
-    }
+  try {
+    const bool has_derivative = std::ranges::any_of(results_of(execution, tensors), requires_grad);
+    return has_derivative ? Fitness::Differentiable : Fitness::NoDerivative;
+  } catch (const std::exception& error) {
+    if (forward_declares_no_derivative(error)) return std::nullopt;
+    return Fitness::Differentiable;  // It is meant to be, and the checks will say that it throws.
   }
-
- private:
-  // What the call returns, and what it writes.
-  Tensors outputs(const Tensors& tensors) {
-    const GeneratorScope same_draws(0);
-    Tensors values;
-    for (const NamedTensor& output : flatten_outputs(inputs_.call(*instance_, tensors))) {
-      values.push_back(output.tensor);
-    }
-    for (size_t i = 0; i < tensors.size(); ++i) {
-      if (inputs_.slots()[i].written) values.push_back(tensors[i]);
-    }
-    return values;
-  }
-
-  const Subject* subject_;
-  std::unique_ptr<Instance> instance_;
-  Inputs inputs_;
-};
+}
 
 }  // namespace
 
 Screening screen_sample(const Subject& subject, const Sample& sample) {
-  IgnoreWarnings ignore;
-  const c10::WarningUtils::WarningHandlerGuard quiet(&ignore);
-  PlainRuns runs(subject, sample);
+  const Quiet quiet;  // Wrong guesses draw warnings that say nothing of the user's code.
+  Execution execution(subject, sample, {});
   try {
-    runs.forward();
+    try_forward(execution);
   } catch (const std::exception& error) {
     return {.complaint = message_of(error)};
   }
-  const std::set<size_t> variables = runs.variables();
+  std::set<size_t> variables;
+  for (const Slot& slot : execution.slots()) {
+    if (slot.tensor.requires_grad()) variables.insert(slot.argument);
+  }
   if (variables.empty()) return {.fitness = Fitness::NothingRequiresGrad};
-  if (const std::optional<Fitness> fitness = runs.fitness_by(variables))
+  if (const std::optional<Fitness> fitness = fitness_by(execution, variables))
     return {.fitness = *fitness};
   Screening screening{.fitness = Fitness::NoDerivative};
   for (const size_t argument : variables) {
-    const std::optional<Fitness> alone = runs.fitness_by({argument});
+    const std::optional<Fitness> alone = fitness_by(execution, {argument});
     if (!alone) screening.constants.insert(argument);
     screening.fitness = std::max(screening.fitness, alone.value_or(Fitness::NoDerivative));
   }

@@ -6,18 +6,22 @@
 #include <string>
 #include <vector>
 
-#include "core/random.h"
-#include "sample/json_reader.h"
+#include "base/json.h"
+#include "base/random.h"
 
 // The tensors of one call, between JSON and memory. Both directions throw as `refuse` does.
 namespace cct {
+
+// In the tensors of one case.
+inline constexpr int64_t kMaxElements = int64_t{1} << 26;
 
 // Whether the JSON is {"tensor": ...} or {"sparse": ...}.
 bool is_tensor_json(const Json& json);
 
 class TensorDecoder {
  public:
-  TensorDecoder(uint64_t seed, int64_t max_elements);
+  // `seed` gives the values of tensors that list none.
+  explicit TensorDecoder(uint64_t seed, int64_t max_elements = kMaxElements);
 
   at::Tensor decode(const Json& json);
 
@@ -42,6 +46,7 @@ class TensorDecoder {
 
 class TensorEncoder {
  public:
+  // `values` are all that will be encoded, which tells the encoder what memory they share.
   explicit TensorEncoder(const Stack& values);
 
   Json encode(const at::Tensor& tensor);

@@ -5,15 +5,16 @@
 #include <c10/util/safe_numerics.h>
 #include <c10/util/strides.h>
 
-#include <cmath>
 #include <cstring>
 
+#include "base/json.h"
 #include "sample/elements.h"
-#include "sample/refusal.h"
 #include "sample/tensor_codec.h"
 
 namespace cct {
 namespace {
+
+constexpr size_t kMaxDimensions = 64;
 
 std::string bracketed(const Ints& values) { return "[" + absl::StrJoin(values, ", ") + "]"; }
 
@@ -37,7 +38,7 @@ Ints as_counts(const Json& json) {
 }
 
 Domain as_range(const Json& json) {
-  if (!json.is_array() || json.size() != 2) refuse_value("[low, high]", json);
+  if (!json.IsArray() || json.Size() != 2) refuse_value("[low, high]", json);
   const Domain domain{.low = as_double(json[0]), .high = as_double(json[1])};
   constexpr double kLargest = 1e15;
   if (!(-kLargest <= domain.low && domain.low < domain.high && domain.high <= kLargest)) {
@@ -58,9 +59,9 @@ int64_t multiply_add(int64_t a, int64_t b, int64_t c = 0) {
 // The sizes that the nesting of `values` shows along its first elements.
 Ints nested_sizes(const Json& values, c10::ScalarType dtype) {
   Ints sizes;
-  for (const Json* level = &values; level->is_array(); level = &level->front()) {
-    sizes.push_back(static_cast<int64_t>(level->size()));
-    if (level->empty()) return sizes;
+  for (const Json* level = &values; level->IsArray(); level = level->Begin()) {
+    sizes.push_back(level->Size());
+    if (level->Empty()) return sizes;
   }
   if (c10::isComplexType(dtype)) {
     if (sizes.empty() || sizes.back() != 2) refuse_value("[re, im] pairs", values);
@@ -80,10 +81,10 @@ struct ValueReader {
       next += item_size;
       return;
     }
-    if (!values.is_array() || std::cmp_not_equal(values.size(), sizes[0])) {
+    if (!values.IsArray() || values.Size() != sizes[0]) {
       refuse_value(absl::StrCat("a row of ", sizes[0], ", like the first"), values);
     }
-    for (const Json& row : values) read(row, sizes.slice(1));
+    for (const Json& row : values.GetArray()) read(row, sizes.slice(1));
   }
 };
 
@@ -146,11 +147,11 @@ void scatter(const at::Tensor& values, bool are_given, const at::Tensor& target,
 struct TensorDecoder::Geometry {
   Geometry(const Json& json, c10::ScalarType dtype) {
     const Json* values = find_member(json, "values");
-    sizes = values != nullptr && !json.contains("sizes") ? nested_sizes(*values, dtype)
-                                                         : member(json, "sizes", as_counts);
+    sizes = values != nullptr && !json.HasMember("sizes") ? nested_sizes(*values, dtype)
+                                                          : member(json, "sizes", as_counts);
     // Contiguous strides must not overflow, even in an empty tensor.
     for (const int64_t size : sizes) numel = multiply_add(numel, std::max<int64_t>(size, 1));
-    if (std::ranges::count(sizes, 0) > 0) numel = 0;
+    if (contains(sizes, 0)) numel = 0;
 
     const auto contiguous = c10::contiguous_strides(sizes);
     strides = member_or(json, "strides", as_counts, Ints(contiguous.begin(), contiguous.end()));
@@ -182,10 +183,10 @@ TensorDecoder::TensorDecoder(uint64_t seed, int64_t max_elements)
 
 at::Tensor TensorDecoder::decode(const Json& json) {
   if (find_member(json, "dtype") != nullptr) refuse("put it inside {\"tensor\": ...}");
-  require(check_keys(json, {"tensor", "sparse"}));
-  if (json.size() != 1) refuse_value("{\"tensor\": ...}", json);
+  check_keys(json, {"tensor", "sparse"});
+  if (json.MemberCount() != 1) refuse_value("{\"tensor\": ...}", json);
   if (const Json* parts = find_member(json, "sparse")) return sparse(*parts);
-  return json.front().is_null() ? at::Tensor() : dense(json.front());
+  return json["tensor"].IsNull() ? at::Tensor() : dense(json["tensor"]);
 }
 
 void TensorDecoder::spend(int64_t elements) {
@@ -196,8 +197,8 @@ void TensorDecoder::spend(int64_t elements) {
 }
 
 at::Tensor TensorDecoder::dense(const Json& json) {
-  require(check_keys(json, {"dtype", "sizes", "values", "strides", "requires_grad", "range",
-                            "offset", "storage", "memory", "conj", "neg"}));
+  check_keys(json, {"dtype", "sizes", "values", "strides", "requires_grad", "range", "offset",
+                    "storage", "memory", "conj", "neg"});
   const c10::ScalarType dtype = member(json, "dtype", as_dtype);
   const Geometry geometry(json, dtype);
   spend(std::max(geometry.numel, geometry.extent));
@@ -209,8 +210,8 @@ at::Tensor TensorDecoder::dense(const Json& json) {
   at::Tensor tensor = logical_values(json, geometry, dtype);
   if (conj) tensor = tensor.conj_physical();
   if (neg) tensor = tensor.neg();
-  if (tensor.strides() != geometry.strides || geometry.offset != 0 || json.contains("storage") ||
-      json.contains("memory")) {
+  if (tensor.strides() != geometry.strides || geometry.offset != 0 || json.HasMember("storage") ||
+      json.HasMember("memory")) {
     tensor = placed(json, geometry, tensor);
   }
   if (conj) tensor._set_conj(true);
@@ -230,10 +231,10 @@ at::Tensor TensorDecoder::logical_values(const Json& json, const Geometry& geome
   element_codec(dtype);
   const Json* values = find_member(json, "values");
   if (values == nullptr) {
-    if (json.contains("memory")) refuse(R"("memory" needs "values" too)");
+    if (json.HasMember("memory")) refuse(R"("memory" needs "values" too)");
     return random_.tensor(geometry.sizes, dtype, member_or(json, "range", as_range, Domain{}));
   }
-  if (json.contains("range")) refuse(R"("range" is for random values, but there are "values")");
+  if (json.HasMember("range")) refuse(R"("range" is for random values, but there are "values")");
   at::Tensor tensor = at::detail::empty_cpu(geometry.sizes, dtype);
   within([&] { read_values(*values, tensor); }, "\"values\"");
   return tensor;
@@ -243,11 +244,11 @@ at::Tensor TensorDecoder::placed(const Json& json, const Geometry& geometry,
                                  const at::Tensor& values) {
   Memory own;
   Memory& memory =
-      json.contains("storage") ? shared_[member(json, "storage", as_nonempty_string)] : own;
+      json.HasMember("storage") ? shared_[member(json, "storage", as_nonempty_string)] : own;
   if (const Json* elements = find_member(json, "memory")) {
     if (memory.storage) refuse("\"memory\" belongs on the first tensor of its storage");
-    if (!elements->is_array()) refuse_value("an array for \"memory\"", *elements);
-    const auto count = static_cast<int64_t>(elements->size());
+    if (!elements->IsArray()) refuse_value("an array for \"memory\"", *elements);
+    const int64_t count = elements->Size();
     spend(count);
     const at::Tensor flat = at::detail::empty_cpu({count}, values.scalar_type());
     within([&] { read_values(*elements, flat); }, "\"memory\"");
@@ -260,7 +261,7 @@ at::Tensor TensorDecoder::placed(const Json& json, const Geometry& geometry,
       c10::Storage(memory.storage), c10::DispatchKeySet(c10::DispatchKey::CPU), values.dtype());
   tensor.unsafeGetTensorImpl()->set_sizes_and_strides(geometry.sizes, geometry.strides,
                                                       std::optional(geometry.offset));
-  scatter(values, json.contains("values"), tensor, memory.given);
+  scatter(values, json.HasMember("values"), tensor, memory.given);
   return tensor;
 }
 
@@ -276,14 +277,13 @@ at::Tensor TensorDecoder::sparse(const Json& json) {
 
   at::Tensor tensor;
   if (layout == c10::kSparse) {
-    require(
-        check_keys(json, {"layout", "sizes", "indices", "values", "coalesced", "requires_grad"}));
+    check_keys(json, {"layout", "sizes", "indices", "values", "coalesced", "requires_grad"});
     const bool coalesced = member_or(json, "coalesced", as_bool, false);
     at::_validate_sparse_coo_tensor_args(indices, values, sizes, coalesced);
     tensor = at::sparse_coo_tensor(indices, values, sizes, options, coalesced);
   } else {
-    require(check_keys(
-        json, {"layout", "sizes", "compressed_indices", "indices", "values", "requires_grad"}));
+    check_keys(json,
+               {"layout", "sizes", "compressed_indices", "indices", "values", "requires_grad"});
     const at::Tensor compressed = part("compressed_indices");
     at::_validate_sparse_compressed_tensor_args(compressed, indices, values, sizes, layout);
     tensor = at::sparse_compressed_tensor(compressed, indices, values, sizes, options);

@@ -5,10 +5,10 @@
 
 #include <algorithm>
 
-#include "core/slots.h"
+#include "base/json.h"
 #include "sample/elements.h"
-#include "sample/refusal.h"
 #include "sample/tensor_codec.h"
+#include "subject/slots.h"
 
 namespace cct {
 namespace {
@@ -24,13 +24,9 @@ const c10::StorageImpl* storage_of(const at::Tensor& tensor) {
 
 Json write_elements(const void* data, size_t count, c10::ScalarType dtype) {
   const ElementCodec codec = element_codec(dtype);
-  Json::array_t elements;
-  elements.reserve(count);
-  for (size_t i = 0; i < count; ++i) {
-    elements.push_back(
-        codec.write(static_cast<const std::byte*>(data) + (i * c10::elementSize(dtype))));
-  }
-  return elements;
+  return to_json(std::views::iota(size_t{0}, count), [&](size_t i) {
+    return codec.write(static_cast<const std::byte*>(data) + (i * c10::elementSize(dtype)));
+  });
 }
 
 Json logical_values(const at::Tensor& tensor) {
@@ -52,19 +48,6 @@ bool leaves_gaps(const at::Tensor& tensor) {
          std::cmp_not_equal(distinct.numel(), storage_elements(tensor));
 }
 
-// Room for every key: a growing object would copy the values.
-Json empty_object() {
-  Json::object_t object;
-  object.reserve(16);
-  return object;
-}
-
-Json tagged(const char* tag, Json value) {
-  Json json = Json::object();
-  json[tag] = std::move(value);
-  return json;
-}
-
 }  // namespace
 
 TensorEncoder::TensorEncoder(const Stack& values) {
@@ -76,62 +59,58 @@ TensorEncoder::TensorEncoder(const Stack& values) {
 }
 
 Json TensorEncoder::encode(const at::Tensor& tensor) {
-  if (!tensor.defined()) return tagged("tensor", nullptr);
+  if (!tensor.defined()) return json_object("tensor", Json());
   if (tensor.is_nested()) refuse("a nested tensor has no text");
   if (tensor.is_quantized()) refuse("a quantized tensor has no text");
   if (tensor.is_meta()) refuse("a meta tensor has no values");
   if (tensor.is_sparse() || at::sparse_csr::is_sparse_compressed(tensor)) {
-    return tagged("sparse", sparse(tensor));
+    return json_object("sparse", sparse(tensor));
   }
   if (tensor.layout() != c10::kStrided) refuse("an MKL-DNN tensor has no text");
   if (at::isTensorSubclassLike(tensor)) refuse("a tensor subclass has no text");
   if (tensor._is_zerotensor()) refuse("an efficient zero tensor has no text");
-  return tagged("tensor", dense(tensor));
+  return json_object("tensor", dense(tensor));
 }
 
 Json TensorEncoder::dense(const at::Tensor& tensor) {
-  Json json = empty_object();
-  json["dtype"] = dtype_name(tensor.scalar_type());
-  json["sizes"] = tensor.sizes().vec();
-  json["values"] = logical_values(tensor);
+  Json json = json_object("dtype", dtype_name(tensor.scalar_type()), "sizes", tensor.sizes(),
+                          "values", logical_values(tensor));
   if (tensor.strides() != at::IntArrayRef(c10::contiguous_strides(tensor.sizes()))) {
-    json["strides"] = tensor.strides().vec();
+    put(json, "strides", tensor.strides());
   }
-  if (tensor.storage_offset() != 0) json["offset"] = tensor.storage_offset();
+  if (tensor.storage_offset() != 0) put(json, "offset", tensor.storage_offset());
 
   const c10::StorageImpl* storage = storage_of(tensor);
   if (const auto shared = std::ranges::find(shared_, storage); shared != shared_.end()) {
-    json["storage"] = absl::StrCat("s", shared - shared_.begin());
+    put(json, "storage", absl::StrCat("s", shared - shared_.begin()));
   }
-  if (std::ranges::count(seen_, storage) == 0 && tensor.is_cpu() &&
+  if (!contains(seen_, storage) && tensor.is_cpu() &&
       storage_elements(tensor) <= kMaxWholeStorage && leaves_gaps(tensor)) {
-    json["memory"] =
-        write_elements(storage->data(), storage_elements(tensor), tensor.scalar_type());
+    put(json, "memory",
+        write_elements(storage->data(), storage_elements(tensor), tensor.scalar_type()));
   }
-  if (json.contains("storage")) seen_.push_back(storage);
+  if (json.HasMember("storage")) seen_.push_back(storage);
 
-  if (tensor.is_conj()) json["conj"] = true;
-  if (tensor.is_neg()) json["neg"] = true;
-  if (tensor.requires_grad()) json["requires_grad"] = true;
+  if (tensor.is_conj()) put(json, "conj", true);
+  if (tensor.is_neg()) put(json, "neg", true);
+  if (tensor.requires_grad()) put(json, "requires_grad", true);
   return json;
 }
 
 Json TensorEncoder::sparse(const at::Tensor& tensor) {
   const at::Tensor plain = tensor.detach();
-  Json json = empty_object();
-  json["layout"] = layout_name(tensor.layout());
-  json["sizes"] = tensor.sizes().vec();
+  Json json = json_object("layout", layout_name(tensor.layout()), "sizes", tensor.sizes());
   if (tensor.is_sparse()) {
-    json["indices"] = dense(plain._indices().clone());
-    json["values"] = dense(plain._values().clone());
-    if (tensor.is_coalesced()) json["coalesced"] = true;
+    put(json, "indices", dense(plain._indices().clone()));
+    put(json, "values", dense(plain._values().clone()));
+    if (tensor.is_coalesced()) put(json, "coalesced", true);
   } else {
     const auto [compressed, indices] = at::sparse_csr::getCompressedPlainIndices(plain);
-    json["compressed_indices"] = dense(compressed.clone());
-    json["indices"] = dense(indices.clone());
-    json["values"] = dense(plain.values().clone());
+    put(json, "compressed_indices", dense(compressed.clone()));
+    put(json, "indices", dense(indices.clone()));
+    put(json, "values", dense(plain.values().clone()));
   }
-  if (tensor.requires_grad()) json["requires_grad"] = true;
+  if (tensor.requires_grad()) put(json, "requires_grad", true);
   return json;
 }
 

@@ -6,9 +6,6 @@
 #include <array>
 #include <span>
 
-#include "sample/refusal.h"
-#include "sample/tensor_codec.h"
-
 namespace cct {
 namespace {
 
@@ -40,13 +37,12 @@ constexpr auto kMemoryFormats = std::to_array<std::pair<std::string_view, c10::M
 
 template <class Enum>
 Enum enum_named(Names<Enum> names, std::string_view kind, const Json& json) {
-  const std::string_view wanted = absl::StripPrefix(as_string(json), "torch.");
-  std::vector<std::string> known;
+  const std::string wanted(absl::StripPrefix(as_string(json), "torch."));
   for (const auto& [name, value] : names) {
     if (name == wanted) return value;
-    known.emplace_back(name);
   }
-  refuse("unknown ", kind, " ", to_line(json), ".", did_you_mean(wanted, known));
+  refuse("unknown ", kind, " ", to_line(json), ".",
+         did_you_mean(wanted, names_of(std::views::keys(names))));
 }
 
 template <class Enum>
@@ -77,39 +73,35 @@ c10::TypePtr boxed_type(const c10::TypePtr& type) {
 }
 
 c10::complex<double> as_complex(const Json& json) {
-  if (!json.is_object()) return as_double(json);
-  require(check_keys(json, {"complex"}));
+  if (!json.IsObject()) return as_double(json);
+  check_keys(json, {"complex"});
   const Json& pair = required_member(json, "complex");
-  if (!pair.is_array() || pair.size() != 2) refuse_value("a pair [re, im]", pair);
+  if (!pair.IsArray() || pair.Size() != 2) refuse_value("a pair [re, im]", pair);
   return {as_double(pair[0]), as_double(pair[1])};
 }
 
 c10::Scalar as_scalar(const Json& json) {
-  if (json.is_boolean()) return as_bool(json);
-  if (json.is_number_integer()) return as_int(json);
-  if (json.is_object()) return as_complex(json);
+  if (json.IsBool()) return as_bool(json);
+  if (json.IsInt64() || json.IsUint64()) return as_int(json);
+  if (json.IsObject()) return as_complex(json);
   return as_double(json);
 }
 
 Json scalar_to_json(const c10::Scalar& scalar) {
-  if (scalar.isBoolean()) return scalar.toBool();
+  if (scalar.isBoolean()) return Json(scalar.toBool());
   if (scalar.isFloatingPoint()) return double_to_json(scalar.toDouble());
-  if (!scalar.isComplex()) return scalar.toLong();
+  if (!scalar.isComplex()) return Json(scalar.toLong());
   const c10::complex<double> value = scalar.toComplexDouble();
-  Json json = Json::object();
-  json["complex"] = Json::array_t{double_to_json(value.real()), double_to_json(value.imag())};
-  return json;
+  return json_object("complex",
+                     json_array(double_to_json(value.real()), double_to_json(value.imag())));
 }
 
-IValue decode_value(const Json& json, const c10::TypePtr& type, TensorDecoder& tensors);
-
 Stack decode_items(const Json& json, c10::ArrayRef<c10::TypePtr> types, TensorDecoder& tensors) {
-  if (!json.is_array()) refuse_value("an array", json);
   Stack items;
-  items.reserve(json.size());
-  for (size_t i = 0; i < json.size(); ++i) {
-    const c10::TypePtr& type = types[std::min(i, types.size() - 1)];
-    items.push_back(within([&] { return decode_value(json[i], type, tensors); }, "element ", i));
+  for (const Json& item : as_array(json)) {
+    const c10::TypePtr& type = types[std::min(items.size(), types.size() - 1)];
+    items.push_back(
+        within([&] { return decode_value(item, type, tensors); }, "element ", items.size()));
   }
   return items;
 }
@@ -140,19 +132,29 @@ IValue decode_untyped_list(const Json& json, TensorDecoder& tensors) {
 }
 
 IValue decode_untyped(const Json& json, TensorDecoder& tensors) {
-  if (json.is_null()) return {};
-  if (json.is_array()) return decode_untyped_list(json, tensors);
+  if (json.IsNull()) return {};
+  if (json.IsArray()) return decode_untyped_list(json, tensors);
   if (is_tensor_json(json)) return tensors.decode(json);
-  if (json.is_string() && json != "nan" && json != "inf" && json != "-inf") return as_string(json);
+  if (json.IsString() && json != "nan" && json != "inf" && json != "-inf") return as_string(json);
   return as_scalar(json);
 }
 
 at::Tensor decode_tensor(const Json& json, TensorDecoder& tensors) {
-  if (json.is_object() && !json.contains("complex")) return tensors.decode(json);
+  if (json.IsObject() && !json.HasMember("complex")) return tensors.decode(json);
   const auto number = catching([&] { return as_scalar(json); });
   if (!number.ok()) refuse_value("{\"tensor\": ...} or a number", json);
   return at::native::wrapped_scalar_tensor(*number);
 }
+
+Json encode_items(c10::ArrayRef<IValue> items, const c10::TypePtr& type, TensorEncoder& tensors) {
+  const auto types = type ? type->containedTypes() : c10::ArrayRef<c10::TypePtr>();
+  return to_json(std::views::iota(size_t{0}, items.size()), [&](size_t i) {
+    const c10::TypePtr item_type = types.empty() ? nullptr : types[std::min(i, types.size() - 1)];
+    return encode_value(items[i], item_type, tensors);
+  });
+}
+
+}  // namespace
 
 IValue decode_value(const Json& json, const c10::TypePtr& type, TensorDecoder& tensors) {
   switch (kind_of(type)) {
@@ -161,12 +163,12 @@ IValue decode_value(const Json& json, const c10::TypePtr& type, TensorDecoder& t
     case TypeKind::UnionType:
       return decode_untyped(json, tensors);
     case TypeKind::OptionalType:
-      return json.is_null() ? IValue() : decode_value(json, type->containedType(0), tensors);
+      return json.IsNull() ? IValue() : decode_value(json, type->containedType(0), tensors);
     case TypeKind::TensorType:
       return decode_tensor(json, tensors);
     case TypeKind::IntType:
     case TypeKind::SymIntType:
-      return json.is_boolean() ? int64_t{as_bool(json)} : as_int(json);
+      return json.IsBool() ? int64_t{as_bool(json)} : as_int(json);
     case TypeKind::FloatType:
     case TypeKind::SymFloatType:
       return as_double(json);
@@ -191,27 +193,24 @@ IValue decode_value(const Json& json, const c10::TypePtr& type, TensorDecoder& t
       return make_list(boxed_type(type->containedType(0)),
                        decode_items(json, type->containedTypes(), tensors));
     case TypeKind::TupleType:
-      if (json.size() != type->containedTypeSize()) refuse_value(type->str(), json);
+      if (as_array(json).Size() != type->containedTypeSize()) refuse_value(type->str(), json);
       return c10::ivalue::Tuple::create(decode_items(json, type->containedTypes(), tensors));
     default:
       refuse("a ", type->str(), " has no text");
   }
 }
 
-Json encode_value(const IValue& value, const c10::TypePtr& declared, TensorEncoder& tensors);
-
-Json encode_items(c10::ArrayRef<IValue> items, const c10::TypePtr& type, TensorEncoder& tensors) {
-  const auto types = type ? type->containedTypes() : c10::ArrayRef<c10::TypePtr>();
-  Json::array_t json;
-  for (size_t i = 0; i < items.size(); ++i) {
-    const c10::TypePtr item_type = types.empty() ? nullptr : types[std::min(i, types.size() - 1)];
-    json.push_back(encode_value(items[i], item_type, tensors));
+IValue decode_argument(const Json& json, const c10::Argument& argument, TensorDecoder& tensors) {
+  if (const auto count = argument.N(); count && json.IsNumber()) {
+    const Json repeated =
+        to_json(std::views::iota(0, *count), [&](int /*i*/) { return to_json(json); });
+    return decode_value(repeated, argument.real_type(), tensors);
   }
-  return json;
+  return decode_value(json, argument.real_type(), tensors);
 }
 
 Json encode_value(const IValue& value, const c10::TypePtr& declared, TensorEncoder& tensors) {
-  if (value.isNone()) return nullptr;
+  if (value.isNone()) return {};
   const c10::TypePtr type = without_optional(declared);
   if (value.isTensor()) {
     const at::Tensor& tensor = value.toTensor();
@@ -219,54 +218,27 @@ Json encode_value(const IValue& value, const c10::TypePtr& declared, TensorEncod
     return is_number ? scalar_to_json(tensor.item()) : tensors.encode(tensor);
   }
   if (value.isInt()) {
-    if (kind_of(type) == TypeKind::ScalarTypeType) return dtype_name(value.toScalarType());
-    if (kind_of(type) == TypeKind::LayoutType) return layout_name(value.toLayout());
+    if (kind_of(type) == TypeKind::ScalarTypeType) return to_json(dtype_name(value.toScalarType()));
+    if (kind_of(type) == TypeKind::LayoutType) return to_json(layout_name(value.toLayout()));
     if (kind_of(type) == TypeKind::MemoryFormatType) {
-      return enum_name<c10::MemoryFormat>(kMemoryFormats, value.toMemoryFormat());
+      return to_json(enum_name<c10::MemoryFormat>(kMemoryFormats, value.toMemoryFormat()));
     }
   }
   if (value.isSymInt() || value.isSymFloat() || value.isSymBool()) {
     refuse("a symbolic number has no text");
   }
   if (value.isScalar()) return scalar_to_json(value.toScalar());
-  if (value.isString()) return value.toStringRef();
-  if (value.isDevice()) return value.toDevice().str();
+  if (value.isString()) return to_json(value.toStringRef());
+  if (value.isDevice()) return to_json(value.toDevice().str());
   if (value.isList()) return encode_items(value.toListRef(), type, tensors);
   if (value.isTuple()) return encode_items(value.toTupleRef().elements(), type, tensors);
   refuse("a ", value.tagKind(), " has no text");
 }
 
-}  // namespace
-
 std::string layout_name(c10::Layout layout) { return enum_name<c10::Layout>(kLayouts, layout); }
 
 c10::Layout as_layout(const Json& json) {
   return enum_named<c10::Layout>(kLayouts, "layout", json);
-}
-
-ValueEncoder::ValueEncoder(const Stack& values)
-    : tensors_(std::make_unique<TensorEncoder>(values)) {}
-
-ValueEncoder::~ValueEncoder() = default;
-
-absl::StatusOr<Json> ValueEncoder::encode(const IValue& value, const c10::TypePtr& type) {
-  return catching([&] { return encode_value(value, type, *tensors_); });
-}
-
-ValueDecoder::ValueDecoder(uint64_t seed, int64_t max_elements)
-    : tensors_(std::make_unique<TensorDecoder>(seed, max_elements)) {}
-
-ValueDecoder::~ValueDecoder() = default;
-
-absl::StatusOr<IValue> ValueDecoder::decode(const Json& json, const c10::TypePtr& type) {
-  return catching([&] { return decode_value(json, type, *tensors_); });
-}
-
-absl::StatusOr<IValue> ValueDecoder::decode(const Json& json, const c10::Argument& argument) {
-  if (const auto count = argument.N(); count && json.is_number()) {
-    return decode(Json::array_t(*count, json), argument.real_type());
-  }
-  return decode(json, argument.real_type());
 }
 
 }  // namespace cct

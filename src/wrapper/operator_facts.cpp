@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/operators.h"
+#include "subject/operators.h"
 
 namespace cct {
 namespace {

@@ -8,10 +8,10 @@
 #include <csignal>
 #include <iostream>
 
-#include "core/graph.h"
-#include "core/operators.h"
+#include "base/graph.h"
 #include "intercept/registration.h"
 #include "intercept/router.h"
+#include "subject/operators.h"
 #include "wrapper/kernel.h"
 #include "wrapper/rules.h"
 #include "wrapper/self_test.h"

@@ -8,7 +8,7 @@
 #include <thread>
 #include <vector>
 
-#include "core/stack_trace.h"
+#include "base/stack_trace.h"
 #include "wrapper/result_cache.h"
 
 namespace cct {

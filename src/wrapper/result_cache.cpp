@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "core/slots.h"
+#include "subject/slots.h"
 
 namespace cct {
 namespace {

@@ -3,7 +3,7 @@
 #include <ATen/ATen.h>
 #include <ATen/TensorSubclassLikeUtils.h>
 
-#include "core/text.h"
+#include "base/text.h"
 #include "intercept/router.h"
 #include "wrapper/rules.h"
 #include "wrapper/tensor.h"

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <mutex>
 
-#include "core/stack_trace.h"
+#include "base/stack_trace.h"
 #include "wrapper/referee.h"
 
 namespace cct {

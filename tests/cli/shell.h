@@ -10,7 +10,7 @@
 #include <sstream>
 #include <string>
 
-#include "core/text.h"
+#include "base/text.h"
 
 namespace cct {
 

@@ -4,10 +4,10 @@
 #include <gmock/gmock.h>
 #include <torch/library.h>
 
-#include "core/checks.h"
 #include "fuzz/evaluation.h"
-#include "parity/resizable.h"
 #include "programs.h"
+#include "subject/checks.h"
+#include "subject/resizable.h"
 
 namespace cct::fuzz {
 namespace {

@@ -7,11 +7,11 @@
 #include <filesystem>
 #include <fstream>
 
-#include "core/text.h"
+#include "base/files.h"
+#include "base/text.h"
 #include "fuzz/cause.h"
 #include "fuzz/known_failures.h"
 #include "report/json.h"
-#include "sample/json_reader.h"
 
 namespace cct {
 namespace {

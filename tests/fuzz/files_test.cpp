@@ -1,3 +1,5 @@
+#include "base/files.h"
+
 #include <absl/strings/str_replace.h>
 #include <gmock/gmock.h>
 
@@ -6,7 +8,6 @@
 #include "fuzz/program_file.h"
 #include "fuzz/source.h"
 #include "programs.h"
-#include "sample/json_reader.h"
 
 namespace cct::fuzz {
 namespace {

@@ -4,9 +4,9 @@
 
 #include <set>
 
-#include "core/operators.h"
 #include "fuzz/listing.h"
 #include "programs.h"
+#include "subject/operators.h"
 
 namespace cct::fuzz {
 namespace {

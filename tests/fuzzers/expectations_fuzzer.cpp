@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "run/expectations.h"
+#include "run/expectations/expectations.h"
 
 // Any bytes are read and applied without a crash, and the draft of the outcome reads.
 // NOLINTNEXTLINE(readability-identifier-naming): libFuzzer's name.

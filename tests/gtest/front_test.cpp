@@ -96,8 +96,13 @@ TEST_F(Front, ARerunHasOnlyTheFlagsOfItsCheck) {
       after("  Rerun: ", run("--gtest_filter='*reads/operator' --cct_checks=operator,echo "
                              "--cct_say=a --cct_no-reuse"));
   ASSERT_THAT(reruns, Not(IsEmpty()));
-  EXPECT_THAT(reruns[0], testing::EndsWith("/operator --cct_checks=operator --cct_no-reuse"));
+  EXPECT_THAT(reruns[0], testing::EndsWith("/operator --cct_checks=operator --cct_no_reuse"));
   EXPECT_EQ(shell(reruns[0]).status, 1);
+}
+
+TEST_F(Front, TakesTheFlagsOfTheCommandLine) {
+  EXPECT_THAT(run("--gtest_filter='*reads/operator' --cct_max_permutations=1 --cct_trace").out,
+              AllOf(HasSubstr("--cct_max_permutations=1"), HasSubstr("permutation w\n")));
 }
 
 TEST_F(Front, InProcessACrashIsTheProgramsOwn) {
@@ -147,7 +152,7 @@ TEST_F(Front, RefusesBadFlags) {
            {"--cct_device=cuda", "--cct_device has no effect"},
            {"--cct_checks=gradcheck --cct_strict", "--cct_strict has no effect"},
            {"--cct_in_process --cct_timeout=5", "--cct_timeout has no effect"},
-           {"--cct_seed=x", "takes a number"},
+           {"--cct_seed=x", "takes a whole number"},
            {"--cct_family=suond", "Did you mean 'sound'?"},
            {"--cct_checks=backwards", "Did you mean 'backward'?"},
        }) {

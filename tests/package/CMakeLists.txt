@@ -13,7 +13,8 @@ set_tests_properties(torch_versions PROPERTIES LABELS build)
 set(toolchain "")
 foreach(variable CMAKE_CXX_COMPILER CMAKE_CXX_FLAGS CMAKE_EXE_LINKER_FLAGS CMAKE_SHARED_LINKER_FLAGS
                  CMAKE_LINKER_TYPE CMAKE_MAKE_PROGRAM CMAKE_PREFIX_PATH Torch_DIR Caffe2_DIR
-                 Protobuf_DIR GTest_DIR absl_DIR CLI11_DIR nlohmann_json_DIR cpptrace_DIR)
+                 Protobuf_DIR GTest_DIR absl_DIR CLI11_DIR nlohmann_json_DIR cpptrace_DIR
+                 CCT_RAPIDJSON_DIR)
   if(${variable})
     string(APPEND toolchain "set(${variable} [==[${${variable}}]==] CACHE STRING \"\")\n")
   endif()

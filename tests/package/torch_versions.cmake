@@ -6,6 +6,7 @@ function(expect version expected_message)
     cmake_minimum_required(VERSION 3.25)
     project(versions NONE)
     set(Torch_DIR \"${SCRATCH}\")
+    set(CCT_RAPIDJSON_DIR \"${SCRATCH}\")
     foreach(target absl::statusor GTest::gmock CLI11::CLI11 nlohmann_json::nlohmann_json
                    cpptrace::cpptrace)
       add_library(\${target} INTERFACE IMPORTED)

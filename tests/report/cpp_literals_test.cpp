@@ -3,8 +3,8 @@
 #include <ATen/ATen.h>
 #include <gmock/gmock.h>
 
-#include "core/checks.h"
 #include "report/reproducer.h"
+#include "subject/checks.h"
 
 namespace cct {
 namespace {

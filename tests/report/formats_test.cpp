@@ -7,7 +7,7 @@
 #include <nlohmann/json.hpp>
 #include <sstream>
 
-#include "report/files.h"
+#include "base/files.h"
 #include "report/text_parts.h"
 #include "sample_report.h"
 

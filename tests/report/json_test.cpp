@@ -2,10 +2,9 @@
 
 #include <gmock/gmock.h>
 
-#include <nlohmann/json.hpp>
 #include <sstream>
 
-#include "core/random.h"
+#include "base/refusal.h"
 #include "report/merge.h"
 #include "sample_report.h"
 
@@ -17,8 +16,7 @@ using ::testing::Field;
 using ::testing::HasSubstr;
 
 std::string refusal_of(const std::string& text) {
-  std::istringstream in(text);
-  return std::string(read_json(in).status().message());
+  return std::string(catching([&] { return parse_report(text); }).status().message());
 }
 
 TEST(Json, OpensFormat1) {
@@ -31,7 +29,7 @@ TEST(Json, ReadsWhatItWrites) {
   for (const Report& report : {sample_report(), Report()}) {
     std::stringstream stream;
     write_json(report, stream);
-    EXPECT_EQ(read_json(stream).value(), report);
+    EXPECT_EQ(parse_report(stream.str()), report);
   }
 }
 
@@ -41,53 +39,30 @@ TEST(Json, KeepsTimesOnlyInAShard) {
   const auto seconds_read = [&] {
     std::stringstream stream;
     write_json(report, stream);
-    return read_json(stream).value().results.at(0).seconds;
+    return parse_report(stream.str()).results.at(0).seconds;
   };
   EXPECT_EQ(seconds_read(), 0);
   report.shard.count = 2;
   EXPECT_EQ(seconds_read(), 0.25);
 }
 
-TEST(Json, AlwaysHasTheKeysThatScriptsRead) {
-  const auto json = nlohmann::json::parse(result_to_json({.findings = {Finding()}}));
-  for (const char* key : {"name", "op", "check", "verdict", "permutations", "exhaustive"}) {
-    EXPECT_TRUE(json.contains(key)) << key;
-  }
-  for (const char* key : {"rule", "wrapped", "plain", "at", "node", "frames"}) {
-    EXPECT_TRUE(json["findings"][0].contains(key)) << key;
-  }
-}
-
-TEST(Json, CarriesAnyBytes) {
-  const Result exact = result_of(std::string("\"\\\n\t\0\x7f é😀", 13), Verdict::Error);
-  EXPECT_EQ(result_from_json(result_to_json(exact)).value(), exact);
-  EXPECT_EQ(result_from_json(result_to_json({.name = "a\xFFz"})).value().name, "a\uFFFDz");
-
-  Random random(1);
-  for (int i = 0; i < 2000; ++i) {
-    std::string bytes(random.below(8), '\0');
-    for (char& byte : bytes) byte = static_cast<char>(random.below(256));
-    ASSERT_TRUE(result_from_json(result_to_json({.name = bytes})).ok()) << i;
-  }
-}
-
 TEST(Json, RefusesANewerFormatWhateverItsResultsLookLike) {
   EXPECT_THAT(refusal_of(R"({"results": [{"new": 1}], "format": 2})"),
-              HasSubstr("has format 2, and this cct reads format 1: upgrade cct"));
+              HasSubstr("format 2 is newer than format 1, which this cct reads"));
 }
 
 TEST(Json, SaysWhatIsWrongAndWhere) {
   const std::string head = R"({"format": 1, "torch": "2", "seed": 0, )";
   EXPECT_EQ(refusal_of(head + R"("results": [{"name": 3}]})"),
-            R"(result 1: "name": expected a string, found number)");
-  EXPECT_THAT(refusal_of(head + R"("results": [3]})"), HasSubstr("array of objects"));
+            R"(result 1: "name": expected a string, but found 3)");
+  EXPECT_THAT(refusal_of(head + R"("results": [3]})"), HasSubstr("result 1: expected an object"));
   EXPECT_THAT(refusal_of(head + R"("results": [], "shard": {"index": 3, "count": 2}})"),
               HasSubstr("no shard 3 of 2"));
   EXPECT_THAT(refusal_of(head + "\n\"results\": ["), HasSubstr("line 2"));
   EXPECT_THAT(refusal_of(head + R"("results": [], "registrations": {"f": {"file": "a"}}})"),
               HasSubstr(R"("registrations": "line" is missing)"));
   EXPECT_THAT(refusal_of("[]"), HasSubstr("expected an object"));
-  EXPECT_THAT(read_report("absent.json").status().message(), HasSubstr("absent.json: No such"));
+  EXPECT_THAT(read_report("absent.json").status().message(), HasSubstr("absent.json: cannot open"));
 }
 
 ShardReport shard(int index, int count) {

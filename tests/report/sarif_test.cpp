@@ -107,14 +107,14 @@ TEST_F(Sarif, KnowsTheRegistrationAfterAMergeWithoutTheLibrary) {
     const torch::Library library = register_operators();
     write_json({.results = {unchecked("located::cube")}}, saved);
   }
-  const Report merged = merge_reports({{.report = read_json(saved).value()}}).value();
+  const Report merged = merge_reports({{.report = parse_report(saved.str())}}).value();
   EXPECT_EQ(place_in(run_of(merged)["results"].at(0)), "ops.cpp:4");
 }
 
 TEST_F(Sarif, FallsBackOnAFileOfTheRun) {
   std::ofstream("known.jsonl") << "";
   std::ofstream("model.pt") << "";
-  EXPECT_EQ(place_of(result_of("s", Verdict::UnexpectedPass, "known.jsonl:3 expects crash, but")),
+  EXPECT_EQ(place_of({.verdict = Verdict::UnexpectedPass, .stale = {{"known.jsonl", 3}}}),
             "build/known.jsonl:3");
   EXPECT_EQ(place_of(unchecked("model.pt")), "build/model.pt:1");
 }

@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include "base/text.h"
 #include "report/summary.h"
 #include "sample_report.h"
 

@@ -9,7 +9,7 @@
 #include <cstring>
 #include <stdexcept>
 
-#include "core/breadcrumbs.h"
+#include "exec/breadcrumbs.h"
 
 namespace cct {
 namespace {

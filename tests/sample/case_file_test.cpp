@@ -6,9 +6,10 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include "core/random.h"
-#include "core/slots.h"
+#include "base/json_text.h"
+#include "base/random.h"
 #include "sample/value_codec.h"
+#include "subject/slots.h"
 
 namespace cct {
 namespace {
@@ -170,7 +171,7 @@ TEST(CaseFile, RefusesBadTensors) {
       {R"("dtype":"uint8","values":[-1])", "-1 does not fit uint8"},
       {R"("dtype":"int64","values":[9223372036854775808])", "does not fit int64"},
       {R"("dtype":"int64","values":[1.5])", "integer, but found 1.5"},
-      {R"("dtype":"int64","values":[NaN])", "integer, but found nan"},
+      {R"("dtype":"int64","values":[NaN])", "integer, but found NaN"},
       {R"("dtype":"bool","values":[2])", "true or false"},
       {R"("dtype":"complex64","values":[1,2,3])", "[re, im] pairs"},
       {R"("dtype":"int64","sizes":[],"requires_grad":true)", "cannot require grad"},
@@ -291,10 +292,11 @@ TEST(EncodeCase, SaysWhatHasNoText) {
 
 TEST(ValueCodec, NeedsNoSchema) {
   const Stack values{3, 2.0, true, INFINITY * 1.0, "mean", Ints{1, 2}, Doubles{1.0}, c10::IValue()};
-  ValueEncoder encoder(values);
-  ValueDecoder decoder(0);
+  TensorEncoder encoder(values);
+  TensorDecoder decoder(0);
   for (const c10::IValue& value : values) {
-    const c10::IValue copy = *decoder.decode(*parse_json(to_line(*encoder.encode(value))));
+    const c10::IValue copy =
+        decode_value(parse_json(to_line(encode_value(value, nullptr, encoder))), nullptr, decoder);
     EXPECT_EQ(copy, value);
     EXPECT_EQ(copy.type()->str(), value.type()->str());
   }

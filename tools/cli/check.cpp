@@ -2,22 +2,21 @@
 
 #include <algorithm>
 #include <filesystem>
-#include <iostream>
 
+#include "base/files.h"
+#include "base/text.h"
 #include "command.h"
-#include "common_flags.h"
-#include "core/checks.h"
-#include "core/text.h"
-#include "report/files.h"
 #include "report/reproducer.h"
-#include "report/text.h"
-#include "run/libraries.h"
 #include "run/selection.h"
 #include "session.h"
 #include "targets.h"
 
 namespace cct::cli {
 namespace {
+
+constexpr TextFlag kRepro{.name = "repro",
+                          .value_name = "DIR",
+                          .help = "Write each failure as a case file and a GoogleTest source"};
 
 // Few enough that several workers share a big operator, and enough to hide the round trip.
 constexpr size_t kRecordsInUnit = 32;
@@ -45,12 +44,12 @@ class CheckCommand {
         job_{session_.checks(), session_.options(), read_expansion(arguments)} {}
 
   int run() {
-    if (arguments_->has("repro")) make_reproducer_folder();
+    if (arguments_->has(kRepro)) make_reproducer_folder();
     targets_ = select_targets(
         *arguments_, [&](std::string error) { session_.add_input_error(std::move(error)); },
         [&](const std::function<std::string()>& describe) { session_.show_progress(describe); });
     session_.set_selection(fingerprint(targets_, job_));
-    if (arguments_->has("repro")) keep_reproducers_off_inputs();
+    if (arguments_->has(kRepro)) keep_reproducers_off_inputs();
 
     const std::vector<Unit> units = units_of_this_shard();
     session_.run(
@@ -59,7 +58,7 @@ class CheckCommand {
     conclude_target();
 
     add_unclaimed_expectations();
-    if (arguments_->has("repro")) write_reproducers();
+    if (arguments_->has(kRepro)) write_reproducers();
     mention_what_had_no_samples();
     return session_.finish();
   }
@@ -108,7 +107,7 @@ class CheckCommand {
     const Target* target = std::exchange(open_target_, nullptr);
     if (target == nullptr) return;
     const bool has_gaps = std::exchange(open_target_has_gaps_, false);
-    const bool whole = target->whole && !has_gaps && !arguments_->has("dtypes");
+    const bool whole = target->whole && !has_gaps && !arguments_->has(kDtypes);
 
     show_guessed_inputs(*target, job_.expansion.seed, session_.pool_options(), open_results_);
     Failures failures{.target = target};
@@ -117,7 +116,7 @@ class CheckCommand {
       const bool reproducible = is_failure(result.verdict) && check_of(result) != nullptr &&
                                 result.verdict != Verdict::UnexpectedPass &&
                                 result.verdict != Verdict::Unchecked;
-      if (reproducible && arguments_->has("repro")) failures.results.push_back(result);
+      if (reproducible && arguments_->has(kRepro)) failures.results.push_back(result);
       session_.add(std::move(result));
     }
     if (!failures.results.empty()) failures_.push_back(std::move(failures));
@@ -132,30 +131,27 @@ class CheckCommand {
   std::string rerun_command(const Result& result) const {
     const std::string name = shell_quote(result.name);
     const Check* its_check = check_of(result);
-    const std::string inputs = absl::StrCat(
-        "cct check", repeat_verdict_flags(*arguments_, its_check),
-        repeat_flag(*arguments_, cases_flag()), repeat_flag(*arguments_, dtypes_flag()));
+    const std::string inputs =
+        absl::StrCat("cct check", rerun_flags(*arguments_, its_check), arguments_->repeat(kCases),
+                     arguments_->repeat(kDtypes));
     const std::string check = its_check == nullptr ? "" : " --checks " + shell_quote(result.check);
     return result.name.starts_with('-') ? absl::StrCat(inputs, check, " -- ", name)
                                         : absl::StrCat(inputs, " ", name, check);
   }
 
   void add_unclaimed_expectations() {
-    const bool is_narrowed = !arguments_->operands.empty() || arguments_->has("dtypes") ||
-                             (arguments_->has("load") && !arguments_->has("cases"));
+    const bool is_narrowed = !arguments_->operands.empty() || arguments_->has(kDtypes) ||
+                             (arguments_->has(flags::kLoad) && !arguments_->has(kCases));
     if (is_narrowed || !session_.in_shard(0)) return;
-    std::vector<std::string> ops;
-    ops.reserve(targets_.size());
-    for (const Target& target : targets_) ops.push_back(target.op);
+    const std::vector<std::string> ops = names_of(targets_, &Target::op);
     for (Result& result : session_.judge_unclaimed(ops)) session_.add(std::move(result));
   }
 
   void make_reproducer_folder() const {
-    const std::filesystem::path folder = arguments_->text("repro");
+    const std::filesystem::path folder = arguments_->get(kRepro);
     std::error_code error;
     std::filesystem::create_directories(folder, error);
-    if (error)
-      throw UsageError(absl::StrCat("cannot make ", folder.string(), ": ", error.message()));
+    if (error) refuse("cannot make ", folder.string(), ": ", error.message());
     require(check_writable(folder / "reproducer.cpp"));
   }
 
@@ -163,14 +159,15 @@ class CheckCommand {
   void keep_reproducers_off_inputs() const {
     for (const Target& target : targets_) {
       for (const CaseRecord& record : target.records) {
-        require(check_unprotected(reproducer_case_file(arguments_->text("repro"), record.name)));
+        require(check_unprotected(reproducer_case_file(arguments_->get(kRepro), record.name)));
       }
     }
   }
 
   // After the run, when it is known what was expected, and so that a crash gets one too.
   void write_reproducers() {
-    const ReproducerContext context{.options = job_.options, .libraries = arguments_->all("load")};
+    const ReproducerContext context{.options = job_.options,
+                                    .libraries = arguments_->all(flags::kLoad)};
     WorkerPool pool(session_.pool_options(), [&](size_t unit, Worker& worker) {
       const Failures& failures = failures_[unit];
       for (const Case& test_case : make_cases(*failures.target, job_.expansion, worker)) {
@@ -200,7 +197,7 @@ class CheckCommand {
   Result write_reproducer_of(const Case& test_case, const Result& result,
                              const ReproducerContext& context, Worker& worker) const {
     const auto paths =
-        write_reproducer(arguments_->text("repro"), test_case, *check_of(result), result, context);
+        write_reproducer(arguments_->get(kRepro), test_case, *check_of(result), result, context);
     if (absl::IsAlreadyExists(paths.status())) {
       return {.check = std::string(kRefusedFile), .reason = std::string(paths.status().message())};
     }
@@ -231,10 +228,7 @@ const bool registered = register_command({
     .name = "check",
     .summary = "Run checks on the registry's entries, on operators, or on case files",
     .operands = pattern_operands(),
-    .flags = {cases_flag(),
-              dtypes_flag(),
-              {"repro", "DIR", "Write each failure as a case file and a GoogleTest source"}},
-    .runs_checks = true,
+    .flags = [] { return with_session_flags({kCases, kDtypes, kRepro}); },
     .run = [](const Arguments& arguments) { return CheckCommand(arguments).run(); },
 });
 

@@ -3,7 +3,6 @@
 #include <absl/strings/str_cat.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <cstdlib>
 #include <iostream>
 
@@ -30,8 +29,9 @@ bool is_terminal(int descriptor) {
 }  // namespace
 
 Console::Console(const Arguments& arguments)
-    : verbose_(arguments.has("verbose")),
-      redraws_(is_terminal(STDERR_FILENO) && !arguments.has("trace") && !arguments.has("break")) {
+    : verbose_(arguments.has(flags::kVerbose)),
+      redraws_(is_terminal(STDERR_FILENO) && !arguments.has(flags::kTrace) &&
+               !arguments.has(flags::kBreak)) {
   const bool report_on_stdout = reports_to_standard_output(arguments);
   out_ = report_on_stdout ? &std::cerr : &std::cout;
   style_.color = environment("NO_COLOR").empty() &&

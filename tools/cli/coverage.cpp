@@ -1,17 +1,13 @@
 #include "run/coverage.h"
 
-#include <absl/strings/str_cat.h>
-
 #include <algorithm>
-#include <iostream>
-#include <nlohmann/json.hpp>
 
+#include "base/files.h"
+#include "base/json.h"
+#include "base/text.h"
 #include "command.h"
-#include "common_flags.h"
 #include "console.h"
-#include "core/text.h"
 #include "interruption.h"
-#include "report/files.h"
 #include "report_files.h"
 #include "run/formula_list.h"
 #include "targets.h"
@@ -20,6 +16,13 @@ namespace cct::cli {
 namespace {
 
 constexpr int kCoverageFormat = 1;
+
+constexpr TextFlag kAgainst{"against", "FILE",
+                            "The operators to cover: one a line, or a derivatives.yaml"};
+constexpr TextFlag kAllowMissing{"allow-missing", "FILE",
+                                 "Operators, one a line, that are known not to be covered"};
+constexpr TextFlag kJson{
+    .name = "json", .value_name = "[FILE]", .help = "Write the lists as JSON", .implied = "-"};
 
 using Names = std::vector<std::string>;
 
@@ -57,22 +60,16 @@ Tally tally(const Coverage& coverage, const FormulaList& wanted, const Names& al
 absl::Status write_json(const Arguments& arguments, const Tally& tally, bool complete) {
   const auto held = hold_reports();
   set_last_resort(nullptr);
-  if (!arguments.has("json")) return absl::OkStatus();
-  const nlohmann::ordered_json json{
-      {"format", kCoverageFormat},
-      {"torch", torch_version()},
-      {"complete", complete},
-      {"covered", tally.covered},
-      {"missing", tally.missing},
-      {"unreachable", tally.unreachable},
-      {"composite_implicit",
-       {{"total", tally.composites},
-        {"not_called", tally.composites_not_called},
-        {"not_subjects", tally.composites_not_subjects}}},
-  };
-  const std::string path = arguments.text("json");
+  if (!arguments.has(kJson)) return absl::OkStatus();
+  Json json =
+      json_object("format", kCoverageFormat, "torch", torch_version(), "complete", complete);
+  put(json, "covered", tally.covered, "missing", tally.missing, "unreachable", tally.unreachable);
+  put(json, "composite_implicit",
+      json_object("total", tally.composites, "not_called", tally.composites_not_called,
+                  "not_subjects", tally.composites_not_subjects));
+  const std::string path = arguments.get(kJson);
   release_file(path);
-  return write_atomically(path, [&](std::ostream& out) { out << json.dump(2) << '\n'; });
+  return write_atomically(path, [&](std::ostream& out) { out << to_line(json) << '\n'; });
 }
 
 void print_names(std::ostream& out, std::string_view heading, const Names& names) {
@@ -119,22 +116,21 @@ void print(std::ostream& out, const Coverage& coverage, const Tally& tally, bool
 }
 
 int coverage(const Arguments& arguments) {
-  if (!arguments.has("against")) throw UsageError("'cct coverage' needs --against FILE.");
+  if (!arguments.has(kAgainst)) refuse("'cct coverage' needs --against FILE.");
   Console console(arguments);
   bool bad_input = false;
   const auto on_bad_input = [&](std::string_view error) {
     console.show_input_error(error);
     bad_input = true;
   };
-  const auto read_list = [&](std::string_view flag) {
-    FormulaList list =
-        arguments.has(flag) ? read_formula_list(arguments.text(flag)) : FormulaList{};
+  const auto read_list = [&](const TextFlag& flag) {
+    FormulaList list = arguments.has(flag) ? read_formula_list(arguments.get(flag)) : FormulaList{};
     std::ranges::for_each(list.errors, on_bad_input);
     return list;
   };
-  const FormulaList wanted = read_list("against");
-  const FormulaList allowed = read_list("allow-missing");
-  if (wanted.operators.empty()) throw UsageError(arguments.text("against") + " gives no operator.");
+  const FormulaList wanted = read_list(kAgainst);
+  const FormulaList allowed = read_list(kAllowMissing);
+  if (wanted.operators.empty()) refuse(arguments.get(kAgainst) + " gives no operator.");
 
   const Expansion expansion = read_expansion(arguments);
   const Coverage measured = measure_coverage(select_targets(arguments, on_bad_input), expansion,
@@ -144,7 +140,7 @@ int coverage(const Arguments& arguments) {
   const Tally result = tally(measured, wanted, allowed.operators);
   require(write_json(arguments, result, /*complete=*/true));
   for (const Result& accident : measured.accidents) console.show(accident);
-  print(console.out(), measured, result, arguments.has("verbose"));
+  print(console.out(), measured, result, arguments.has(flags::kVerbose));
   if (bad_input) return kExitUsage;
   const bool clean = result.unexcused.empty() && result.stale.empty() && measured.accidents.empty();
   return clean ? kExitClean : kExitFindings;
@@ -155,17 +151,11 @@ const bool registered = register_command({
     .summary = "Find which backward formulas the samples really run",
     .operands = pattern_operands(),
     .flags =
-        std::vector<Flag>{
-            {"against", "FILE", "The operators to cover: one a line, or a derivatives.yaml"},
-            {"allow-missing", "FILE", "Operators, one a line, that are known not to be covered"},
-            {.name = "json",
-             .value_name = "[FILE]",
-             .help = "Write the lists as JSON",
-             .implied = "-"},
-            {"verbose", "", "Print every list in full"},
-            cases_flag(),
-            dtypes_flag()} +
-        worker_flags(),
+        [] {
+          const Flag verbose{"verbose", "", "Print every list in full"};
+          return std::vector<Flag>{kAgainst, kAllowMissing, kJson, verbose, kCases, kDtypes} +
+                 options_table(flags::kWorkers);
+        },
     .run = coverage,
     .write_unfinished =
         [](const Arguments& arguments) { mention(write_json(arguments, {}, /*complete=*/false)); },

@@ -2,24 +2,23 @@
 
 #include <algorithm>
 
-#include "common_flags.h"
-#include "core/checks.h"
+#include "base/files.h"
 #include "fuzz/check_program.h"
 #include "fuzz/program_file.h"
 #include "fuzz_flags.h"
 #include "report/formats.h"
-#include "sample/json_reader.h"
+#include "subject/checks.h"
 
 namespace cct::cli {
 namespace {
 
 // What decides the programs and their verdicts, so that only shards of one campaign merge.
-std::string selection_of(const Arguments& arguments) {
-  std::string flags = absl::StrCat(kFuzzSelection, repeat_flag(arguments, {"checks", "A,B"}));
+std::string selection_of(const Arguments& arguments, const Session& session) {
+  std::string text = absl::StrCat(kFuzzSelection, arguments.repeat(flags::kChecks));
   for (const Flag& flag : fuzz_flags()) {
-    if (flag.name != "out") flags += repeat_flag(arguments, flag);
+    if (flag.name != kOut.name) text += arguments.repeat(flag);
   }
-  return flags;
+  return text + fingerprint(session.options());
 }
 
 int fuzz_programs(const Arguments& arguments) {
@@ -31,12 +30,12 @@ int fuzz_programs(const Arguments& arguments) {
   const fuzz::Setup setup{.catalog = &catalog,
                           .generator = generator,
                           .checks = session.checks(),
-                          .context = {session.options(), arguments.all("load")},
+                          .context = {session.options(), arguments.all(flags::kLoad)},
                           .pool = read_fuzz_pool_options(arguments)};
-  session.set_selection(selection_of(arguments));
+  session.set_selection(selection_of(arguments, session));
 
   // Only a report needs every result, and a long campaign has millions.
-  const bool verbose = arguments.has("verbose");
+  const bool verbose = arguments.has(flags::kVerbose);
   const bool keeps_all = std::ranges::any_of(
       report_formats(), [&](const ReportFormat& format) { return arguments.has(format.name); });
   const auto listen = [&](std::vector<fuzz::Triage::Sorted> results,
@@ -67,16 +66,11 @@ struct ProgramFile {
 // The checks are those of the command line, or else the one that the program was saved for.
 ProgramFile read_program_file(const std::string& path, const Arguments& arguments) {
   ProgramFile file{.path = path, .text = require(read_text_file(path))};
-  const absl::StatusOr<fuzz::Provenance> provenance = fuzz::decode_provenance(file.text);
-  if (!provenance.ok()) require(with_context(path, provenance.status()));
-  file.provenance = *provenance;
-  if (arguments.has("checks") || provenance->check.empty()) {
-    file.checks = require(find_checks(arguments.list("checks")));
-  } else {
-    const auto checks = find_checks({provenance->check});
-    if (!checks.ok()) require(with_context(path, checks.status()));
-    file.checks = *checks;
-  }
+  file.provenance = within([&] { return require(fuzz::decode_provenance(file.text)); }, path);
+  const std::string& saved = file.provenance.check;
+  file.checks = arguments.has(flags::kChecks) || saved.empty()
+                    ? require(find_checks(arguments.all(flags::kChecks)))
+                    : within([&] { return require(find_checks({saved})); }, path);
   return file;
 }
 
@@ -90,7 +84,7 @@ Options options_of(const ProgramFile& file, Options options) {
 void replay_file(const ProgramFile& file, const Options& options, Worker& worker) {
   const absl::StatusOr<fuzz::Program> program = fuzz::decode_program(file.text);
   if (!program.ok()) {
-    worker.send(with_context(file.path, program.status()).message());
+    worker.send(absl::StrCat(file.path, ": ", program.status().message()));
     return;
   }
   const std::string name = fuzz::program_name(program->seed);
@@ -104,14 +98,10 @@ void replay_file(const ProgramFile& file, const Options& options, Worker& worker
 }
 
 int replay_programs(const Arguments& arguments) {
-  arguments.refuse({"programs", "seed", "seeds", "time", "stop-at-first", "nodes", "inputs",
-                    "dtypes", "ops", "exclude", "weight"},
-                   "with --replay, which generates no program");
-  arguments.refuse({"out", "ignore", "show-known", "expect"},
-                   "with --replay, which shows every failure and saves none");
+  refuse_campaign_flags(arguments);
   std::vector<ProgramFile> files;
   std::vector<std::string> saved_checks;
-  for (const std::string& path : arguments.all("replay")) {
+  for (const std::string& path : arguments.all(kReplay)) {
     files.push_back(read_program_file(path, arguments));
     for (const Check* check : files.back().checks) saved_checks.push_back(check->name());
   }
@@ -119,7 +109,7 @@ int replay_programs(const Arguments& arguments) {
   for (const ProgramFile& file : files) {
     session.validate(file.checks, options_of(file, session.options()));
   }
-  session.set_selection(selection_of(arguments));
+  session.set_selection(selection_of(arguments, session));
   session.run(
       files.size(),
       [&](size_t unit, Worker& worker) {
@@ -134,18 +124,17 @@ int replay_programs(const Arguments& arguments) {
 }
 
 int run_fuzz(const Arguments& arguments) {
-  if (arguments.has("write-expect")) {
-    throw UsageError(
+  if (arguments.has(flags::kWriteExpect)) {
+    refuse(
         "--write-expect is for cct check. To pass over a finding of the fuzzer's, use --ignore.");
   }
-  return arguments.has("replay") ? replay_programs(arguments) : fuzz_programs(arguments);
+  return arguments.has(kReplay) ? replay_programs(arguments) : fuzz_programs(arguments);
 }
 
 const bool registered =
     register_command({.name = "fuzz",
                       .summary = "Generate programs, check them, and shrink the ones that fail",
-                      .flags = fuzz_flags(),
-                      .runs_checks = true,
+                      .flags = [] { return with_session_flags(fuzz_flags()); },
                       .run = run_fuzz});
 
 }  // namespace

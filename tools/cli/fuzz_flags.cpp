@@ -7,49 +7,78 @@
 
 #include <algorithm>
 #include <cmath>
-#include <iostream>
 
-#include "common_flags.h"
-#include "core/operators.h"
-#include "core/text.h"
-#include "report/text.h"
+#include "base/text.h"
+#include "report_files.h"
 #include "run/libraries.h"
 #include "run/selection.h"
+#include "subject/operators.h"
+#include "targets.h"
 
 namespace cct::cli {
 namespace {
 
 // So that runs with different --seed share no program.
 constexpr uint64_t kProgramsPerSeed = 1'000'000'000;
-constexpr uint64_t kMaxNodes = 200;
-constexpr int64_t kMaxInputs = 12;
 constexpr double kMaxWeight = 1e9;
-constexpr double kTimeoutSeconds = 20;
-constexpr std::string_view kDirectory = "fuzz-findings";
+
+using Range = std::pair<uint64_t, uint64_t>;
 
 // "N" or "FIRST-LAST".
-std::pair<uint64_t, uint64_t> read_range(const Arguments& arguments, std::string_view flag,
-                                         uint64_t min, uint64_t max) {
-  const std::string text = arguments.text(flag);
+template <uint64_t kMin, uint64_t kMax>
+Range range(const std::string& text) {
   const std::vector<std::string> ends = absl::StrSplit(text, '-');
-  std::pair<uint64_t, uint64_t> range;
+  Range range;
   if (ends.size() > 2 || !absl::SimpleAtoi(ends.front(), &range.first) ||
-      !absl::SimpleAtoi(ends.back(), &range.second) || range.first < min ||
-      range.first > range.second || range.second > max) {
-    throw UsageError(absl::StrCat("--", flag, " takes N or FIRST-LAST, from ", min,
-                                  max == UINT64_MAX ? " up" : absl::StrCat(" to ", max),
-                                  ", and not '", text, "'."));
+      !absl::SimpleAtoi(ends.back(), &range.second) || range.first < kMin ||
+      range.first > range.second || range.second > kMax) {
+    throw WrongValue(absl::StrCat("N or FIRST-LAST, from ", kMin,
+                                  kMax == UINT64_MAX ? " up" : absl::StrCat(" to ", kMax)));
   }
   return range;
 }
 
-c10::ScalarType read_dtype(const std::string& name) {
-  const std::optional<c10::ScalarType> dtype = parse_dtype(name);
-  if (!dtype)
-    throw UsageError(
-        absl::StrCat("unknown dtype '", name, "'.", did_you_mean(name, dtype_names())));
-  return *dtype;
-}
+// clang-format off
+constexpr TypedFlag<uint64_t> kPrograms{
+    .name = "programs", .value_name = "N", .help = "How many to run",
+    .parse = whole_number<uint64_t{1}>, .fallback = fuzz::Plan{}.programs, .group = "Programs"};
+constexpr TypedFlag<Range> kSeeds{
+    .name = "seeds", .value_name = "FIRST-LAST", .help = "Run the programs with these seeds",
+    .parse = range<0, UINT64_MAX>, .group = "Programs"};
+constexpr TypedFlag<double> kTime{
+    .name = "time", .value_name = "SECONDS", .help = "Stop after this long",
+    .parse = amount, .group = "Programs"};
+constexpr Switch kStopAtFirst{
+    .name = "stop-at-first", .help = "Stop at the first finding", .group = "Programs"};
+constexpr TypedFlag<Range> kNodes{
+    .name = "nodes", .value_name = "MIN-MAX", .help = "Their size (default 6-10)",
+    .parse = range<1, 200>, .group = "Programs"};
+constexpr TypedFlag<int> kInputs{
+    .name = "inputs", .value_name = "N", .help = "The most inputs that one has (default 3)",
+    .parse = whole_number<1, 12>, .group = "Programs"};
+constexpr TypedFlag<c10::ScalarType> kInputDtypes{
+    .name = "dtypes", .value_name = "A,B",
+    .help = "Of their inputs (default float32, float64, complex64 and int64)",
+    .parse = kDtypes.parse, .group = "Programs", .times = Times::CommaSeparated};
+constexpr TextFlag kOps{
+    .name = "ops", .value_name = "PATTERN,...", .help = "Call only these operators",
+    .group = "Programs", .times = Times::CommaSeparated};
+constexpr TextFlag kExclude{
+    .name = "exclude", .value_name = "PATTERN,...", .help = "Never call these operators",
+    .group = "Programs", .times = Times::CommaSeparated};
+constexpr TextFlag kWeight{
+    .name = "weight", .value_name = "PATTERN=FACTOR",
+    .help = "Draw these operators more or less often. Repeatable",
+    .group = "Programs", .times = Times::CommaSeparated};
+constexpr TextFlag kIgnore{
+    .name = "ignore", .value_name = "GLOB",
+    .help = "Only count the findings that mention this. Repeatable",
+    .group = "Findings", .times = Times::Many};
+constexpr Switch kShowKnown{
+    .name = "show-known", .help = "Report the built-in known failures too", .group = "Findings"};
+constexpr TypedFlag<double> kShortTimeout{
+    flags::kTimeout.name, flags::kTimeout.value_name, flags::kTimeout.help, amount, 20};
+// clang-format on
 
 Pattern read_pattern(std::string_view flag, const std::string& text) {
   Pattern pattern(text);
@@ -58,25 +87,23 @@ Pattern read_pattern(std::string_view flag, const std::string& text) {
     names.push_back(name_of(op));
     if (pattern.matches_op(names.back())) return pattern;
   }
-  throw UsageError(
-      absl::StrCat("--", flag, ": no operator matches '", text, "'.", did_you_mean(text, names)));
+  refuse("--", flag, ": no operator matches '", text, "'.", did_you_mean(text, names));
 }
 
 fuzz::OperatorChoice read_choice(const Arguments& arguments) {
   fuzz::OperatorChoice choice;
-  for (const std::string& text : arguments.list("ops"))
-    choice.only.push_back(read_pattern("ops", text));
-  for (const std::string& text : arguments.list("exclude"))
-    choice.excluded.push_back(read_pattern("exclude", text));
-  for (const std::string& text : arguments.list("weight")) {
+  for (const std::string& text : arguments.all(kOps))
+    choice.only.push_back(read_pattern(kOps, text));
+  for (const std::string& text : arguments.all(kExclude))
+    choice.excluded.push_back(read_pattern(kExclude, text));
+  for (const std::string& text : arguments.all(kWeight)) {
     const std::pair<std::string, std::string> parts = absl::StrSplit(text, absl::MaxSplits('=', 1));
     double factor = 0;
     if (!absl::SimpleAtod(parts.second, &factor) || std::isnan(factor) || factor < 0 ||
         factor > kMaxWeight) {
-      throw UsageError(absl::StrCat(
-          "--weight takes PATTERN=FACTOR, as in 'aten::round=10', and not '", text, "'."));
+      refuse("--weight takes PATTERN=FACTOR, as in 'aten::round=10', and not '", text, "'.");
     }
-    choice.weights.emplace_back(read_pattern("weight", parts.first), factor);
+    choice.weights.emplace_back(read_pattern(kWeight, parts.first), factor);
   }
   return choice;
 }
@@ -84,66 +111,41 @@ fuzz::OperatorChoice read_choice(const Arguments& arguments) {
 }  // namespace
 
 std::vector<Flag> fuzz_flags() {
-  const fuzz::GeneratorOptions defaults;
-  const std::string programs = "Programs";
-  const std::string findings = "Findings";
-  return {
-      {"programs", "N", absl::StrCat("How many to run (default ", fuzz::Plan{}.programs, ")"),
-       false, programs},
-      {"seeds", "FIRST-LAST", "Run the programs with these seeds", false, programs},
-      {"time", "SECONDS", "Stop after this long", false, programs},
-      {"stop-at-first", "", "Stop at the first finding", false, programs},
-      {"nodes", "MIN-MAX",
-       absl::StrCat("Their size (default ", defaults.min_nodes, "-", defaults.max_nodes, ")"),
-       false, programs},
-      {"inputs", "N",
-       absl::StrCat("The most inputs that one has (default ", defaults.max_inputs, ")"), false,
-       programs},
-      {"dtypes", "A,B", "Of their inputs (default float32, float64, complex64 and int64)", true,
-       programs},
-      {"ops", "PATTERN,...", "Call only these operators", true, programs},
-      {"exclude", "PATTERN,...", "Never call these operators", true, programs},
-      {"weight", "PATTERN=FACTOR", "Draw these operators more or less often. Repeatable", true,
-       programs},
-      {"replay", "FILE", "Check a saved program, and generate none. Repeatable", true, programs},
-      {"out", "DIR", absl::StrCat("Where to save them (default ", kDirectory, ")"), false,
-       findings},
-      {"ignore", "GLOB", "Only count the findings that mention this. Repeatable", true, findings},
-      {"show-known", "", "Report the built-in known failures too", false, findings},
-      {"timeout", "SECONDS",
-       absl::StrCat("The limit on one result, or 0 (default ", kTimeoutSeconds, ")")},
-  };
+  return {kPrograms, kSeeds,  kTime,   kStopAtFirst, kNodes,  kInputs,    kInputDtypes, kOps,
+          kExclude,  kWeight, kReplay, kOut,         kIgnore, kShowKnown, kShortTimeout};
+}
+
+void refuse_campaign_flags(const Arguments& arguments) {
+  arguments.refuse_any({kPrograms, flags::kSeed, kSeeds, kTime, kStopAtFirst, kNodes, kInputs,
+                        kInputDtypes, kOps, kExclude, kWeight},
+                       "with --replay, which generates no program");
+  arguments.refuse_any({kOut, kIgnore, kShowKnown, flags::kExpect},
+                       "with --replay, which shows every failure and saves none");
 }
 
 fuzz::GeneratorOptions read_generator_options(const Arguments& arguments) {
   fuzz::GeneratorOptions options;
-  if (arguments.has("nodes")) {
-    std::tie(options.min_nodes, options.max_nodes) = read_range(arguments, "nodes", 1, kMaxNodes);
-  }
-  options.max_inputs =
-      arguments.integer("inputs", static_cast<int64_t>(options.max_inputs), 1, kMaxInputs);
-  if (const std::vector<std::string> names = arguments.list("dtypes"); !names.empty()) {
-    options.dtypes.clear();
-    std::ranges::transform(names, std::back_inserter(options.dtypes), read_dtype);
-  }
+  if (arguments.has(kNodes)) std::tie(options.min_nodes, options.max_nodes) = arguments.get(kNodes);
+  if (arguments.has(kInputs)) options.max_inputs = arguments.get(kInputs);
+  if (arguments.has(kInputDtypes)) options.dtypes = arguments.all(kInputDtypes);
   return options;
 }
 
 fuzz::Plan read_plan(const Arguments& arguments) {
-  fuzz::Plan plan{.first_seed = read_seed(arguments) * kProgramsPerSeed,
+  fuzz::Plan plan{.first_seed = arguments.get(flags::kSeed) * kProgramsPerSeed,
                   .shard = read_shard(arguments),
-                  .seconds = arguments.number("time", 0),
-                  .stop_at_first = arguments.has("stop-at-first")};
-  if (arguments.has("time")) {
-    if (plan.seconds == 0) throw UsageError("--time takes a number of seconds above 0.");
+                  .seconds = arguments.get(kTime),
+                  .stop_at_first = arguments.has(kStopAtFirst)};
+  if (arguments.has(kTime)) {
+    if (plan.seconds == 0) refuse("--time takes a number of seconds above 0.");
     plan.programs = kProgramsPerSeed;
   }
-  plan.programs = arguments.integer("programs", static_cast<int64_t>(plan.programs), 1);
-  if (arguments.has("seeds")) {
-    if (arguments.has("seed") || arguments.has("programs")) {
-      throw UsageError("--seeds takes the place of --seed and --programs.");
+  if (arguments.has(kPrograms)) plan.programs = arguments.get(kPrograms);
+  if (arguments.has(kSeeds)) {
+    if (arguments.has(flags::kSeed) || arguments.has(kPrograms)) {
+      refuse("--seeds takes the place of --seed and --programs.");
     }
-    const auto [first, last] = read_range(arguments, "seeds", 0, UINT64_MAX);
+    const auto [first, last] = arguments.get(kSeeds);
     plan.first_seed = first;
     plan.programs = std::min<uint64_t>(last - first, INT64_MAX) + 1;
   }
@@ -152,24 +154,24 @@ fuzz::Plan read_plan(const Arguments& arguments) {
 
 fuzz::TriageOptions read_triage_options(const Arguments& arguments, const Session& session) {
   fuzz::TriageOptions options{.known = fuzz::KnownFailures(session.options()),
-                              .ignored = arguments.all("ignore"),
-                              .directory = arguments.text("out", std::string(kDirectory))};
+                              .ignored = arguments.all(kIgnore),
+                              .directory = arguments.get(kOut)};
   Arguments of_a_replay = arguments;
-  of_a_replay.flags.erase("seed");  // A program file has its own.
-  options.rerun_flags.emplace(fuzz::kGeneration, repeat_verdict_flags(of_a_replay, nullptr));
+  of_a_replay.given.erase(flags::kSeed.name);  // A program file has its own.
+  options.rerun_flags.emplace(fuzz::kGeneration, rerun_flags(of_a_replay, nullptr));
   for (const Check* check : session.checks()) {
-    options.rerun_flags.emplace(check->name(), repeat_verdict_flags(of_a_replay, check));
+    options.rerun_flags.emplace(check->name(), rerun_flags(of_a_replay, check));
   }
   std::error_code error;
   std::filesystem::path nearest = std::filesystem::absolute(options.directory, error);
   while (nearest.has_relative_path() && !std::filesystem::exists(nearest, error))
     nearest = nearest.parent_path();
   if (!std::filesystem::is_directory(nearest, error) || access(nearest.c_str(), W_OK) != 0) {
-    throw UsageError(absl::StrCat("--out: cannot write in '", options.directory.string(), "'."));
+    refuse("--out: cannot write in '", options.directory.string(), "'.");
   }
 
   for (const Expectation& line : session.expectations()) options.known.add(line);
-  if (!arguments.has("show-known")) {
+  if (!arguments.has(kShowKnown)) {
     options.known.add(Registry::global());
     for (fuzz::ProgramFailure& known : fuzz::libtorch_program_failures(session.options()))
       options.known.add(std::move(known));
@@ -179,7 +181,7 @@ fuzz::TriageOptions read_triage_options(const Arguments& arguments, const Sessio
 
 PoolOptions read_fuzz_pool_options(const Arguments& arguments) {
   PoolOptions pool = read_pool_options(arguments);
-  pool.timeout_seconds = arguments.number("timeout", kTimeoutSeconds);
+  pool.timeout_seconds = arguments.get(kShortTimeout);
   return pool;
 }
 
@@ -209,7 +211,7 @@ fuzz::Catalog read_catalog(const Arguments& arguments, Session& session) {
 
   fuzz::Catalog catalog(registry, guesses, std::move(choice));
   if (Random random(0); catalog.draw(fuzz::Catalog::Role::Compute, random) == nullptr) {
-    throw UsageError(
+    refuse(
         "a program needs an operator that has samples and writes nothing, and the flags leave "
         "none.");
   }

@@ -4,26 +4,23 @@
 #include <algorithm>
 #include <iostream>
 
+#include "base/dtypes.h"
+#include "base/text.h"
 #include "command.h"
-#include "common_flags.h"
-#include "core/checks.h"
-#include "core/slots.h"
-#include "core/text.h"
+#include "exec/execution.h"
 #include "report/text.h"
+#include "subject/checks.h"
 #include "targets.h"
 
 namespace cct::cli {
 namespace {
 
 void add_once(std::vector<std::string>& words, const std::string& word) {
-  if (std::ranges::count(words, word) == 0) words.push_back(word);
+  if (!contains(words, word)) words.push_back(word);
 }
 
 bool requires_grad(const Case& test_case) {
-  const Subject& subject = *test_case.subject;
-  const Inputs inputs(subject, test_case.sample,
-                      subject.instantiate(c10::kCPU, test_case.dtype)->state());
-  return std::ranges::any_of(inputs.slots(),
+  return std::ranges::any_of(Execution(*test_case.subject, test_case.sample, {}).slots(),
                              [](const Slot& slot) { return slot.tensor.requires_grad(); });
 }
 
@@ -80,8 +77,9 @@ int list(const Arguments& arguments) {
     std::cerr << "cct: " << printable(error) << '\n';
     status = kExitUsage;
   };
-  const std::vector<const Check*> checks =
-      arguments.has("checks") ? require(find_checks(arguments.list("checks"))) : all_checks();
+  const std::vector<const Check*> checks = arguments.has(flags::kChecks)
+                                               ? require(find_checks(arguments.all(flags::kChecks)))
+                                               : all_checks();
   const Expansion expansion = read_expansion(arguments);
   const std::vector<Target> targets = select_targets(arguments, on_bad_case);
 
@@ -89,7 +87,7 @@ int list(const Arguments& arguments) {
     const Target& target = targets[unit];
     std::vector<std::string> unreadable;
     const std::vector<Case> cases = make_cases(target, expansion, worker, &unreadable);
-    worker.send(describe(target, cases, checks, arguments.has("verbose")));
+    worker.send(describe(target, cases, checks, arguments.has(flags::kVerbose)));
     for (const std::string& error : unreadable) worker.send(error);
   });
   pool.run(0, targets.size(), [&](const UnitOutput& output) {
@@ -112,11 +110,15 @@ const bool registered = register_command({
     .name = "list",
     .summary = "List entries, with their samples and the checks that apply",
     .operands = pattern_operands(),
-    .flags = std::vector<Flag>{cases_flag(),
-                               dtypes_flag(),
-                               {"checks", "A,B", "Consider only these checks", /*repeatable=*/true},
-                               {"verbose", "", "Print the name of every case"}} +
-             worker_flags(),
+    .flags =
+        [] {
+          return std::vector<Flag>{
+                     kCases,
+                     kDtypes,
+                     {"checks", "A,B", "Consider only these checks", "Options", Times::Many},
+                     {"verbose", "", "Print the name of every case"}} +
+                 options_table(flags::kWorkers);
+        },
     .run = list,
 });
 

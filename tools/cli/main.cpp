@@ -6,13 +6,11 @@
 #include <cstdlib>
 #include <iomanip>
 #include <iostream>
+#include <ranges>
 
+#include "base/text.h"
 #include "command.h"
-#include "common_flags.h"
-#include "core/text.h"
 #include "interruption.h"
-#include "parser.h"
-#include "report/text.h"
 #include "report_files.h"
 #include "run/libraries.h"
 
@@ -21,79 +19,55 @@ namespace {
 
 using Words = std::vector<std::string>;
 
+std::map<std::string, Command>& commands() {
+  static std::map<std::string, Command> by_name;
+  return by_name;
+}
+
 void print_overview(std::ostream& out) {
   out << "Checks LibTorch operators for composite compliance, correct gradients and parity.\n\n"
       << "Usage: cct COMMAND [OPTIONS]\n\n";
-  for (const Command& command : commands()) {
+  for (const auto& [name, command] : commands()) {
     out << "  " << std::left << std::setw(10) << command.name << command.summary << '\n';
   }
   out << "\n'cct COMMAND --help' lists a command's options. 'cct --version' prints the version.\n";
 }
 
-Command find_command(const std::string& name) {
-  Words names;
-  for (const Command& command : commands()) {
-    if (command.name == name) return command;
-    names.push_back(command.name);
-  }
-  throw UsageError(absl::StrCat("there is no command '", name, "'.", did_you_mean(name, names)));
+const Command& find_command(const std::string& name) {
+  if (commands().contains(name)) return commands().at(name);
+  refuse("there is no command '", name, "'.",
+         did_you_mean(name, names_of(std::views::keys(commands()))));
 }
 
-void add_implied_values(const Command& command, Words& words) {
-  for (const Flag& flag : command.flags) {
-    const auto word = std::ranges::find(words, "--" + flag.name);
-    if (flag.implied.empty() || word == words.end()) continue;
-    if (word + 1 == words.end() || word[1].starts_with("--")) words.insert(word + 1, flag.implied);
+Syntax syntax_of(const Command& command) {
+  Syntax syntax{
+      .program = "cct " + command.name, .summary = command.summary, .flags = command.flags()};
+  if (const Operands& operands = command.operands; !operands.name.empty()) {
+    const std::string synopsis = operands.name + (operands.max < 0 ? "..." : "");
+    syntax.operands = absl::StrCat(" ", operands.min == 0 ? "[" + synopsis + "]" : synopsis, "\n\n",
+                                   operands.name, ": ", operands.help);
   }
-}
-
-// The parser leaves what it does not know among the operands.
-void refuse_unknown_flags(const Command& command, Arguments& arguments) {
-  const auto end_of_flags = std::ranges::find(arguments.operands, "--");
-  for (auto word = arguments.operands.begin(); word != end_of_flags; ++word) {
-    if (word->size() < 2 || word->front() != '-') continue;
-    Words known{"--help"};
-    for (const Flag& flag : command.flags) known.push_back("--" + flag.name);
-    const std::string name = word->substr(0, word->find('='));
-    throw UsageError(absl::StrCat("'cct ", command.name, "' has no flag '", name, "'.",
-                                  did_you_mean(name, known)));
-  }
-  if (end_of_flags != arguments.operands.end()) arguments.operands.erase(end_of_flags);
-}
-
-void check_values(const Command& command, const Arguments& arguments) {
-  for (const Flag& flag : command.flags) {
-    const Words values = arguments.all(flag.name);
-    if (values.size() > 1 && !flag.repeatable) {
-      throw UsageError(absl::StrCat("--", flag.name, " is given more than once."));
-    }
-    for (const std::string& value : values) {
-      if (value.empty() || value.starts_with("--")) {
-        throw UsageError(absl::StrCat("--", flag.name, " needs its ", flag.value_name, "."));
-      }
-    }
-  }
+  return syntax;
 }
 
 void check_operands(const Command& command, const Arguments& arguments) {
   const Operands& wanted = command.operands;
   const auto count = std::ssize(arguments.operands);
   if (count < wanted.min) {
-    throw UsageError(absl::StrCat("'cct ", command.name, "' needs ", wanted.name, "."));
+    refuse("'cct ", command.name, "' needs ", wanted.name, ".");
   }
   if (const int max = wanted.name.empty() ? 0 : wanted.max; max >= 0 && count > max) {
-    throw UsageError(
-        absl::StrCat("'cct ", command.name, "' did not expect '", arguments.operands[max], "'."));
+    refuse("'cct ", command.name, "' did not expect '", arguments.operands[max], "'.");
   }
 }
 
 // A library may add checks that have flags, so the rest can be parsed only once it is loaded. But
 // it may also print, or take long, so the reports are seen to first.
-void load_libraries(Command command, Words words) {
-  if (command.runs_checks) add_common_flags(command.flags);
+void load_libraries(const Command& command, Words words) {
   std::erase_if(words, [](const std::string& word) { return word == "--help" || word == "-h"; });
-  const Arguments arguments = parse(command, words).value_or(Arguments{});
-  check_values(command, arguments);
+  Syntax syntax = syntax_of(command);
+  syntax.skips_unknown = true;
+  const Arguments arguments = parse_flags(syntax, std::move(words));
   claim_files(command, arguments);
   if (command.write_unfinished) {
     set_last_resort([write = command.write_unfinished, arguments] { write(arguments); });
@@ -101,7 +75,7 @@ void load_libraries(Command command, Words words) {
     set_last_resort(
         [arguments, report = blank_report(arguments)] { write_reports(arguments, report); });
   }
-  for (const std::string& path : arguments.all("load")) require(load_library(path));
+  for (const std::string& path : arguments.all(flags::kLoad)) require(load_library(path));
 }
 
 int dispatch(Words words) {
@@ -118,22 +92,26 @@ int dispatch(Words words) {
     std::cout << "cct " << CCT_VERSION << " (LibTorch " << torch_version() << ")\n";
     return kExitClean;
   }
-  Command command = find_command(words[0]);
+  const Command& command = find_command(words[0]);
   words.erase(words.begin());
-  add_implied_values(command, words);
   load_libraries(command, words);
-  if (command.runs_checks) add_common_flags(command.flags);
-  std::optional<Arguments> arguments = parse(command, words);
-  if (!arguments) return kExitClean;
-  refuse_unknown_flags(command, *arguments);
-  check_values(command, *arguments);
-  check_operands(command, *arguments);
-  claim_files(command, *arguments);
+  const Arguments arguments = parse_flags(syntax_of(command), words);
+  if (!arguments.help.empty()) {
+    std::cout << arguments.help << '\n';
+    return kExitClean;
+  }
+  check_operands(command, arguments);
+  claim_files(command, arguments);
   exit_if_interrupted();
-  return command.run(*arguments);
+  return command.run(arguments);
 }
 
 }  // namespace
+
+bool register_command(Command command) {
+  return commands().emplace(std::string(command.name), std::move(command)).second;
+}
+
 }  // namespace cct::cli
 
 int main(int argc, char** argv) {

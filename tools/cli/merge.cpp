@@ -1,7 +1,6 @@
 #include "report/merge.h"
 
 #include "command.h"
-#include "common_flags.h"
 #include "console.h"
 #include "fuzz_flags.h"
 #include "report/json.h"
@@ -22,7 +21,7 @@ int merge(const Arguments& arguments) {
   }
   Report report = require(merge_reports(std::move(shards)));
   if (report.selection.starts_with(kFuzzSelection)) {
-    arguments.refuse({"write-expect"}, "on a report of 'cct fuzz'");
+    arguments.refuse_any({flags::kWriteExpect}, "on a report of 'cct fuzz'");
   }
   if (update) update->learn_judged(report.results);
   if (InterruptScope::signal() != 0) report.complete = false;
@@ -37,10 +36,8 @@ const bool registered = register_command({
     .name = "merge",
     .summary = "Join the JSON reports of a run's shards",
     .operands = {.name = "REPORT", .help = "a file that --json wrote", .min = 1, .are_files = true},
-    .flags = std::vector<Flag>{{"verbose", "", "Print every result, and not only failures"},
-                               {"write-expect", "FILE",
-                                "Bring a file for --expect up to date, or start one"}} +
-             report_flags(),
+    .flags =
+        [] { return std::vector<Flag>{flags::kVerbose, flags::kWriteExpect} + report_flags(); },
     .run = merge,
 });
 

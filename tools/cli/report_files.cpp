@@ -5,33 +5,33 @@
 #include <algorithm>
 #include <iostream>
 
-#include "common_flags.h"
-#include "core/text.h"
+#include "base/files.h"
+#include "base/text.h"
 #include "interruption.h"
-#include "report/files.h"
 #include "report/formats.h"
-#include "report/text.h"
 
 namespace cct::cli {
 namespace {
 
 std::vector<std::string> output_flags() {
-  std::vector<std::string> flags{"write-expect"};
-  for (const ReportFormat& format : report_formats()) flags.emplace_back(format.name);
-  return flags;
+  std::vector<std::string> names{flags::kWriteExpect.name};
+  for (const ReportFormat& format : report_formats()) names.emplace_back(format.name);
+  return names;
 }
 
 bool names_an_input(const Flag& flag) {
   return (flag.value_name == "FILE" || flag.value_name == "LIB") &&
-         std::ranges::count(output_flags(), flag.name) == 0;
+         !contains(output_flags(), flag.name);
 }
 
 void protect_inputs(const Command& command, const Arguments& arguments) {
-  for (const Flag& flag : command.flags) {
+  for (const Flag& flag : command.flags()) {
     if (!names_an_input(flag)) continue;
-    for (const std::string& path : arguments.all(flag.name)) {
+    for (const std::string& path : arguments.texts(flag.name)) {
       // That one is brought up to date, and loses nothing.
-      if (flag.name == "expect" && is_same_file(path, arguments.text("write-expect"))) continue;
+      if (flag.name == flags::kExpect.name &&
+          is_same_file(path, arguments.get(flags::kWriteExpect)))
+        continue;
       protect_file(path, "--" + flag.name);
     }
   }
@@ -52,9 +52,17 @@ absl::Status write_expectations(const std::string& path, const Report& report,
 
 }  // namespace
 
+std::vector<Flag> report_flags() {
+  std::vector<Flag> flags;
+  for (const ReportFormat& format : report_formats()) {
+    flags.push_back({std::string(format.name), "FILE", std::string(format.help), "Reports"});
+  }
+  return flags;
+}
+
 bool reports_to_standard_output(const Arguments& arguments) {
   return std::ranges::any_of(output_flags(), [&](const std::string& flag) {
-    return is_standard_output(arguments.text(flag));
+    return std::ranges::any_of(arguments.texts(flag), is_standard_output);
   });
 }
 
@@ -63,20 +71,25 @@ void claim_files(const Command& command, const Arguments& arguments) {
   release_all_files();
   protect_inputs(command, arguments);
   for (const std::string& flag : output_flags()) {
-    if (!arguments.has(flag)) continue;
-    require(check_writable(arguments.text(flag)));
-    protect_file(arguments.text(flag), "--" + flag);
+    for (const std::string& path : arguments.texts(flag)) {
+      require(check_writable(path));
+      protect_file(path, "--" + flag);
+    }
   }
-  for (const Flag& flag : command.flags) {
+  for (const Flag& flag : command.flags()) {
     if (flag.value_name != "DIR") continue;
-    for (const std::string& folder : arguments.all(flag.name)) require(check_unprotected(folder));
+    for (const std::string& folder : arguments.texts(flag.name)) require(check_unprotected(folder));
   }
   if (reports_to_standard_output(arguments)) reserve_standard_output();
 }
 
+Shard read_shard(const Arguments& arguments) {
+  return std::make_from_tuple<Shard>(arguments.get(flags::kShard));
+}
+
 Report blank_report(const Arguments& arguments) {
   return {.torch = torch_version(),
-          .seed = read_seed(arguments),
+          .seed = arguments.get(flags::kSeed),
           .shard = read_shard(arguments),
           .complete = false};
 }
@@ -84,9 +97,9 @@ Report blank_report(const Arguments& arguments) {
 std::optional<ExpectationUpdate> open_expectation_update(const Arguments& arguments,
                                                          ExpectationList given,
                                                          UnknownNames unknown) {
-  if (!arguments.has("write-expect")) return std::nullopt;
+  if (!arguments.has(flags::kWriteExpect)) return std::nullopt;
   return require(
-      ExpectationUpdate::open(arguments.text("write-expect"), std::move(given), unknown));
+      ExpectationUpdate::open(arguments.get(flags::kWriteExpect), std::move(given), unknown));
 }
 
 bool write_reports(const Arguments& arguments, const Report& report,
@@ -96,12 +109,12 @@ bool write_reports(const Arguments& arguments, const Report& report,
   bool all_written = true;
   for (const ReportFormat& format : report_formats()) {
     if (!arguments.has(format.name)) continue;
-    const std::string path = arguments.text(format.name);
+    const std::string path = arguments.texts(format.name).back();
     release_file(path);
     all_written &= mention(save_report(report, format, path));
   }
-  if (arguments.has("write-expect")) {
-    all_written &= mention(write_expectations(arguments.text("write-expect"), report, update));
+  if (arguments.has(flags::kWriteExpect)) {
+    all_written &= mention(write_expectations(arguments.get(flags::kWriteExpect), report, update));
   }
   return all_written;
 }

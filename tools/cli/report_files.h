@@ -4,10 +4,13 @@
 
 #include "command.h"
 #include "report/report.h"
-#include "run/expectations_update.h"
+#include "run/expectations/update.h"
 
 // The files that a command line names, and the reports among them.
 namespace cct::cli {
+
+// One for each report format.
+std::vector<Flag> report_flags();
 
 // Whether a report goes to standard output, which then has room for nothing else.
 bool reports_to_standard_output(const Arguments& arguments);
@@ -15,6 +18,8 @@ bool reports_to_standard_output(const Arguments& arguments);
 // Keeps every output of the process off the command's inputs and off its reports, and what anything
 // prints out of a report on standard output. Refuses a report that cannot be written.
 void claim_files(const Command& command, const Arguments& arguments);
+
+Shard read_shard(const Arguments& arguments);
 
 // The report of a run with these flags, before it has done anything.
 Report blank_report(const Arguments& arguments);

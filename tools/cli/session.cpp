@@ -1,27 +1,25 @@
 #include "session.h"
 
-#include <absl/strings/str_cat.h>
-#include <absl/strings/str_join.h>
-
 #include <algorithm>
-#include <iostream>
 
-#include "common_flags.h"
 #include "console.h"
-#include "core/checks.h"
-#include "core/flag_readers.h"
 #include "interruption.h"
 #include "report_files.h"
 #include "run/unchecked.h"
+#include "subject/checks.h"
 
 namespace cct::cli {
+
+std::vector<Flag> with_session_flags(std::vector<Flag> own) {
+  return std::move(own) + options_table() + report_flags();
+}
 
 struct Session::State {
   explicit State(Arguments given) : arguments(std::move(given)), console(arguments) {}
 
   Arguments arguments;
   Console console;
-  Options options = read_options(arguments);
+  Options options = read_options(arguments, console.out());
   PoolOptions pool = read_pool_options(arguments);
   std::vector<const Check*> checks;
   std::vector<Expectation> expectations;
@@ -36,14 +34,13 @@ Session::Session(const Arguments& arguments, const std::vector<std::string>& def
   Options& options = state_->options;
   if (options.checks.empty()) options.checks = default_checks;
   state_->checks = require(find_checks(options.checks));
-  if (arguments.has("trace")) options.trace = &(out() << std::unitbuf);
-  refuse_idle_flags(options, state_->checks, "--");
+  refuse_idle_flags(arguments, state_->checks);
 
-  ExpectationList list = read_expectation_files(arguments.all("expect"));
+  ExpectationList list = read_expectation_files(arguments.all(flags::kExpect));
   if (list.lines.empty() && !list.errors.empty()) {
     std::for_each(list.errors.begin(), list.errors.end() - 1,
                   [&](const std::string& error) { add_input_error(error); });
-    throw UsageError(list.errors.back());
+    refuse(list.errors.back());
   }
   for (const std::string& error : list.errors) add_input_error(error);
   state_->expectations = list.lines;
@@ -70,7 +67,7 @@ void Session::validate(const std::vector<const Check*>& checks, const Options& o
   });
   if (output.results.empty()) return;
   const Result& refusal = output.results[0];
-  throw UsageError(absl::StrCat("the check '", refusal.check, "' cannot run: ", refusal.reason));
+  refuse("the check '", refusal.check, "' cannot run: ", refusal.reason);
 }
 
 void Session::set_selection(std::string selection) {

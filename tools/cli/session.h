@@ -9,10 +9,13 @@
 
 #include "command.h"
 #include "report/report.h"
-#include "run/expectations.h"
+#include "run/expectations/expectations.h"
 #include "run/worker_pool.h"
 
 namespace cct::cli {
+
+// A command's own flags, and those that a `Session` reads under the names that are left.
+std::vector<Flag> with_session_flags(std::vector<Flag> own);
 
 // What the commands that run checks share: the common flags, the workers, the console and the
 // reports. Libraries given to --load are loaded before a command starts.
@@ -26,7 +29,7 @@ class Session {
   enum class Validation : uint8_t { BySession, ByCommand };
 
   // Reads the common flags and the expectations, and refuses a flag that none of the checks reads.
-  // Throws `UsageError`. No `default_checks` means the usual ones.
+  // Throws. No `default_checks` means the usual ones.
   explicit Session(const Arguments& arguments, const std::vector<std::string>& default_checks = {},
                    Validation validation = Validation::BySession);
   Session(const Session&) = delete;
@@ -37,7 +40,7 @@ class Session {
   const PoolOptions& pool_options() const;
   const std::vector<const Check*>& checks() const;
 
-  // Throws `UsageError` if one of the checks cannot run with these options.
+  // Throws if one of the checks cannot run with these options.
   void validate(const std::vector<const Check*>& checks, const Options& options) const;
 
   // For a command that shards: see `Report::selection`.

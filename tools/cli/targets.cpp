@@ -2,9 +2,7 @@
 
 #include <absl/strings/str_cat.h>
 
-#include "common_flags.h"
-#include "core/text.h"
-#include "report/text.h"
+#include "base/text.h"
 #include "run/libraries.h"
 #include "run/selection.h"
 #include "sample/propose.h"
@@ -16,28 +14,13 @@ Operands pattern_operands() {
           .help = "an entry, operator or case, by name or glob: gather, aten::add, 'myops::*'"};
 }
 
-Flag cases_flag() {
-  return {"cases", "FILE", "Take the cases from a file, and not the registry. Repeatable",
-          /*repeatable=*/true};
-}
-
-Flag dtypes_flag() {
-  return {"dtypes", "A,B", "Make the registry's samples and the guesses in these dtypes",
-          /*repeatable=*/true};
-}
-
 Expansion read_expansion(const Arguments& arguments) {
-  Expansion expansion{.seed = read_seed(arguments)};
-  for (const std::string& name : arguments.list("dtypes")) {
-    const std::optional<c10::ScalarType> dtype = parse_dtype(name);
-    if (!dtype) {
-      throw UsageError(
-          absl::StrCat("there is no dtype '", name, "'.", did_you_mean(name, dtype_names())));
-    }
-    if (std::ranges::count(expansion.dtypes, *dtype) == 0) expansion.dtypes.push_back(*dtype);
+  Expansion expansion{.seed = arguments.get(flags::kSeed)};
+  for (const c10::ScalarType dtype : arguments.all(kDtypes)) {
+    if (!contains(expansion.dtypes, dtype)) expansion.dtypes.push_back(dtype);
   }
-  if (arguments.has("dtypes") && arguments.has("cases")) {
-    throw UsageError("--dtypes does not go with --cases, whose tensors have their own dtypes.");
+  if (arguments.has(kDtypes) && arguments.has(kCases)) {
+    refuse("--dtypes does not go with --cases, whose tensors have their own dtypes.");
   }
   return expansion;
 }
@@ -45,7 +28,7 @@ Expansion read_expansion(const Arguments& arguments) {
 std::vector<Target> select_targets(const Arguments& arguments,
                                    const std::function<void(std::string)>& on_bad_case,
                                    const ShowProgress& show_progress) {
-  if (!arguments.has("cases")) {
+  if (!arguments.has(kCases)) {
     const RegistryQuery query{.patterns = arguments.operands,
                               .expansion = read_expansion(arguments),
                               .users_operators = loaded_operators(),
@@ -53,9 +36,9 @@ std::vector<Target> select_targets(const Arguments& arguments,
                               .show_progress = show_progress};
     return require(select_entries(Registry::global(), query, read_pool_options(arguments)));
   }
-  CaseList list = read_case_files(arguments.all("cases"));
+  CaseList list = read_case_files(arguments.all(kCases));
   for (std::string& error : list.errors) on_bad_case(std::move(error));
-  if (list.records.empty()) throw UsageError("there is no case to run.");
+  if (list.records.empty()) refuse("there is no case to run.");
   return require(select_records(std::move(list.records), arguments.operands));
 }
 

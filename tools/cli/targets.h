@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "base/dtypes.h"
 #include "command.h"
 #include "run/selection.h"
 #include "run/target.h"
@@ -12,12 +13,22 @@
 namespace cct::cli {
 
 Operands pattern_operands();
-Flag cases_flag();
-Flag dtypes_flag();
+
+inline constexpr TextFlag kCases{
+    .name = "cases",
+    .value_name = "FILE",
+    .help = "Take the cases from a file, and not the registry. Repeatable",
+    .times = Times::Many};
+inline constexpr TypedFlag<c10::ScalarType> kDtypes{
+    .name = "dtypes",
+    .value_name = "A,B",
+    .help = "Make the registry's samples and the guesses in these dtypes",
+    .parse = [](const std::string& name) { return dtype_named(name); },
+    .times = Times::CommaSeparated};
 
 Expansion read_expansion(const Arguments& arguments);
 
-// Throws `UsageError` if nothing is selected. `on_bad_case` gets the errors of case files.
+// Throws if nothing is selected. `on_bad_case` gets the errors of case files.
 std::vector<Target> select_targets(const Arguments& arguments,
                                    const std::function<void(std::string)>& on_bad_case,
                                    const ShowProgress& show_progress = nullptr);

@@ -1,19 +1,25 @@
 #include <absl/strings/numbers.h>
-#include <absl/strings/str_cat.h>
 #include <absl/strings/str_split.h>
 #include <cct/verify.h>
 
+#include "base/dtypes.h"
+#include "base/random.h"
+#include "base/text.h"
+#include "checks/compiled/models.h"
+#include "checks/compiled/tensor_file.h"
 #include "command.h"
-#include "core/checks.h"
-#include "core/random.h"
-#include "core/slots.h"
-#include "core/text.h"
-#include "parity/models.h"
-#include "parity/tensor_file.h"
 #include "session.h"
+#include "subject/slots.h"
 
 namespace cct::cli {
 namespace {
+
+constexpr TextFlag kInputs{"inputs", "FILE",
+                           "The arguments: a tensor, tuple or list from torch.save"};
+constexpr TextFlag kShape{.name = "shape",
+                          .value_name = "SIZES[:DTYPE[:LOW:HIGH]]",
+                          .help = "A random argument, as 2x3 or 8:int64:0:99",
+                          .times = Times::Many};
 
 // A random input: SIZES[:DTYPE[:LOW:HIGH]].
 struct Shape {
@@ -23,31 +29,24 @@ struct Shape {
 };
 
 Shape parse_shape(const std::string& text) {
-  const auto refusal = [&](std::string_view why) {
-    return UsageError(absl::StrCat("--shape ", text, ": ", why));
-  };
   const std::vector<std::string> parts = absl::StrSplit(text, ':');
-  if (parts.size() == 3 || parts.size() > 4) throw refusal("expected SIZES[:DTYPE[:LOW:HIGH]].");
+  if (parts.size() == 3 || parts.size() > 4) refuse("expected SIZES[:DTYPE[:LOW:HIGH]].");
   Shape shape;
   if (parts[0] != "scalar") {
     for (const std::string_view size : absl::StrSplit(parts[0], absl::ByAnyChar("x,"))) {
       if (!absl::SimpleAtoi(size, &shape.sizes.emplace_back()) || shape.sizes.back() < 0) {
-        throw refusal("expected sizes such as 2x3, or 'scalar'.");
+        refuse("expected sizes such as 2x3, or 'scalar'.");
       }
     }
   }
-  if (parts.size() > 1) {
-    const std::optional<c10::ScalarType> dtype = parse_dtype(parts[1]);
-    if (!dtype) throw refusal("unknown dtype." + did_you_mean(parts[1], dtype_names()));
-    shape.dtype = *dtype;
-  }
+  if (parts.size() > 1) shape.dtype = dtype_named(parts[1]);
   // Integers are mostly indices, and these two fit any table.
   if (c10::isIntegralType(shape.dtype, /*includeBool=*/false)) shape.domain = {.low = 0, .high = 1};
   if (parts.size() == 4 &&
       !(absl::SimpleAtod(parts[2], &shape.domain.low) &&
         absl::SimpleAtod(parts[3], &shape.domain.high) && shape.domain.low <= shape.domain.high &&
         std::isfinite(shape.domain.high - shape.domain.low))) {
-    throw refusal("LOW and HIGH must be finite numbers, in that order.");
+    refuse("LOW and HIGH must be finite numbers, in that order.");
   }
   return shape;
 }
@@ -60,22 +59,23 @@ struct Request {
 };
 
 Request read_request(const Arguments& arguments) {
-  Request request{.models = arguments.operands, .inputs_file = arguments.text("inputs")};
+  Request request{.models = arguments.operands, .inputs_file = arguments.get(kInputs)};
   if (request.models.size() == 2) {
-    arguments.refuse({"compiler", "checks"},
-                     "with a CANDIDATE, which is what the reference is compared with");
-  } else if (!arguments.has("compiler") && !arguments.has("checks")) {
-    throw UsageError("'cct verify' needs either a CANDIDATE, or --compiler or --checks.");
+    arguments.refuse_any({"compiler", flags::kChecks},
+                         "with a CANDIDATE, which is what the reference is compared with");
+  } else if (!arguments.has("compiler") && !arguments.has(flags::kChecks)) {
+    refuse("'cct verify' needs either a CANDIDATE, or --compiler or --checks.");
   }
-  arguments.refuse({"shard"}, "on 'cct verify', which makes one comparison");
-  if (arguments.integer("jobs", 1, 1) > 1) {
-    arguments.refuse({"jobs"}, "on 'cct verify', which uses one worker");
+  arguments.refuse_any({flags::kShard}, "on 'cct verify', which makes one comparison");
+  if (arguments.get(flags::kJobs) > 1) {
+    arguments.refuse_any({flags::kJobs}, "on 'cct verify', which uses one worker");
   }
-  if (arguments.has("inputs") == arguments.has("shape")) {
-    throw UsageError("'cct verify' needs either --inputs, or a --shape for each input.");
+  if (arguments.has(kInputs) == arguments.has(kShape)) {
+    refuse("'cct verify' needs either --inputs, or a --shape for each input.");
   }
-  for (const std::string& text : arguments.all("shape"))
-    request.shapes.push_back(parse_shape(text));
+  for (const std::string& text : arguments.all(kShape)) {
+    request.shapes.push_back(within([&] { return parse_shape(text); }, "--shape ", text));
+  }
   return request;
 }
 
@@ -86,8 +86,7 @@ Sample make_inputs(const Request& request, uint64_t seed) {
     args.emplace_back(random.tensor(shape.sizes, shape.dtype, shape.domain));
   }
   return {.args = map_tensors(args, [](const at::Tensor& tensor) {
-            return tensor.detach().set_requires_grad(tensor.is_floating_point() ||
-                                                     tensor.is_complex());
+            return tensor.detach().set_requires_grad(is_inexact(tensor));
           })};
 }
 
@@ -116,7 +115,7 @@ int verify_command(const Arguments& arguments) {
   const Request request = read_request(arguments);
   Session session(arguments, {"compiled"});
   const auto receive = [&](UnitOutput output) {
-    if (!output.messages.empty()) throw UsageError(output.messages.front());
+    if (!output.messages.empty()) refuse(output.messages.front());
     for (Result& result : session.judge(request.models.back(), /*entry=*/nullptr, /*whole=*/true,
                                         std::move(output.results))) {
       // One result is all that there is to read, so what a pass left out is said too.
@@ -139,14 +138,7 @@ const bool registered = register_command({
                  .min = 1,
                  .max = 2,
                  .are_files = true},
-    .flags = {{.name = "inputs",
-               .value_name = "FILE",
-               .help = "The arguments: a tensor, tuple or list from torch.save"},
-              {.name = "shape",
-               .value_name = "SIZES[:DTYPE[:LOW:HIGH]]",
-               .help = "A random argument, as 2x3 or 8:int64:0:99",
-               .repeatable = true}},
-    .runs_checks = true,
+    .flags = [] { return with_session_flags({kInputs, kShape}); },
     .run = verify_command,
 });
 

@@ -31,5 +31,14 @@ endif()
 cct_require(absl absl::statusor)
 cct_require(GTest GTest::gmock)
 cct_require(CLI11 CLI11::CLI11)
-cct_require(nlohmann_json nlohmann_json::nlohmann_json)
 cct_require(cpptrace cpptrace::cpptrace)
+# LibTorch's own headers include it. The tests use it as a second opinion on the JSON that cct writes.
+cct_require(nlohmann_json nlohmann_json::nlohmann_json)
+# By its headers, since its CMake package differs from one distribution to the next. Release 1.1.0
+# is too old, and lacks this one.
+find_path(CCT_RAPIDJSON_DIR rapidjson/uri.h)
+if(NOT CCT_RAPIDJSON_DIR)
+  message(FATAL_ERROR
+    "cct needs the headers of RapidJSON, as of 2022 or later. Add their prefix to "
+    "CMAKE_PREFIX_PATH, or unset that and run tools/cct. See docs/building.md.")
+endif()

@@ -39,6 +39,7 @@ endif()
 add_library(cct_settings INTERFACE)
 target_include_directories(cct_settings INTERFACE
   ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/include)
+target_include_directories(cct_settings SYSTEM INTERFACE ${CCT_RAPIDJSON_DIR})
 target_compile_options(cct_settings INTERFACE -Wall -Wextra
   "$<$<CXX_COMPILER_ID:Clang>:SHELL:-Xclang -fno-pch-timestamp>"
   $<$<CXX_COMPILER_ID:GNU>:-fno-semantic-interposition>)
@@ -68,7 +69,7 @@ if(CCT_SANITIZE OR CCT_FUZZERS)
   target_compile_options(cct_settings INTERFACE
     ${CCT_SANITIZERS} -fno-sanitize-recover=all -fno-omit-frame-pointer)
   target_link_options(cct_settings INTERFACE ${CCT_SANITIZERS})
-  set(CCT_FLAGS_fast ${CCT_FLAGS_quick})
+  set(CCT_FLAGS_fast "$<$<CONFIG:>:-O1;-g1>")
   list(PREPEND precompiled <uninstrumented_abseil.h>)
 endif()
 

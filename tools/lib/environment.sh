@@ -28,7 +28,7 @@ find_conda() {
   done
   die "this needs micromamba, mamba or conda on PATH, to install its dependencies from conda-forge
 (see https://mamba.readthedocs.io). To build with your own LibTorch, Abseil, GoogleTest, CLI11,
-nlohmann_json and cpptrace instead, name their prefixes in CMAKE_PREFIX_PATH."
+RapidJSON, nlohmann_json and cpptrace instead, name their prefixes in CMAKE_PREFIX_PATH."
 }
 
 # create_environment PREFIX PACKAGE...

@@ -1,4 +1,4 @@
-"""Lints C++ (clang-format, clang-tidy), shell (shellcheck) and Python (ruff, mypy)."""
+"""Lints C++ (layers, clang-format, clang-tidy), shell (shellcheck) and Python (ruff, mypy)."""
 
 import argparse
 import os
@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 from clang_tidy import ClangTidy
+from layers import upward_includes
 
 ROOT = Path(__file__).resolve().parents[2]
 
@@ -63,7 +64,9 @@ def main() -> int:
     cpp = [file for file in files if file.suffix in (".cpp", ".h")]
     python = [file for file in files if file.suffix == ".py"]
 
-    passed = {}
+    complaints = [complaint for file in cpp for complaint in upward_includes(file)]
+    print(*complaints, f"layers: {len(cpp)} files", sep="\n", flush=True)
+    passed = {"layers": not complaints}
     if cpp and not options.no_tidy:
         sources = [file for file in project_files([]) if file.suffix == ".cpp"]
         tidy = ClangTidy(ROOT, options.build, options.cache)

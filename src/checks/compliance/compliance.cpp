@@ -1,0 +1,211 @@
+// The four compliance checks. They differ only in their experiment.
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_join.h>
+#include <cct/check.h>
+
+#include "base/text.h"
+#include "checks/compliance/confirm.h"
+#include "checks/compliance/dropped_tangent.h"
+#include "checks/compliance/explain.h"
+#include "checks/compliance/fixes.h"
+#include "exec/breadcrumbs.h"
+#include "exec/conditions.h"
+#include "subject/checks.h"
+#include "subject/settings.h"
+#include "wrapper/rules.h"
+#include "wrapper/tensor.h"
+
+namespace cct {
+namespace {
+
+constexpr std::string_view kNoWrapFlag = "no-wrap";
+constexpr std::string_view kNoReuseFlag = "no-reuse";
+// With fewer permutations, storing kernel results costs more than reusing them saves.
+constexpr int64_t kFewestToReuse = 8;
+
+// The benchmark's floor: as many runs of each step, on plain tensors, with nothing compared.
+Result run_unwrapped(Baseline& plain, const PermutationPlan& plan, bool with_mode_run) {
+  Permutation last = plan.permutations.front();
+  for (const Permutation& permutation : plan.permutations) {
+    const size_t agree = std::ranges::mismatch(permutation, last).in1 - permutation.begin();
+    size_t slots = 0;
+    for (size_t step = 0; step < plain.steps().size(); ++step) {
+      slots += plain.steps()[step].slots.size();
+      if (slots > agree) plain.run_step(step, copy_slots(plain.steps()[step].slots));
+    }
+    last = permutation;
+  }
+  if (with_mode_run) plain.repeat();
+  Result result = verdict_because(Verdict::Inconclusive, "nothing was wrapped, as --no-wrap asks");
+  result.permutations = std::ssize(plan.permutations);
+  return result;
+}
+
+// Narrows the plan to the permutation that the user names.
+void select(PermutationPlan& plan, const std::string& wanted,
+            const std::vector<std::string>& slots) {
+  TORCH_CHECK(wanted == kModeRun || (wanted.size() == slots.size() &&
+                                     wanted.find_first_not_of("wp") == std::string::npos),
+              "the permutation '", wanted, "' is neither 'mode' nor one w or p for each of ",
+              absl::StrJoin(slots, ", "));
+  plan = {.exhaustive = false};
+  if (wanted != kModeRun) plan.permutations.push_back(wanted);
+}
+
+// A covering set is too sparse to say which slots a failure needs. Its neighbours say that.
+void add_neighbours(PermutationPlan& plan, const std::vector<Finding>& findings,
+                    const std::vector<Step>& steps) {
+  for (const Finding& finding : findings) {
+    for (Permutation& neighbour : neighbours_of(finding.examples.front(), steps)) {
+      if (!contains(plan.permutations, neighbour)) {
+        plan.permutations.push_back(std::move(neighbour));
+      }
+    }
+  }
+}
+
+Result judge(Baseline& plain, PermutationPlan plan, bool with_mode_run, const Options& options) {
+  Result result{.slots = slot_names(plain.steps())};
+  if (!options.permutation.empty()) {
+    select(plan, options.permutation, result.slots);
+    with_mode_run = options.permutation == kModeRun;
+  }
+  result.permutations = std::ssize(plan.permutations);
+  result.left_out = plan.left_out;
+  result.exhaustive = plan.exhaustive;
+
+  Referee referee;
+  const bool reuse = result.permutations >= kFewestToReuse && !is_on(options, kNoReuseFlag);
+  Trial trial(plain, referee, options, reuse);
+  Causes causes(plain.steps(), plan.permutations);
+  std::optional<size_t> running;
+  const InterruptionScope interruption([&]() -> std::optional<Result> {
+    const std::vector<Fault> faults = trial.interrupt();
+    if (faults.empty() || !faults.back().violation.fatal) return std::nullopt;
+    causes.add(running, faults);
+    result.verdict = Verdict::Violation;
+    result.reason = "the violation threw inside code that cannot throw, which ended the check";
+    result.exhaustive = false;
+    result.findings = causes.findings();
+    for (Finding& finding : result.findings) finding.fix = suggest_fix(finding);
+    return result;
+  });
+
+  const auto run_from = [&](size_t first) {
+    for (size_t i = first; i < plan.permutations.size(); ++i) {
+      running = i;
+      causes.add(i, trial.run(plan.permutations[i]));
+    }
+    result.permutations = std::ssize(plan.permutations);
+  };
+  // The all-plain permutation is the plain run itself.
+  run_from(options.permutation.empty() ? 1 : 0);
+  if (!plan.exhaustive && options.permutation.empty()) {
+    const size_t covering = plan.permutations.size();
+    add_neighbours(plan, causes.findings(), plain.steps());
+    run_from(covering);
+  }
+  running.reset();
+  if (with_mode_run) causes.add(std::nullopt, trial.run(Permutation(kModeRun)));
+
+  result.findings = causes.findings();
+  for (Finding& finding : result.findings) {
+    if (options.explain) explain(finding, causes, trial, plain);
+    if (options.confirm) confirm(finding, plain);
+  }
+  if (!result.findings.empty()) {
+    result.verdict = Verdict::Violation;
+  } else if (!trial.doubt().empty()) {
+    result.verdict = Verdict::Inconclusive;
+    result.reason = trial.doubt();
+  }
+  return result;
+}
+
+// A clean run is no pass of what it did not try.
+void qualify_pass(Result& result, const Baseline& plain) {
+  if (plain.kind() == ExperimentKind::ForwardAd) {
+    result.reason = why_tangent_is_dropped(plain);
+    if (!result.reason.empty()) {
+      result.verdict = Verdict::NotApplicable;
+      return;
+    }
+  }
+  std::vector<std::string> unwrapped;
+  for (const Slot& slot : plain.execution().slots()) {
+    if (!is_wrappable(slot.tensor)) unwrapped.push_back(slot.name);
+  }
+  if (unwrapped.empty()) return;
+  result.reason = absl::StrCat(join_as_prose(unwrapped),
+                               " stayed plain, as quantized, nested and MKL-DNN tensors do");
+  if (unwrapped.size() == plain.execution().slots().size()) result.verdict = Verdict::Inconclusive;
+}
+
+class ComplianceCheck final : public Check {
+ public:
+  ComplianceCheck(std::string name, ExperimentKind kind) : name_(std::move(name)), kind_(kind) {}
+
+  std::string name() const override { return name_; }
+  bool needs_gradients() const override { return kind_ != ExperimentKind::Operator; }
+  bool always_applies(const Options& /*options*/) const override {
+    return kind_ == ExperimentKind::Operator;
+  }
+
+  std::vector<Flag> flags() const override {
+    return {{std::string(kNoWrapFlag), "",
+             "Make the compliance checks' runs with no wrapper, to measure what they cost alone",
+             /*lessens=*/true},
+            {std::string(kNoReuseFlag), "", "Run every kernel again in every permutation"}};
+  }
+
+  std::vector<Rule> rules() const override {
+    const auto rule = [](std::string_view name, const char* description) {
+      return Rule{std::string(name), description};
+    };
+    return {
+        rule(rules::kInplaceIntoPlain, "An in-place call writes a subclass into a plain tensor"),
+        rule(rules::kOutIntoPlain, "An out= call writes a subclass into a plain tensor"),
+        rule(rules::kItem, "A subclass's value is read as a number"),
+        rule(rules::kDataPtr, "A subclass's memory is reached through a pointer"),
+        rule(rules::kResize, "A subclass is resized"),
+        rule(rules::kSetStorage, "A subclass's storage is swapped, or given to a plain tensor"),
+        rule(rules::kMetadata, "A subclass's metadata is edited without the dispatcher"),
+        rule(rules::kValueMismatch, "A result differs from the reference's"),
+        rule(rules::kThrowsWhenWrapped, "A run with subclasses throws, and the plain run does not"),
+        rule(rules::kNoAutogradKernel, "An operator has a backend kernel and no autograd kernel"),
+        rule(rules::kPlainFactory, "Strict: a tensor made from no input is mixed with a subclass"),
+        rule(rules::kValueEscape, "Strict: a subclass's values are turned into a bool"),
+        rule(rules::kPlainOutput, "Strict: a result that depends on subclasses comes back plain"),
+    };
+  }
+
+  Result run(const Subject& subject, const Sample& sample, const Options& options) const override {
+    const StandardConditions conditions;
+    Baseline plain(kind_, subject, sample, {.seed = options.seed});
+    if (const std::optional<Result>& failure = plain.failure()) return *failure;
+
+    PermutationPlan plan = plan_permutations(plain.steps(), options.max_permutations);
+
+    const bool with_mode_run = kind_ != ExperimentKind::ForwardAd;
+    if (is_on(options, kNoWrapFlag)) return run_unwrapped(plain, plan, with_mode_run);
+    Result result = judge(plain, std::move(plan), with_mode_run, options);
+    if (result.verdict == Verdict::Pass) qualify_pass(result, plain);
+    return result;
+  }
+
+ private:
+  std::string name_;
+  ExperimentKind kind_;
+};
+
+bool add(const char* name, ExperimentKind kind) {
+  return register_check(std::make_unique<ComplianceCheck>(name, kind));
+}
+
+[[maybe_unused]] const bool registered = add("operator", ExperimentKind::Operator) &&
+                                         add("backward", ExperimentKind::Backward) &&
+                                         add("forward_ad", ExperimentKind::ForwardAd) &&
+                                         add("double_backward", ExperimentKind::DoubleBackward);
+
+}  // namespace
+}  // namespace cct

@@ -1,0 +1,168 @@
+#include "checks/experiment/baseline.h"
+
+#include <absl/strings/match.h>
+
+#include "base/text.h"
+#include "exec/absence.h"
+#include "exec/breadcrumbs.h"
+#include "subject/checks.h"
+#include "subject/operators.h"
+#include "wrapper/rules.h"
+
+namespace cct {
+namespace {
+
+Result result_of(const Obstacle& obstacle) {
+  if (obstacle.kind != Obstacle::Kind::NoAutogradKernel) {
+    return verdict_because(Verdict::NotApplicable, obstacle.reason);
+  }
+  return {
+      .verdict = Verdict::Violation,
+      .findings = {{
+          .rule = std::string(rules::kNoAutogradKernel),
+          .message = "An operator in the graph has a backend kernel but no autograd kernel, so "
+                     "its output requires grad and no gradient comes back, with any tensors.",
+          .at = "autograd fallback",
+          .phase = obstacle.reason,
+          .node = "WarnNotImplemented",
+          .fix = "register a torch::autograd::Function for it on the Autograd key. If it has no "
+                 "derivative, register torch::autograd::autogradNotImplementedFallback() there.",
+      }}};
+}
+
+Result forward_throws(const std::exception& error) {
+  return verdict_because(Verdict::Error, "the plain forward run throws: " + message_of(error));
+}
+
+const char* fix_for_throw(std::string_view message) {
+  if (absl::StrContains(message, "leaf Variable that requires grad")) {
+    return "it writes an argument that its schema does not mark. Declare that as Tensor(a!), or "
+           "write a copy.";
+  }
+  return "the forward call takes these arguments, so its derivative must too. If there is no such "
+         "derivative, declare that with torch::autograd::autogradNotImplementedFallback() on the "
+         "Autograd key of the operator that has none.";
+}
+
+Result derivative_throws(const std::string& phase, const std::exception& error,
+                         const Violation& thrown) {
+  Result result = verdict_because(
+      Verdict::Error, absl::StrCat("the plain ", phase, " run throws: ", message_of(error)));
+  result.findings.push_back({
+      .rule = std::string(to_string(Verdict::Error)),
+      .message = absl::StrCat("The plain ", phase, " run throws: ", message_of(error)),
+      .phase = phase,
+      .node = thrown.node,
+      .frames = resolve_stack(thrown.stack),
+      .fix = fix_for_throw(message_of(error)),
+  });
+  return result;
+}
+
+// A later step, or the subject itself, may write what a step has returned.
+Tensors snapshot(const Tensors& tensors) {
+  Tensors copies = tensors;
+  for (at::Tensor& tensor : copies) {
+    if (tensor.defined() && tensor.layout() == at::kStrided && !tensor.is_nested()) {
+      tensor = copy_tensors(tensor).front();
+    }
+  }
+  return copies;
+}
+
+}  // namespace
+
+Baseline::Baseline(ExperimentKind kind, const Subject& subject, const Sample& sample,
+                   Execution::Setup setup)
+    : kind_(kind),
+      execution_(subject, sample, std::move(setup)),
+      experiment_(make_experiment(kind, execution_)) {
+  failure_ = run_first_time();
+}
+
+Tensors Baseline::run_step(size_t step, Tensors tensors) {
+  execution_.rewind();
+  return experiment_->run(step, std::move(tensors));
+}
+
+std::vector<Tensors> Baseline::repeat() {
+  std::vector<Tensors> results;
+  results.reserve(steps_.size());
+  for (size_t step = 0; step < steps_.size(); ++step) {
+    results.push_back(snapshot(run_step(step, copy_slots(steps_[step].slots))));
+  }
+  return results;
+}
+
+Steps Baseline::numbered_results() const {
+  Steps steps(failure_ ? 0 : results_.size());
+  for (size_t step = 0; step < steps.size(); ++step) {
+    for (const at::Tensor& result : results_[step]) {
+      steps[step].push_back({std::to_string(steps[step].size()), result});
+    }
+  }
+  return steps;
+}
+
+Reruns Baseline::reruns() const {
+  return reruns_of(subject(), sample(), execution_.setup(), [this](Execution::Setup setup) {
+    // In double precision the generator gives other numbers.
+    if (setup.precise && drew_random_numbers_) return Steps{};
+    // Every run that is held to this one draws the same numbers, so other seeds excuse nothing.
+    setup.draw = 0;
+    return Baseline(kind_, subject(), sample(), std::move(setup)).numbered_results();
+  });
+}
+
+std::optional<Result> Baseline::run_first_time() {
+  leave_breadcrumb("plain forward");
+  Referee witness;  // It sees where an exception is thrown.
+  witness.begin({.stacks = true});
+  const StackBase base;
+  try {
+    execution_.find_writes();
+  } catch (const std::exception& error) {
+    return forward_throws(error);
+  }
+  for (size_t step = 0; step < experiment_->step_count(); ++step) {
+    std::variant<Step, Obstacle> planned = experiment_->plan(step);
+    if (const auto* obstacle = std::get_if<Obstacle>(&planned)) {
+      obstacle_ = *obstacle;
+      return result_of(*obstacle);
+    }
+    const Step& next = steps_.emplace_back(std::get<Step>(std::move(planned)));
+    leave_breadcrumb("plain " + next.phase);
+    try {
+      results_.push_back(snapshot(run_step(step, copy_slots(next.slots))));
+    } catch (const std::exception& error) {
+      const bool was_seen = dynamic_cast<const c10::Error*>(&error) != nullptr;
+      return failure_of(next.phase, error, was_seen ? witness.last_throw() : Violation{});
+    }
+    drew_random_numbers_ = drew_random_numbers_ || execution_.drew_random_numbers();
+  }
+  return std::nullopt;
+}
+
+Result Baseline::failure_of(const std::string& phase, const std::exception& error,
+                            const Violation& thrown) {
+  if (kind_ == ExperimentKind::Operator) return forward_throws(error);
+  const bool is_forward = steps_.size() == 1;
+  try {
+    if (is_forward && subject().schema() != nullptr) execution_.call(execution_.fresh_inputs());
+  } catch (const std::exception& forward_error) {
+    return forward_throws(forward_error);
+  }
+  // LibTorch gives every in-place form its functional one's formula, whether or not that can work.
+  if (subject().schema() != nullptr && subject().schema()->is_mutable() &&
+      !is_users(subject().name()) &&
+      absl::StrContains(message_of(error), "modified by an inplace operation")) {
+    return verdict_because(Verdict::NotApplicable,
+                           "no such derivative: the operator overwrites what its formula needs");
+  }
+  if (is_forward ? forward_declares_no_derivative(error) : backward_declares_no_derivative(error)) {
+    return verdict_because(Verdict::NotApplicable, "no such derivative: " + message_of(error));
+  }
+  return derivative_throws(phase, error, thrown);
+}
+
+}  // namespace cct

@@ -1,0 +1,158 @@
+#include "checks/gradcheck/derivative.h"
+
+#include <ATen/ATen.h>
+#include <absl/strings/str_cat.h>
+
+#include <algorithm>
+#include <span>
+
+#include "compare/closeness.h"
+#include "compare/sizes.h"
+
+namespace cct {
+namespace {
+
+using Part = Derivative::Part;
+
+size_t count_reals(const at::Tensor& tensor) {
+  return tensor.numel() * (tensor.is_complex() ? 2 : 1);
+}
+
+void store(Vector& vector, const Part& part, const at::Tensor& tensor) {
+  if (!tensor.defined()) return;
+  const std::span share = std::span(vector).subspan(part.begin, part.size);
+  // A shift can change an output's size, as at a tie. There is then no derivative to speak of.
+  if (count_reals(tensor) != part.size) {
+    std::ranges::fill(share, NAN);
+    return;
+  }
+  const at::Tensor values = as_doubles(tensor);
+  std::copy_n(static_cast<const double*>(values.const_data_ptr()), part.size, share.begin());
+}
+
+at::Tensor load(const Vector& vector, const Part& part) {
+  const at::Tensor& like = part.like;
+  at::Tensor values = at::empty(like.sizes(), like.is_complex() ? at::kComplexDouble : at::kDouble);
+  std::ranges::copy(std::span(vector).subspan(part.begin, part.size),
+                    static_cast<double*>(values.mutable_data_ptr()));
+  values = values.to(like.scalar_type());
+  if (like.layout() == at::kStrided) return values;
+  if (like.is_mkldnn()) return values.to_mkldnn();
+  return values.sparse_mask(like.is_sparse() ? like.coalesce() : like);
+}
+
+// Appends the part, and its tensor's values to `values`.
+void add_part(std::vector<Part>& parts, Vector& values, Part part) {
+  part.begin = values.size();
+  part.size = count_reals(part.like);
+  values.resize(part.end());
+  store(values, part, part.like);
+  parts.push_back(std::move(part));
+}
+
+bool moves(const Vector& shift, const Part& part) {
+  return !shift.empty() && std::ranges::any_of(std::span(shift).subspan(part.begin, part.size),
+                                               [](double step) { return step != 0; });
+}
+
+}  // namespace
+
+Derivative::Derivative(Baseline& plain, size_t order) : plain_(plain), order_(order) {
+  for (size_t step = 0; step < order; ++step) {
+    const std::vector<Slot>& slots = plain.steps()[step].slots;
+    for (size_t i = 0; i < slots.size(); ++i) {
+      if (step > 0 || slots[i].tensor.requires_grad()) {
+        add_part(
+            inputs_, point_,
+            {.name = slots[i].name, .like = slots[i].tensor.detach(), .step = step, .index = i});
+      }
+    }
+  }
+  // An output may be declared non-differentiable. A gradient that requires no grad claims instead
+  // to be constant, and is held to that.
+  const std::vector<std::string> names = plain.experiment().names(order - 1);
+  const Tensors& results = plain.results(order - 1);
+  for (size_t i = 0; i < results.size(); ++i) {
+    if (order == 1 ? std::ranges::count(plain.steps()[1].gradient_of, i) > 0
+                   : results[i].defined()) {
+      add_part(outputs_, at_point_, {.name = names[i], .like = results[i].detach(), .index = i});
+    }
+  }
+  for (const std::vector<Part>* parts : {&inputs_, &outputs_}) {
+    for (const Part& part : *parts) {
+      precision_ = std::max(precision_, epsilon(part.like.scalar_type()));
+    }
+  }
+}
+
+Tensors Derivative::run_function(const Vector& shift) {
+  Tensors results;
+  for (size_t step = 0; step < order_; ++step) {
+    Tensors tensors;
+    // One at a time, so that shifting one leaves its aliases alone.
+    for (const Slot& slot : plain_.steps()[step].slots) {
+      tensors.push_back(copy_tensors(slot.tensor).front());
+    }
+    for (const Part& input : inputs_) {
+      if (input.step == step && moves(shift, input)) tensors[input.index].add_(load(shift, input));
+    }
+    results = plain_.run_step(step, std::move(tensors));
+  }
+  return results;
+}
+
+Vector Derivative::value(const Vector& shift) {
+  Vector vector(output_size());
+  try {
+    const Tensors results = run_function(shift);
+    for (const Part& output : outputs_) store(vector, output, results.at(output.index));
+  } catch (const std::exception&) {
+    std::ranges::fill(vector, NAN);  // The sample is at the edge of the operator's domain.
+  }
+  return vector;
+}
+
+Vector Derivative::gradient(const Vector& weights) {
+  Vector vector(input_size());
+  if (order_ == plain_.steps().size()) return vector;
+  Tensors given;
+  for (const size_t index : plain_.steps()[order_].gradient_of) {
+    given.push_back(load(weights, *std::ranges::find(outputs_, index, &Part::index)));
+  }
+  // A backward may use up what its forward saved, which is legal where it runs only once.
+  run_function({});
+  const Tensors gradients = plain_.run_step(order_, std::move(given));
+  for (size_t i = 0; i < inputs_.size(); ++i) store(vector, inputs_[i], gradients[i]);
+  return vector;
+}
+
+Vector Derivative::row(size_t output, double weight) {
+  Vector entries = gradient(unit(output_size(), output, weight));
+  for (double& entry : entries) entry = entry / weight + 0;  // No negative zeros.
+  return entries;
+}
+
+at::Tensor Derivative::output_tensor(size_t element) {
+  return run_function({}).at(part_of(outputs_, element).index);
+}
+
+const Part& Derivative::part_of(const std::vector<Part>& parts, size_t element) {
+  return *std::ranges::find_if(parts, [&](const Part& part) { return element < part.end(); });
+}
+
+std::string Derivative::name_in(const std::vector<Part>& parts, size_t element) {
+  const Part& part = part_of(parts, element);
+  const auto offset = static_cast<int64_t>(element - part.begin);
+  const int64_t flat = part.like.is_complex() ? offset / 2 : offset;
+  std::string name = part.name + (part.like.dim() == 0 ? "" : index_text(flat, part.like.sizes()));
+  if (!part.like.is_complex()) return name;
+  return absl::StrCat(offset % 2 == 0 ? "real(" : "imag(", name, ")");
+}
+
+Vector unit(size_t size, size_t element, double value) {
+  Vector vector(size);
+  vector[element] = value;
+  return vector;
+}
+
+}  // namespace cct

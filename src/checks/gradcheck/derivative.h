@@ -1,0 +1,80 @@
+#pragma once
+
+#include <vector>
+
+#include "checks/experiment/baseline.h"
+
+namespace cct {
+
+using Vector = std::vector<double>;
+
+// A backward step of an experiment, seen as the derivative of the steps before it: a function from
+// real vectors to real vectors. A complex element is two real ones.
+class Derivative {
+ public:
+  // One tensor's share of the input or the output vector.
+  struct Part {
+    std::string name{};
+    at::Tensor like{};
+    size_t begin = 0;
+    size_t size = 0;
+    size_t step = 0;   // Where an input is given.
+    size_t index = 0;  // Its slot there, or an output's place in the results.
+
+    size_t end() const { return begin + size; }
+  };
+
+  // If the run found nothing to differentiate at the step `order`, the formula is taken to be zero.
+  Derivative(Baseline& plain, size_t order);
+
+  const std::vector<Part>& inputs() const { return inputs_; }
+  const std::vector<Part>& outputs() const { return outputs_; }
+  size_t input_size() const { return point_.size(); }
+  size_t output_size() const { return at_point_.size(); }
+  size_t order() const { return order_; }
+  const Subject& subject() const { return plain_.subject(); }
+
+  // The sample's inputs, and the function's value there.
+  const Vector& point() const { return point_; }
+  const Vector& at_point() const { return at_point_; }
+
+  // The machine epsilon of the coarsest input or output.
+  double precision() const { return precision_; }
+
+  // The function's value with `shift`, if there is one, added to the sample's inputs. NaN where it
+  // has none.
+  Vector value(const Vector& shift = {});
+
+  // What the formula gives for `weights` times the Jacobian, at the sample.
+  Vector gradient(const Vector& weights);
+
+  // The formula's row of the Jacobian. It is asked for a multiple of it, since a formula that
+  // ignores its grad_output is right for a weight of 1.
+  Vector row(size_t output, double weight = -1.25);
+
+  // "x[1, 0]" or "imag(z[2])".
+  std::string input_name(size_t element) const { return name_in(inputs_, element); }
+  std::string output_name(size_t element) const { return name_in(outputs_, element); }
+
+  // An output's tensor at the sample, with its history.
+  at::Tensor output_tensor(size_t element);
+
+ private:
+  static const Part& part_of(const std::vector<Part>& parts, size_t element);
+  static std::string name_in(const std::vector<Part>& parts, size_t element);
+
+  Tensors run_function(const Vector& shift);
+
+  Baseline& plain_;
+  size_t order_;
+  std::vector<Part> inputs_;
+  std::vector<Part> outputs_;
+  Vector point_;
+  Vector at_point_;
+  double precision_ = 0;
+};
+
+// A vector of zeros with `value` at one element.
+Vector unit(size_t size, size_t element, double value = 1);
+
+}  // namespace cct

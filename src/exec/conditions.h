@@ -1,0 +1,21 @@
+#pragma once
+
+#include <c10/core/GradMode.h>
+#include <c10/core/InferenceMode.h>
+
+#include "exec/filled_memory.h"
+#include "exec/quiet.h"
+
+namespace cct {
+
+// Makes a check's runs alike whatever its caller was doing, and puts everything back afterwards.
+// Autograd is on, LibTorch's warnings are not repeated for each permutation, and new memory holds
+// a fixed pattern, so that a run that reads it gives the same verdict every time.
+class StandardConditions {
+  c10::InferenceMode no_inference_{false};
+  c10::AutoGradMode grad_mode_{true};
+  Quiet quiet_;
+  FilledMemory memory_;
+};
+
+}  // namespace cct

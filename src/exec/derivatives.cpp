@@ -1,0 +1,59 @@
+#include "exec/derivatives.h"
+
+#include <ATen/ATen.h>
+#include <absl/cleanup/cleanup.h>
+#include <torch/csrc/autograd/autograd.h>
+
+namespace cct {
+
+Tensors vjp(c10::ArrayRef<at::Tensor> outputs, c10::ArrayRef<at::Tensor> leaves,
+            Cotangent cotangent, bool create_graph) {
+  Tensors roots;
+  Tensors cotangents;
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    if (!requires_grad(outputs[i])) continue;
+    roots.push_back(outputs[i]);
+    cotangents.push_back(cotangent(i));
+  }
+  Tensors variables;
+  std::ranges::copy_if(leaves, std::back_inserter(variables), &at::Tensor::defined);
+  Tensors gradients(leaves.size());
+  if (roots.empty() || variables.empty()) return gradients;
+  Tensors found = torch::autograd::grad(roots, variables, cotangents, /*retain_graph=*/true,
+                                        create_graph, /*allow_unused=*/true);
+  for (size_t i = 0, next = 0; i < leaves.size(); ++i) {
+    if (leaves[i].defined()) gradients[i] = std::move(found[next++]);
+  }
+  return gradients;
+}
+
+void accumulate_vjp(const Tensors& outputs, const Tensors& cotangents) {
+  torch::autograd::backward(outputs, cotangents, /*retain_graph=*/true);
+}
+
+std::pair<Tensors, Tensors> jvp(c10::function_ref<Tensors(Tensors)> function, Tensors primals,
+                                c10::ArrayRef<at::Tensor> tangents) {
+  const uint64_t level = torch::autograd::forward_ad::enter_dual_level();
+  const absl::Cleanup leave = [level] { torch::autograd::forward_ad::exit_dual_level(level); };
+  for (size_t i = 0; i < primals.size(); ++i) {
+    if (tangents[i].defined()) primals[i]._set_fw_grad(tangents[i], level, /*is_inplace_op=*/false);
+  }
+  Tensors values = function(std::move(primals));
+  Tensors derivatives;
+  for (const at::Tensor& value : values) {
+    derivatives.push_back(value.defined() ? value._fw_grad(level) : at::Tensor());
+  }
+  return {std::move(values), std::move(derivatives)};
+}
+
+at::Tensor tangent_for(const at::Tensor& primal, Random& random) {
+  if (primal.layout() != at::kStrided) return random.direction(primal);
+  const at::Tensor whole = at::empty({0}, primal.options()).set_(primal.storage());
+  at::Tensor tangent =
+      random.direction(whole).as_strided(primal.sizes(), primal.strides(), primal.storage_offset());
+  tangent._set_conj(primal.is_conj());
+  tangent._set_neg(primal.is_neg());
+  return tangent;
+}
+
+}  // namespace cct

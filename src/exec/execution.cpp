@@ -1,0 +1,142 @@
+#include "exec/execution.h"
+
+#include <ATen/ops/scalar_tensor.h>
+
+#include "base/text.h"
+#include "exec/device.h"
+
+namespace cct {
+namespace {
+
+Sample prepare(const Subject& subject, const Sample& given, const Execution::Setup& setup) {
+  Sample sample = setup.precise ? to_double(subject, given) : given;
+  // A factory's device argument, if it is the usual one, goes along.
+  for (size_t i = 0; setup.device && i < sample.args.size(); ++i) {
+    c10::IValue& arg = sample.args[i];
+    const c10::FunctionSchema* schema = subject.schema();
+    const bool is_unset =
+        arg.isNone() && schema != nullptr && schema->arguments().at(i).name() == "device";
+    if (is_unset || (arg.isDevice() && arg.toDevice().is_cpu())) arg = *setup.device;
+  }
+  return sample;
+}
+
+c10::IValue numbers_as_tensors(const c10::IValue& value) {
+  if (value.isScalar()) return at::scalar_tensor(value.toScalar(), value.toScalar().type());
+  if (value.isGenericDict()) {
+    const c10::impl::GenericDict dict(value.toGenericDict().keyType(), c10::AnyType::get());
+    for (const auto& item : value.toGenericDict()) {
+      dict.insert(item.key(), numbers_as_tensors(item.value()));
+    }
+    return dict;
+  }
+  if (!value.isList() && !value.isTuple()) return value;
+  Stack items = value.isList() ? value.toListRef().vec() : value.toTupleRef().elements().vec();
+  for (c10::IValue& item : items) item = numbers_as_tensors(item);
+  return c10::ivalue::Tuple::create(std::move(items));
+}
+
+}  // namespace
+
+// The state is that of an instance beside the sample, so that it is the same on every device.
+Execution::Execution(const Subject& subject, const Sample& sample, Setup setup)
+    : subject_(&subject),
+      setup_(std::move(setup)),
+      sample_(prepare(subject, sample, setup_)),
+      home_(main_device(sample)),
+      generator_(setup_.seed),
+      instance_(instantiate(home_)),
+      inputs_(setup_.names != nullptr ? *setup_.names : subject, sample_, state()),
+      knows_writes_(subject.schema() != nullptr) {
+  if (device() != home_) instance_ = instantiate(device());
+  generator_.reseed(setup_.seed + setup_.draw);
+  rewind();
+}
+
+std::unique_ptr<Instance> Execution::instantiate(c10::Device device) const {
+  const c10::ScalarType dtype = main_dtype(sample_);
+  return subject_->instantiate(device, setup_.precise ? to_double(dtype) : dtype);
+}
+
+std::vector<NamedTensor> Execution::state() const {
+  std::vector<NamedTensor> state = instance_->state();
+  for (NamedTensor& item : state) {
+    if (setup_.precise) item.tensor = to_double(item.tensor);
+    if (setup_.change_state) item.tensor = setup_.change_state(item.tensor);
+  }
+  return state;
+}
+
+void Execution::find_writes() {
+  if (knows_writes_) return;
+  inputs_.mark_written(device() == home_ ? *instance_ : *instantiate(home_));
+  knows_writes_ = true;
+  rewind();
+}
+
+Tensors Execution::fresh_inputs() const {
+  Tensors at_home = inputs_.copies();
+  if (device() == home_) return at_home;
+  Tensors tensors = copy_to(device(), at_home);
+  for (size_t i = 0; subject_->schema() != nullptr && i < tensors.size(); ++i) {
+    if (stays_on_cpu(*subject_->schema(), slots()[i].argument)) tensors[i] = at_home[i];
+  }
+  return tensors;
+}
+
+Tensors Execution::require_grad(Tensors& tensors) const {
+  return setup_.gradients ? inputs_.require_grad(tensors) : Tensors(tensors.size());
+}
+
+void Execution::rewind() const {
+  generator_.rewind();
+  if (setup_.device) seed_device(*setup_.device, setup_.seed + setup_.draw);
+}
+
+Effects Execution::call(Tensors tensors) {
+  Effects effects{.returned = inputs_.call(*instance_, tensors)};
+  Stack& returned = effects.returned;
+  if (setup_.numbers) std::ranges::transform(returned, returned.begin(), numbers_as_tensors);
+  const bool is_first = output_names_.empty();
+  if (!is_first && returned.size() == 1 && returned.front().isTensor()) {
+    effects.tensors.push_back(returned.front().toTensor());
+  } else {
+    for (auto& [name, output] : flatten_outputs(returned)) {
+      effects.tensors.push_back(std::move(output));
+      if (is_first) output_names_.push_back(std::move(name));
+    }
+  }
+  effects.output_count = effects.tensors.size();
+  std::ranges::move(tensors, std::back_inserter(effects.tensors));
+  return effects;
+}
+
+bool Execution::is_used(size_t output) const {
+  return !contains(sample_.unused_outputs, static_cast<int64_t>(output));
+}
+
+std::vector<size_t> Execution::results_of(const Effects& effects) const {
+  std::vector<size_t> results;
+  for (size_t i = 0; i < effects.tensors.size(); ++i) {
+    const auto is_it = [&](const at::Tensor& output) { return output.is_same(effects.tensors[i]); };
+    if (i < effects.output_count ? is_used(i)
+                                 : slots()[i - effects.output_count].written &&
+                                       std::ranges::none_of(effects.outputs(), is_it)) {
+      results.push_back(i);
+    }
+  }
+  return results;
+}
+
+std::optional<std::string> refusal_of(const Subject& subject, const Sample& sample,
+                                      bool gradients) try {
+  Execution execution(subject, sample, {.gradients = gradients});
+  Tensors tensors = execution.fresh_inputs();
+  execution.require_grad(tensors);
+  execution.call(std::move(tensors));
+  return std::nullopt;
+} catch (const std::exception& error) {
+  return message_of(error);
+}
+
+}  // namespace cct

@@ -1,0 +1,76 @@
+// Writes the lines that would excuse a run's failures.
+#include <map>
+#include <set>
+
+#include "base/json.h"
+#include "run/expectations/expectations.h"
+
+namespace cct {
+namespace {
+
+struct Cause {
+  std::string op{};
+  std::string check{};
+  std::string rule{};
+  std::string at{};
+  std::string node{};
+  std::string reason{};  // Empty until someone has given one.
+
+  auto operator<=>(const Cause&) const = default;
+};
+
+struct Evidence {
+  std::string message{};
+  std::set<std::string> cases{};
+};
+
+// What keeps the result from passing. A run that did not finish is one cause, whatever it found.
+std::vector<Finding> failures_of(const Result& result) {
+  if (result.verdict == Verdict::Violation || result.verdict == Verdict::ExpectedFailure) {
+    return result.findings;
+  }
+  if (!is_failure(result.verdict) || result.verdict == Verdict::UnexpectedPass) return {};
+  return {{.rule = std::string(to_string(result.verdict)), .message = result.reason}};
+}
+
+Json draft_line(const Cause& cause, const Evidence& evidence, const ExpectationScope& scope) {
+  Json line = json_object("op", cause.op, "check", cause.check);
+  if (cause.check == "device" && !scope.device.empty()) put(line, "device", scope.device);
+  if (cause.check == "compiled" && !scope.compiler.empty()) put(line, "compiler", scope.compiler);
+  put(line, "rule", cause.rule);
+  if (!cause.at.empty()) put(line, "at", cause.at);
+  if (!cause.node.empty()) put(line, "node", cause.node);
+  put(line, "reason",
+      cause.reason.empty() ? "TODO: give the cause. " + evidence.message : cause.reason);
+  // That verdict is on the operator, and any case that concludes something mends it.
+  if (cause.rule != to_string(Verdict::Unchecked)) {
+    put(line, "case", evidence.cases);
+  }
+  return line;
+}
+
+}  // namespace
+
+std::string draft_expectations(const std::vector<Result>& results, const ExpectationScope& scope) {
+  std::map<Cause, Evidence> causes;
+  for (const Result& result : results) {
+    for (const Finding& finding : failures_of(result)) {
+      const OpInfo* entry = Registry::global().find(result.entry);
+      if (entry != nullptr && std::ranges::count(entry->expected_failures, finding.expected,
+                                                 &ExpectedFailure::reason) > 0) {
+        continue;
+      }
+      Evidence& evidence = causes[{entry != nullptr ? entry->name : result.op, result.check,
+                                   finding.rule, finding.at, finding.node, finding.expected}];
+      if (evidence.cases.empty()) evidence.message = finding.message;
+      evidence.cases.insert(result.name);
+    }
+  }
+  std::string text;
+  for (const auto& [cause, evidence] : causes) {
+    absl::StrAppend(&text, to_line(draft_line(cause, evidence, scope)), "\n");
+  }
+  return text;
+}
+
+}  // namespace cct

@@ -1,0 +1,151 @@
+#include "run/expectations/expectations.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "run/expectations/matching.h"
+#include "subject/checks.h"
+#include "subject/codec.h"
+#include "subject/options_table.h"
+#include "subject/settings.h"
+
+namespace cct {
+namespace {
+
+bool matches_check(std::string_view patterns, const std::string& check) {
+  return matches_any(patterns, check) ||
+         std::ranges::any_of(split_list(patterns), [&](const std::string& name) {
+           return name == kAllGroup || contains(check_names_in(name), check);
+         });
+}
+
+bool is_located(const ExpectedFailure& failure, const Finding& finding) {
+  return matches_any(failure.at, finding.at) && matches_any(failure.node, finding.node);
+}
+
+bool excuses(const ExpectedFailure& failure, const Finding& finding) {
+  const bool is_ending = did_not_finish(parse_verdict(finding.rule).value_or(Verdict::Violation));
+  return (is_ending ? spells_out(failure, finding.rule)
+                    : matches_any(failure.rule, finding.rule)) &&
+         is_located(failure, finding);
+}
+
+bool excuses_verdict(const ExpectedFailure& failure, const Result& result) {
+  if (!did_not_finish(result.verdict) || !spells_out(failure, to_string(result.verdict))) {
+    return false;
+  }
+  return is_located(failure, Finding{}) ||
+         std::ranges::any_of(result.findings, [&](auto& one) { return is_located(failure, one); });
+}
+
+void excuse(const std::vector<Expectation>& lines, const ExpectationScope& scope, Result& result) {
+  const Expectation* for_verdict = nullptr;
+  for (const Expectation& line : lines) {
+    if (!in_scope(line, scope, result)) continue;
+    if (for_verdict == nullptr && excuses_verdict(line.failure, result)) for_verdict = &line;
+    for (Finding& finding : result.findings) {
+      if (finding.expected.empty() && excuses(line.failure, finding)) {
+        finding.expected = line.failure.reason;
+      }
+    }
+  }
+  const auto is_excused = [](const Finding& finding) { return !finding.expected.empty(); };
+  if (for_verdict != nullptr) {
+    // A finding keeps the verdict that was expected, for reports and for drafts.
+    Finding ending{.rule = std::string(to_string(result.verdict)),
+                   .message = result.reason,
+                   .expected = for_verdict->failure.reason};
+    for (Finding& finding : result.findings) {
+      if (!is_excused(finding)) finding.expected = ending.expected;
+    }
+    if (std::ranges::count(result.findings, ending.rule, &Finding::rule) == 0) {
+      result.findings.push_back(std::move(ending));
+    }
+    result.verdict = Verdict::ExpectedFailure;
+  } else if (result.verdict == Verdict::Violation && !result.findings.empty() &&
+             std::ranges::all_of(result.findings, is_excused)) {
+    result.verdict = Verdict::ExpectedFailure;
+  }
+}
+
+}  // namespace
+
+bool in_scope(const Expectation& line, const ExpectationScope& scope, const Result& result) {
+  const ExpectedFailure& failure = line.failure;
+  const std::string_view sample = result.sample;
+  return (line.op == scope.op || line.op == result.op) &&
+         matches_check(failure.checks, result.check) && matches_any(line.cases, result.name) &&
+         matches_any(failure.dtypes, result.entry.empty() ? "" : result.dtype) &&
+         matches_any(failure.variants, result.variant.empty() ? "base" : result.variant) &&
+         (matches_any(failure.samples, sample) ||
+          matches_any(failure.samples, sample.substr(0, sample.find('+'))));
+}
+
+bool did_not_finish(Verdict verdict) {
+  return verdict == Verdict::Crash || verdict == Verdict::Timeout || verdict == Verdict::Error ||
+         verdict == Verdict::Unchecked;
+}
+
+bool spells_out(const ExpectedFailure& failure, std::string_view rule) {
+  return failure.rule.find_first_of("*?") == std::string::npos && matches_any(failure.rule, rule);
+}
+
+bool shows(const ExpectedFailure& failure, const Result& result) {
+  return excuses_verdict(failure, result) ||
+         std::ranges::any_of(result.findings, [&](auto& one) { return excuses(failure, one); });
+}
+
+std::vector<Expectation> relevant(const ExpectationScope& scope,
+                                  const std::vector<Expectation>& lines,
+                                  const std::vector<Result>& results) {
+  std::vector<Expectation> found;
+  if (scope.entry != nullptr) {
+    for (const ExpectedFailure& failure : scope.entry->expected_failures) {
+      found.push_back({.op = scope.op, .failure = failure});
+    }
+  }
+  std::vector<std::string> ops{scope.op};
+  for (const Result& result : results) {
+    if (!contains(ops, result.op)) ops.push_back(result.op);
+  }
+  std::ranges::copy_if(lines, std::back_inserter(found),
+                       [&](const Expectation& line) { return contains(ops, line.op); });
+  std::erase_if(found, [&](const Expectation& line) { return !holds_in(line, scope); });
+  return found;
+}
+
+ExpectationScope scope_of(std::string op, const OpInfo* entry, std::span<const Check* const> checks,
+                          const Options& options) {
+  ExpectationScope scope{.op = std::move(op),
+                         .entry = entry,
+                         .whole = !looks_at_less(options),
+                         .device = device_type_of(options),
+                         .compiler = compiler_name_of(options),
+                         .strict = options.strict};
+  for (const Check* check : checks) scope.checks.push_back(check->name());
+  return scope;
+}
+
+bool holds_in(const Expectation& line, const ExpectationScope& scope) {
+  return torch_version_within(line.failure.since, line.failure.until) &&
+         matches_any(line.failure.devices, scope.device) &&
+         matches_any(line.compilers, scope.compiler);
+}
+
+bool expects(const ExpectedFailure& failure, const std::string& check, const Finding& finding) {
+  return excuses(failure, finding) && matches_check(failure.checks, check);
+}
+
+void apply_expectations(const ExpectationScope& scope, const std::vector<Expectation>& lines,
+                        std::vector<Result>& results) {
+  const std::vector<Expectation> expectations = relevant(scope, lines, results);
+  if (expectations.empty()) return;
+  // No line's effect may hang on another's.
+  const std::vector<Result> raw = results;
+  for (Result& result : results) {
+    if (is_failure(result.verdict)) excuse(expectations, scope, result);
+  }
+  if (scope.whole) mark_stale(scope, expectations, raw, results);
+}
+
+}  // namespace cct

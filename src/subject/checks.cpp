@@ -1,0 +1,164 @@
+#include "subject/checks.h"
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/str_cat.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "subject/options_table.h"
+
+namespace cct {
+namespace {
+
+constexpr auto kDefaultChecks = std::to_array<std::string_view>(
+    {"operator", "backward", "forward_ad", "double_backward", "gradcheck"});
+constexpr auto kComplianceChecks = std::span(kDefaultChecks).first<4>();
+
+std::map<std::string, std::unique_ptr<Check>, std::less<>>& registered_checks() {
+  static auto* const checks = new std::map<std::string, std::unique_ptr<Check>, std::less<>>();
+  return *checks;
+}
+
+int severity(Verdict verdict) {
+  switch (verdict) {
+    case Verdict::NotApplicable:
+      return 0;
+    case Verdict::Pass:
+      return 1;
+    case Verdict::Violation:
+      return 4;
+    default:
+      return is_failure(verdict) ? 3 : 2;
+  }
+}
+
+bool same_cause(const Finding& a, const Finding& b) {
+  return std::tie(a.rule, a.at, a.node) == std::tie(b.rule, b.at, b.node) &&
+         (a.frames.empty() || b.frames.empty() || a.frames.front() == b.frames.front());
+}
+
+// The worst result, with the findings of all. A later check meets an earlier one's faults again on
+// its way, and those are said once.
+Result join(std::vector<Result> results) {
+  Result joined = *std::ranges::max_element(
+      results, {}, [](const Result& result) { return severity(result.verdict); });
+  for (Result& result : results) {
+    if (result.check == joined.check) continue;
+    joined.exhaustive = joined.exhaustive && result.exhaustive;
+    if (joined.findings.empty()) joined.permutations += result.permutations;
+    // Beside a finding, that some other check did not apply is only noise.
+    const bool is_telling = joined.findings.empty() || result.verdict != Verdict::NotApplicable;
+    if (is_telling && !result.reason.empty() && result.reason != joined.reason) {
+      absl::StrAppend(&joined.reason, joined.reason.empty() ? "" : "; ", result.check, " is ",
+                      to_string(result.verdict), ": ", result.reason);
+    }
+    for (Finding& finding : result.findings) {
+      const auto is_same = [&](const Finding& known) { return same_cause(known, finding); };
+      if (std::ranges::any_of(joined.findings, is_same)) continue;
+      // Its counts and examples are of that check's slots, not the joined result's.
+      finding.notes.push_back({absl::StrCat("Found by the check ", result.check, ".")});
+      finding.failing = 0;
+      finding.examples.clear();
+      joined.findings.push_back(std::move(finding));
+    }
+  }
+  return joined;
+}
+
+}  // namespace
+
+std::vector<std::string> Check::reproducer_lines(const Options& /*options*/) const { return {}; }
+
+bool register_check(std::unique_ptr<Check> check) {
+  TORCH_CHECK(check != nullptr, "cannot register a null check");
+  const std::string name = check->name();
+  TORCH_CHECK(registered_checks().try_emplace(name, std::move(check)).second, "a check named '",
+              name, "' is registered already");
+  return true;
+}
+
+std::vector<const Check*> all_checks() {
+  std::vector<const Check*> checks;
+  for (const auto& [name, check] : registered_checks()) checks.push_back(check.get());
+  std::ranges::stable_sort(checks, {}, [](const Check* check) {
+    return std::ranges::find(kDefaultChecks, check->name());
+  });
+  return checks;
+}
+
+std::vector<std::string> default_check_names() { return names_of(kDefaultChecks); }
+
+std::vector<std::string> check_names_in(std::string_view name) {
+  if (name == kComplianceGroup) return {kComplianceChecks.begin(), kComplianceChecks.end()};
+  if (name != kAllGroup) return {std::string(name)};
+  return names_of(all_checks(), &Check::name);
+}
+
+bool is_compliance_check(std::string_view name) { return contains(kComplianceChecks, name); }
+
+absl::StatusOr<std::vector<const Check*>> find_checks(const std::vector<std::string>& names) {
+  if (names.empty()) return find_checks(default_check_names());
+  std::vector<const Check*> checks;
+  for (const std::string& word : names) {
+    for (const std::string& name : check_names_in(absl::StripAsciiWhitespace(word))) {
+      const auto found = registered_checks().find(name);
+      if (found == registered_checks().end()) {
+        std::vector<std::string> known = check_names_in(kAllGroup);
+        known.insert(known.end(), {std::string(kComplianceGroup), std::string(kAllGroup)});
+        return absl::NotFoundError(
+            absl::StrCat("unknown check '", name, "'.", did_you_mean(name, known)));
+      }
+      const Check* check = found->second.get();
+      if (std::ranges::find(checks, check) == checks.end()) checks.push_back(check);
+    }
+  }
+  return checks;
+}
+
+std::vector<Check::Rule> all_rules() {
+  std::vector<Check::Rule> rules;
+  for (const Check* check : all_checks()) {
+    for (Check::Rule& rule : check->rules()) {
+      if (std::ranges::find(rules, rule.name, &Check::Rule::name) == rules.end()) {
+        rules.push_back(std::move(rule));
+      }
+    }
+  }
+  return rules;
+}
+
+Result run_check(const Check& check, const Subject& subject, const Sample& sample,
+                 const Options& options) {
+  Result result;
+  try {
+    result = check.run(subject, sample, options);
+  } catch (const std::exception& error) {
+    result = verdict_because(Verdict::Error, message_of(error));
+  } catch (...) {
+    result = verdict_because(Verdict::Error, "threw something that is not a std::exception");
+  }
+  result.op = subject.name();
+  result.name = sample.name.empty() ? result.op : absl::StrCat(result.op, "/", sample.name);
+  result.check = check.name();
+  result.sample = sample.name;
+  return result;
+}
+
+Result verdict_because(Verdict verdict, std::string reason) {
+  return {.verdict = verdict, .reason = std::move(reason)};
+}
+
+Result check(const Subject& subject, const Sample& sample, const Options& options) {
+  const absl::StatusOr<std::vector<const Check*>> checks = find_checks(options.checks);
+  TORCH_CHECK(checks.ok(), checks.status().message());
+  refuse_idle_settings(options, *checks);
+  std::vector<Result> results;
+  for (const Check* each : *checks) {
+    each->validate(options);
+    results.push_back(run_check(*each, subject, sample, options));
+  }
+  return join(std::move(results));
+}
+
+}  // namespace cct

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cct/check.h>
+
+#include "absl/status/statusor.h"
+
+namespace cct {
+
+inline constexpr std::string_view kComplianceGroup = "compliance";
+inline constexpr std::string_view kAllGroup = "all";
+
+// Every registered check: the default ones in order, then the others by name.
+std::vector<const Check*> all_checks();
+
+std::vector<std::string> default_check_names();
+
+// The checks of the group of that name, or else the name alone.
+std::vector<std::string> check_names_in(std::string_view name);
+
+bool is_compliance_check(std::string_view name);
+
+// The named checks and groups, or the default checks for none. An unknown name is refused with its
+// nearest match.
+absl::StatusOr<std::vector<const Check*>> find_checks(const std::vector<std::string>& names);
+
+// The rules of every registered check, each once.
+std::vector<Check::Rule> all_rules();
+
+// `check.run` with the result's names filled in, and an exception turned into the verdict `error`.
+Result run_check(const Check& check, const Subject& subject, const Sample& sample,
+                 const Options& options);
+
+// A result that has only a verdict and its reason.
+Result verdict_because(Verdict verdict, std::string reason);
+
+}  // namespace cct

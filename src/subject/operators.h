@@ -1,0 +1,34 @@
+#pragma once
+
+#include <ATen/core/dispatch/Dispatcher.h>
+
+#include "absl/status/statusor.h"
+
+namespace cct {
+
+// "aten::add.Tensor" for that, for "aten.add.Tensor" and for "torch.ops.aten.add.Tensor".
+// The overload "default" is dropped.
+std::string canonical_operator_name(std::string_view spelling);
+
+std::optional<c10::OperatorHandle> operator_if_known(std::string_view spelling);
+
+// An unknown operator or overload is refused with its nearest match, which is slow to find.
+absl::StatusOr<c10::OperatorHandle> find_operator(std::string_view spelling);
+
+// Every operator that has a schema, sorted by name.
+std::vector<c10::OperatorHandle> all_operators();
+
+std::string name_of(const c10::OperatorHandle& op);
+
+// Whether the operator of this name is not LibTorch's.
+inline bool is_users(std::string_view op) { return !op.starts_with("aten::"); }
+
+// Only LibTorch's own operators can be trusted to say so with a tag.
+bool may_be_random(const c10::OperatorHandle& op);
+
+// The place of the argument of this name. Throws, with the nearest match, if there is none.
+size_t argument_named(const c10::FunctionSchema& schema, std::string_view name);
+
+bool is_written(const c10::Argument& argument);
+
+}  // namespace cct

@@ -1,0 +1,24 @@
+#include "subject/settings.h"
+
+namespace cct {
+
+std::string setting(const Options& options, std::string_view name, std::string fallback) {
+  const auto found = options.settings.find(name);
+  if (found == options.settings.end()) return fallback;
+  return found->second;
+}
+
+bool is_on(const Options& options, std::string_view name) {
+  return setting(options, name) == "true";
+}
+
+std::string device_type_of(const Options& options) {
+  const std::string device = setting(options, "device");
+  return device.substr(0, device.find(':'));
+}
+
+std::string compiler_name_of(const Options& options) {
+  return setting(options, "compiler", "torchscript");
+}
+
+}  // namespace cct

@@ -1,0 +1,86 @@
+#pragma once
+
+#include <cct/sample.h>
+
+namespace cct {
+
+using NamedTensors = std::vector<NamedTensor>;
+
+Tensors tensors_of(const NamedTensors& named);
+
+inline bool is_inexact(const at::Tensor& tensor) {
+  return tensor.is_floating_point() || tensor.is_complex();
+}
+
+// Every tensor in `values`, through lists, tuples and dicts, undefined ones included.
+// Named "output" if it is alone, and otherwise by its path: "output[1]", "output[0][2]".
+std::vector<NamedTensor> flatten_outputs(const Stack& values);
+
+// One tensor of a sample, or of an instance's state.
+struct Slot {
+  std::string name{};  // "self", "tensors[2]", or a parameter's name.
+  at::Tensor tensor{};
+  bool written = false;  // By the schema. For other subjects, see `Inputs::mark_written`.
+  size_t argument = 0;   // Past the last argument for state.
+  std::optional<size_t> element{};  // Its place in a list.
+};
+
+// The tensors of a call, and the way to make that call with others in their place.
+class Inputs {
+ public:
+  // Keeps a reference to `sample`. Undefined tensors and wrapped numbers are not slots.
+  Inputs(const Subject& subject, const Sample& sample, const std::vector<NamedTensor>& state);
+
+  const std::vector<Slot>& slots() const { return slots_; }
+
+  // Copies of the slots' tensors with the same strides, offsets, aliasing and conjugate bits, on
+  // storage of their own. None requires grad.
+  Tensors copies() const;
+
+  // Calls `instance` with `tensors`, one for each slot.
+  Stack call(Instance& instance, c10::ArrayRef<at::Tensor> tensors) const;
+
+  // The sample's arguments with `tensors` in its slots.
+  Stack arguments(c10::ArrayRef<at::Tensor> tensors) const;
+
+  // Finds which slots a subject with no schema writes, by calling it once. Throws if it does.
+  void mark_written(Instance& instance);
+
+  // Makes each of `tensors` require grad if its slot does, and returns the leaves to differentiate
+  // by (undefined for the other slots). A written tensor becomes a copy of its leaf.
+  Tensors require_grad(Tensors& tensors) const;
+
+ private:
+  const Sample* sample_;
+  std::vector<Slot> slots_;
+  size_t state_begin_ = 0;
+};
+
+// Copies as `Inputs::copies` makes them.
+Tensors copy_tensors(c10::ArrayRef<at::Tensor> tensors);
+
+Tensors copy_slots(const std::vector<Slot>& slots);
+
+// The tensors under the names "after(self)" and so on, as a call has left them.
+NamedTensors named_after_call(const std::vector<Slot>& slots, const Tensors& tensors);
+
+// `values` with `function` applied to every defined tensor that is not a wrapped number.
+Stack map_tensors(const Stack& values,
+                  const std::function<at::Tensor(const at::Tensor&)>& function);
+
+// float64 or complex128 for a floating or complex dtype, and any other as it is.
+c10::ScalarType to_double(c10::ScalarType dtype);
+
+// The tensor in double precision if it is floating or complex, keeping strides and `requires_grad`.
+at::Tensor to_double(const at::Tensor& tensor);
+
+// The sample with `to_double` applied to its tensors, and to its dtype arguments likewise.
+Sample to_double(const Subject& subject, const Sample& sample);
+
+// The dtype of the sample's first floating or complex tensor, or float32.
+c10::ScalarType main_dtype(const Sample& sample);
+
+// The device of its first tensor that is not on the CPU, or the CPU.
+c10::Device main_device(const Sample& sample);
+
+}  // namespace cct

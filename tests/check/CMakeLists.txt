@@ -1,1 +1,0 @@
-cct_test(check)
