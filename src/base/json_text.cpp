@@ -259,6 +259,7 @@ std::vector<std::string_view> comments_in(std::string_view text) {
   std::vector<std::string_view> comments;
   bool quoted = false;
   for (size_t i = 0; i < text.size(); ++i) {
+    if (text[i] >= ',' && text[i] <= '9' && text[i] != '/') continue;  // Most of a file is numbers.
     const std::string_view rest = text.substr(i);
     if (quoted) {
       quoted = rest[0] != '"' && !is_line_end(rest[0]);

@@ -62,8 +62,8 @@ void from_json(const Json& json, T& value) {
   } else if constexpr (std::is_same_v<T, bool>) {
     value = as_bool(json);
   } else if constexpr (std::is_arithmetic_v<T>) {
-    const bool fits = std::is_integral_v<T> ? json.Is<T>() : json.IsNumber();
-    if (!fits || !(json.GetDouble() >= 0)) refuse_value("a number in range", json);
+    if (std::is_integral_v<T> && !json.Is<T>()) refuse_value("a whole number, in digits", json);
+    if (!json.IsNumber() || !(json.GetDouble() >= 0)) refuse_value("a number from 0 up", json);
     value = json.Get<T>();
   } else if constexpr (requires { typename T::mapped_type; }) {
     for (const auto& [key, item] : as_object(json)) from_json(item, value[as_string(key)]);

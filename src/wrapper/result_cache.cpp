@@ -4,6 +4,7 @@
 #include <c10/core/GradMode.h>
 
 #include <algorithm>
+#include <cstring>
 
 #include "subject/slots.h"
 
@@ -19,14 +20,19 @@ bool is_small_and_dense(const at::Tensor& tensor) {
          tensor.storage().nbytes() <= kLargestStorage;
 }
 
+// In one piece, since this runs for every argument of every call.
 template <class... Values>
 void append(std::string& key, const Values&... values) {
-  // NOLINTNEXTLINE(bugprone-sizeof-expression)
-  (key.append(reinterpret_cast<const char*>(&values), sizeof(values)), ...);
+  // NOLINTBEGIN(bugprone-sizeof-expression,bugprone-multi-level-implicit-pointer-conversion)
+  std::array<char, (sizeof(values) + ...)> bytes;
+  char* next = bytes.data();
+  ((std::memcpy(next, &values, sizeof(values)), next += sizeof(values)), ...);
+  // NOLINTEND(bugprone-sizeof-expression,bugprone-multi-level-implicit-pointer-conversion)
+  key.append(bytes.data(), bytes.size());
 }
 
 bool append_tensor(std::string& key, const at::Tensor& tensor) {
-  append(key, tensor.key_set());
+  append(key, 't', tensor.key_set());
   if (!tensor.defined()) return true;
   if (!is_small_and_dense(tensor)) return false;
   const c10::TensorImpl& impl = *tensor.unsafeGetTensorImpl();
@@ -44,10 +50,7 @@ bool append_tensor(std::string& key, const at::Tensor& tensor) {
 
 // Returns false for a value that has no place in a key.
 bool append_value(std::string& key, const c10::IValue& value) {
-  if (value.isTensor()) {
-    key.push_back('t');
-    return append_tensor(key, value.toTensor());
-  }
+  if (value.isTensor()) return append_tensor(key, value.toTensor());
   if (value.isList()) {
     append(key, 'l', value.toListRef().size());
     return std::ranges::all_of(value.toListRef(),
