@@ -6,7 +6,7 @@ set(cct_private_libraries
 cct_sources(fast_sources base subject intercept wrapper exec compare sample checks run report fuzz)
 # What a run of the default checks spends no time in.
 cct_sources(quick_sources checks/compiled checks/stages checks/device)
-file(GLOB quick_files subject/module.cpp subject/flag*.cpp exec/device.cpp exec/lazy.cpp
+file(GLOB quick_files subject/flag*.cpp exec/device.cpp exec/lazy.cpp exec/module.cpp
      checks/verify.cpp)
 list(APPEND quick_sources ${quick_files})
 list(REMOVE_ITEM fast_sources ${quick_sources})

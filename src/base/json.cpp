@@ -86,7 +86,7 @@ bool as_bool(const Json& json) {
 int64_t as_int(const Json& json) {
   constexpr double kLargestExact = 0x1p53;
   if (json.IsInt64()) return json.GetInt64();
-  const double value = json.IsDouble() ? json.GetDouble() : NAN;
+  const double value = json.IsDouble() ? json.GetDouble() : std::nan("");
   if (std::abs(value) > kLargestExact || value != std::trunc(value)) {
     refuse_value("a 64-bit integer", json);
   }

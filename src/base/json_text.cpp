@@ -19,7 +19,7 @@ constexpr unsigned kForms = rapidjson::kParseTrailingCommasFlag | rapidjson::kPa
 bool is_line_end(char c) { return c == '\n' || c == '\r'; }
 
 // Makes a value of the parser's events, within the limits and with no key twice.
-class Builder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Builder> {
+class Builder {
  public:
   explicit Builder(const JsonReading& reading) : reading_(&reading) {}
 
@@ -30,6 +30,7 @@ class Builder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Builder> 
   bool Int64(int64_t number) { return add(Json(number)); }
   bool Uint64(uint64_t number) { return add(Json(number)); }
   bool Double(double number) { return add(Json(number)); }
+  bool RawNumber(const char* /*text*/, SizeType /*size*/, bool /*copy*/) { return false; }
   bool String(const char* text, SizeType size, bool /*copy*/) {
     return add(to_json(std::string_view(text, size)));
   }

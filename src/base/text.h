@@ -19,6 +19,7 @@ bool contains(const Items& items, const Item& item) {
 template <class Items, class Name = std::identity>
 std::vector<std::string> names_of(const Items& items, const Name& name = {}) {
   std::vector<std::string> names;
+  names.reserve(std::ranges::size(items));
   for (const auto& item : items) names.emplace_back(std::invoke(name, item));
   return names;
 }
