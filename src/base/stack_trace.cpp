@@ -100,9 +100,27 @@ std::string source_line(const std::string& file, int line) {
   return std::string(absl::StripAsciiWhitespace(text));
 }
 
-const void* library_of(const void* address) {
-  Dl_info info{};
-  return dladdr(address, &info) == 0 ? nullptr : info.dli_fbase;
+enum class Owner : uint8_t { kChecker, kLibTorch, kUser };
+
+Dl_info library_of(const void* address) {
+  Dl_info info{.dli_fname = "", .dli_fbase = nullptr, .dli_sname = nullptr, .dli_saddr = nullptr};
+  dladdr(address, &info);
+  return info;
+}
+
+Owner owner_of(uintptr_t address) {
+  static const void* const checker = library_of(&kDeepestStack).dli_fbase;
+  thread_local absl::flat_hash_map<uintptr_t, Owner> known;  // `dladdr` is slow in a large library.
+  const auto [found, is_new] = known.try_emplace(address, Owner::kUser);
+  if (!is_new) return found->second;
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
+  const Dl_info library = library_of(reinterpret_cast<const void*>(address));
+  const std::string_view file = library.dli_fname;
+  if (library.dli_fbase == checker) found->second = Owner::kChecker;
+  if (matches_any("libtorch_cpu.*,libtorch_cuda.*,libc10.*", file.substr(file.rfind('/') + 1))) {
+    found->second = Owner::kLibTorch;
+  }
+  return found->second;
 }
 
 // The frames at one address, inlined ones first. None for an address within the checker.
@@ -167,25 +185,9 @@ RawStack capture_stack() {
   return stack;
 }
 
-bool is_in_checker(uintptr_t address) {
-  static const void* const checker = library_of(&kDeepestStack);
-  // NOLINTNEXTLINE(performance-no-int-to-ptr)
-  return library_of(reinterpret_cast<const void*>(address)) == checker;
-}
+bool is_in_checker(uintptr_t address) { return owner_of(address) == Owner::kChecker; }
 
-bool is_in_users_code(uintptr_t address) {
-  thread_local absl::flat_hash_map<uintptr_t, bool> known;  // `dladdr` is slow in a large library.
-  const auto [found, is_new] = known.try_emplace(address);
-  if (is_new) {
-    Dl_info info{};
-    dladdr(reinterpret_cast<const void*>(address), &info);  // NOLINT(performance-no-int-to-ptr)
-    const std::string file = info.dli_fname == nullptr ? "" : info.dli_fname;
-    found->second =
-        !is_in_checker(address) &&
-        !matches_any("libtorch_cpu.*,libtorch_cuda.*,libc10.*", file.substr(file.rfind('/') + 1));
-  }
-  return found->second;
-}
+bool is_in_users_code(uintptr_t address) { return owner_of(address) == Owner::kUser; }
 
 bool stack_has_function(const RawStack& stack, std::string_view part) {
   return std::ranges::any_of(stack, [&](uintptr_t address) {
