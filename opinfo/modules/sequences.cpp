@@ -100,9 +100,10 @@ CCT_REGISTER(nn_recurrent, registry) {
   const Ints states = {4, 1, kHidden};
   const auto gru = make<nn::GRU>(deep_and_both_ways<nn::GRUOptions>());
   const auto rnn = make<nn::RNN>(deep_and_both_ways<nn::RNNOptions>().dropout(0.4));
-  for (const Entry& entry : {recurrent(registry, "GRU", gru, steps, {states}),
-                             recurrent(registry, "RNN", rnn, steps, {}),
-                             recurrent(registry, "RNN.eval", in_eval(rnn), steps, {})}) {
+  const std::array entries = {recurrent(registry, "GRU", gru, steps, {states}),
+                              recurrent(registry, "RNN", rnn, steps, {}),
+                              recurrent(registry, "RNN.eval", in_eval(rnn), steps, {})};
+  for (const Entry& entry : entries) {
     with_cell_faults(entry).expect(lazy_lists_stay_on_cpu());
   }
   recurrent(registry, "LSTM", make<nn::LSTM>(deep_and_both_ways<nn::LSTMOptions>()), steps,

@@ -97,8 +97,9 @@ double as_double(const Json& json) {
   if (json.IsNumber()) return json.GetDouble();
   const std::string word = json.IsString() ? absl::AsciiStrToLower(as_string(json)) : "";
   if (word == "nan") return NAN;
-  if (word == "inf" || word == "+inf" || word == "infinity") return INFINITY;
-  if (word == "-inf" || word == "-infinity") return -INFINITY;
+  if (word == "inf" || word == "+inf" || word == "infinity")
+    return std::numeric_limits<double>::infinity();
+  if (word == "-inf" || word == "-infinity") return -std::numeric_limits<double>::infinity();
   refuse_value("a number", json);
 }
 
