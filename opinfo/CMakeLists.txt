@@ -9,4 +9,6 @@ target_link_options(cct_opinfo INTERFACE LINKER:--no-as-needed)
 # As one unit, so that torch::nn's headers are parsed once.
 cct_sources(module_sources modules)
 set_source_files_properties(${module_sources} PROPERTIES UNITY_GROUP modules)
+cct_sources(contract_sources contract)
+set_source_files_properties(${contract_sources} PROPERTIES UNITY_GROUP contract)
 set_target_properties(cct_opinfo PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)

@@ -21,10 +21,11 @@ CCT_REGISTER(softmax, registry) {
 
   for (const std::string name : {"aten::_softmax", "aten::_log_softmax"}) {
     along_dim(registry, name, kAnywhere, {kw("half_to_float", false)}).real_only();
-    registry.op(name + "_backward_data").real_only().samples([](SampleBuilder& s) {
+    registry.op(name + "_backward_data").real_only().samples([name](SampleBuilder& s) {
       s.add("rows", s.tensor({2, 3}), s.tensor({2, 3}), 1, s.dtype());
       s.add("columns", s.tensor({3, 2}), s.tensor({3, 2}), 0, s.dtype());
-      s.add("scalar", s.tensor({}), s.tensor({}), 0, s.dtype());
+      s.add("scalar", s.tensor({}), s.values({}, {name == "aten::_softmax" ? 1.0 : 0.0}), 0,
+            s.dtype());
     });
   }
   along_dim(registry, "aten::_safe_softmax").real_only().samples([](SampleBuilder& s) {

@@ -115,6 +115,9 @@ class Registry {
         function_subject(std::move(name), std::move(function), std::move(argument_names)));
   }
 
+  /// Like `Entry::expect`, for the entry of this name, whether it is added before or after.
+  void expect(const std::string& name, ExpectedFailure failure);
+
   const std::deque<OpInfo>& entries() const { return entries_; }
   const OpInfo* find(std::string_view name) const;
 
@@ -124,7 +127,8 @@ class Registry {
   Entry add(std::string name, std::function<SubjectPtr()> subject);
 
   std::deque<OpInfo> entries_;
-  std::map<std::string, const OpInfo*, std::less<>> by_name_;
+  std::map<std::string, OpInfo*, std::less<>> by_name_;
+  std::map<std::string, OpInfo, std::less<>> awaited_;  // Only their expected failures.
   std::string family_ = "user";
 };
 

@@ -14,6 +14,12 @@ inline std::string node_name(const torch::autograd::Node& node) {
   return name.starts_with(kNamespace) ? name.substr(kNamespace.size()) : name;
 }
 
+// That of the node whose backward this thread is running, or nothing.
+inline std::string current_node_name() {
+  const auto node = torch::autograd::get_current_node();
+  return node ? node_name(*node) : "";
+}
+
 // Every node that a backward pass from these tensors may reach.
 inline std::vector<const torch::autograd::Node*> nodes_behind(c10::ArrayRef<at::Tensor> tensors) {
   std::vector<const torch::autograd::Node*> nodes;

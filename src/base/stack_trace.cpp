@@ -36,6 +36,8 @@ constexpr auto kPlumbingFunctions = std::to_array<std::string_view>({
     "at::TensorBase::",
     "at::wrapper_",
     "at::redispatch::",
+    "at::functorch::Interpreter::",
+    "at::functorch::dynamicLayer",
     "at::compositeimplicitautograd::",
     "at::native::item",
     "at::native::is_nonzero",

@@ -3,8 +3,18 @@
 #include <ATen/ATen.h>
 #include <absl/cleanup/cleanup.h>
 #include <torch/csrc/autograd/autograd.h>
+#include <torch/csrc/autograd/functions/basic_ops.h>
 
 namespace cct {
+
+bool autograd_is_on() {
+  return c10::GradMode::is_enabled() &&
+         !c10::impl::tls_is_dispatch_key_excluded(c10::DispatchKey::AutogradFunctionality);
+}
+
+at::Tensor with_undefined_gradient(const at::Tensor& output) {
+  return torch::autograd::UndefinedGrad().apply({output}).front();
+}
 
 Tensors vjp(c10::ArrayRef<at::Tensor> outputs, c10::ArrayRef<at::Tensor> leaves,
             Cotangent cotangent, bool create_graph) {

@@ -14,6 +14,12 @@ inline bool requires_grad(const at::Tensor& tensor) {
   return tensor.defined() && tensor.requires_grad();
 }
 
+// Whether a call on this thread would be recorded for a backward.
+bool autograd_is_on();
+
+// A copy of the output whose backward passes an undefined gradient on.
+at::Tensor with_undefined_gradient(const at::Tensor& output);
+
 // The gradient of each leaf, which is undefined if none reaches it or if the leaf is. Outputs that
 // require no grad are left out, and get no cotangent.
 Tensors vjp(c10::ArrayRef<at::Tensor> outputs, c10::ArrayRef<at::Tensor> leaves,

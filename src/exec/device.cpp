@@ -27,16 +27,11 @@ std::vector<std::string> backends() {
   return names;
 }
 
-bool is_plain(const at::Tensor& tensor) {
-  return tensor.defined() && tensor.layout() == at::kStrided && tensor.has_storage() &&
-         !tensor.is_quantized() && !tensor.is_nested() && !tensor._is_zerotensor();
-}
-
 // Whether `Tensor::to` would lose something of how it lies in memory.
 bool needs_its_storage(const at::Tensor& tensor, c10::ArrayRef<at::Tensor> all) {
-  if (!is_plain(tensor) || tensor.numel() == 0) return false;
+  if (!is_dense(tensor) || tensor.numel() == 0) return false;
   const auto is_alias = [&](const at::Tensor& other) {
-    return is_plain(other) && other.is_alias_of(tensor);
+    return is_dense(other) && other.is_alias_of(tensor);
   };
   return !tensor.is_non_overlapping_and_dense() || tensor.storage().nbytes() != tensor.nbytes() ||
          tensor.is_conj() || tensor.is_neg() || std::ranges::count_if(all, is_alias) > 1;
@@ -71,7 +66,7 @@ void synchronize(c10::Device device) {
 }
 
 void seed_device(c10::Device device, uint64_t seed) {
-  if (device.is_cpu() || device.is_lazy()) return;
+  if (device.is_cpu() || device.is_lazy() || device.is_meta()) return;
   try {
     at::Generator generator = at::globalContext().defaultGenerator(device);
     const std::scoped_lock lock(generator.mutex());

@@ -6,7 +6,9 @@
 #include "base/random.h"
 #include "base/text.h"
 #include "compare/closeness.h"
+#include "intercept/registration.h"
 #include "subject/checks.h"
+#include "subject/operators.h"
 #include "subject/slots.h"
 #include "wrapper/rules.h"
 
@@ -33,7 +35,17 @@ bool writes_only_under_mode(const Finding& finding) {
           finding.rule == rules::kDataPtr);
 }
 
-bool is_gradient_mismatch(const Finding& finding) { return finding.rule == "gradient_mismatch"; }
+// These compare runs that round differently, or that are a small step apart.
+bool may_be_of_a_kink(const Finding& finding) {
+  return matches_any("gradient_mismatch,tangent_mismatch,layout_mismatch,vmap_mismatch",
+                     finding.rule);
+}
+
+bool disagrees(const Result& result) {
+  return result.verdict == Verdict::Violation
+             ? std::ranges::any_of(result.findings, may_be_of_a_kink)
+             : is_failure(result.verdict);
+}
 
 // Moves each element by up to `distance` times its magnitude, or times 1 if that is more.
 Sample nudged(Sample sample, double distance, Random& random) {
@@ -51,7 +63,7 @@ Sample nudged(Sample sample, double distance, Random& random) {
 bool is_at_a_kink(const Check& check, const Subject& subject, const Sample& sample,
                   const Options& options) {
   Random random(options.seed);
-  return !is_failure(run_check(check, subject, nudged(sample, kOffAKink, random), options).verdict);
+  return !disagrees(run_check(check, subject, nudged(sample, kOffAKink, random), options));
 }
 
 // A view or a write needs its first operand itself. The others may be replaced by copies.
@@ -86,7 +98,7 @@ SubjectPtr with_offsets(const Program& program, double distance) {
 bool stays_at_a_kink(const Check& check, const Program& program, const Options& options) {
   const auto fails = [&](double distance) {
     const SubjectPtr subject = with_offsets(program, distance);
-    return is_failure(run_check(check, *subject, program_sample(program), options).verdict);
+    return disagrees(run_check(check, *subject, program_sample(program), options));
   };
   return !fails(kOffAKink) && fails(0);
 }
@@ -145,6 +157,19 @@ bool is_luck_of_rounding(const Check& check, const Program& program, Options opt
   return false;
 }
 
+// Whether strides are part of what the program means: it addresses memory, or it writes after a
+// call that returns a view or a copy as strides allow.
+bool means_its_layout(const Program& program) {
+  bool may_have_copied = false;
+  for (const Node& node : program.nodes) {
+    const std::string op = name_of(node.op);
+    if (addresses_memory(op) || (may_have_copied && node.writes())) return true;
+    may_have_copied =
+        may_have_copied || (decomposes(node.op) && node.op.schema().hasAnyAliasInfo());
+  }
+  return false;
+}
+
 void set_aside(Result& result, bool (*is_doubtful)(const Finding&), const char* why) {
   if (std::erase_if(result.findings, is_doubtful) == 0 || !result.findings.empty()) return;
   result.verdict = Verdict::Inconclusive;
@@ -155,6 +180,14 @@ void set_aside(Result& result, bool (*is_doubtful)(const Finding&), const char* 
 
 Result check_program(const Program& program, const Check& check, Options options) {
   options.seed = program.seed;
+  if ((check.name() == "layout" || check.name() == kVmapCheck) && means_its_layout(program)) {
+    const std::string name = program_subject(program)->name();
+    return {.name = name,
+            .op = name,
+            .check = check.name(),
+            .verdict = Verdict::NotApplicable,
+            .reason = "what the program computes depends on strides"};
+  }
   const SubjectPtr subject = program_subject(program);
   const Sample sample = program_sample(program);
   Result result = run_check(check, *subject, sample, options);
@@ -178,11 +211,10 @@ Result check_program(const Program& program, const Check& check, Options options
     set_aside(result, is_mismatch,
               "a difference is gone in double precision, and on nearly equal inputs");
   }
-  if (std::ranges::any_of(result.findings, is_gradient_mismatch) &&
+  if (std::ranges::any_of(result.findings, may_be_of_a_kink) &&
       (is_at_a_kink(check, *subject, sample, options) ||
        stays_at_a_kink(check, program, options))) {
-    set_aside(result, is_gradient_mismatch,
-              "finite differences disagree only at this point, as at a kink");
+    set_aside(result, may_be_of_a_kink, "the runs disagree only at this point, as at a kink");
   }
   return result;
 }

@@ -35,7 +35,11 @@ void KnownFailures::add(ProgramFailure known) {
 void KnownFailures::add(const Expectation& line) {
   ExpectedFailure failure = line.failure;
   // That names one of the operator's arguments, and a program's finding one of its own inputs.
-  if (failure.rule == "gradient_mismatch") failure.at = "*";
+  if (matches_any("gradient_*,tangent_*,layout_*,vmap_*", failure.rule)) failure.at = "*";
+  // In a program, one node's wrong result is the next one's error.
+  for (const std::string check : {"layout", "vmap"}) {
+    if (failure.rule.starts_with(check + "_")) failure.rule = check + "_*";
+  }
   const std::optional<c10::OperatorHandle> op = operator_if_known(line.op);
   if (!op || !holds_in(line, scope_)) return;
   if (matches_any(failure.variants, "base")) by_operator_.emplace(name_of(*op), failure);

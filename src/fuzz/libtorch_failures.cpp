@@ -22,6 +22,10 @@ ExpectedFailure throws(std::string reason) {
           .checks = "backward,double_backward,forward_ad,gradcheck"};
 }
 
+ExpectedFailure when_batched(std::string reason) {
+  return {.rule = "vmap_mismatch,vmap_throws", .reason = std::move(reason), .checks = "vmap"};
+}
+
 ExpectedFailure when_compiled(std::string reason, std::string node = "*") {
   return {.rule = "value_mismatch,dtype_mismatch,missing_tensor,throws_when_compiled",
           .reason = std::move(reason),
@@ -136,6 +140,22 @@ std::vector<ProgramFailure> derivative_errors() {
   };
 }
 
+std::vector<ProgramFailure> batching_failures() {
+  return {
+      {.kinds = "empty",
+       .failure = when_batched("a batching rule fails on an empty tensor that its operator takes")},
+      {.operators = "aten::roll",
+       .failure = when_batched("the rule of roll takes a batch of numbers for one vector")},
+      {.operators = "aten::slice_scatter",
+       .message = "*Expected index*",
+       .failure = when_batched("the rule of slice_scatter does not clamp the end of the slice")},
+      {.message = "*detach views in-place*",
+       .failure = when_batched("vmap's fallback calls detach_ on a view of each entry")},
+      {.message = "* is float*, expected float*,* is complex*, expected complex*,*same dtype*",
+       .failure = when_batched("a batch of tensors with no dims promotes as a tensor with dims")},
+  };
+}
+
 std::vector<ProgramFailure> torchscript_failures() {
   constexpr const char* kUnusedChunk =
       "TorchScript's derivative of chunk fails if a piece is unused";
@@ -186,6 +206,7 @@ std::vector<ProgramFailure> torchscript_failures() {
 std::vector<ProgramFailure> libtorch_program_failures(const Options& options) {
   std::vector<ProgramFailure> failures = compliance_failures();
   std::ranges::move(derivative_errors(), std::back_inserter(failures));
+  std::ranges::move(batching_failures(), std::back_inserter(failures));
   if (matches_any("torchscript,fused", compiler_name_of(options))) {
     std::ranges::move(torchscript_failures(), std::back_inserter(failures));
   }

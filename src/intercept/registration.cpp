@@ -78,13 +78,16 @@ void register_wrapper_kernels(c10::KernelFunction (*make_kernel)()) {
   registrations->refresh(make_kernel);
 }
 
+bool has_kernel(const c10::OperatorHandle& op, std::initializer_list<DispatchKey> keys) {
+  return std::ranges::any_of(keys,
+                             [&](DispatchKey key) { return op.hasKernelForDispatchKey(key); });
+}
+
 bool decomposes(const c10::OperatorHandle& op) {
-  constexpr std::array kOwnKernels = {DispatchKey::CPU, DispatchKey::CUDA,
-                                      DispatchKey::CompositeExplicitAutograd,
-                                      DispatchKey::CompositeExplicitAutogradNonFunctional};
-  return op.hasKernelForDispatchKey(DispatchKey::CompositeImplicitAutograd) &&
-         std::ranges::none_of(kOwnKernels,
-                              [&](DispatchKey key) { return op.hasKernelForDispatchKey(key); });
+  return has_kernel(op, {DispatchKey::CompositeImplicitAutograd}) &&
+         !has_kernel(op,
+                     {DispatchKey::CPU, DispatchKey::CUDA, DispatchKey::CompositeExplicitAutograd,
+                      DispatchKey::CompositeExplicitAutogradNonFunctional});
 }
 
 }  // namespace cct

@@ -9,6 +9,9 @@ namespace cct {
 // library has taken the key.
 void register_wrapper_kernels(c10::KernelFunction (*make_kernel)());
 
+// Whether a kernel is registered for any of these very keys.
+bool has_kernel(const c10::OperatorHandle& op, std::initializer_list<c10::DispatchKey> keys);
+
 // Whether the operator is only its CompositeImplicitAutograd kernel. Those get no kernel of ours:
 // they must decompose, for their decomposition is what we check.
 bool decomposes(const c10::OperatorHandle& op);

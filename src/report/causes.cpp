@@ -14,6 +14,7 @@
 #include "report/locations.h"
 #include "report/text_parts.h"
 #include "subject/checks.h"
+#include "subject/codec.h"
 
 namespace cct {
 namespace {
@@ -51,6 +52,15 @@ std::vector<std::string> identity_of(const Problem& problem) {
   const Frame* culprit = culprit_frame(finding);
   const std::string& function = culprit == nullptr ? finding.phase : culprit->function;
   if (frame == nullptr) return {rule, result.op, finding.node, finding.at, function};
+  // Only compliance stops at the faulty line. Another check's first frame may be a helper that many
+  // faulty kernels share.
+  if (!is_compliance_check(origin_of(finding, result.check)) && !parse_verdict(rule)) {
+    std::vector<std::string> identity = names_of(finding.frames, [](const Frame& each) {
+      return absl::StrCat(each.function, ":", each.line);
+    });
+    identity.insert(identity.begin(), rule);
+    return identity;
+  }
   // One line may call many functions that have no lines, each with a fault of its own.
   return {rule, std::filesystem::path(frame->file).lexically_normal().string(),
           absl::StrCat(frame->line), frame == culprit ? "" : function};

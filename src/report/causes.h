@@ -8,9 +8,9 @@
 
 // Note [One cause]
 // Problems have one cause if they break the same rule on the same source line, whichever operator,
-// case or check led there. Without a line nothing shows that two operators share a fault, so the
-// cause is then the operator, the rule, the node and the call, or the reason if there is no
-// finding.
+// case or check led there. Outside compliance they must have the whole stack in common. Without a
+// line nothing shows that two operators share a fault, so the cause is then the operator, the rule,
+// the node and the call, or the reason if there is no finding.
 namespace cct {
 
 struct Cause {

@@ -302,7 +302,7 @@ struct GuessSpace::Plan {
 GuessSpace::GuessSpace(const c10::FunctionSchema& schema) {
   // The last two choices keep their options, however many arguments come before them.
   numbers_used_ *= static_cast<size_t>(Indices::Count) * kChosenDtypes;
-  add_choice({.options = base_sizes().size(), .variety = 6});
+  add_choice({.options = base_sizes().size(), .variety = base_sizes().size()});
   // An operator that takes other values or dtypes by accident makes no promise about them.
   add_choice({.options = static_cast<size_t>(Values::Count)});
   add_choice({.options = kDtypes.size(), .is_last_resort = true});

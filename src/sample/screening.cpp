@@ -9,6 +9,7 @@
 #include "exec/absence.h"
 #include "exec/derivatives.h"
 #include "exec/execution.h"
+#include "exec/filled_memory.h"
 #include "exec/quiet.h"
 
 namespace cct {
@@ -85,6 +86,8 @@ std::optional<Fitness> fitness_by(Execution& execution, const std::set<size_t>& 
 
 Screening screen_sample(const Subject& subject, const Sample& sample) {
   const Quiet quiet;  // Wrong guesses draw warnings that say nothing of the user's code.
+  // A result that is left unwritten is for `schema` to report, and no reason to drop the guess.
+  const FilledMemory memory(FilledMemory::With::Zeros);
   Execution execution(subject, sample, {});
   try {
     try_forward(execution);

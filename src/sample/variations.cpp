@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "sample/layouts.h"
 #include "subject/slots.h"
 
 namespace cct {
@@ -13,24 +14,8 @@ namespace {
 // A long list of tensors takes no new branch after its first few.
 constexpr size_t kMostGradientSubsets = 5;
 
-at::Tensor like_original(const at::Tensor& changed, const at::Tensor& original) {
-  return changed.detach().requires_grad_(original.requires_grad());
-}
-
-// Each of these returns its argument when it has no such form.
 at::Tensor strided(const at::Tensor& tensor) {
-  return tensor.numel() > 0 ? noncontiguous(tensor) : tensor;
-}
-
-at::Tensor channels_last(const at::Tensor& tensor) {
-  if (tensor.dim() != 4 && tensor.dim() != 5) return tensor;
-  const auto format =
-      tensor.dim() == 4 ? at::MemoryFormat::ChannelsLast : at::MemoryFormat::ChannelsLast3d;
-  return tensor.is_contiguous(format) ? tensor : like_original(tensor.contiguous(format), tensor);
-}
-
-at::Tensor conjugate_view(const at::Tensor& tensor) {
-  return tensor.is_complex() ? like_original(tensor.conj_physical().conj(), tensor) : tensor;
+  return tensor.numel() > 0 ? noncontiguous(tensor) : at::Tensor();
 }
 
 Sample renamed(Sample sample, std::string_view variation) {
@@ -51,23 +36,17 @@ int64_t output_count(const c10::FunctionSchema& schema) {
 }  // namespace
 
 std::vector<Sample> layout_variations(const Sample& sample) {
-  struct Layout {
-    std::string_view name;
-    at::Tensor (*apply)(const at::Tensor&);
-  };
   constexpr std::array kLayouts = {Layout{"strided", strided},
-                                   Layout{"channels_last", channels_last},
-                                   Layout{"conj", conjugate_view}};
+                                   Layout{"channels_last", as_channels_last},
+                                   Layout{"conj", as_conjugate_view}};
   std::vector<Sample> variations;
   for (const Layout& layout : kLayouts) {
     bool changed = false;
     Sample variation = renamed(sample, layout.name);
     variation.args = map_tensors(sample.args, [&](const at::Tensor& tensor) {
-      const bool is_dense =
-          tensor.layout() == at::kStrided && !tensor.is_quantized() && !tensor.is_nested();
-      at::Tensor other = is_dense ? layout.apply(tensor) : tensor;
-      changed = changed || !other.is_same(tensor);
-      return other;
+      const at::Tensor other = is_dense(tensor) ? layout.of(tensor) : at::Tensor();
+      changed = changed || other.defined();
+      return other.defined() ? other.requires_grad_(tensor.requires_grad()) : tensor;
     });
     if (changed) variations.push_back(std::move(variation));
   }

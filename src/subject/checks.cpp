@@ -11,8 +11,9 @@
 namespace cct {
 namespace {
 
-constexpr auto kDefaultChecks = std::to_array<std::string_view>(
-    {"operator", "backward", "forward_ad", "double_backward", "gradcheck"});
+constexpr auto kDefaultChecks =
+    std::to_array<std::string_view>({"operator", "backward", "forward_ad", "double_backward",
+                                     "gradcheck", "schema", "meta", "layout", "vmap"});
 constexpr auto kComplianceChecks = std::span(kDefaultChecks).first<4>();
 
 std::map<std::string, std::unique_ptr<Check>, std::less<>>& registered_checks() {
@@ -96,6 +97,16 @@ std::vector<std::string> check_names_in(std::string_view name) {
 }
 
 bool is_compliance_check(std::string_view name) { return contains(kComplianceChecks, name); }
+
+std::string compliance_check_of(std::string_view phase) {
+  return std::string(phase == "forward" ? kComplianceChecks.front() : phase);
+}
+
+std::string origin_of(const Finding& finding, const std::string& reporter) {
+  const bool is_passed_on =
+      reporter == kVmapCheck && !(finding.wrapped.empty() && finding.plain.empty());
+  return is_passed_on ? compliance_check_of(finding.phase) : reporter;
+}
 
 absl::StatusOr<std::vector<const Check*>> find_checks(const std::vector<std::string>& names) {
   if (names.empty()) return find_checks(default_check_names());

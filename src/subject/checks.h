@@ -8,6 +8,7 @@ namespace cct {
 
 inline constexpr std::string_view kComplianceGroup = "compliance";
 inline constexpr std::string_view kAllGroup = "all";
+inline constexpr std::string_view kVmapCheck = "vmap";
 
 // Every registered check: the default ones in order, then the others by name.
 std::vector<const Check*> all_checks();
@@ -18,6 +19,12 @@ std::vector<std::string> default_check_names();
 std::vector<std::string> check_names_in(std::string_view name);
 
 bool is_compliance_check(std::string_view name);
+
+// The compliance check that ends with this phase.
+std::string compliance_check_of(std::string_view phase);
+
+// The check whose finding it is. `vmap` passes on those of a compliance check that explain its own.
+std::string origin_of(const Finding& finding, const std::string& reporter);
 
 // The named checks and groups, or the default checks for none. An unknown name is refused with its
 // nearest match.

@@ -63,6 +63,23 @@ std::string name_of(const c10::OperatorHandle& op) {
   return name.overload_name.empty() ? name.name : absl::StrCat(name.name, ".", name.overload_name);
 }
 
+std::optional<c10::OperatorHandle> operator_of(const Subject& subject) {
+  if (subject.schema() == nullptr) return std::nullopt;
+  return c10::Dispatcher::singleton().findSchema(subject.schema()->operator_name());
+}
+
+bool addresses_memory(std::string_view op) {
+  return matches_any(
+      "aten::as_strided*,aten::_reshape_alias*,aten::slice_inverse,aten::set_*,aten::set.*,aten::"
+      "resize*,aten::_resize_output*",
+      op);
+}
+
+bool only_allocates(std::string_view op) {
+  return matches_any(
+      "aten::empty*,aten::new_empty*,aten::_empty*,aten::resize*,aten::_resize_output*", op);
+}
+
 bool may_be_random(const c10::OperatorHandle& op) {
   return is_users(op.operator_name().name) || op.hasTag(at::Tag::nondeterministic_seeded);
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <ATen/core/dispatch/Dispatcher.h>
+#include <cct/subject.h>
 
 #include "absl/status/statusor.h"
 
@@ -22,6 +23,15 @@ std::string name_of(const c10::OperatorHandle& op);
 
 // Whether the operator of this name is not LibTorch's.
 inline bool is_users(std::string_view op) { return !op.starts_with("aten::"); }
+
+// The subject's operator, if it is one.
+std::optional<c10::OperatorHandle> operator_of(const Subject& subject);
+
+// Whether it is one of LibTorch's operators that are defined by where elements lie in memory.
+bool addresses_memory(std::string_view op);
+
+// Whether it is one of those that make memory and are not meant to write it.
+bool only_allocates(std::string_view op);
 
 // Only LibTorch's own operators can be trusted to say so with a tag.
 bool may_be_random(const c10::OperatorHandle& op);

@@ -84,6 +84,14 @@ bool detail::add_family(std::string family, void (*add)(Registry&)) {
   return true;
 }
 
+void Registry::expect(const std::string& name, ExpectedFailure failure) {
+  const auto found = by_name_.find(name);
+  OpInfo& info = found != by_name_.end()
+                     ? *found->second
+                     : awaited_.try_emplace(name, OpInfo{.name = name}).first->second;
+  Entry(info).expect(std::move(failure));
+}
+
 const OpInfo* Registry::find(std::string_view name) const {
   const auto found = by_name_.find(name);
   return found == by_name_.end() ? nullptr : found->second;
@@ -95,6 +103,8 @@ Entry Registry::add(std::string name, std::function<SubjectPtr()> subject) {
   OpInfo& info = entries_.emplace_back(
       OpInfo{.name = std::move(name), .family = family_, .subject = std::move(subject)});
   by_name_.emplace(info.name, &info);
+  if (auto awaited = awaited_.extract(info.name))
+    info.expected_failures = std::move(awaited.mapped().expected_failures);
   return Entry(info);
 }
 

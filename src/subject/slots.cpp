@@ -72,10 +72,7 @@ bool is_strided_on_storage(const at::Tensor& tensor) {
 }
 
 c10::Storage copy_storage(const c10::Storage& storage) {
-  if (storage.device_type() != c10::kCPU) {
-    const auto bytes = at::TensorOptions(at::kByte).device(storage.device());
-    return at::empty({0}, bytes).set_(storage).clone().storage();
-  }
+  if (storage.device_type() != c10::kCPU) return bytes_of(storage).clone().storage();
   c10::Storage copy(c10::Storage::use_byte_size_t(), storage.nbytes(), c10::GetCPUAllocator(),
                     /*resizable=*/true);
   if (storage.nbytes() > 0) std::memcpy(copy.mutable_data(), storage.data(), storage.nbytes());
@@ -200,6 +197,10 @@ Tensors copy_tensors(c10::ArrayRef<at::Tensor> tensors) {
     copies.push_back(on_storage(std::move(storage), tensor.dtype(), tensor));
   }
   return copies;
+}
+
+at::Tensor bytes_of(const c10::Storage& storage) {
+  return at::empty({0}, at::TensorOptions(at::kByte).device(storage.device())).set_(storage);
 }
 
 Tensors copy_slots(const std::vector<Slot>& slots) {

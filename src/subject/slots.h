@@ -12,6 +12,12 @@ inline bool is_inexact(const at::Tensor& tensor) {
   return tensor.is_floating_point() || tensor.is_complex();
 }
 
+// Whether it is an ordinary tensor: sizes and strides over a storage.
+inline bool is_dense(const at::Tensor& tensor) {
+  return tensor.defined() && tensor.layout() == at::kStrided && tensor.has_storage() &&
+         !tensor.is_quantized() && !tensor.is_nested() && !tensor._is_zerotensor();
+}
+
 // Every tensor in `values`, through lists, tuples and dicts, undefined ones included.
 // Named "output" if it is alone, and otherwise by its path: "output[1]", "output[0][2]".
 std::vector<NamedTensor> flatten_outputs(const Stack& values);
@@ -58,6 +64,9 @@ class Inputs {
 
 // Copies as `Inputs::copies` makes them.
 Tensors copy_tensors(c10::ArrayRef<at::Tensor> tensors);
+
+// A tensor of all the bytes of the storage, in place.
+at::Tensor bytes_of(const c10::Storage& storage);
 
 Tensors copy_slots(const std::vector<Slot>& slots);
 

@@ -51,8 +51,12 @@ OperatorFacts::OperatorFacts(const c10::OperatorHandle& op)
       base == "aten::resize_" || base == "aten::resize_as_" || base == "aten::_resize_output_";
   sets_storage = base == "aten::set_";
 
+  const auto is_tensor = [](const c10::Argument& result) {
+    return result.type()->kind() == c10::TypeKind::TensorType;
+  };
   is_reusable = base.starts_with("aten::") && !op.schema().hasAnyAliasInfo() &&
-                !result_aliases.empty() && !op.hasTag(at::Tag::nondeterministic_seeded);
+                !result_aliases.empty() && std::ranges::all_of(op.schema().returns(), is_tensor) &&
+                !op.hasTag(at::Tag::nondeterministic_seeded);
 }
 
 }  // namespace cct

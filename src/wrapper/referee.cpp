@@ -94,7 +94,7 @@ bool Referee::on_throw() {
 }
 
 void Referee::locate(Violation& violation) const {
-  if (const auto node = torch::autograd::get_current_node()) violation.node = node_name(*node);
+  violation.node = current_node_name();
   if (settings_.stacks) violation.stack = capture_stack();
 }
 

@@ -11,7 +11,7 @@
 namespace cct {
 namespace {
 
-constexpr size_t kLargestStorage = size_t{1} << 16;
+constexpr size_t kLargestStorage = size_t{1} << 20;
 constexpr size_t kMostBytes = size_t{1} << 25;
 
 bool is_small_and_dense(const at::Tensor& tensor) {
@@ -60,6 +60,8 @@ bool append_value(std::string& key, const c10::IValue& value) {
     append(key, 'i', value.toInt());
   } else if (value.isDouble()) {
     append(key, 'd', value.toDouble());
+  } else if (value.isComplexDouble()) {
+    append(key, 'c', value.toComplexDouble());
   } else if (value.isBool()) {
     append(key, 'b', value.toBool());
   } else if (value.isString()) {
@@ -107,7 +109,6 @@ void ResultCache::store(const std::string& key, c10::ArrayRef<c10::IValue> argum
                         std::span<const c10::IValue> results) {
   c10::SmallVector<at::Tensor, 4> tensors;
   for (const c10::IValue& result : results) {
-    if (!result.isTensor()) return;
     const at::Tensor& tensor = tensors.emplace_back(result.toTensor());
     if (!tensor.defined()) continue;
     const auto is_its_alias = [&](const at::Tensor& other) { return tensor.is_alias_of(other); };

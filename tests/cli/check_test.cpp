@@ -101,7 +101,7 @@ TEST_F(Cli, OneCauseIsPrintedOnceUnlessTheRunIsVerbose) {
 
 TEST_F(Cli, AnEntryThatThisLibTorchLacksIsCounted) {
   EXPECT_THAT(check("sound.future", 0),
-              AllOf(SizeIs(5), Each(Is("sound.future", Verdict::NotApplicable))));
+              AllOf(SizeIs(9), Each(Is("sound.future", Verdict::NotApplicable))));
 }
 
 TEST_F(Cli, AnOutVariantTakesNoGradientCheck) {

@@ -234,7 +234,7 @@ TEST_F(FuzzCommand, LibTorchsKnownFaultsExcuseNoneOfAUsersCode) {
 
 TEST_F(FuzzCommand, AnExpectationExcusesNoOtherOperatorOfTheUsers) {
   write("known.jsonl", R"({"op": "planted::shift", "rule": "item", "reason": "It reads."})");
-  EXPECT_EQ(fuzz_planted("--programs 20 --ops planted::shift,planted::peak --checks operator "
+  EXPECT_EQ(fuzz_planted("--programs 60 --ops planted::shift,planted::peak --checks operator "
                          "--expect known.jsonl"),
             1);
   EXPECT_THAT(first_failure().operators, ElementsAre("planted::peak"));

@@ -103,7 +103,7 @@ class Trial {
   const Compiler* compiler_;
   const ParitySettings* settings_;
   Execution execution_;
-  Reference reference_;
+  EagerRun reference_;
 };
 
 // Compiles each operator of a trace alone, on the inputs that it has in eager.

@@ -78,7 +78,7 @@ Result compare_models(const Subject& reference, const Subject& candidate, const 
                        .gradients = settings.level == Level::Gradients && no_gradients.empty(),
                        .numbers = true,
                        .names = &reference});
-  const Reference expected = observe_reference(execution);
+  const EagerRun expected = observe_reference(execution);
 
   Reruns reruns = observed_reruns(execution);
   // A package computes in the dtypes that it was compiled for.

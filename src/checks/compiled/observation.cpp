@@ -124,9 +124,9 @@ bool leaves_tensors(const Observation& observation) {
                              [](const NamedTensor& item) { return item.tensor._version() > 0; });
 }
 
-Reference observe_reference(Execution& execution) {
+EagerRun observe_reference(Execution& execution) {
   if (!execution.setup().gradients) return {.observation = observe(execution)};
-  Reference reference;
+  EagerRun reference;
   try {
     reference.observation = observe(execution);
     if (reference.observation.gradients.empty()) {

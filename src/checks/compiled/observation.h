@@ -52,12 +52,12 @@ void compare_observations(Judge& judge, const Observation& actual, const Observa
 bool leaves_tensors(const Observation& observation);
 
 // The eager run that a candidate is held to.
-struct Reference {
+struct EagerRun {
   Observation observation{};
   std::string no_gradients{};  // Why it has none, if the execution was set up for them.
 };
 
 // Where eager has no gradients, drops the execution's. Throws if eager cannot run at all.
-Reference observe_reference(Execution& execution);
+EagerRun observe_reference(Execution& execution);
 
 }  // namespace cct

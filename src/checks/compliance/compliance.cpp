@@ -8,6 +8,7 @@
 #include "checks/compliance/dropped_tangent.h"
 #include "checks/compliance/explain.h"
 #include "checks/compliance/fixes.h"
+#include "checks/experiment/autograd_kernel.h"
 #include "exec/breadcrumbs.h"
 #include "exec/conditions.h"
 #include "subject/checks.h"
@@ -21,7 +22,7 @@ namespace {
 constexpr std::string_view kNoWrapFlag = "no-wrap";
 constexpr std::string_view kNoReuseFlag = "no-reuse";
 // With fewer permutations, storing kernel results costs more than reusing them saves.
-constexpr int64_t kFewestToReuse = 8;
+constexpr int64_t kFewestToReuse = 4;
 
 // The benchmark's floor: as many runs of each step, on plain tensors, with nothing compared.
 Result run_unwrapped(Baseline& plain, const PermutationPlan& plan, bool with_mode_run) {
@@ -141,6 +142,19 @@ void qualify_pass(Result& result, const Baseline& plain) {
   if (unwrapped.size() == plain.execution().slots().size()) result.verdict = Verdict::Inconclusive;
 }
 
+// A derivative that only a kernel's own calls record is lost under a subclass, and shows as one
+// that differs.
+void blame_missing_autograd_kernel(std::vector<Finding>& findings, const Baseline& plain) {
+  const auto is_symptom = [](const Finding& finding) {
+    return finding.rule == rules::kValueMismatch && finding.phase != "forward";
+  };
+  if (std::ranges::none_of(findings, is_symptom)) return;
+  if (std::optional<Finding> cause = find_missing_autograd_kernel(plain.execution())) {
+    std::erase_if(findings, is_symptom);
+    findings.push_back(*std::move(cause));
+  }
+}
+
 class ComplianceCheck final : public Check {
  public:
   ComplianceCheck(std::string name, ExperimentKind kind) : name_(std::move(name)), kind_(kind) {}
@@ -190,6 +204,7 @@ class ComplianceCheck final : public Check {
     if (is_on(options, kNoWrapFlag)) return run_unwrapped(plain, plan, with_mode_run);
     Result result = judge(plain, std::move(plan), with_mode_run, options);
     if (result.verdict == Verdict::Pass) qualify_pass(result, plain);
+    if (kind_ != ExperimentKind::Operator) blame_missing_autograd_kernel(result.findings, plain);
     return result;
   }
 

@@ -2,10 +2,8 @@
 
 #include <ATen/ATen.h>
 #include <ATen/FunctionalTensorWrapper.h>
-#include <ATen/functorch/BatchedTensorImpl.h>
 #include <ATen/functorch/DynamicLayer.h>
 #include <ATen/functorch/TensorWrapper.h>
-#include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
 
 #include <algorithm>
@@ -14,6 +12,7 @@
 #include "checks/compliance/permutations.h"
 #include "compare/closeness.h"
 #include "exec/breadcrumbs.h"
+#include "exec/vmap.h"
 #include "intercept/registration.h"
 #include "subject/operators.h"
 
@@ -56,12 +55,10 @@ class Vmap final : public Transform {
   Vmap& operator=(const Vmap&) = delete;
   ~Vmap() override {
     if (derivative_level_) functorch::popDynamicLayerAndDeleteMetadata();
-    if (level_) functorch::popDynamicLayerAndDeleteMetadata();
   }
 
   void begin(std::optional<functorch::TransformType> derivative) override {
-    level_ = functorch::initAndPushDynamicLayer(functorch::TransformType::Vmap, 2,
-                                                functorch::RandomnessType::Same);
+    level_.emplace();
     if (!derivative) return;
     derivative_level_ = functorch::initAndPushDynamicLayer(*derivative, std::nullopt, std::nullopt,
                                                            /*prev_grad_mode=*/true,
@@ -69,37 +66,25 @@ class Vmap final : public Transform {
   }
 
   at::Tensor put_on(const at::Tensor& tensor, bool is_wrapped) override {
-    at::Tensor result = tensor;
-    if (is_wrapped && level_) {
-      const c10::impl::ExcludeDispatchKeyGuard outside(kLayerKeys);
-      result = functorch::addBatchDim(at::stack({tensor, tensor}), 0, *level_);
-    }
+    const at::Tensor result =
+        is_wrapped && level_ ? level_->batch(stack_of_two(tensor, tensor, 0), 0) : tensor;
     return derivative_level_ ? functorch::makeTensorWrapper(result, *derivative_level_) : result;
   }
 
   at::Tensor take_off(const at::Tensor& tensor) override {
-    if (const auto* wrapper = functorch::maybeGetTensorWrapper(tensor)) {
-      return take_off(wrapper->value());
-    }
-    const auto* batched = functorch::maybeGetBatchedImpl(tensor);
-    const c10::impl::ExcludeDispatchKeyGuard outside(kLayerKeys);
-    return batched == nullptr ? tensor : batched->value().select(batched->bdim(), 1);
+    const auto* wrapper = functorch::maybeGetTensorWrapper(tensor);
+    return wrapper != nullptr ? take_off(wrapper->value()) : entry_of(tensor, 1);
   }
 
  private:
-  static constexpr c10::DispatchKeySet kLayerKeys{{c10::DispatchKey::FuncTorchDynamicLayerFrontMode,
-                                                   c10::DispatchKey::FuncTorchDynamicLayerBackMode,
-                                                   c10::DispatchKey::FuncTorchVmapMode}};
-
-  std::optional<int64_t> level_;
+  std::optional<VmapLevel> level_;
   std::optional<int64_t> derivative_level_;
 };
 
 // Calls a user's composite kernel itself. vmap has no rule for the operator and would loop over the
 // batch, which hides whatever the kernel does. Null for any other subject.
 SubjectPtr composite_kernel_of(const Subject& subject) {
-  const bool is_users_operator = subject.schema() != nullptr && is_users(subject.name());
-  const auto op = is_users_operator ? operator_if_known(subject.name()) : std::nullopt;
+  const auto op = is_users(subject.name()) ? operator_of(subject) : std::nullopt;
   if (!op || !decomposes(*op)) return nullptr;
   return boxed_subject(subject.name(), [op](Stack args) {
     op->callBoxedForDispatchKey(c10::DispatchKey::CompositeImplicitAutograd, args);
@@ -146,15 +131,6 @@ std::vector<Tensors> run_under(std::unique_ptr<Transform> transform, const Basel
   return results;
 }
 
-// Whether the transform refuses for a gap of its own, whatever the subject does.
-bool is_own_gap(const std::string& message) {
-  constexpr auto kPhrases = std::to_array<std::string_view>(
-      {"autograd::Function", "Batching rule not implemented", "batching rule", "randomness",
-       "random operation", "alias annotations", "with Meta tensors"});
-  return std::ranges::any_of(
-      kPhrases, [&](std::string_view phrase) { return absl::StrContains(message, phrase); });
-}
-
 std::string outcome_under(std::unique_ptr<Transform> transform, const Baseline& plain,
                           const Permutation& permutation) {
   if (permutation == kModeRun) return "could not be tried: it does not wrap what factories make";
@@ -163,7 +139,8 @@ std::string outcome_under(std::unique_ptr<Transform> transform, const Baseline& 
     results = run_under(std::move(transform), plain, permutation);
   } catch (const std::exception& error) {
     const std::string message = message_of(error);
-    return absl::StrCat(is_own_gap(message) ? "could not be tried: " : "breaks: ", message);
+    return absl::StrCat(is_gap_of_transform(message) ? "could not be tried: " : "breaks: ",
+                        message);
   }
   // Batched kernels round in their own way.
   constexpr Tolerance kLoose{.rtol = 1e-3, .atol = 1e-3};

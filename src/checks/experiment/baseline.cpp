@@ -3,11 +3,11 @@
 #include <absl/strings/match.h>
 
 #include "base/text.h"
+#include "checks/experiment/autograd_kernel.h"
 #include "exec/absence.h"
 #include "exec/breadcrumbs.h"
 #include "subject/checks.h"
 #include "subject/operators.h"
-#include "wrapper/rules.h"
 
 namespace cct {
 namespace {
@@ -16,18 +16,8 @@ Result result_of(const Obstacle& obstacle) {
   if (obstacle.kind != Obstacle::Kind::NoAutogradKernel) {
     return verdict_because(Verdict::NotApplicable, obstacle.reason);
   }
-  return {
-      .verdict = Verdict::Violation,
-      .findings = {{
-          .rule = std::string(rules::kNoAutogradKernel),
-          .message = "An operator in the graph has a backend kernel but no autograd kernel, so "
-                     "its output requires grad and no gradient comes back, with any tensors.",
-          .at = "autograd fallback",
-          .phase = obstacle.reason,
-          .node = "WarnNotImplemented",
-          .fix = "register a torch::autograd::Function for it on the Autograd key. If it has no "
-                 "derivative, register torch::autograd::autogradNotImplementedFallback() there.",
-      }}};
+  return {.verdict = Verdict::Violation,
+          .findings = {no_autograd_kernel("An operator in the graph", obstacle.reason)}};
 }
 
 Result forward_throws(const std::exception& error) {
@@ -70,6 +60,17 @@ Tensors snapshot(const Tensors& tensors) {
   return copies;
 }
 
+// Each step's results, with their positions as names.
+Steps numbered(const std::vector<Tensors>& results) {
+  Steps steps(results.size());
+  for (size_t step = 0; step < steps.size(); ++step) {
+    for (const at::Tensor& result : results[step]) {
+      steps[step].push_back({std::to_string(steps[step].size()), result});
+    }
+  }
+  return steps;
+}
+
 }  // namespace
 
 Baseline::Baseline(ExperimentKind kind, const Subject& subject, const Sample& sample,
@@ -85,33 +86,45 @@ Tensors Baseline::run_step(size_t step, Tensors tensors) {
   return experiment_->run(step, std::move(tensors));
 }
 
-std::vector<Tensors> Baseline::repeat() {
-  std::vector<Tensors> results;
-  results.reserve(steps_.size());
+Given Baseline::given() const {
+  Given given(steps_.size());
   for (size_t step = 0; step < steps_.size(); ++step) {
-    results.push_back(snapshot(run_step(step, copy_slots(steps_[step].slots))));
+    for (const Slot& slot : steps_[step].slots) given[step].push_back(slot.tensor);
+  }
+  return given;
+}
+
+std::vector<Tensors> Baseline::run_on(const Given& given) {
+  std::vector<Tensors> results;
+  results.reserve(given.size());
+  for (size_t step = 0; step < given.size(); ++step) {
+    results.push_back(snapshot(run_step(step, copy_tensors(given[step]))));
   }
   return results;
 }
 
-Steps Baseline::numbered_results() const {
-  Steps steps(failure_ ? 0 : results_.size());
-  for (size_t step = 0; step < steps.size(); ++step) {
-    for (const at::Tensor& result : results_[step]) {
-      steps[step].push_back({std::to_string(steps[step].size()), result});
-    }
-  }
-  return steps;
+Tensors Baseline::run_up_to(size_t last, const Given& given) {
+  for (size_t step = 0; step < last; ++step) run_step(step, copy_tensors(given[step]));
+  return run_step(last, copy_tensors(given[last]));
 }
 
-Reruns Baseline::reruns() const {
-  return reruns_of(subject(), sample(), execution_.setup(), [this](Execution::Setup setup) {
+Steps Baseline::numbered_results() const { return failure_ ? Steps{} : numbered(results_); }
+
+Reruns Baseline::reruns(Given given) const {
+  const auto rerun = [this, given = std::move(given)](Execution::Setup setup) {
     // In double precision the generator gives other numbers.
     if (setup.precise && drew_random_numbers_) return Steps{};
     // Every run that is held to this one draws the same numbers, so other seeds excuse nothing.
     setup.draw = 0;
-    return Baseline(kind_, subject(), sample(), std::move(setup)).numbered_results();
-  });
+    Baseline other(kind_, subject(), sample(), setup);
+    if (other.failure_ || given.empty()) return other.numbered_results();
+    Given tensors = given;
+    for (Tensors& step : tensors) {
+      for (at::Tensor& tensor : step) tensor = setup.precise ? to_double(tensor) : tensor;
+    }
+    return numbered(other.run_on(tensors));
+  };
+  return reruns_of(subject(), sample(), execution_.setup(), rerun);
 }
 
 std::optional<Result> Baseline::run_first_time() {

@@ -8,6 +8,9 @@
 
 namespace cct {
 
+// A tensor for each slot of each step.
+using Given = std::vector<Tensors>;
+
 // An experiment on a sample, and the results of running it on plain tensors.
 class Baseline {
  public:
@@ -23,7 +26,10 @@ class Baseline {
   const Sample& sample() const { return execution_.sample(); }
   Experiment& experiment() { return *experiment_; }
   const std::vector<Step>& steps() const { return steps_; }
+  const std::vector<Tensors>& results() const { return results_; }
   const Tensors& results(size_t step) const { return results_.at(step); }
+
+  bool drew_random_numbers() const { return drew_random_numbers_; }
 
   // Why it stopped, unless that was an exception.
   const std::optional<Obstacle>& obstacle() const { return obstacle_; }
@@ -31,14 +37,21 @@ class Baseline {
   // Runs a step from the same state of the generator every time.
   Tensors run_step(size_t step, Tensors tensors);
 
-  // Runs every step on plain tensors again, and returns the results of each.
-  std::vector<Tensors> repeat();
+  // The slots' own tensors, which must not be written.
+  Given given() const;
+
+  // Runs every step on copies of these tensors, and returns the results of each.
+  std::vector<Tensors> run_on(const Given& given);
+  std::vector<Tensors> repeat() { return run_on(given()); }
+
+  // Runs the steps as far as `last`, and returns that one's very results, which are no copies.
+  Tensors run_up_to(size_t last, const Given& given);
 
   // Each step's results under their positions as names, or no steps if the run failed.
   Steps numbered_results() const;
 
-  // Further runs like this one, for a judge. They refer to this one.
-  Reruns reruns() const;
+  // Further runs like this one, or like one on `given`, for a judge. They refer to this one.
+  Reruns reruns(Given given = {}) const;
 
  private:
   std::optional<Result> run_first_time();

@@ -8,6 +8,7 @@
 
 #include "compare/closeness.h"
 #include "compare/sizes.h"
+#include "exec/derivatives.h"
 
 namespace cct {
 namespace {
@@ -123,6 +124,25 @@ Vector Derivative::gradient(const Vector& weights) {
   run_function({});
   const Tensors gradients = plain_.run_step(order_, std::move(given));
   for (size_t i = 0; i < inputs_.size(); ++i) store(vector, inputs_[i], gradients[i]);
+  return vector;
+}
+
+Vector Derivative::tangent(const Vector& direction) {
+  Tensors primals;
+  for (const Slot& slot : plain_.steps()[0].slots)
+    primals.push_back(copy_tensors(slot.tensor).front());
+  Tensors tangents(primals.size());
+  for (const Part& input : inputs_) {
+    if (moves(direction, input)) tangents[input.index] = load(direction, input);
+  }
+  const auto call = [this](Tensors duals) { return plain_.run_step(0, std::move(duals)); };
+  const Tensors found = jvp(call, std::move(primals), tangents).second;
+  Vector vector(output_size());
+  for (const Part& output : outputs_) {
+    // A complex result may have a real tangent.
+    const at::Tensor& tangent = found.at(output.index);
+    if (tangent.defined()) store(vector, output, tangent.to(output.like.dtype()));
+  }
   return vector;
 }
 

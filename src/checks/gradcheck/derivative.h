@@ -48,6 +48,10 @@ class Derivative {
   // What the formula gives for `weights` times the Jacobian, at the sample.
   Vector gradient(const Vector& weights);
 
+  // What forward AD gives for the Jacobian times `direction`. Only the inputs that it moves get a
+  // tangent. For the first order alone, and throws if the subject does.
+  Vector tangent(const Vector& direction);
+
   // The formula's row of the Jacobian. It is asked for a multiple of it, since a formula that
   // ignores its grad_output is right for a weight of 1.
   Vector row(size_t output, double weight = -1.25);

@@ -20,8 +20,7 @@ class LastCallIn final : public Observer {
 
   void on_call(const c10::OperatorHandle& /*op*/, Stack& /*stack*/,
                c10::function_ref<void()> proceed) override {
-    const auto running = torch::autograd::get_current_node();
-    if (!running || node_name(*running) != node_) return proceed();
+    if (current_node_name() != node_) return proceed();
     // The engine makes calls of its own under the node's name, which have no frame to show.
     if (std::vector<Frame> seen = resolve_stack(capture_stack()); !seen.empty()) {
       frames = std::move(seen);

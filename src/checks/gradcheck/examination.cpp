@@ -4,11 +4,11 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 #include <span>
 
 #include "checks/gradcheck/diagnosis.h"
 #include "checks/gradcheck/differences.h"
+#include "checks/gradcheck/projection.h"
 
 namespace cct {
 namespace {
@@ -22,28 +22,6 @@ constexpr size_t kMostRunsForSuspect = 192;
 // How many columns the search of one input tries, when kinks or noise draw it away.
 constexpr int kMostSearches = 4;
 
-struct Range {
-  size_t begin = 0;
-  size_t end = 0;
-};
-
-Vector restricted(const Vector& vector, Range range) {
-  Vector part(vector.size());
-  for (size_t i = range.begin; i < range.end; ++i) part[i] = vector[i];
-  return part;
-}
-
-// The products of the elements in the range. A zero in `weights` leaves out even a NaN.
-Vector weighted(const Vector& weights, const Vector& values, Range range) {
-  Vector terms;
-  for (size_t i = range.begin; i < range.end; ++i) {
-    if (weights[i] != 0) terms.push_back(weights[i] * values[i]);
-  }
-  return terms;
-}
-
-double sum(const Vector& terms) { return std::accumulate(terms.begin(), terms.end(), 0.0); }
-
 // The magnitude that a tenth of the terms other than zero stay under.
 double small_term(Vector terms) {
   std::erase_if(terms, [](double term) { return term == 0 || !std::isfinite(term); });
@@ -53,21 +31,6 @@ double small_term(Vector terms) {
   return std::abs(*tenth);
 }
 
-// Narrows the range to the element with the most error.
-size_t bisect(Range range, c10::function_ref<double(Range)> error) {
-  const auto size_of = [&](Range half) {
-    const double found = std::abs(error(half));
-    return std::isnan(found) ? INFINITY : found;
-  };
-  while (range.end - range.begin > 1) {
-    const size_t middle = std::midpoint(range.begin, range.end);
-    const Range left{range.begin, middle};
-    const Range right{middle, range.end};
-    range = size_of(left) >= size_of(right) ? left : right;
-  }
-  return range.begin;
-}
-
 class Examination {
  public:
   Examination(Derivative& function, JacobianMode mode, uint64_t seed)
@@ -75,14 +38,9 @@ class Examination {
         differences_(function),
         is_whole_(mode == JacobianMode::Whole &&
                   function.input_size() * function.output_size() <= kMostEntriesOfWhole) {
-    Random random(derive_seed(seed, "gradcheck"));
-    const auto draw = [&] { return random.uniform(0.5, 1.5) * (random.below(2) == 0 ? 1 : -1); };
-    for (const double value : function.at_point()) {
-      weights_.push_back(std::isfinite(value) ? draw() : 0);
-    }
-    for (size_t i = 0; i < function.input_size(); ++i) {
-      shifts_.push_back(draw() * differences_.step(i));
-    }
+    Projection projection = random_projection(function, differences_, seed);
+    weights_ = std::move(projection.weights);
+    shifts_ = std::move(projection.shifts);
   }
 
   Result run() {

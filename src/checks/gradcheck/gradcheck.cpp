@@ -5,8 +5,11 @@
 #include <cct/check.h>
 #include <cct/registry.h>
 
+#include "checks/experiment/autograd_kernel.h"
 #include "checks/gradcheck/diagnosis.h"
 #include "checks/gradcheck/examination.h"
+#include "checks/gradcheck/tangents.h"
+#include "checks/gradcheck/uses.h"
 #include "compare/closeness.h"
 #include "compare/sizes.h"
 #include "exec/conditions.h"
@@ -50,6 +53,7 @@ class Attempt {
       : subject_(subject),
         own_(sample),
         wide_(to_double(subject, sample)),
+        options_(options),
         seed_(options.seed),
         mode_(setting(options, "gradcheck") == "full" ? JacobianMode::Whole
                                                       : JacobianMode::Projected) {
@@ -73,6 +77,24 @@ class Attempt {
     if (own.failure() || wide.failure() || has_same_gradients(own, wide, order)) return result;
     Result in_own = judge(own, order);
     return in_own.verdict == Verdict::Violation ? in_own : result;
+  }
+
+  // What lies beyond the formula's values. Forward AD is judged only `with_tangents`.
+  std::vector<Finding> other_findings(bool with_tangents) const {
+    Ledger ledger;
+    const auto examine = [&](const Sample& sample, bool precise) {
+      Baseline plain(ExperimentKind::Backward, subject_, sample,
+                     {.seed = seed_, .precise = precise, .change_state = shiftable});
+      if (plain.failure()) return false;
+      examine_uses(plain, options_, ledger);
+      if (with_tangents) {
+        Derivative function(plain, 1);
+        examine_tangents(function, seed_, ledger);
+      }
+      return true;
+    };
+    if (!examine(wide_, true)) examine(own_, false);
+    return std::move(ledger.findings());
   }
 
  private:
@@ -110,6 +132,7 @@ class Attempt {
   const Subject& subject_;
   Sample own_;
   Sample wide_;
+  const Options& options_;
   uint64_t seed_;
   JacobianMode mode_;
 };
@@ -128,7 +151,12 @@ class Gradcheck final : public Check {
 
   std::vector<Rule> rules() const override {
     return {
-        {std::string(kGradientMismatch), "A backward formula disagrees with finite differences"}};
+        {std::string(kGradientMismatch), "A backward formula disagrees with finite differences"},
+        {kTangentMismatch, "Forward AD disagrees with finite differences"},
+        {kUndefinedGradient, "A backward does not take an undefined grad_output for zeros"},
+        {kGradientSubset, "A derivative depends on which other inputs are differentiated"},
+        {kGradientDtype, "A gradient is computed in less precision than its input has"},
+        {kSecondBackward, "A second backward through a retained graph differs from the first"}};
   }
 
   void validate(const Options& options) const override {
@@ -139,13 +167,31 @@ class Gradcheck final : public Check {
   }
 
   Result run(const Subject& subject, const Sample& sample, const Options& options) const override {
-    if (const std::string why = why_nonsmooth(subject, sample); !why.empty()) {
-      return verdict_because(Verdict::NotApplicable, "not differentiable here: " + why);
-    }
     const StandardConditions conditions;
+    if (is_outside_autograd(subject, sample)) {
+      return verdict_because(Verdict::NotApplicable,
+                             "no such derivative: it returns nothing, and has no formula");
+    }
     const Attempt attempt(subject, sample, options);
-    Result first = attempt.run(1);
-    if (first.verdict != Verdict::Pass || setting(options, "gradcheck-order") == "1") return first;
+    const std::string why = why_nonsmooth(subject, sample);
+    Result result =
+        why.empty() ? attempt.run(1)
+                    : verdict_because(Verdict::NotApplicable, "not differentiable here: " + why);
+    if (is_failure(result.verdict) || (why.empty() && result.verdict == Verdict::NotApplicable))
+      return result;
+    std::vector<Finding> others =
+        attempt.other_findings(/*with_tangents=*/result.verdict == Verdict::Pass);
+    if (result.verdict == Verdict::Pass && setting(options, "gradcheck-order") != "1") {
+      result = with_second_order(attempt, std::move(result));
+    }
+    if (others.empty()) return result;
+    if (!is_failure(result.verdict)) result = {.verdict = Verdict::Violation};
+    std::ranges::move(others, std::back_inserter(result.findings));
+    return result;
+  }
+
+ private:
+  static Result with_second_order(const Attempt& attempt, Result first) {
     Result second = attempt.run(2);
     if (is_failure(second.verdict)) return second;
     if (second.verdict != Verdict::Pass) {

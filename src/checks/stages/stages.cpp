@@ -244,7 +244,7 @@ class StageRun {
   std::set<std::string> pending_;
   std::vector<std::string> unverified_;  // The stages since the last one that was verified.
   Execution execution_;
-  Reference reference_;
+  EagerRun reference_;
   NamedTrace traced_;
   GraphValues golden_;
   GraphValues previous_;

@@ -38,13 +38,26 @@ bool excuses_verdict(const ExpectedFailure& failure, const Result& result) {
          std::ranges::any_of(result.findings, [&](auto& one) { return is_located(failure, one); });
 }
 
+bool is_about_case(const Expectation& line, const ExpectationScope& scope, const Result& result) {
+  const ExpectedFailure& failure = line.failure;
+  const std::string_view sample = result.sample;
+  return (line.op == scope.op || line.op == result.op) && matches_any(line.cases, result.name) &&
+         matches_any(failure.dtypes, result.entry.empty() ? "" : result.dtype) &&
+         matches_any(failure.variants, result.variant.empty() ? "base" : result.variant) &&
+         (matches_any(failure.samples, sample) ||
+          matches_any(failure.samples, sample.substr(0, sample.find('+'))));
+}
+
 void excuse(const std::vector<Expectation>& lines, const ExpectationScope& scope, Result& result) {
   const Expectation* for_verdict = nullptr;
   for (const Expectation& line : lines) {
-    if (!in_scope(line, scope, result)) continue;
-    if (for_verdict == nullptr && excuses_verdict(line.failure, result)) for_verdict = &line;
+    if (!is_about_case(line, scope, result)) continue;
+    if (for_verdict == nullptr && matches_check(line.failure.checks, result.check) &&
+        excuses_verdict(line.failure, result)) {
+      for_verdict = &line;
+    }
     for (Finding& finding : result.findings) {
-      if (finding.expected.empty() && excuses(line.failure, finding)) {
+      if (finding.expected.empty() && expects(line.failure, result.check, finding)) {
         finding.expected = line.failure.reason;
       }
     }
@@ -71,14 +84,7 @@ void excuse(const std::vector<Expectation>& lines, const ExpectationScope& scope
 }  // namespace
 
 bool in_scope(const Expectation& line, const ExpectationScope& scope, const Result& result) {
-  const ExpectedFailure& failure = line.failure;
-  const std::string_view sample = result.sample;
-  return (line.op == scope.op || line.op == result.op) &&
-         matches_check(failure.checks, result.check) && matches_any(line.cases, result.name) &&
-         matches_any(failure.dtypes, result.entry.empty() ? "" : result.dtype) &&
-         matches_any(failure.variants, result.variant.empty() ? "base" : result.variant) &&
-         (matches_any(failure.samples, sample) ||
-          matches_any(failure.samples, sample.substr(0, sample.find('+'))));
+  return matches_check(line.failure.checks, result.check) && is_about_case(line, scope, result);
 }
 
 bool did_not_finish(Verdict verdict) {
@@ -133,7 +139,8 @@ bool holds_in(const Expectation& line, const ExpectationScope& scope) {
 }
 
 bool expects(const ExpectedFailure& failure, const std::string& check, const Finding& finding) {
-  return excuses(failure, finding) && matches_check(failure.checks, check);
+  return excuses(failure, finding) && (matches_check(failure.checks, check) ||
+                                       matches_check(failure.checks, origin_of(finding, check)));
 }
 
 void apply_expectations(const ExpectationScope& scope, const std::vector<Expectation>& lines,

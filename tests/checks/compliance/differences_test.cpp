@@ -130,7 +130,7 @@ TEST(Storage, APointerThroughItIsFoundEvenIfNoResultShowsIt) {
     TORCH_CHECK(!y.is_alias_of(x) && y.view({-1}).is_alias_of(y) && y.storage().nbytes() > 0);
     return y;
   };
-  EXPECT_THAT(check(asks, leaf({3})), Passes());
+  EXPECT_THAT(check(only("compliance"), asks, leaf({3})), Passes());
   const auto then_peeks = [&](const Tensor& x) {
     TORCH_CHECK(asks(x).storage().data() != nullptr);
     return x * 2;

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 
+#include "base/text.h"
 #include "subject/checks.h"
 
 namespace cct {
@@ -69,6 +70,25 @@ Results judged_by_entry(ExpectedFailure failure, Results results) {
   const OpInfo entry{.name = "aten::sin", .expected_failures = {std::move(failure)}};
   apply_expectations({.op = entry.name, .entry = &entry, .checks = {"operator"}}, {}, results);
   return results;
+}
+
+TEST(Expectations, OneOfAComplianceFindingHoldsWhenVmapPassesItOn) {
+  Results results = {result("a", "backward", {"item"}), result("a", "vmap", {"item"}),
+                     result("b", "vmap", {"item"})};
+  for (Result& each : results) each.findings[0].phase = "backward";
+  results[0].findings[0].wrapped = results[1].findings[0].wrapped = {"grad_output"};
+  EXPECT_THAT(
+      verdicts(judged(line(R"("check":"backward","rule":"item")"), results, {"backward", "vmap"})),
+      ElementsAre(Verdict::ExpectedFailure, Verdict::ExpectedFailure, Verdict::Violation));
+}
+
+TEST(Expectations, AreRegisteredBeforeTheirEntryOrAfterIt) {
+  Registry registry;
+  registry.expect("aten::sin", {.rule = "item", .reason = "before"});
+  registry.op("aten::sin");
+  registry.expect("aten::sin", {.rule = "resize", .reason = "after"});
+  EXPECT_THAT(names_of(registry.find("aten::sin")->expected_failures, &ExpectedFailure::reason),
+              ElementsAre("before", "after"));
 }
 
 TEST(ExpectationFile, OpensFormat1) {

@@ -66,6 +66,10 @@ TEST_F(Defaults, PassSoundOperatorsAfterCheckingThem) {
   EXPECT_THAT(last.out, HasSubstr("sound::segments does not check a precondition"));
 }
 
+TEST_F(Defaults, KeepTheEvidenceOfUnwrittenMemory) {
+  EXPECT_THAT(failures_of("faulty::fills_one_row"), Contains("schema unwritten_memory"));
+}
+
 TEST_F(Defaults, KeepTheEvidenceOfABrokenBackward) {
   for (const char* op : {"faulty::no_gain", "faulty::infinite", "faulty::first_order_only"}) {
     EXPECT_THAT(failures_of(op), ElementsAre("gradcheck gradient_mismatch")) << op;

@@ -1,0 +1,123 @@
+#include "checks/gradcheck/tangents.h"
+
+#include <absl/strings/str_format.h>
+
+#include <cmath>
+
+#include "base/graph.h"
+#include "checks/experiment/forensics.h"
+#include "checks/gradcheck/projection.h"
+#include "checks/gradcheck/uses.h"
+#include "exec/absence.h"
+#include "intercept/arguments.h"
+#include "intercept/observer.h"
+#include "subject/operators.h"
+
+namespace cct {
+namespace {
+
+// Notices a user's operator that takes a tangent and returns none, as one whose autograd is
+// registered from Python does. Nobody can mend that, and `forward_ad` says that it does not apply.
+class DroppedTangents final : public Observer {
+ public:
+  void on_call(const c10::OperatorHandle& op, Stack& stack,
+               c10::function_ref<void()> proceed) override {
+    const auto has_tangent = [](const at::Tensor& tensor) { return tensor._fw_grad(0).defined(); };
+    const bool takes_one =
+        is_users(op.operator_name().name) && any_tensor(arguments_of(op, stack), has_tangent);
+    proceed();
+    seen = seen || (takes_one && !any_tensor(results_of(op, stack), has_tangent));
+  }
+
+  bool seen = false;
+};
+
+class TangentExamination {
+ public:
+  TangentExamination(Derivative& function, uint64_t seed)
+      : function_(function),
+        differences_(function),
+        projection_(random_projection(function, differences_, seed)) {}
+
+  void run(Ledger& ledger) {
+    DroppedTangents dropped;
+    const auto with_every_tangent = [&] {
+      const ObserverScope scope(dropped);
+      function_.tangent(projection_.shifts);
+    };
+    if (throw_in(with_every_tangent) || dropped.seen) return;
+    gradient_ = function_.gradient(projection_.weights);
+    for (const Derivative::Part& input : function_.inputs()) {
+      const std::optional<Throw> thrown = throw_in([&] { examine(input, ledger); });
+      if (!thrown || says_no_such_derivative(thrown->message)) continue;
+      ledger.add(located(
+          {.rule = kGradientSubset,
+           .message = absl::StrCat("When only ", input.name,
+                                   " has a tangent, forward AD throws: ", thrown->message),
+           .at = input.name,
+           .phase = "forward_ad",
+           .fix = "take a tangent that is undefined, or an efficient zero tensor, for zeros."},
+          thrown->site));
+    }
+  }
+
+ private:
+  // The backward agrees with finite differences, and has none of their error. So it leads to the
+  // column at fault, and they judge that.
+  void examine(const Derivative::Part& input, Ledger& ledger) {
+    const Range whole{input.begin, input.end()};
+    double size = 0;
+    for (const double term : weighted(projection_.shifts, gradient_, whole)) size += std::abs(term);
+    if (input.size == 0 || !std::isfinite(size)) return;
+    const double room = 1024 * function_.precision() * size;
+    if (std::abs(disagreement(whole)) <= std::min(room, differences_.tolerance() * size / 16))
+      return;
+
+    const size_t element = bisect(whole, [&](Range range) { return disagreement(range); });
+    constexpr double kWeight = -1.25;
+    const Vector column = function_.tangent(unit(function_.input_size(), element, kWeight));
+    std::vector<JacobianEntry> entries;
+    for (size_t output = 0; output < column.size(); ++output) {
+      if (projection_.weights[output] != 0)
+        entries.push_back({element, output, column[output] / kWeight + 0});
+    }
+    if (entries.empty()) return;
+    const ColumnOutcome outcome =
+        differences_.judge(std::move(entries), 1e-4 * differences_.tolerance());
+    if (!outcome.wrong.empty()) ledger.add(finding_for(input, outcome.wrong.front()));
+  }
+
+  double disagreement(Range range) {
+    const Vector tangent = function_.tangent(restricted(projection_.shifts, range));
+    return sum(weighted(projection_.shifts, gradient_, range)) -
+           sum(weighted(projection_.weights, tangent, {0, tangent.size()}));
+  }
+
+  Finding finding_for(const Derivative::Part& input, const JacobianEntry& entry) {
+    const at::Tensor output = function_.output_tensor(entry.output);
+    return {
+        .rule = kTangentMismatch,
+        .message = absl::StrFormat(
+            "The derivative of %s by %s is %.8g by forward AD, and %.8g by finite differences.",
+            function_.output_name(entry.output), function_.input_name(entry.input), entry.formula,
+            entry.numeric),
+        .at = input.name,
+        .phase = "forward_ad",
+        .node = output.grad_fn() ? node_name(*output.grad_fn()) : "",
+        .fix = absl::StrCat("the backward is right, so derive the term of ", input.name,
+                            "'s tangent again. It has no conjugate, where the backward has one.")};
+  }
+
+  Derivative& function_;
+  FiniteDifferences differences_;
+  Projection projection_;
+  Vector gradient_;  // For the projection's weights.
+};
+
+}  // namespace
+
+void examine_tangents(Derivative& function, uint64_t seed, Ledger& ledger) {
+  TangentExamination(function, seed).run(ledger);
+}
+
+}  // namespace cct

@@ -1,0 +1,272 @@
+#include "checks/layout/rearrangement.h"
+
+#include <ATen/ATen.h>
+#include <absl/strings/match.h>
+#include <absl/strings/str_cat.h>
+
+#include "base/text.h"
+#include "checks/experiment/custom_calls.h"
+#include "checks/experiment/reference.h"
+#include "compare/closeness.h"
+#include "compare/sizes.h"
+#include "exec/breadcrumbs.h"
+#include "sample/layouts.h"
+
+namespace cct::layout {
+namespace {
+
+struct Place {
+  size_t step = 0;
+  size_t slot = 0;
+};
+
+// Some slots in one layout, and the others contiguous.
+struct Arrangement {
+  std::string_view layout{};
+  std::vector<Place> places{};
+  Given given{};
+  bool keeps_values = true;
+};
+
+Given all_packed(Given given) {
+  for (Tensors& step : given) {
+    for (at::Tensor& tensor : step) tensor = is_dense(tensor) ? packed(tensor) : tensor;
+  }
+  return given;
+}
+
+// Whether the call alone gives other results once its arguments are contiguous.
+bool depends_on_layout(const CustomCall& call, const Options& options) {
+  Baseline alone(ExperimentKind::Operator, *call.subject, call.sample, {.seed = options.seed});
+  if (alone.failure() || alone.drew_random_numbers()) return false;
+  bool differs = false;
+  throw_in([&] {
+    const auto found =
+        Reference(alone, options, all_packed(alone.given())).compare(0, alone.results(0));
+    differs = found && found->doubt.empty();
+  });
+  return differs;
+}
+
+// Each element a little off in one direction, by another amount than its neighbours.
+at::Tensor nudged(const at::Tensor& tensor, double direction) {
+  if (!is_dense(tensor) || !is_inexact(tensor)) return tensor;
+  const double reach = 16 * epsilon(tensor.scalar_type());
+  const at::Tensor values = as_doubles(tensor);
+  const at::Tensor shares =
+      Random(0).tensor(values.sizes(), values.scalar_type(), {.low = reach / 8, .high = reach});
+  return (values + direction * shares * values.abs().clamp_min(reach)).to(tensor.options());
+}
+
+// How far a result is from the expected one. To be finite in only one is to be off by its size.
+double distance(const at::Tensor& result, const at::Tensor& expected) {
+  const std::optional<Mismatch> mismatch = find_mismatch(result, expected, Tolerance{});
+  if (!mismatch) return 0;
+  const auto largest = [](const at::Tensor& values) {
+    return values.abs().nan_to_num(0, 0, 0).max().item<double>();
+  };
+  switch (mismatch->kind) {
+    case Mismatch::Kind::Values:
+      return largest(as_doubles(result) - as_doubles(expected));
+    case Mismatch::Kind::NonFinite:
+      return std::max(1.0, largest(as_doubles(expected)));
+    default:
+      return INFINITY;
+  }
+}
+
+const char* fix_for(const at::Tensor& tensor, bool is_gradient) {
+  if (tensor.is_conj() || tensor.is_neg()) {
+    return "call resolve_conj() and resolve_neg() before reading its memory, or take out the "
+           "fallthrough that the operator has on the Conjugate or Negative key.";
+  }
+  if (tensor.is_contiguous()) {
+    return "add its storage_offset(), as data_ptr() does and storage() and as_strided do not.";
+  }
+  return is_gradient ? "call contiguous() on it before anything reads its memory or calls view. A "
+                       "backward gets any layout: y.sum().backward() sends an expanded one."
+                     : "call contiguous() on it before reading its memory, in the backward too, or "
+                       "follow its strides. Or refuse it in the forward with TORCH_CHECK.";
+}
+
+class Rearrangement {
+ public:
+  Rearrangement(Baseline& plain, const Options& options, Ledger& ledger)
+      : plain_(plain), options_(options), ledger_(ledger), packed_(plain.given()) {}
+
+  void judge(Slots slots) {
+    Arrangement own{.layout = "as the sample has it", .given = packed_};
+    for (size_t step = 0; step < packed_.size(); ++step) {
+      for (size_t slot = 0; slot < packed_[step].size(); ++slot) {
+        if (!can_move({step, slot})) continue;
+        movable_.push_back({step, slot});
+        if (is_packed(packed_[step][slot])) continue;
+        own.places.push_back({step, slot});
+        packed_[step][slot] = packed(packed_[step][slot]);
+      }
+    }
+    if (movable_.empty()) return ledger_.leave_out("no tensor has another layout");
+    if (throw_in([&] {
+          reference_.emplace(plain_, options_, own.places.empty() ? Given{} : packed_);
+        })) {
+      return ledger_.leave_out("it refuses contiguous inputs");
+    }
+    for (const Layout& layout : all_layouts()) judge_layout(layout, slots);
+    if (!own.places.empty() && faulty_.empty()) try_out(own, *reference_);
+  }
+
+ private:
+  const Slot& slot_at(Place place) const { return plain_.steps()[place.step].slots[place.slot]; }
+
+  // A write through one of two aliases shows in the other, which moving either would change.
+  bool can_move(Place place) const {
+    const Slot& slot = slot_at(place);
+    const auto is_tied = [&](const Slot& other) {
+      return &other != &slot && (slot.written || other.written) && is_dense(other.tensor) &&
+             other.tensor.is_alias_of(slot.tensor);
+    };
+    return is_dense(slot.tensor) && std::ranges::none_of(plain_.steps()[place.step].slots, is_tied);
+  }
+
+  void judge_layout(const Layout& layout, Slots slots) {
+    const bool keeps_values = layout.values == Layout::Values::Same;
+    Arrangement together{.layout = layout.name, .given = packed_, .keeps_values = keeps_values};
+    for (const Place place : movable_) {
+      if (contains(faulty_, &slot_at(place)) || (slot_at(place).written && !keeps_values)) continue;
+      // An input of one value is a singular point of too many functions.
+      if (layout.values == Layout::Values::AllEqual && place.step == 0) continue;
+      const at::Tensor tensor = layout.of(packed_[place.step][place.slot]);
+      if (!tensor.defined()) continue;
+      if (slots == Slots::AloneAndTogether) {
+        Arrangement alone{layout.name, {place}, packed_, keeps_values};
+        alone.given[place.step][place.slot] = tensor;
+        if (!agrees(alone)) continue;
+      }
+      together.places.push_back(place);
+      together.given[place.step][place.slot] = tensor;
+    }
+    if (together.places.size() > (slots == Slots::Together ? 0 : 1)) agrees(together);
+  }
+
+  bool agrees(const Arrangement& arrangement) {
+    if (arrangement.keeps_values) return try_out(arrangement, *reference_);
+    Given contiguous = arrangement.given;
+    for (const auto [step, slot] : arrangement.places) {
+      contiguous[step][slot] = packed(contiguous[step][slot]);
+    }
+    std::optional<Reference> reference;
+    // Repeated values may be outside its domain, as the rows of a matrix to invert are.
+    return !throw_in([&] { reference.emplace(plain_, options_, contiguous); }) &&
+           try_out(arrangement, *reference);
+  }
+
+  std::string describe(const Arrangement& arrangement) const {
+    const auto names =
+        names_of(arrangement.places, [&](Place place) { return slot_at(place).name; });
+    return absl::StrCat(join_as_prose(names), names.size() == 1 ? " is " : " are ",
+                        arrangement.layout);
+  }
+
+  bool try_out(const Arrangement& arrangement, Reference& reference) {
+    // Random numbers go to elements in the order of their memory.
+    const bool compares = !plain_.drew_random_numbers() || arrangement.places.front().step > 0;
+    if (!compares) ledger_.leave_out("it draws random numbers, so its values were not compared");
+    for (size_t step = 0; step < arrangement.given.size(); ++step) {
+      leave_breadcrumb(absl::StrCat(plain_.steps()[step].phase, " when ", describe(arrangement)));
+      Tensors results;
+      const std::optional<Throw> thrown =
+          throw_in([&] { results = plain_.run_step(step, copy_tensors(arrangement.given[step])); });
+      if (thrown) {
+        judge_throw(arrangement, step, *thrown);
+        return false;
+      }
+      const auto found = compares ? reference.compare(step, results) : std::nullopt;
+      if (!found) continue;
+      if (is_singular(arrangement, step, found->index, reference.results(step), results)) {
+        ledger_.leave_out("a result was not compared where its inputs' last digits decide it");
+        return false;
+      }
+      if (found->doubt.empty()) {
+        add(kMismatch, arrangement, step, found->text, culprit_of(arrangement, step, found->index));
+      } else {
+        ledger_.doubt(absl::StrCat("when ", describe(arrangement), ", ", found->text, ", but ",
+                                   found->doubt));
+      }
+      return false;
+    }
+    ledger_.count_run();
+    return true;
+  }
+
+  // At a tie, a branch cut or a singular matrix, the smallest change moves a result about as far.
+  bool is_singular(const Arrangement& arrangement, size_t step, size_t index,
+                   const Tensors& expected, const Tensors& found) {
+    if (found.size() != expected.size()) return false;
+    return std::ranges::any_of(std::array{1.0, -1.0}, [&](double direction) {
+      Given beside = packed_;
+      for (const auto [its_step, slot] : arrangement.places)
+        beside[its_step][slot] = packed(arrangement.given[its_step][slot]);
+      for (const auto [its_step, slot] : movable_)
+        beside[its_step][slot] = nudged(beside[its_step][slot], direction);
+      at::Tensor moved = expected[index];
+      throw_in([&] { moved = plain_.run_up_to(step, beside).at(index); });
+      return 8 * distance(moved, expected[index]) >= distance(found[index], expected[index]);
+    });
+  }
+
+  void judge_throw(const Arrangement& arrangement, size_t step, const Throw& thrown) {
+    if (step == 0 && !absl::StrContains(thrown.message, "INTERNAL ASSERT")) {
+      return ledger_.leave_out("it refuses a call when " + describe(arrangement));
+    }
+    add(kThrows, arrangement, step,
+        absl::StrCat("the ", plain_.steps()[step].phase, " throws: ", thrown.message), thrown.site);
+  }
+
+  // The first operator inside that goes wrong by itself, or else whatever made the result.
+  Site culprit_of(const Arrangement& arrangement, size_t step, size_t result) {
+    if (!options_.explain) return {};
+    for (const CustomCall& call : custom_calls_of(plain_, arrangement.given)) {
+      if (depends_on_layout(call, options_)) return call.site;
+    }
+    Site site = where_made([&] { return plain_.run_up_to(step, arrangement.given).at(result); });
+    site.op.clear();
+    return site;
+  }
+
+  void add(const char* rule, const Arrangement& arrangement, size_t step, std::string_view what,
+           const Site& site) {
+    const Place first = arrangement.places.front();
+    Finding finding{.rule = rule,
+                    .message = absl::StrCat("When ", describe(arrangement), ", ", what,
+                                            what.ends_with('.') ? "" : "."),
+                    .at = slot_at(first).name,
+                    .phase = plain_.steps()[step].phase,
+                    .fix = fix_for(arrangement.given[first.step][first.slot], first.step > 0)};
+    for (const Place place : arrangement.places) {
+      faulty_.push_back(&slot_at(place));
+      finding.notes.push_back(
+          {absl::StrCat(slot_at(place).name, " has ",
+                        describe_layout(arrangement.given[place.step][place.slot]), ".")});
+    }
+    if (rule == kMismatch && !site.op.empty()) {
+      finding.notes.push_back({site.op + " is the call that depends on its arguments' layout."});
+    }
+    ledger_.add(located(std::move(finding), site));
+  }
+
+  Baseline& plain_;
+  const Options& options_;
+  Ledger& ledger_;
+  Given packed_;
+  std::vector<Place> movable_;
+  std::vector<const Slot*> faulty_;  // One layout of a slot is enough to report.
+  std::optional<Reference> reference_;
+};
+
+}  // namespace
+
+void judge_layouts(Baseline& plain, Slots slots, const Options& options, Ledger& ledger) {
+  Rearrangement(plain, options, ledger).judge(slots);
+}
+
+}  // namespace cct::layout

@@ -1,0 +1,107 @@
+#include "checks/meta/agreement.h"
+
+#include <absl/strings/str_cat.h>
+
+#include "base/dtypes.h"
+#include "base/text.h"
+
+namespace cct {
+namespace {
+
+// That of a dim with one element, or of a tensor with none, leads nowhere.
+bool have_same_strides(const at::Tensor& a, const at::Tensor& b) {
+  for (int64_t dim = 0; a.numel() > 0 && dim < a.dim(); ++dim) {
+    if (a.size(dim) > 1 && a.stride(dim) != b.stride(dim)) return false;
+  }
+  return true;
+}
+
+template <class... Parts>
+MetaDifference differs(std::string fix, std::string_view verb, const Parts&... meta_then_real) {
+  const std::array<std::string, 2> sides{c10::str(meta_then_real)...};
+  return {.text = absl::StrCat(verb, " ", sides[0], " on Meta tensors, and ", sides[1],
+                               " on real ones"),
+          .fix = std::move(fix)};
+}
+
+std::optional<MetaDifference> metadata_difference(const at::Tensor& real, const at::Tensor& meta) {
+  constexpr const char* kShare = "have both kernels make their outputs with one shared function.";
+  if (real.defined() != meta.defined()) {
+    const auto state = [](const at::Tensor& t) { return t.defined() ? "defined" : "undefined"; };
+    return differs(kShare, "is", state(meta), state(real));
+  }
+  if (!real.defined() || real.is_nested()) return std::nullopt;
+  if (real.sizes() != meta.sizes()) {
+    return differs(absl::StrCat(kShare,
+                                " If the sizes depend on values, tag the operator "
+                                "dynamic_output_shape."),
+                   "has sizes", meta.sizes(), real.sizes());
+  }
+  if (real.dtype() != meta.dtype()) {
+    return differs(kShare, "is", dtype_name(meta.scalar_type()), dtype_name(real.scalar_type()));
+  }
+  if (real.layout() != meta.layout()) return differs(kShare, "is", meta.layout(), real.layout());
+  if (!is_dense(real) || !is_dense(meta) || have_same_strides(real, meta)) return std::nullopt;
+  return differs(real.is_contiguous()
+                     ? "the real output is contiguous, so make the Meta one with at::empty_symint. "
+                       "empty_like keeps its input's strides."
+                     : "give the Meta output the real one's strides, with empty_like or "
+                       "empty_strided_symint, or make both contiguous.",
+                 "has strides", meta.strides(), real.strides());
+}
+
+// `is_alias_of` would ask a sealed storage for its data.
+const c10::StorageImpl* storage_of(const at::Tensor& tensor) {
+  return tensor.storage().unsafeGetStorageImpl();
+}
+
+// The first tensor of the call, inputs first, whose storage this one has.
+size_t owner_of(const Effects& effects, size_t index) {
+  const Tensors& all = effects.tensors;
+  for (size_t n = 0; is_dense(all[index]) && n < all.size(); ++n) {
+    const size_t other = (effects.output_count + n) % all.size();
+    if (is_dense(all[other]) && storage_of(all[other]) == storage_of(all[index])) return other;
+  }
+  return index;
+}
+
+}  // namespace
+
+std::optional<MetaDifference> find_meta_difference(const Execution& execution, const Effects& real,
+                                                   const Effects& meta, bool with_aliasing) {
+  if (real.output_count != meta.output_count) {
+    MetaDifference found = differs("return as many tensors from both kernels.", "has a length of",
+                                   meta.output_count, real.output_count);
+    found.name = "output";
+    return found;
+  }
+  std::vector<std::string> names = execution.output_names();
+  for (const Slot& slot : execution.slots()) names.push_back(slot.name);
+  const auto memory = [&](const Effects& effects, size_t index) {
+    const size_t owner = owner_of(effects, index);
+    if (owner == index) return std::string("memory of its own");
+    return absl::StrCat(
+        "the memory of ", names[owner], " at offset ",
+        real.tensors[index].numel() > 0 ? effects.tensors[index].storage_offset() : 0);
+  };
+  for (size_t i = 0; i < real.tensors.size(); ++i) {
+    const bool is_output = i < real.output_count;
+    if (!is_output && !execution.slots()[i - real.output_count].written) continue;
+    std::optional<MetaDifference> found = metadata_difference(real.tensors[i], meta.tensors[i]);
+    // An alias that the real kernel has no right to is for `schema` to report.
+    const bool is_undeclared =
+        owner_of(real, i) != i && !execution.subject().schema()->hasAnyAliasInfo();
+    if (!found && is_output && with_aliasing && !is_undeclared &&
+        memory(real, i) != memory(meta, i)) {
+      found = differs("return a view from both kernels or from neither.", "has", memory(meta, i),
+                      memory(real, i));
+    }
+    if (!found) continue;
+    found->index = i;
+    found->name = names[i];
+    return found;
+  }
+  return std::nullopt;
+}
+
+}  // namespace cct

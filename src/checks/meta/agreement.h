@@ -1,0 +1,19 @@
+#pragma once
+
+#include "exec/execution.h"
+
+namespace cct {
+
+// How an output of a call on Meta tensors differs from that of the real call.
+struct MetaDifference {
+  size_t index = 0;  // In `Effects::tensors`.
+  std::string name{};
+  std::string text{};  // "has sizes [3] on Meta tensors, and [4] on real ones".
+  std::string fix{};
+};
+
+// The first such difference. Aliasing counts only `with_aliasing`.
+std::optional<MetaDifference> find_meta_difference(const Execution& execution, const Effects& real,
+                                                   const Effects& meta, bool with_aliasing);
+
+}  // namespace cct

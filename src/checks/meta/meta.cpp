@@ -1,0 +1,78 @@
+// The check that holds what an operator does on Meta tensors to what it does on real ones.
+#include <cct/check.h>
+
+#include "checks/experiment/custom_calls.h"
+#include "checks/experiment/other_strides.h"
+#include "checks/meta/meta_call.h"
+#include "exec/conditions.h"
+#include "subject/operators.h"
+
+namespace cct::meta {
+namespace {
+
+// An operator that is wrong makes those that call it wrong, so the innermost go first. Returns
+// whether there was any operator to judge.
+bool judge_calls(Baseline& plain, const Given& given, bool with_subject, const Options& options,
+                 Ledger& ledger) {
+  const std::vector<CustomCall> calls = custom_calls_of(plain, given);
+  for (const CustomCall& call : calls) {
+    judge_custom_call(call, ledger,
+                      [&] { judge_forward(*call.subject, call.sample, options, ledger); });
+  }
+  const auto is_forward = [](const Finding& finding) { return finding.phase == "forward"; };
+  if (plain.subject().schema() == nullptr) return !calls.empty();
+  if (with_subject && std::ranges::none_of(ledger.findings(), is_forward)) {
+    judge_forward(plain.subject(), sample_of(plain, given), options, ledger);
+  }
+  return true;
+}
+
+// The strides and dtype of the inputs decide those of the outputs.
+void judge_variations(Baseline& plain, const Options& options, Ledger& ledger) {
+  for (size_t step = 0; step < plain.steps().size(); ++step) {
+    for (const Given& given : with_other_strides(plain, step)) {
+      if (!ledger.findings().empty()) return;
+      judge_calls(plain, given, /*with_subject=*/step == 0, options, ledger);
+    }
+  }
+  if (!ledger.findings().empty() || !is_users(plain.subject().name())) return;
+  Baseline wide(plain.kind(), plain.subject(), plain.sample(),
+                {.seed = options.seed, .precise = true});
+  if (!wide.failure()) judge_calls(wide, wide.given(), /*with_subject=*/true, options, ledger);
+}
+
+class MetaCheck final : public Check {
+ public:
+  std::string name() const override { return "meta"; }
+
+  std::vector<Rule> rules() const override {
+    return {{kMissing, "An operator has no Meta kernel"},
+            {kMismatch, "A Meta kernel's sizes, dtype, strides or aliasing are not the real one's"},
+            {kThrows, "A call throws on Meta tensors, and not on real ones"},
+            {kPinsSize, "A symbolic size is taken for a plain number"}};
+  }
+
+  Result run(const Subject& subject, const Sample& sample, const Options& options) const override {
+    const StandardConditions conditions;
+    Baseline forward(ExperimentKind::Operator, subject, sample, {.seed = options.seed});
+    if (forward.failure()) return *forward.failure();
+    Baseline reverse(ExperimentKind::Backward, subject, sample, {.seed = options.seed});
+    Baseline& longest = reverse.failure() ? forward : reverse;
+
+    Ledger ledger;
+    if (judge_calls(longest, longest.given(), /*with_subject=*/true, options, ledger)) {
+      judge_variations(longest, options, ledger);
+    } else {
+      ledger.leave_out("it calls no operator but LibTorch's own");
+    }
+    if (subject.schema() != nullptr && !reverse.failure() && ledger.findings().empty()) {
+      judge_backward(reverse, options, ledger);
+    }
+    return std::move(ledger).result();
+  }
+};
+
+[[maybe_unused]] const bool registered = register_check(std::make_unique<MetaCheck>());
+
+}  // namespace
+}  // namespace cct::meta

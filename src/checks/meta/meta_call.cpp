@@ -1,0 +1,268 @@
+#include "checks/meta/meta_call.h"
+
+#include <absl/cleanup/cleanup.h>
+#include <absl/strings/str_cat.h>
+
+#include "base/text.h"
+#include "checks/experiment/other_strides.h"
+#include "checks/meta/agreement.h"
+#include "checks/meta/borrowed_kernels.h"
+#include "checks/meta/symbolic_run.h"
+#include "exec/breadcrumbs.h"
+#include "exec/device.h"
+#include "intercept/registration.h"
+#include "intercept/router.h"
+#include "subject/operators.h"
+
+namespace cct::meta {
+namespace {
+
+using c10::DispatchKey;
+
+constexpr const char* kNoData = "a Meta tensor has no data";
+
+// Whether PyTorch makes its fake kernel, since it returns nothing or only what it writes.
+template <class Tag = at::Tag>
+bool has_trivial_fake_kernel(const c10::OperatorHandle& op) {
+  if constexpr (requires { Tag::out, Tag::inplace; }) {
+    if (op.hasTag(Tag::out) || op.hasTag(Tag::inplace)) return true;
+  }
+  return op.schema().returns().empty() && op.schema().is_mutable();
+}
+
+// Why the operator need not run on Meta tensors. Empty if it must.
+std::string exemption_of(const c10::OperatorHandle& op) {
+  const std::string name = name_of(op);
+  if (depends_on_data(op)) return name + " is tagged as depending on its inputs' values";
+  if (runs_on_meta(op)) return "";
+  if (!is_users(name)) return "LibTorch has no Meta kernel for " + name;
+  if (const auto stub = c10::Dispatcher::singleton().getPyStub(op.operator_name())) {
+    return absl::StrCat("the fake kernel of ", name, " is in the Python module ", stub->first,
+                        ", so check it from Python");
+  }
+  return has_trivial_fake_kernel(op)
+             ? name + " returns nothing new, so PyTorch makes its fake kernel"
+             : "";
+}
+
+// A raw kernel then throws, where it would read from a null pointer.
+at::Tensor sealed(const at::Tensor& tensor) {
+  if (is_dense(tensor) && tensor.is_meta() && tensor.numel() > 0) {
+    tensor.storage().unsafeGetStorageImpl()->release_data_and_set_meta_custom_data_ptr_error_msg_(
+        kNoData);
+  }
+  return tensor;
+}
+
+// Makes a call, with each of its tensors passed through the function that it is given.
+using Change = c10::function_ref<at::Tensor(const at::Tensor&)>;
+using Run = c10::function_ref<void(Change)>;
+
+Tensors changed(Tensors tensors, Change change) {
+  std::ranges::transform(tensors, tensors.begin(), change);
+  return tensors;
+}
+
+// One sample of one operator.
+class MetaCall {
+ public:
+  MetaCall(const Subject& subject, const Sample& sample, const Options& options, Ledger& ledger)
+      : subject_(subject),
+        op_(operator_of(subject).value()),
+        sample_(sample),
+        options_(options),
+        ledger_(ledger) {}
+
+  void judge_forward() {
+    if (!has_kernel_to_judge()) return;
+    leave_breadcrumb("forward of " + subject_.name());
+    Execution real(subject_, sample_, {.seed = options_.seed, .gradients = false});
+    Effects expected;
+    if (throw_in([&] { expected = real.call(real.fresh_inputs()); })) return;
+
+    leave_breadcrumb("on Meta, " + subject_.name());
+    Execution meta(subject_, sample_, {.device = c10::kMeta, .gradients = false});
+    if (throw_in([&] { meta.fresh_inputs(); }))
+      return ledger_.leave_out("an input has no Meta form");
+    Effects found;
+    const auto run = [&](Change change) {
+      found = meta.call(changed(meta.fresh_inputs(), change));
+    };
+    if (!succeeds("forward", run)) return;
+    ledger_.count_run();
+    if (const auto difference = find_meta_difference(real, expected, found, !decomposes(op_))) {
+      const auto again = [&] {
+        return meta.call(meta.fresh_inputs()).tensors.at(difference->index);
+      };
+      add(kMismatch, difference->name, "forward",
+          absl::StrCat(difference->name, " of ", subject_.name(), " ", difference->text, "."),
+          difference->fix, options_.explain ? where_made(again) : Site{});
+    } else if (is_users(subject_.name())) {
+      judge_devices(found, real);
+      judge_symbolic("forward", run);
+    }
+  }
+
+  // Autograd itself holds each gradient to its input's sizes and dtype.
+  void judge_backward(const Baseline& real) {
+    if (!exemption_of(op_).empty()) return;
+    leave_breadcrumb("backward on Meta");
+    Execution meta(subject_, sample_, {.device = c10::kMeta});
+    const std::unique_ptr<Experiment> experiment = make_experiment(real.kind(), meta);
+    size_t planned = 0;  // Each plan adds to the last, so a step is planned once.
+    const auto run = [&](Change change) {
+      for (size_t step = 0; step < real.steps().size(); ++step) {
+        if (step == planned) experiment->plan(planned++);
+        experiment->run(
+            step, changed(step == 0 ? meta.fresh_inputs() : copy_to(c10::kMeta, real.given()[step]),
+                          change));
+      }
+    };
+    if (succeeds("backward", run) && is_users(subject_.name())) judge_symbolic("backward", run);
+  }
+
+ private:
+  void add(const char* rule, std::string at, std::string phase, std::string message,
+           std::string fix, const Site& site = {}) {
+    ledger_.add(located({.rule = rule,
+                         .message = std::move(message),
+                         .at = std::move(at),
+                         .phase = std::move(phase),
+                         .notes = unusual_layouts_of(Inputs(subject_, sample_, {}).slots()),
+                         .fix = std::move(fix)},
+                        site));
+  }
+
+  bool has_kernel_to_judge() {
+    std::string exemption = exemption_of(op_);
+    const auto is_device = [](const c10::Argument& argument) {
+      return argument.name() == "device";
+    };
+    if (flatten_outputs(sample_.args).empty() &&
+        std::ranges::none_of(op_.schema().arguments(), is_device)) {
+      exemption = subject_.name() + " takes no tensor and no device";
+    }
+    if (!exemption.empty()) {
+      ledger_.leave_out(std::move(exemption));
+      return false;
+    }
+    if (runs_on_meta(op_)) return true;
+    add(kMissing, subject_.name(), "forward",
+        absl::StrCat(subject_.name(),
+                     " has no Meta kernel, so FakeTensor, torch.compile and "
+                     "torch.export cannot trace it."),
+        "register a kernel on the Meta key that makes the outputs with at::empty_symint. If their "
+        "sizes depend on values, tag the operator dynamic_output_shape. If its fake kernel is in "
+        "Python, name the module with set_python_module.");
+    return false;
+  }
+
+  // Whether the throw says only that LibTorch cannot run one of its own operators on Meta tensors.
+  bool is_libtorchs_gap(const Throw& thrown) const {
+    if (thrown.message == BorrowedKernels::kRefusal) return true;
+    const std::optional<c10::OperatorHandle> culprit = operator_if_known(thrown.site.op);
+    if (culprit && !exemption_of(*culprit).empty() && !depends_on_data(*culprit)) return true;
+    if (is_users(subject_.name())) {
+      // A composite or a formula that reads values breaks the rules of compliance, which say so.
+      const bool reads_values = (culprit && depends_on_data(*culprit)) ||
+                                matches_any("*meta tensor*,*Meta tensor*", thrown.message);
+      if (reads_values) return decomposes(op_) || !thrown.site.node.empty();
+      if (!culprit || is_users(thrown.site.op)) return false;
+    }
+    return !culprit || !has_kernel(*culprit, {DispatchKey::Meta}) ||
+           matches_any("*meta tensor*,*Meta tensor*,*device type*", thrown.message);
+  }
+
+  bool succeeds(const std::string& phase, Run run) {
+    const auto attempt = [&](Change change) {
+      return throw_in([&] {
+        const RouterScope names_the_call(Routing::Wrappers);
+        std::optional<ObserverScope> lending;
+        if (is_users(subject_.name())) lending.emplace(borrowed_);
+        run(change);
+      });
+    };
+    const auto as_it_is = [](const at::Tensor& tensor) { return tensor; };
+    const bool is_trusted = !is_users(subject_.name()) && has_kernel(op_, {DispatchKey::Meta});
+    std::optional<Throw> thrown = is_trusted ? attempt(as_it_is) : attempt(sealed);
+    // A seal also stops those who only ask whether two tensors share memory.
+    if (thrown && thrown->message == kNoData &&
+        (stack_has_function(thrown->site.stack, "isSharedStorageAlias") ||
+         stack_has_function(thrown->site.stack, "get_overlap_status"))) {
+      thrown = attempt(as_it_is);
+    }
+    if (!thrown) return true;
+    const std::string& culprit = thrown->site.op.empty() ? subject_.name() : thrown->site.op;
+    if (is_libtorchs_gap(*thrown)) {
+      ledger_.leave_out(absl::StrCat(culprit, " does not run on Meta tensors here"));
+    } else {
+      add(kThrows, culprit, phase,
+          absl::StrCat("The ", phase, " of ", subject_.name(),
+                       " throws on Meta tensors, and not on real ones: ", thrown->message),
+          matches_any("*meta tensor*,*Meta tensor*", thrown->message)
+              ? "a kernel that reads values belongs on its backend's key, beside a Meta kernel "
+                "that reads none. If the outputs' sizes depend on them, tag it "
+                "dynamic_output_shape."
+              : "accept on Meta tensors whatever the real kernel accepts. Do not ask for is_cpu().",
+          thrown->site);
+    }
+    return false;
+  }
+
+  void judge_devices(const Effects& found, const Execution& real) {
+    for (size_t i = 0; i < found.output_count; ++i) {
+      const at::Tensor& output = found.tensors[i];
+      // Lengths and seeds are kept on the CPU on purpose.
+      if (!output.defined() || output.is_meta() || output.dim() == 0 || !is_inexact(output))
+        continue;
+      const std::string& name = real.output_names()[i];
+      add(kMismatch, name, "forward",
+          c10::str(name, " of ", subject_.name(), " is on ", output.device(), " for Meta inputs."),
+          "make it with an input's options().");
+    }
+  }
+
+  void judge_symbolic(const std::string& phase, Run run) {
+    leave_breadcrumb(phase + " on symbolic sizes");
+    std::optional<Site> pin;
+    const std::optional<Throw> thrown = throw_in([&] {
+      const SymbolicRun symbols;
+      const absl::Cleanup note = [&] { pin = symbols.pin(); };
+      run([&](const at::Tensor& tensor) { return symbols.symbolic(tensor); });
+    });
+    if (!pin && !thrown) return;
+    if (!pin && std::ranges::none_of(thrown->site.stack, is_in_users_code)) {
+      return ledger_.leave_out("LibTorch's part of the " + phase +
+                               " does not run on symbolic sizes");
+    }
+    add(kPinsSize, subject_.name(), phase,
+        absl::StrCat(
+            "The ", phase, " of ", subject_.name(),
+            pin ? " takes a symbolic size for a plain number, so torch.compile must compile "
+                  "it again for every size."
+                : " throws on symbolic sizes: " + thrown->message),
+        "use sym_size, sym_sizes, sym_numel and the _symint forms of operators, and take "
+        "c10::SymInt where the schema has SymInt.",
+        pin ? *pin : thrown->site);
+  }
+
+  const Subject& subject_;
+  c10::OperatorHandle op_;
+  const Sample& sample_;
+  const Options& options_;
+  Ledger& ledger_;
+  BorrowedKernels borrowed_;
+};
+
+}  // namespace
+
+void judge_forward(const Subject& subject, const Sample& sample, const Options& options,
+                   Ledger& ledger) {
+  MetaCall(subject, sample, options, ledger).judge_forward();
+}
+
+void judge_backward(const Baseline& real, const Options& options, Ledger& ledger) {
+  MetaCall(real.subject(), real.sample(), options, ledger).judge_backward(real);
+}
+
+}  // namespace cct::meta

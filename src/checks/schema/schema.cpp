@@ -1,0 +1,78 @@
+// The check that holds an operator to what its schema and its tags say of it.
+#include <cct/check.h>
+
+#include "checks/experiment/autograd_kernel.h"
+#include "checks/experiment/custom_calls.h"
+#include "checks/experiment/other_strides.h"
+#include "checks/schema/promises.h"
+#include "exec/breadcrumbs.h"
+#include "exec/conditions.h"
+#include "wrapper/rules.h"
+
+namespace cct::schema {
+namespace {
+
+void judge_call(const Subject& subject, const Sample& sample, const Options& options,
+                Ledger& ledger) {
+  leave_breadcrumb("forward of " + subject.name());
+  judge_annotations(subject, sample, options, ledger);
+  judge_tags(subject, sample, options, ledger);
+}
+
+class SchemaCheck final : public Check {
+ public:
+  std::string name() const override { return "schema"; }
+
+  std::vector<Rule> rules() const override {
+    return {{kUndeclaredWrite, "An argument is written, and the schema does not mark it"},
+            {kUndeclaredAlias, "An output shares memory that the schema does not say it shares"},
+            {kMissingAlias, "An output is not the alias that the schema declares"},
+            {kViewReplay, "A view cannot be made again from its base"},
+            {kFalseTag, "A tag is false, or one that is needed is missing"},
+            {kBackwardOverwrites, "A backward writes its grad_output or a saved tensor"},
+            {kUnwrittenMemory, "A result holds memory that was never written"},
+            {std::string(rules::kNoAutogradKernel),
+             "An operator has a backend kernel and no autograd kernel"}};
+  }
+
+  Result run(const Subject& subject, const Sample& sample, const Options& options) const override {
+    const StandardConditions conditions;
+    Baseline forward(ExperimentKind::Operator, subject, sample, {.seed = options.seed});
+    if (forward.failure()) return *forward.failure();
+    Ledger ledger;
+    ledger.count_run();
+    if (subject.schema() != nullptr) {
+      judge_call(subject, sample, options, ledger);
+      // Strides decide whether `reshape` and `contiguous` copy.
+      for (const Given& given : with_other_strides(forward, 0)) {
+        judge_annotations(subject, sample_of(forward, given), options, ledger);
+      }
+    }
+    judge_new_memory(forward, options, ledger);
+    if (auto finding = find_missing_autograd_kernel(forward.execution())) {
+      ledger.add(*std::move(finding));
+    }
+
+    Baseline reverse(ExperimentKind::Backward, subject, sample, {.seed = options.seed});
+    Baseline& longest = reverse.failure() ? forward : reverse;
+    const size_t own = ledger.findings().size();
+    for (const CustomCall& call : custom_calls_of(longest, longest.given())) {
+      judge_custom_call(call, ledger,
+                        [&] { judge_call(*call.subject, call.sample, options, ledger); });
+    }
+    if (!reverse.failure()) {
+      // A kernel that writes what it should not is the cause of a backward that does.
+      const auto is_write = [](const Finding& finding) { return finding.rule == kUndeclaredWrite; };
+      if (std::ranges::none_of(std::span(ledger.findings()).subspan(own), is_write)) {
+        judge_backward_writes(reverse, options, ledger);
+      }
+      if (ledger.findings().empty()) judge_new_memory(reverse, options, ledger);
+    }
+    return std::move(ledger).result();
+  }
+};
+
+[[maybe_unused]] const bool registered = register_check(std::make_unique<SchemaCheck>());
+
+}  // namespace
+}  // namespace cct::schema

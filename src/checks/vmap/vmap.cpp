@@ -1,0 +1,70 @@
+// The check that functorch's vmap equals a loop.
+#include <cct/check.h>
+
+#include "checks/experiment/custom_calls.h"
+#include "checks/vmap/batching.h"
+#include "exec/conditions.h"
+#include "intercept/registration.h"
+#include "subject/checks.h"
+#include "subject/operators.h"
+
+namespace cct::vmap {
+namespace {
+
+bool has_batching_rule(const c10::OperatorHandle& op) {
+  return has_kernel(
+      op, {c10::DispatchKey::FuncTorchBatched, c10::DispatchKey::FuncTorchBatchedDecomposition});
+}
+
+void judge_forward(Baseline& forward, const Options& options, Ledger& ledger) {
+  const std::optional<c10::OperatorHandle> op = operator_of(forward.subject());
+  if (op && !has_batching_rule(*op)) {
+    ledger.leave_out("the operator has no batching rule");
+  } else if (forward.drew_random_numbers()) {
+    ledger.leave_out("the forward draws random numbers, and a batch draws others");
+  } else {
+    judge_last_step(forward, options, ledger);
+  }
+}
+
+class VmapCheck final : public Check {
+ public:
+  std::string name() const override { return std::string(kVmapCheck); }
+
+  std::vector<Rule> rules() const override {
+    return {{kMismatch, "vmap gives other results than a loop over the batch"},
+            {kThrows, "A call throws under vmap, and not in a loop"}};
+  }
+
+  Result run(const Subject& subject, const Sample& sample, const Options& options) const override {
+    if (addresses_memory(subject.name())) {
+      return verdict_because(Verdict::NotApplicable, "it is defined by its input's layout");
+    }
+    const StandardConditions conditions;
+    Baseline forward(ExperimentKind::Operator, subject, sample, {.seed = options.seed});
+    if (forward.failure()) return *forward.failure();
+    Baseline reverse(ExperimentKind::Backward, subject, sample, {.seed = options.seed});
+    Baseline& longest = reverse.failure() ? forward : reverse;
+
+    // A rule that is wrong makes whatever calls it wrong, so the innermost go first.
+    Ledger ledger;
+    for (const CustomCall& call : custom_calls_of(longest, longest.given())) {
+      if (!has_batching_rule(call.op)) continue;
+      judge_custom_call(call, ledger, [&] {
+        Baseline alone(ExperimentKind::Operator, *call.subject, call.sample,
+                       {.seed = options.seed});
+        if (!alone.failure()) judge_forward(alone, options, ledger);
+      });
+    }
+    if (ledger.findings().empty()) {
+      judge_forward(forward, options, ledger);
+      if (!reverse.failure()) judge_last_step(reverse, options, ledger);
+    }
+    return std::move(ledger).result();
+  }
+};
+
+[[maybe_unused]] const bool registered = register_check(std::make_unique<VmapCheck>());
+
+}  // namespace
+}  // namespace cct::vmap
