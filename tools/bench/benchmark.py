@@ -1,4 +1,4 @@
-"""Times cct and PyTorch's Python checker side by side on one case file."""
+"""Times cct and PyTorch's Python checkers side by side on one case file."""
 
 import argparse
 import collections
@@ -16,6 +16,11 @@ from typing import Any
 from measure import Command, Measurement, measure, measure_in_turn
 
 CHECKS = "operator,backward,forward_ad"
+CONTRACT_PEERS = {
+    "opcheck, gradcheck and gradgradcheck": "opcheck,gradcheck,gradgradcheck",
+    # That mode projects Jacobians, as cct does.
+    "The same with fast_mode=True": "opcheck,fast_gradcheck,fast_gradgradcheck",
+}
 FUZZ_CHECKS = ("operator,backward", "compiled")
 SCALE = 10
 
@@ -46,19 +51,19 @@ class Benchmark:
     def _beside_one_job(self, command: Command) -> list[Measurement]:
         return measure_in_turn([self._check(self._options.cases), command], self._options.repeats)
 
-    def _peer_totals(self) -> Any:
-        saved = self._options.build / "benchmark-peer.json"
-        digest = hashlib.sha256(self._options.cases.read_bytes()).hexdigest()
+    def _peer_totals(self, cases: Path, checks: str) -> Any:
+        digest = hashlib.sha256(checks.encode() + cases.read_bytes()).hexdigest()
+        saved = self._options.build / f"benchmark-peer-{digest[:16]}.json"
         if self._options.reuse_peer:
-            if saved.exists() and (totals := json.loads(saved.read_text()))["cases"] == digest:
-                return totals
+            if saved.exists():
+                return json.loads(saved.read_text())
             print("no earlier run of the Python checker on these cases", file=sys.stderr)
         print("running the Python checker", file=sys.stderr, flush=True)
-        command = [sys.executable, Path(__file__).with_name("peer.py"), self._options.cases, CHECKS]
+        command: Command = [sys.executable, Path(__file__).with_name("peer.py"), cases, checks]
         peer = subprocess.run(command, check=False, stdout=subprocess.PIPE, text=True)
         if peer.returncode != 0:
             sys.exit("the Python checker failed")
-        totals = json.loads(peer.stdout.splitlines()[-1]) | {"cases": digest}
+        totals = json.loads(peer.stdout.splitlines()[-1])
         saved.write_text(json.dumps(totals))
         return totals
 
@@ -74,11 +79,34 @@ class Benchmark:
         yield "cct --jobs 1, whole process", describe(self._one_job)
 
     def peer(self) -> Rows:
-        totals = self._peer_totals()
+        totals = self._peer_totals(self._options.cases, CHECKS)
         yield "PyTorch", totals["torch"]
         yield "The Python checker's verdicts", tally(totals["verdicts"])
         yield "The Python checker, inside its checks", f"{totals['seconds']:.2f} s"
         yield "The Python checker / cct", f"{totals['seconds'] / self._one_job.seconds:.1f}x"
+
+    def defaults(self) -> Rows:
+        path = self._scratch / "some.jsonl"
+        lines = self._options.cases.read_text(encoding="utf-8-sig").splitlines()
+        some = [line for line in lines if '"op"' in line][:: self._options.every]
+        path.write_text("\n".join(some), encoding="utf-8")
+        run = measure([self._cct, "check", "--cases", path, "--jobs", "1"], self._options.repeats)
+        yield f"The default checks on {len(some)} cases, cct --jobs 1", describe(run)
+        for label, checks in CONTRACT_PEERS.items():
+            totals = self._peer_totals(path, checks)
+            yield f"{label}: verdicts", tally(totals["verdicts"])
+            yield f"{label}: inside the checks", f"{totals['seconds']:.2f} s"
+            yield f"{label} / cct", f"{totals['seconds'] / run.seconds:.1f}x"
+
+    def registry(self) -> Rows:
+        for patterns, repeats in (([self._options.operator], self._options.repeats), ([], 1)):
+            command = [self._cct, "check", *patterns]
+            default, compliance = measure_in_turn(
+                [command, [*command, "--checks", "compliance"]], repeats
+            )
+            label = " ".join(["cct check", *patterns])
+            yield label, describe(default)
+            yield f"{label} / its compliance checks", f"{default.seconds / compliance.seconds:.2f}x"
 
     def floor(self) -> Rows:
         one_job, run = self._beside_one_job([*self._check(self._options.cases), "--no-wrap"])
@@ -89,10 +117,6 @@ class Benchmark:
         one_job, run = self._beside_one_job(self._check(self._options.cases, jobs=2))
         yield "cct --jobs 2", describe(run)
         yield "One job / two jobs", f"{one_job.seconds / run.seconds:.2f}x"
-
-    def latency(self) -> Rows:
-        run = measure([self._cct, "check", self._options.operator], self._options.repeats)
-        yield f"cct check {self._options.operator}", describe(run)
 
     def scaling(self) -> Rows:
         path = self._scratch / "scaled.jsonl"
@@ -129,7 +153,8 @@ PARTS: dict[str, Callable[[Benchmark], Rows]] = {
     "peer": Benchmark.peer,
     "floor": Benchmark.floor,
     "jobs": Benchmark.jobs,
-    "latency": Benchmark.latency,
+    "defaults": Benchmark.defaults,
+    "registry": Benchmark.registry,
     "scaling": Benchmark.scaling,
     "fuzz": Benchmark.fuzz,
     "campaign": Benchmark.campaign,
@@ -148,7 +173,10 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument(
         "--reuse-peer", action="store_true", help="take the Python checker's last time on this file"
     )
-    parser.add_argument("--operator", default="aten::gather", help="for the part `latency`")
+    parser.add_argument("--operator", default="aten::gather", help="for the part `registry`")
+    parser.add_argument(
+        "--every", type=int, default=10, help="`defaults` takes one case in so many"
+    )
     parser.add_argument("--programs", type=int, default=10_000, help="for `fuzz` and `campaign`")
     parser.add_argument("--build", type=Path, required=True, help=argparse.SUPPRESS)
     options = parser.parse_args()
@@ -157,8 +185,8 @@ def parse_arguments() -> argparse.Namespace:
         parser.error(f"there is no part {unknown[0]!r}; the parts are {', '.join(PARTS)}")
     if not options.cases.is_file():
         parser.error(f"there is no file {options.cases}")
-    if min(options.repeats, options.programs) < 1:
-        parser.error("--repeats and --programs must be at least 1")
+    if min(options.repeats, options.programs, options.every) < 1:
+        parser.error("--repeats, --programs and --every must be at least 1")
     return options
 
 

@@ -1,6 +1,6 @@
-"""Times PyTorch's Python checker on a case file, and prints the totals as JSON.
+"""Times PyTorch's Python checkers on a case file, and prints the totals as JSON.
 
-Only the time inside its check functions counts. Importing PyTorch, decoding the cases, and the
+Only the time inside their check functions counts. Importing PyTorch, decoding the cases, and the
 checks that turn out not to apply are free.
 """
 
@@ -18,6 +18,7 @@ import torch
 from torch.utils._pytree import tree_leaves
 
 import calls
+import peer_contract
 import torch_testing
 
 checker = torch_testing.load("composite_compliance")
@@ -52,6 +53,8 @@ def has_plain_result(name: str, call: calls.Call) -> bool:
 
 
 def time_check(name: str, case: calls.Json) -> Outcome:
+    if name in peer_contract.CHECKS:
+        return peer_contract.time_check(name, case)
     gradients = name != "operator"
     if not has_plain_result(name, calls.decode(case, gradients=gradients)):
         return "not_applicable", 0
