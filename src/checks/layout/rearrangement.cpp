@@ -35,6 +35,13 @@ Given all_packed(Given given) {
   return given;
 }
 
+// The same values, with every slot contiguous.
+Given contiguous_twin(const Arrangement& arrangement) {
+  Given twin = arrangement.given;
+  for (const auto [step, slot] : arrangement.places) twin[step][slot] = packed(twin[step][slot]);
+  return twin;
+}
+
 // Whether the call alone gives other results once its arguments are contiguous.
 bool depends_on_layout(const CustomCall& call, const Options& options) {
   Baseline alone(ExperimentKind::Operator, *call.subject, call.sample, {.seed = options.seed});
@@ -150,10 +157,7 @@ class Rearrangement {
 
   bool agrees(const Arrangement& arrangement) {
     if (arrangement.keeps_values) return try_out(arrangement, *reference_);
-    Given contiguous = arrangement.given;
-    for (const auto [step, slot] : arrangement.places) {
-      contiguous[step][slot] = packed(contiguous[step][slot]);
-    }
+    const Given contiguous = contiguous_twin(arrangement);
     std::optional<Reference> reference;
     // Repeated values may be outside its domain, as the rows of a matrix to invert are.
     return !throw_in([&] { reference.emplace(plain_, options_, contiguous); }) &&
@@ -203,9 +207,7 @@ class Rearrangement {
                    const Tensors& expected, const Tensors& found) {
     if (found.size() != expected.size()) return false;
     return std::ranges::any_of(std::array{1.0, -1.0}, [&](double direction) {
-      Given beside = packed_;
-      for (const auto [its_step, slot] : arrangement.places)
-        beside[its_step][slot] = packed(arrangement.given[its_step][slot]);
+      Given beside = contiguous_twin(arrangement);
       for (const auto [its_step, slot] : movable_)
         beside[its_step][slot] = nudged(beside[its_step][slot], direction);
       at::Tensor moved = expected[index];

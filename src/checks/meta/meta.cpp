@@ -1,10 +1,8 @@
 // The check that holds what an operator does on Meta tensors to what it does on real ones.
-#include <cct/check.h>
-
+#include "checks/experiment/contract_check.h"
 #include "checks/experiment/custom_calls.h"
 #include "checks/experiment/other_strides.h"
 #include "checks/meta/meta_call.h"
-#include "exec/conditions.h"
 #include "subject/operators.h"
 
 namespace cct::meta {
@@ -41,7 +39,7 @@ void judge_variations(Baseline& plain, const Options& options, Ledger& ledger) {
   if (!wide.failure()) judge_calls(wide, wide.given(), /*with_subject=*/true, options, ledger);
 }
 
-class MetaCheck final : public Check {
+class MetaCheck final : public ContractCheck {
  public:
   std::string name() const override { return "meta"; }
 
@@ -52,23 +50,18 @@ class MetaCheck final : public Check {
             {kPinsSize, "A symbolic size is taken for a plain number"}};
   }
 
-  Result run(const Subject& subject, const Sample& sample, const Options& options) const override {
-    const StandardConditions conditions;
-    Baseline forward(ExperimentKind::Operator, subject, sample, {.seed = options.seed});
-    if (forward.failure()) return *forward.failure();
-    Baseline reverse(ExperimentKind::Backward, subject, sample, {.seed = options.seed});
-    Baseline& longest = reverse.failure() ? forward : reverse;
-
-    Ledger ledger;
+ private:
+  void judge(PlainRuns& plain, const Options& options, Ledger& ledger) const override {
+    Baseline& longest = plain.longest();
     if (judge_calls(longest, longest.given(), /*with_subject=*/true, options, ledger)) {
       judge_variations(longest, options, ledger);
     } else {
       ledger.leave_out("it calls no operator but LibTorch's own");
     }
-    if (subject.schema() != nullptr && !reverse.failure() && ledger.findings().empty()) {
-      judge_backward(reverse, options, ledger);
+    const Baseline* reverse = plain.reverse();
+    if (reverse != nullptr && reverse->subject().schema() != nullptr && ledger.findings().empty()) {
+      judge_backward(*reverse, options, ledger);
     }
-    return std::move(ledger).result();
   }
 };
 

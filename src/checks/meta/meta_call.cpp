@@ -54,6 +54,10 @@ at::Tensor sealed(const at::Tensor& tensor) {
   return tensor;
 }
 
+bool asks_for_values(const Throw& thrown) {
+  return matches_any("*meta tensor*,*Meta tensor*", thrown.message);
+}
+
 // Makes a call, with each of its tensors passed through the function that it is given.
 using Change = c10::function_ref<at::Tensor(const at::Tensor&)>;
 using Run = c10::function_ref<void(Change)>;
@@ -164,13 +168,12 @@ class MetaCall {
     if (culprit && !exemption_of(*culprit).empty() && !depends_on_data(*culprit)) return true;
     if (is_users(subject_.name())) {
       // A composite or a formula that reads values breaks the rules of compliance, which say so.
-      const bool reads_values = (culprit && depends_on_data(*culprit)) ||
-                                matches_any("*meta tensor*,*Meta tensor*", thrown.message);
+      const bool reads_values = (culprit && depends_on_data(*culprit)) || asks_for_values(thrown);
       if (reads_values) return decomposes(op_) || !thrown.site.node.empty();
       if (!culprit || is_users(thrown.site.op)) return false;
     }
-    return !culprit || !has_kernel(*culprit, {DispatchKey::Meta}) ||
-           matches_any("*meta tensor*,*Meta tensor*,*device type*", thrown.message);
+    return !culprit || !has_kernel(*culprit, {DispatchKey::Meta}) || asks_for_values(thrown) ||
+           matches_any("*device type*", thrown.message);
   }
 
   bool succeeds(const std::string& phase, Run run) {
@@ -199,7 +202,7 @@ class MetaCall {
       add(kThrows, culprit, phase,
           absl::StrCat("The ", phase, " of ", subject_.name(),
                        " throws on Meta tensors, and not on real ones: ", thrown->message),
-          matches_any("*meta tensor*,*Meta tensor*", thrown->message)
+          asks_for_values(*thrown)
               ? "a kernel that reads values belongs on its backend's key, beside a Meta kernel "
                 "that reads none. If the outputs' sizes depend on them, tag it "
                 "dynamic_output_shape."

@@ -1,12 +1,10 @@
 // The check that holds an operator to what its schema and its tags say of it.
-#include <cct/check.h>
-
 #include "checks/experiment/autograd_kernel.h"
+#include "checks/experiment/contract_check.h"
 #include "checks/experiment/custom_calls.h"
 #include "checks/experiment/other_strides.h"
 #include "checks/schema/promises.h"
 #include "exec/breadcrumbs.h"
-#include "exec/conditions.h"
 #include "wrapper/rules.h"
 
 namespace cct::schema {
@@ -19,7 +17,7 @@ void judge_call(const Subject& subject, const Sample& sample, const Options& opt
   judge_tags(subject, sample, options, ledger);
 }
 
-class SchemaCheck final : public Check {
+class SchemaCheck final : public ContractCheck {
  public:
   std::string name() const override { return "schema"; }
 
@@ -35,14 +33,13 @@ class SchemaCheck final : public Check {
              "An operator has a backend kernel and no autograd kernel"}};
   }
 
-  Result run(const Subject& subject, const Sample& sample, const Options& options) const override {
-    const StandardConditions conditions;
-    Baseline forward(ExperimentKind::Operator, subject, sample, {.seed = options.seed});
-    if (forward.failure()) return *forward.failure();
-    Ledger ledger;
+ private:
+  void judge(PlainRuns& plain, const Options& options, Ledger& ledger) const override {
+    Baseline& forward = plain.forward();
+    const Subject& subject = forward.subject();
     ledger.count_run();
     if (subject.schema() != nullptr) {
-      judge_call(subject, sample, options, ledger);
+      judge_call(subject, forward.sample(), options, ledger);
       // Strides decide whether `reshape` and `contiguous` copy.
       for (const Given& given : with_other_strides(forward, 0)) {
         judge_annotations(subject, sample_of(forward, given), options, ledger);
@@ -53,22 +50,19 @@ class SchemaCheck final : public Check {
       ledger.add(*std::move(finding));
     }
 
-    Baseline reverse(ExperimentKind::Backward, subject, sample, {.seed = options.seed});
-    Baseline& longest = reverse.failure() ? forward : reverse;
     const size_t own = ledger.findings().size();
-    for (const CustomCall& call : custom_calls_of(longest, longest.given())) {
+    for (const CustomCall& call : custom_calls_of(plain.longest(), plain.longest().given())) {
       judge_custom_call(call, ledger,
                         [&] { judge_call(*call.subject, call.sample, options, ledger); });
     }
-    if (!reverse.failure()) {
+    if (Baseline* reverse = plain.reverse()) {
       // A kernel that writes what it should not is the cause of a backward that does.
       const auto is_write = [](const Finding& finding) { return finding.rule == kUndeclaredWrite; };
       if (std::ranges::none_of(std::span(ledger.findings()).subspan(own), is_write)) {
-        judge_backward_writes(reverse, options, ledger);
+        judge_backward_writes(*reverse, options, ledger);
       }
-      if (ledger.findings().empty()) judge_new_memory(reverse, options, ledger);
+      if (ledger.findings().empty()) judge_new_memory(*reverse, options, ledger);
     }
-    return std::move(ledger).result();
   }
 };
 

@@ -1,9 +1,7 @@
 // The check that functorch's vmap equals a loop.
-#include <cct/check.h>
-
+#include "checks/experiment/contract_check.h"
 #include "checks/experiment/custom_calls.h"
 #include "checks/vmap/batching.h"
-#include "exec/conditions.h"
 #include "intercept/registration.h"
 #include "subject/checks.h"
 #include "subject/operators.h"
@@ -27,7 +25,7 @@ void judge_forward(Baseline& forward, const Options& options, Ledger& ledger) {
   }
 }
 
-class VmapCheck final : public Check {
+class VmapCheck final : public ContractCheck {
  public:
   std::string name() const override { return std::string(kVmapCheck); }
 
@@ -36,19 +34,12 @@ class VmapCheck final : public Check {
             {kThrows, "A call throws under vmap, and not in a loop"}};
   }
 
-  Result run(const Subject& subject, const Sample& sample, const Options& options) const override {
-    if (addresses_memory(subject.name())) {
-      return verdict_because(Verdict::NotApplicable, "it is defined by its input's layout");
-    }
-    const StandardConditions conditions;
-    Baseline forward(ExperimentKind::Operator, subject, sample, {.seed = options.seed});
-    if (forward.failure()) return *forward.failure();
-    Baseline reverse(ExperimentKind::Backward, subject, sample, {.seed = options.seed});
-    Baseline& longest = reverse.failure() ? forward : reverse;
+ private:
+  bool moves_elements() const override { return true; }
 
+  void judge(PlainRuns& plain, const Options& options, Ledger& ledger) const override {
     // A rule that is wrong makes whatever calls it wrong, so the innermost go first.
-    Ledger ledger;
-    for (const CustomCall& call : custom_calls_of(longest, longest.given())) {
+    for (const CustomCall& call : custom_calls_of(plain.longest(), plain.longest().given())) {
       if (!has_batching_rule(call.op)) continue;
       judge_custom_call(call, ledger, [&] {
         Baseline alone(ExperimentKind::Operator, *call.subject, call.sample,
@@ -57,10 +48,9 @@ class VmapCheck final : public Check {
       });
     }
     if (ledger.findings().empty()) {
-      judge_forward(forward, options, ledger);
-      if (!reverse.failure()) judge_last_step(reverse, options, ledger);
+      judge_forward(plain.forward(), options, ledger);
+      if (Baseline* reverse = plain.reverse()) judge_last_step(*reverse, options, ledger);
     }
-    return std::move(ledger).result();
   }
 };
 
