@@ -44,5 +44,3 @@ target_link_libraries(cct PUBLIC torch PRIVATE ${cct_private_libraries})
 add_library(cct_internal INTERFACE)
 target_include_directories(cct_internal INTERFACE ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(cct_internal INTERFACE cct ${cct_private_libraries})
-
-add_subdirectory(gtest)

@@ -12,8 +12,6 @@
 #include <absl/strings/str_format.h>
 #include <absl/strings/str_join.h>
 #include <absl/strings/str_split.h>
-#include <gmock/gmock.h>
-#include <gtest/gtest.h>
 #include <rapidjson/document.h>
 #include <torch/csrc/autograd/autograd.h>
 #include <torch/csrc/autograd/custom_function.h>

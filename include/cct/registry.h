@@ -63,6 +63,9 @@ struct OpInfo {
   std::vector<std::string> devices{};  ///< The device types that it runs on. Empty means all.
   std::string since{};                 ///< The first LibTorch version that has the operator.
   Traits traits{};
+  /// The LibTorch releases on which its expected failures were verified, as "2.8,2.14". On any
+  /// other, one that does not show is not stale. Empty means all. See `CCT_VERIFIED_ON`.
+  std::string verified_on{};
 };
 
 /// Fills in an entry. Each method returns the entry, so that calls chain.
@@ -95,7 +98,7 @@ class Registry;
 
 namespace detail {
 /// Runs `add` on the global registry, and puts the entries that it adds in `family`. Returns true.
-bool add_family(std::string family, void (*add)(Registry&));
+bool add_family(std::string family, void (*add)(Registry&), std::string_view verified_on);
 }  // namespace detail
 
 class Registry {
@@ -122,7 +125,8 @@ class Registry {
   const OpInfo* find(std::string_view name) const;
 
  private:
-  friend bool detail::add_family(std::string family, void (*add)(Registry&));
+  friend bool detail::add_family(std::string family, void (*add)(Registry&),
+                                 std::string_view verified_on);
 
   Entry add(std::string name, std::function<SubjectPtr()> subject);
 
@@ -134,13 +138,18 @@ class Registry {
 
 }  // namespace cct
 
+/// The `OpInfo::verified_on` of the entries that `CCT_REGISTER` adds. A build may define it.
+#ifndef CCT_VERIFIED_ON
+#define CCT_VERIFIED_ON ""
+#endif
+
 /// Defines a family of entries in the global registry:
 ///
 ///   CCT_REGISTER(indexing, registry) { registry.op("aten::gather").samples(...); }
 // NOLINTBEGIN(bugprone-macro-parentheses): `registry` names a parameter.
-#define CCT_REGISTER(family, registry)                           \
-  static void cct_register_##family(::cct::Registry& registry);  \
-  [[maybe_unused]] static const bool cct_registered_##family =   \
-      ::cct::detail::add_family(#family, cct_register_##family); \
+#define CCT_REGISTER(family, registry)                                            \
+  static void cct_register_##family(::cct::Registry& registry);                   \
+  [[maybe_unused]] static const bool cct_registered_##family =                    \
+      ::cct::detail::add_family(#family, cct_register_##family, CCT_VERIFIED_ON); \
   static void cct_register_##family(::cct::Registry& registry)
 // NOLINTEND(bugprone-macro-parentheses)

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <absl/container/flat_hash_set.h>
+#include <c10/util/Type.h>
 #include <torch/csrc/autograd/function.h>
 
 #include <string>
@@ -12,6 +13,12 @@ inline std::string node_name(const torch::autograd::Node& node) {
   constexpr std::string_view kNamespace = "torch::autograd::";
   const std::string name = node.name();
   return name.starts_with(kNamespace) ? name.substr(kNamespace.size()) : name;
+}
+
+// Whether it is the node of an autograd Function, in C++ or in Python.
+inline bool is_custom_function(const torch::autograd::Node& node) {
+  const std::string type = c10::demangle(typeid(node).name());
+  return type.starts_with("torch::autograd::CppNode<") || type == "torch::autograd::PyNode";
 }
 
 // That of the node whose backward this thread is running, or nothing.

@@ -15,6 +15,7 @@
 #include <span>
 #include <utility>
 
+#include "base/python.h"
 #include "base/text.h"
 
 namespace cct {
@@ -22,6 +23,7 @@ namespace {
 
 constexpr size_t kDeepestStack = 256;
 constexpr size_t kMostFrames = 12;
+constexpr uintptr_t kFirstPythonFrame = uintptr_t{1} << 63;
 
 thread_local const StackBase* stack_base = nullptr;
 
@@ -56,6 +58,11 @@ constexpr auto kPlumbingFunctions = std::to_array<std::string_view>({
     "torch::autograd::autograd_fallback",
     "autograd_fallback",
     "cct::detail::",
+    "pybind11::",
+    "torch::stable::",
+    "StableIValueBoxedKernel",
+    "aoti_torch_",
+    "torch_call_dispatcher",
 });
 
 // The same for functions inlined from headers, whose names may have lost their namespaces.
@@ -102,7 +109,7 @@ std::string source_line(const std::string& file, int line) {
   return std::string(absl::StripAsciiWhitespace(text));
 }
 
-enum class Owner : uint8_t { kChecker, kLibTorch, kUser };
+enum class Owner : uint8_t { kChecker, kLibTorch, kInterpreter, kUser };
 
 Dl_info library_of(const void* address) {
   Dl_info info{.dli_fname = "", .dli_fbase = nullptr, .dli_sname = nullptr, .dli_saddr = nullptr};
@@ -110,7 +117,14 @@ Dl_info library_of(const void* address) {
   return info;
 }
 
+bool is_interpreter(const Dl_info& library) {
+  return python() != nullptr && std::ranges::any_of(python()->binaries(), [&](const void* inside) {
+           return library_of(inside).dli_fbase == library.dli_fbase;
+         });
+}
+
 Owner owner_of(uintptr_t address) {
+  if (address >= kFirstPythonFrame) return Owner::kUser;
   static const void* const checker = library_of(&kDeepestStack).dli_fbase;
   thread_local absl::flat_hash_map<uintptr_t, Owner> known;  // `dladdr` is slow in a large library.
   const auto [found, is_new] = known.try_emplace(address, Owner::kUser);
@@ -119,15 +133,16 @@ Owner owner_of(uintptr_t address) {
   const Dl_info library = library_of(reinterpret_cast<const void*>(address));
   const std::string_view file = library.dli_fname;
   if (library.dli_fbase == checker) found->second = Owner::kChecker;
+  if (is_interpreter(library)) found->second = Owner::kInterpreter;
   if (matches_any("libtorch_cpu.*,libtorch_cuda.*,libc10.*", file.substr(file.rfind('/') + 1))) {
     found->second = Owner::kLibTorch;
   }
   return found->second;
 }
 
-// The frames at one address, inlined ones first. None for an address within the checker.
+// The frames at one address, inlined ones first. None within the checker or the interpreter.
 std::vector<Frame> symbolize(uintptr_t address) {
-  if (is_in_checker(address)) return {};
+  if (is_in_checker(address) || is_in_interpreter(address)) return {};
   std::vector<Frame> frames;
   for (const cpptrace::stacktrace_frame& found : cpptrace::raw_trace{{address}}.resolve()) {
     Frame frame{.function = function_name(found.symbol)};
@@ -142,12 +157,31 @@ std::vector<Frame> symbolize(uintptr_t address) {
   return frames;
 }
 
+struct KnownFrames {
+  std::mutex mutex;
+  absl::node_hash_map<uintptr_t, std::vector<Frame>> by_address;
+  absl::flat_hash_map<std::tuple<std::string, std::string, int>, uintptr_t> of_python;
+};
+
+KnownFrames& known_frames() {
+  static auto* const known = new KnownFrames();
+  return *known;
+}
+
 const std::vector<Frame>& frames_at(uintptr_t address) {
-  static std::mutex mutex;
-  static auto* const cache = new absl::node_hash_map<uintptr_t, std::vector<Frame>>();
-  const std::scoped_lock lock(mutex);
-  const auto [found, is_new] = cache->try_emplace(address);
+  KnownFrames& known = known_frames();
+  const std::scoped_lock lock(known.mutex);
+  const auto [found, is_new] = known.by_address.try_emplace(address);
   if (is_new) found->second = symbolize(address);
+  return found->second;
+}
+
+uintptr_t number_of(const Frame& frame) {
+  KnownFrames& known = known_frames();
+  const std::scoped_lock lock(known.mutex);
+  const auto [found, is_new] = known.of_python.try_emplace(
+      {frame.function, frame.file, frame.line}, kFirstPythonFrame + known.of_python.size());
+  if (is_new) known.by_address[found->second] = {frame};
   return found->second;
 }
 
@@ -184,10 +218,28 @@ size_t capture_stack(uintptr_t* out, size_t capacity) {
 RawStack capture_stack() {
   RawStack stack(kDeepestStack);
   stack.resize(capture_stack(stack.data(), stack.size()));
+  return python() == nullptr ? stack : interleave(stack, python()->frames());
+}
+
+RawStack interleave(const RawStack& native, const PythonFrames& runs) {
+  RawStack stack;
+  auto next = runs.begin();
+  const auto add_run = [&] {
+    std::ranges::transform(*next++, std::back_inserter(stack), number_of);
+  };
+  for (size_t i = 0; i < native.size(); ++i) {
+    stack.push_back(native[i]);
+    const bool ends_run = is_in_interpreter(native[i]) &&
+                          (i + 1 == native.size() || !is_in_interpreter(native[i + 1]));
+    if (ends_run && next != runs.end()) add_run();
+  }
+  while (next != runs.end()) add_run();
   return stack;
 }
 
 bool is_in_checker(uintptr_t address) { return owner_of(address) == Owner::kChecker; }
+
+bool is_in_interpreter(uintptr_t address) { return owner_of(address) == Owner::kInterpreter; }
 
 bool is_in_users_code(uintptr_t address) { return owner_of(address) == Owner::kUser; }
 

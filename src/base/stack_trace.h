@@ -8,8 +8,12 @@
 namespace cct {
 
 // Program counters, innermost first, each within its call instruction. They hold in the process
-// that captured them and, for libraries loaded before the fork, in its parent.
+// that captured them and, for libraries loaded before the fork, in its parent. A Python frame is a
+// number that no address can be, and holds in its own process alone.
 using RawStack = std::vector<uintptr_t>;
+
+// Innermost first, in one run for each time that LibTorch called Python.
+using PythonFrames = std::vector<std::vector<Frame>>;
 
 // Stacks captured while this lives end at the function that holds it.
 class StackBase {
@@ -25,13 +29,19 @@ class StackBase {
 
 RawStack capture_stack();
 
-// The same into `out`, with no allocation, for a signal handler. Returns how many it wrote.
+// Its native frames into `out`, with no allocation, for a signal handler. Returns how many.
 size_t capture_stack(uintptr_t* out, size_t capacity);
+
+// A native stack with each run of Python's frames in place of the interpreter's that ran it.
+RawStack interleave(const RawStack& native, const PythonFrames& runs);
 
 // Whether the address is in cct's own library.
 bool is_in_checker(uintptr_t address);
 
-// Whether it is in neither cct's library nor LibTorch's.
+// Whether it is in Python's interpreter, or in PyTorch's bindings.
+bool is_in_interpreter(uintptr_t address);
+
+// Whether it is in none of those, nor in LibTorch.
 bool is_in_users_code(uintptr_t address);
 
 // Whether any frame, the dispatcher's included, has this in its function's name.

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "base/graph.h"
+#include "base/python.h"
 #include "base/text.h"
 
 namespace cct {
@@ -16,8 +17,9 @@ bool has_any(std::string_view text, std::initializer_list<std::string_view> phra
       phrases, [&](std::string_view phrase) { return absl::StrContainsIgnoreCase(text, phrase); });
 }
 
-// Goes by the source file that a c10::Error names.
-bool is_raised_by_libtorch(const std::exception& error) {
+// LibTorch's own errors are, which goes by the source file that a c10::Error names.
+bool is_declaration(const std::exception& error) {
+  if (const auto* raised = dynamic_cast<const PythonError*>(&error)) return raised->is_declared;
   const auto* torch_error = dynamic_cast<const c10::Error*>(&error);
   if (torch_error == nullptr || !torch_error->backtrace()) return false;
   const std::string_view trace = torch_error->backtrace()->get();
@@ -29,7 +31,8 @@ bool is_raised_by_libtorch(const std::exception& error) {
 bool says_no_such_derivative(const std::string& message) {
   // It is a kernel that is missing, for a dtype or a backend.
   if (has_any(message, {"not implemented for '", "could not run '"})) return false;
-  return has_any(message, {"not differentiable", "non-differentiable"}) ||
+  return has_any(message, {"not differentiable", "non-differentiable", "you must implement",
+                           "no autograd formula was registered"}) ||
          (has_any(message, {"not implemented", "not yet implemented", "not support", "n't support",
                             "unsupported", "ill-defined"}) &&
           has_any(message, {"derivative", "backward", "differentia", "forward ad", "mode ad", "jvp",
@@ -38,13 +41,13 @@ bool says_no_such_derivative(const std::string& message) {
 
 bool forward_declares_no_derivative(const std::exception& error) {
   const std::string message = message_of(error);
-  if (is_raised_by_libtorch(error)) return says_no_such_derivative(message);
+  if (is_declaration(error)) return says_no_such_derivative(message);
   return says_no_such_derivative(message) ||
          has_any(message, {"grad", "derivative", "differentia", "tangent"});
 }
 
 bool backward_declares_no_derivative(const std::exception& error) {
-  return says_no_such_derivative(message_of(error)) && is_raised_by_libtorch(error);
+  return says_no_such_derivative(message_of(error)) && is_declaration(error);
 }
 
 std::optional<std::string> absence_declared_behind(c10::ArrayRef<at::Tensor> tensors) {

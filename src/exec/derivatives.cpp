@@ -5,6 +5,8 @@
 #include <torch/csrc/autograd/autograd.h>
 #include <torch/csrc/autograd/functions/basic_ops.h>
 
+#include "base/python.h"
+
 namespace cct {
 
 bool autograd_is_on() {
@@ -29,8 +31,10 @@ Tensors vjp(c10::ArrayRef<at::Tensor> outputs, c10::ArrayRef<at::Tensor> leaves,
   std::ranges::copy_if(leaves, std::back_inserter(variables), &at::Tensor::defined);
   Tensors gradients(leaves.size());
   if (roots.empty() || variables.empty()) return gradients;
-  Tensors found = torch::autograd::grad(roots, variables, cotangents, /*retain_graph=*/true,
-                                        create_graph, /*allow_unused=*/true);
+  Tensors found = through_python([&] {
+    return torch::autograd::grad(roots, variables, cotangents, /*retain_graph=*/true, create_graph,
+                                 /*allow_unused=*/true);
+  });
   for (size_t i = 0, next = 0; i < leaves.size(); ++i) {
     if (leaves[i].defined()) gradients[i] = std::move(found[next++]);
   }
@@ -38,7 +42,7 @@ Tensors vjp(c10::ArrayRef<at::Tensor> outputs, c10::ArrayRef<at::Tensor> leaves,
 }
 
 void accumulate_vjp(const Tensors& outputs, const Tensors& cotangents) {
-  torch::autograd::backward(outputs, cotangents, /*retain_graph=*/true);
+  through_python([&] { torch::autograd::backward(outputs, cotangents, /*retain_graph=*/true); });
 }
 
 std::pair<Tensors, Tensors> jvp(c10::function_ref<Tensors(Tensors)> function, Tensors primals,

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 
+#include "base/python.h"
 #include "base/text.h"
 #include "report/cpp_literals.h"
 
@@ -184,8 +185,9 @@ void Triage::present(Result& result, const ShrunkProgram& shrunk, const Symptom&
   if (stem.empty()) return;
   add_note(result, absl::StrCat("Saved as ", stem.string(), ".{json,cpp,dot}"));
   const auto flags = options_->rerun_flags.find(symptom.check);
-  const std::string rerun = absl::StrCat("cct fuzz --replay ", shell_quote(stem.string() + ".json"),
-                                         flags == options_->rerun_flags.end() ? "" : flags->second);
+  const std::string rerun =
+      absl::StrCat(program_command(), " fuzz --replay ", shell_quote(stem.string() + ".json"),
+                   flags == options_->rerun_flags.end() ? "" : flags->second);
   if (result.findings.empty()) {
     add_note(result, "Rerun: " + rerun);
   } else {

@@ -13,8 +13,11 @@
 #include <set>
 
 #include "base/files.h"
+#include "base/python.h"
 #include "base/random.h"
 #include "report/cpp_literals.h"
+#include "report/python_literals.h"
+#include "report/python_script.h"
 #include "sample/case_file.h"
 #include "subject/options_table.h"
 #include "subject/slots.h"
@@ -262,29 +265,43 @@ fs::path reproducer_case_file(const fs::path& directory, const std::string& case
   return directory / (file_stem(case_name) + ".jsonl");
 }
 
-absl::StatusOr<std::vector<fs::path>> write_reproducer(const fs::path& directory,
-                                                       const Case& test_case, const Check& check,
-                                                       const Result& result,
-                                                       const ReproducerContext& context) {
+absl::StatusOr<Lines> write_reproducer(const fs::path& directory, const Case& test_case,
+                                       const Check& check, const Result& result,
+                                       const ReproducerContext& context) {
   std::error_code error;
   fs::create_directories(directory, error);
   if (error) return absl::ErrnoToStatus(error.value(), "cannot make " + directory.string());
 
-  std::vector<fs::path> paths;
+  Lines said;
   absl::Status status;
   const auto save = [&](const fs::path& path, const Spelling& text, std::string_view end) {
     status.Update(text.status());
     if (!text.ok()) return;
-    paths.push_back(path);
+    said.push_back("Wrote " + path.string());
     status.Update(write_atomically(path, [&](std::ostream& out) { out << *text << end; }));
   };
-  save(directory / absl::StrCat(file_stem(test_case.name), ".", file_stem(check.name()), ".cpp"),
-       reproducer_source(test_case, check, result, context), "");
+  const std::string stem = absl::StrCat(file_stem(test_case.name), ".", file_stem(check.name()));
+  const Lines imports =
+      python() == nullptr ? Lines() : python()->imports_of(test_case.subject->name());
+  if (imports.empty()) {
+    save(directory / (stem + ".cpp"), reproducer_source(test_case, check, result, context), "");
+  }
   if (test_case.subject->schema() != nullptr) {
     save(reproducer_case_file(directory, test_case.name), encode_case(test_case), "\n");
+    Lines setup;
+    for (const std::string& library : context.libraries) {
+      setup.push_back("torch.ops.load_library(" + python_string(fs::absolute(library).string()) +
+                      ")");
+    }
+    setup.insert(setup.end(), imports.begin(), imports.end());
+    if (const Spelling script = python_script(test_case, result, setup); script.ok()) {
+      save(directory / (stem + ".py"), script, "");
+    } else {
+      said.push_back(absl::StrCat("No Python script for ", stem, ": ", script.status().message()));
+    }
   }
   if (!status.ok()) return status;
-  return paths;
+  return said;
 }
 
 }  // namespace cct

@@ -28,10 +28,12 @@ absl::StatusOr<std::string> reproducer_source(const Case& test_case, const Check
 std::filesystem::path reproducer_case_file(const std::filesystem::path& directory,
                                            const std::string& case_name);
 
-// Writes `<directory>/<case>.<check>.cpp` and, for an operator, `<directory>/<case>.jsonl`.
-// Makes the directory, and returns the paths. Safe to call from several workers at once.
-absl::StatusOr<std::vector<std::filesystem::path>> write_reproducer(
-    const std::filesystem::path& directory, const Case& test_case, const Check& check,
-    const Result& result, const ReproducerContext& context);
+// Writes `<case>.<check>.cpp` unless the subject needs Python, and for an operator `<case>.jsonl`
+// and `<case>.<check>.py`. Makes the directory, and returns a line about each file for the user.
+// Safe to call from several workers at once.
+absl::StatusOr<std::vector<std::string>> write_reproducer(const std::filesystem::path& directory,
+                                                          const Case& test_case, const Check& check,
+                                                          const Result& result,
+                                                          const ReproducerContext& context);
 
 }  // namespace cct

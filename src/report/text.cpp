@@ -116,7 +116,7 @@ std::string format_finding(const Result& result, const Finding& finding, TextSty
   add("Expected:", finding.expected);
   add("Fix:", finding.fix);
   add("Rerun:", finding.rerun);
-  if (finding.rerun.starts_with("cct ") && !finding.examples.empty()) {
+  if (matches_any("cct *,python -m cct *", finding.rerun) && !finding.examples.empty()) {
     add("", absl::StrCat("  Add --permutation ", shell_quote(finding.examples.front()),
                          " for one failing permutation alone."));
   }

@@ -72,6 +72,7 @@ struct BlackBox {
   FixedText<1024> uncaught;  // The message of the exception that terminated the process.
   size_t depth = 0;
   std::array<uintptr_t, 256> stack;
+  FixedText<size_t{32} * 1024> python_frames;  // As JSON.
 
   Outbox outbox;
 };

@@ -18,7 +18,10 @@
 #include <fstream>
 #include <map>
 
+#include "base/python.h"
+#include "base/refusal.h"
 #include "base/text.h"
+#include "subject/operators.h"
 
 namespace cct {
 namespace {
@@ -31,6 +34,50 @@ std::set<std::string>& added_operators() {
 std::set<std::string>& added_entries() {
   static std::set<std::string> entries;
   return entries;
+}
+
+// By operator: the Python package that its library is a part of.
+std::map<std::string, std::string>& python_packages() {
+  static std::map<std::string, std::string> packages;
+  return packages;
+}
+
+// Runs `add`, and notes the entries and the operators that it registers. Returns the operators.
+std::vector<std::string> note_additions(const std::function<void()>& add) {
+  c10::Dispatcher& dispatcher = c10::Dispatcher::singleton();
+  const std::vector<c10::OperatorName> names = dispatcher.getAllOpNames();
+  const absl::flat_hash_set<c10::OperatorName, std::hash<c10::OperatorName>> before(names.begin(),
+                                                                                    names.end());
+  const std::deque<OpInfo>& entries = Registry::global().entries();
+  const size_t entries_before = entries.size();
+  add();
+  std::vector<std::string> operators;
+  for (const c10::OperatorName& name : dispatcher.getAllOpNames()) {
+    if (!before.contains(name) && dispatcher.findSchema(name)) {
+      added_operators().insert(operators.emplace_back(c10::toString(name)));
+    }
+  }
+  for (size_t i = entries_before; i < entries.size(); ++i) added_entries().insert(entries[i].name);
+  return operators;
+}
+
+// "torchvision" for a file in that package. Empty for one in none.
+std::string python_package_of(const std::string& path) {
+  std::string package;
+  std::error_code error;
+  for (std::filesystem::path folder =
+           std::filesystem::absolute(path).lexically_normal().parent_path();
+       folder.has_relative_path() && std::filesystem::exists(folder / "__init__.py", error);
+       folder = folder.parent_path()) {
+    package = folder.filename();
+  }
+  return package;
+}
+
+std::string command_to_load(const std::string& path) {
+  const std::string package = python_package_of(path);
+  return package.empty() ? absl::StrCat(kPythonProgram, " check --load ", shell_quote(path))
+                         : command_to_import(package);
 }
 
 std::string rebuild_advice() {
@@ -96,15 +143,17 @@ std::string explain_missing_symbol(const std::string& mangled) {
                           ", which is not here. ", rebuild_advice());
     }
   }
-  if (symbol.starts_with("Py") || symbol.starts_with("_Py")) {
-    return absl::StrCat("it is a Python extension: it needs ", symbol,
-                        ". Build its operators as a library without the Python bindings.");
-  }
   return absl::StrCat("nothing defines ", symbol,
                       ". Link it to the library that does, or give that to --load first.");
 }
 
-std::string explain(const std::string& error) {
+std::string explain(const std::string& path, const std::string& error) {
+  if (python() == nullptr &&
+      matches_any("*undefined symbol: Py*,*undefined symbol: _Py*,*undefined symbol: *pybind11*,"
+                  "libtorch_python.so*,libpython*",
+                  error)) {
+    return "it is a Python extension. Check it with: " + command_to_load(path);
+  }
   constexpr std::string_view kUndefined = "undefined symbol: ";
   if (const size_t at = error.find(kUndefined); at != std::string::npos) {
     const std::string rest = error.substr(at + kUndefined.size());
@@ -186,42 +235,48 @@ void* open_library(const std::string& path) noexcept {
   return open(path.c_str(), RTLD_NOW | RTLD_GLOBAL);
 }
 
+// Throws, with the cause.
+void load_or_refuse(const std::string& path) {
+  std::error_code error;
+  if (!std::filesystem::exists(path, error)) refuse("there is no such file.");
+  if (!std::filesystem::is_regular_file(path, error)) refuse("it is not a file.");
+  const LoadingScope scope(path);
+  void* library = open_library(std::filesystem::absolute(path));
+  if (library == nullptr) refuse(explain(path, dlerror()));
+  link_map* map = nullptr;
+  if (dlinfo(library, RTLD_DI_LINKMAP, static_cast<void*>(&map)) != 0) refuse(dlerror());
+  const std::string version = linked_torch_version(*map);
+  if (!version.empty() && !torch_version_within(version, version) && needs_torchs_cpp(*map)) {
+    refuse("it was built against LibTorch ", version,
+           ", whose C++ types may be laid out otherwise. ", rebuild_advice());
+  }
+}
+
 }  // namespace
 
 absl::Status load_library(const std::string& path) {
-  const auto refuse = [&](std::string_view cause) {
-    return absl::InvalidArgumentError(absl::StrCat("cannot load ", path, ": ", cause));
-  };
-  std::error_code error;
-  if (!std::filesystem::exists(path, error)) return refuse("there is no such file.");
-  if (!std::filesystem::is_regular_file(path, error)) return refuse("it is not a file.");
+  const auto operators =
+      catching([&] { return note_additions([&] { load_or_refuse(path); }); }, "cannot load ", path);
+  if (const std::string package = python_package_of(path); operators.ok() && !package.empty()) {
+    for (const std::string& op : *operators) python_packages()[op] = package;
+  }
+  return operators.status();
+}
 
-  c10::Dispatcher& dispatcher = c10::Dispatcher::singleton();
-  const std::vector<c10::OperatorName> names = dispatcher.getAllOpNames();
-  const absl::flat_hash_set<c10::OperatorName, std::hash<c10::OperatorName>> before(names.begin(),
-                                                                                    names.end());
-  const std::deque<OpInfo>& entries = Registry::global().entries();
-  const size_t entries_before = entries.size();
-  {
-    const LoadingScope scope(path);
-    void* library = open_library(std::filesystem::absolute(path));
-    if (library == nullptr) return refuse(explain(dlerror()));
-    link_map* map = nullptr;
-    if (dlinfo(library, RTLD_DI_LINKMAP, static_cast<void*>(&map)) != 0) return refuse(dlerror());
-    const std::string version = linked_torch_version(*map);
-    if (!version.empty() && !torch_version_within(version, version) && needs_torchs_cpp(*map)) {
-      return refuse(absl::StrCat("it was built against LibTorch ", version,
-                                 ", whose C++ types may be laid out otherwise. ",
-                                 rebuild_advice()));
-    }
+absl::Status import_module(const std::string& module) {
+  if (python() == nullptr) {
+    return absl::InvalidArgumentError("this program has no Python. Run: " +
+                                      command_to_import(module));
   }
-  for (const c10::OperatorName& name : dispatcher.getAllOpNames()) {
-    if (!before.contains(name) && dispatcher.findSchema(name)) {
-      added_operators().insert(c10::toString(name));
-    }
-  }
-  for (size_t i = entries_before; i < entries.size(); ++i) added_entries().insert(entries[i].name);
-  return absl::OkStatus();
+  return catching([&] { return note_additions([&] { python()->import(module); }); },
+                  "cannot import ", module)
+      .status();
+}
+
+std::string python_command_for(const std::string& op) {
+  const std::string module =
+      python_packages().contains(op) ? python_packages().at(op) : python_module_of(op);
+  return is_users(op) && lacks_module(module) ? command_to_import(module) : "";
 }
 
 const std::set<std::string>& loaded_entries() { return added_entries(); }

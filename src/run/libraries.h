@@ -12,7 +12,14 @@ namespace cct {
 // ends the process with a message and status 2.
 absl::Status load_library(const std::string& path);
 
-// The operators that `load_library` has added, and the registry entries.
+// Imports a Python module, and so its operators. Refused in a process that has no Python.
+absl::Status import_module(const std::string& module);
+
+// The command that checks the operator along with the kernels that Python may add to it. Empty if
+// nothing suggests that there are any, or if this process has them.
+std::string python_command_for(const std::string& op);
+
+// The operators that libraries and modules have added, and the registry entries.
 const std::set<std::string>& loaded_operators();
 const std::set<std::string>& loaded_entries();
 

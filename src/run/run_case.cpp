@@ -1,11 +1,36 @@
 #include "run/run_case.h"
 
+#include <absl/strings/match.h>
+
 #include "base/text.h"
+#include "checks/meta/meta_call.h"
 #include "exec/execution.h"
+#include "run/libraries.h"
 #include "subject/checks.h"
 #include "subject/settings.h"
+#include "wrapper/rules.h"
 
 namespace cct {
+namespace {
+
+// A kernel that is missing here is no fault if Python registers it, and no pass either.
+void leave_to_python(Result& result) {
+  const auto lacks_kernel = [](const Finding& finding) {
+    return finding.rule == meta::kMissing || finding.rule == rules::kNoAutogradKernel;
+  };
+  const bool cannot_run =
+      result.verdict == Verdict::Error && absl::StrContains(result.reason, "Could not run '");
+  if (!cannot_run && std::ranges::none_of(result.findings, lacks_kernel)) return;
+  const std::string command = python_command_for(result.op);
+  if (command.empty()) return;
+  std::erase_if(result.findings, lacks_kernel);
+  if (cannot_run) result.findings.clear();
+  if (!result.findings.empty()) return;
+  result.verdict = Verdict::Inconclusive;
+  result.reason = "it needs a kernel that Python may register. Check it with: " + command;
+}
+
+}  // namespace
 
 bool may_run_on_device(const OpInfo& entry, const Check& check, const Options& options) {
   return check.name() != "device" || entry.devices.empty() ||
@@ -28,6 +53,7 @@ Result run_case(const Case& test_case, const Check& check, const Options& option
   Result result = run_check(check, *test_case.subject, test_case.sample,
                             with_tolerance ? *with_tolerance : options);
   result.name = test_case.name;
+  leave_to_python(result);
   if (result.verdict == Verdict::Error && test_case.speculative) {
     const bool gradients = test_case.subject->schema() != nullptr &&
                            (check.name() == "device" || check.needs_gradients());

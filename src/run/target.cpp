@@ -6,6 +6,7 @@
 
 #include "base/dtypes.h"
 #include "base/stack_trace.h"
+#include "run/libraries.h"
 #include "run/run_case.h"
 #include "sample/propose.h"
 #include "subject/checks.h"
@@ -15,7 +16,9 @@ namespace cct {
 std::string why_no_cases(const Target& target) {
   if (target.entry != nullptr) return unavailable_reason(*target.entry);
   if (target.is_guessed() && target.guesses.empty()) {
-    return "no sample could be guessed from the schema: " + target.guess_note;
+    const std::string command = python_command_for(target.op);
+    return "no sample could be guessed from the schema: " + target.guess_note +
+           (command.empty() ? "" : " If its kernels are in Python, check it with: " + command);
   }
   return "";
 }
@@ -24,7 +27,7 @@ std::vector<Case> make_cases(const Target& target, const Expansion& expansion, W
                              std::vector<std::string>* unreadable) {
   worker.preparing({.name = target.op, .op = target.op, .check = kSamplesCheck});
   const StackBase base;
-  std::vector<Case> cases;
+  std::vector<Case> cases = target.given;
   if (!why_no_cases(target).empty()) return cases;
   if (target.entry != nullptr) cases = expand(*target.entry, expansion);
   for (const size_t guess : target.guesses) {

@@ -12,11 +12,12 @@
 namespace cct {
 
 // The selected cases of one entry or operator: what is sharded, and what expectations judge as a
-// whole. They come from an entry, from case files, or else from guesses.
+// whole. They come from an entry, from case files, from the caller, or else from guesses.
 struct Target {
   std::string op{};  // The entry's name, or the operator's.
   const OpInfo* entry = nullptr;
   std::vector<CaseRecord> records{};
+  std::vector<Case> given{};
   std::vector<size_t> guesses{};
   std::string guess_note{};  // Why there are no guesses, in some dtype or in any.
   // A crash or a hang while guessing, and a precondition that the operator does not check.
@@ -25,7 +26,7 @@ struct Target {
   std::set<std::string> only{};  // Of an entry's or guessed cases, these. Empty means all.
   bool whole = true;             // Whether the selection left none of its cases out.
 
-  bool is_guessed() const { return entry == nullptr && records.empty(); }
+  bool is_guessed() const { return entry == nullptr && records.empty() && given.empty(); }
 };
 
 // The check of a result that says that a target's cases could not be made.

@@ -13,9 +13,10 @@
 #include <fstream>
 #include <iostream>
 
-#include "base/stack_trace.h"
+#include "base/python.h"
 #include "base/text.h"
 #include "subject/checks.h"
+#include "subject/codec.h"
 
 namespace cct {
 namespace {
@@ -120,6 +121,7 @@ class ForkedWorker final : public Worker {
   [[noreturn]] void die_of_signal(int signal) const {
     box_->signal = signal;
     record_stack();
+    record_python_frames();
     _exit(1);
   }
 
@@ -136,6 +138,14 @@ class ForkedWorker final : public Worker {
   }
 
  private:
+  // Not safe in a signal handler, so it comes last. If it crashes or hangs, only they are lost.
+  void record_python_frames() const {
+    if (python() == nullptr) return;
+    std::signal(SIGALRM, SIG_DFL);
+    alarm(2);
+    box_->python_frames.assign(to_bytes(to_json(python()->frames())));
+  }
+
   void write(std::string_view bytes) const { box_->outbox.write(socket_, bytes); }
 
   void restart_clock() const {

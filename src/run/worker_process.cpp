@@ -15,8 +15,10 @@
 #include <system_error>
 #include <thread>
 
-#include "base/stack_trace.h"
+#include "base/json_text.h"
+#include "base/python.h"
 #include "run/worker.h"
+#include "subject/codec.h"
 
 namespace cct {
 namespace {
@@ -48,6 +50,17 @@ std::string text_of(const std::array<char, Size>& text) {
   return {text.data(), strnlen(text.data(), Size)};
 }
 
+std::vector<Frame> last_frames(const BlackBox& box) {
+  const auto runs = catching([&] {
+    PythonFrames found;
+    from_json(parse_json(std::string(box.python_frames.view())), found);
+    return found;
+  });
+  const uintptr_t* stack = box.stack.data();
+  return resolve_stack(interleave({stack, stack + std::min(box.depth, box.stack.size())},
+                                  runs.value_or(PythonFrames())));
+}
+
 std::string cause_of_death(const BlackBox& box, int wait_status) {
   if (!box.uncaught.view().empty()) {
     return absl::StrCat("was terminated by an exception that could not be caught: ",
@@ -75,7 +88,7 @@ WorkerProcess::WorkerProcess(const PoolOptions& options, const WorkerPool::Work&
   std::cout.flush();
   std::fflush(nullptr);
   const pid_t parent = getpid();
-  pid_ = fork();
+  pid_ = python() == nullptr ? fork() : python()->fork();
   if (pid_ < 0) fail_to_start();
   // A group of its own keeps Ctrl-C from the worker, and lets its children be killed with it.
   setpgid(pid_, 0);
@@ -207,8 +220,7 @@ Result WorkerProcess::post_mortem(Limit limit) const {
     absl::StrAppend(&result.reason, ", permutation ", permutation);
     finding.examples = {permutation};
   }
-  const size_t depth = std::min(box_->depth, box_->stack.size());
-  if (depth > 0) finding.frames = resolve_stack({box_->stack.data(), box_->stack.data() + depth});
+  finding.frames = last_frames(*box_);
   result.findings.push_back(std::move(finding));
   const StoredName& name = box_->in_item ? box_->item_name : box_->preparation_name;
   return named(std::move(result), name.view());

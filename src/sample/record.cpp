@@ -11,6 +11,8 @@
 
 #include "base/refusal.h"
 #include "base/text.h"
+#include "intercept/arguments.h"
+#include "intercept/keys.h"
 #include "intercept/observer.h"
 #include "sample/case_file.h"
 #include "subject/operators.h"
@@ -77,6 +79,16 @@ Stack as_autograd_saw(c10::ArrayRef<c10::IValue> args, const c10::FunctionSchema
   return seen;
 }
 
+// Whether the call is traced or transformed, so that its tensors may have no values to read.
+bool is_transformed(c10::ArrayRef<c10::IValue> args) {
+  constexpr c10::DispatchKeySet kSubclassKeys(
+      {c10::DispatchKey::Python, c10::DispatchKey::Functionalize, c10::DispatchKey::Batched,
+       c10::DispatchKey::FuncTorchBatched, c10::DispatchKey::FuncTorchGradWrapper, kWrapperKey});
+  return any_tensor(args, [&](const at::Tensor& tensor) {
+    return tensor.is_meta() || tensor.key_set().has_any(kSubclassKeys);
+  });
+}
+
 // A batch is often a view of a whole data set, whose storage a reader would have to allocate.
 at::Tensor without_large_storage(const at::Tensor& tensor, int64_t max_elements) {
   const bool is_large =
@@ -128,8 +140,12 @@ class Recording::Recorder final : public Observer {
 
   Captured capture(const std::string& name, const c10::FunctionSchema& schema, const Stack& stack) {
     const Unobserved unobserved;
+    // A mode, such as the one on a compiled function's first run, would see these calls too.
+    const c10::impl::ExcludeDispatchKeyGuard no_modes(c10::python_ks);
     const size_t count = schema.arguments().size();
-    const Stack args = as_autograd_saw(c10::ArrayRef(stack).slice(stack.size() - count), schema);
+    const c10::ArrayRef<c10::IValue> given = c10::ArrayRef(stack).slice(stack.size() - count);
+    if (is_transformed(given)) refuse("the call is under a transform, or on a tensor subclass");
+    const Stack args = as_autograd_saw(given, schema);
     std::string signature = signature_of(name, args);
     if (signatures_.contains(signature)) return {};
 

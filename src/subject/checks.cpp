@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "base/python.h"
 #include "base/text.h"
 #include "subject/options_table.h"
 
@@ -153,6 +154,9 @@ Result run_check(const Check& check, const Subject& subject, const Sample& sampl
   result.name = sample.name.empty() ? result.op : absl::StrCat(result.op, "/", sample.name);
   result.check = check.name();
   result.sample = sample.name;
+  for (Finding& finding : result.findings) {
+    if (python() != nullptr && options.explain) python()->amend(result.op, finding);
+  }
   return result;
 }
 

@@ -81,10 +81,14 @@ using Switch = TypedFlag<bool>;
 using TextFlag = TypedFlag<std::string>;
 
 struct Arguments {
-  std::string prefix = "--";  // Or "--cct_", after which a name has underscores for dashes.
+  // Or "--cct_", or nothing for Python's keywords. A name then has underscores for dashes.
+  std::string prefix = "--";
   std::vector<std::string> operands{};
   std::map<std::string, std::vector<std::string>, std::less<>> given{};  // As typed, by name.
   std::string help{};  // Set if that was asked for, and then nothing else is.
+
+  // Whether a program gave them, which shows the report in its own way and has no command to rerun.
+  bool are_keywords() const { return prefix.empty(); }
 
   bool has(std::string_view flag) const { return given.contains(flag); }
 

@@ -68,6 +68,13 @@ std::optional<c10::OperatorHandle> operator_of(const Subject& subject) {
   return c10::Dispatcher::singleton().findSchema(subject.schema()->operator_name());
 }
 
+std::string python_module_of(std::string_view op) {
+  const std::optional<c10::OperatorHandle> handle = operator_if_known(op);
+  if (!handle) return "";
+  const auto stub = c10::Dispatcher::singleton().getPyStub(handle->operator_name());
+  return stub ? stub->first : "";
+}
+
 bool addresses_memory(std::string_view op) {
   return matches_any(
       "aten::as_strided*,aten::_reshape_alias*,aten::slice_inverse,aten::set_*,aten::set.*,aten::"

@@ -22,10 +22,15 @@ std::vector<c10::OperatorHandle> all_operators();
 std::string name_of(const c10::OperatorHandle& op);
 
 // Whether the operator of this name is not LibTorch's.
-inline bool is_users(std::string_view op) { return !op.starts_with("aten::"); }
+inline bool is_users(std::string_view op) {
+  return !op.starts_with("aten::") && !op.starts_with("prims::") && !op.starts_with("profiler::");
+}
 
 // The subject's operator, if it is one.
 std::optional<c10::OperatorHandle> operator_of(const Subject& subject);
+
+// The module that the operator names with `set_python_module`. Empty if it names none.
+std::string python_module_of(std::string_view op);
 
 // Whether it is one of LibTorch's operators that are defined by where elements lie in memory.
 bool addresses_memory(std::string_view op);

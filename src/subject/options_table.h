@@ -37,6 +37,10 @@ inline constexpr TextFlag kLoad{
     .name = "load", .value_name = "LIB",
     .help = "Load a library's operators, entries and checks. Repeatable",
     .times = Times::Many, .traits = kWorkers | kCommandLine | kRerun};
+inline constexpr TextFlag kImport{
+    .name = "import", .value_name = "MODULE",
+    .help = "Import a module's operators, under python -m cct. Repeatable",
+    .times = Times::Many, .traits = kWorkers | kCommandLine | kRerun};
 inline constexpr TypedFlag<uint64_t> kSeed{
     .name = "seed", .value_name = "N", .help = "The seed of every random value (default 0)",
     .parse = whole_number<uint64_t{0}>, .traits = kWorkers | kRerun,
@@ -102,10 +106,9 @@ inline constexpr Switch kInProcess{
 // clang-format on
 
 inline std::vector<Flag> common() {
-  return {
-      kLoad,     kSeed,   kJobs,        kTimeout, kMemory,      kChecks, kStrict,  kMaxPermutations,
-      kShard,    kExpect, kWriteExpect, kVerbose, kPermutation, kTrace,  kConfirm, kBreak,
-      kInProcess};
+  return {kLoad,   kImport,          kSeed,  kJobs,     kTimeout,     kMemory,  kChecks,
+          kStrict, kMaxPermutations, kShard, kExpect,   kWriteExpect, kVerbose, kPermutation,
+          kTrace,  kConfirm,         kBreak, kInProcess};
 }
 
 }  // namespace flags

@@ -76,10 +76,14 @@ Entry Registry::subject(SubjectPtr subject) {
   return add(std::move(name), [subject = std::move(subject)] { return subject; });
 }
 
-bool detail::add_family(std::string family, void (*add)(Registry&)) {
+bool detail::add_family(std::string family, void (*add)(Registry&), std::string_view verified_on) {
   Registry& registry = Registry::global();
   std::string outer = std::exchange(registry.family_, std::move(family));
+  const size_t first = registry.entries_.size();
   add(registry);
+  for (size_t i = first; i < registry.entries_.size(); ++i) {
+    registry.entries_[i].verified_on = verified_on;
+  }
   registry.family_ = std::move(outer);
   return true;
 }

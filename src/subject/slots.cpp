@@ -8,6 +8,7 @@
 
 #include <cstring>
 
+#include "base/python.h"
 #include "subject/operators.h"
 
 namespace cct {
@@ -145,14 +146,15 @@ Stack Inputs::arguments(c10::ArrayRef<at::Tensor> tensors) const {
 }
 
 Stack Inputs::call(Instance& instance, c10::ArrayRef<at::Tensor> tensors) const {
-  return instance.call(arguments(tensors), tensors.slice(state_begin_));
+  return through_python(
+      [&] { return instance.call(arguments(tensors), tensors.slice(state_begin_)); });
 }
 
 void Inputs::mark_written(Instance& instance) {
   const Tensors tensors = copies();
   try {
     call(instance, tensors);
-  } catch (const c10::Error&) {
+  } catch (const std::exception&) {
     // It may differentiate its arguments, as a gradient penalty does. If so, it cannot write them.
     Tensors differentiable = copies();
     require_grad(differentiable);

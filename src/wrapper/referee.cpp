@@ -9,6 +9,8 @@
 #include <iostream>
 
 #include "base/graph.h"
+#include "base/python.h"
+#include "base/text.h"
 #include "intercept/registration.h"
 #include "intercept/router.h"
 #include "subject/operators.h"
@@ -93,6 +95,17 @@ bool Referee::on_throw() {
   return true;
 }
 
+Violation Referee::origin_of(const std::exception& error) const {
+  if (dynamic_cast<const c10::Error*>(&error) != nullptr) return last_throw_;
+  const auto* raised = dynamic_cast<const PythonError*>(&error);
+  if (raised == nullptr) return {};
+  // Python may only have passed on what a call of its threw.
+  const bool began_in_cpp = raised->stack.empty()
+                                ? !raised->is_declared
+                                : contains(last_throw_.stack, raised->stack.front());
+  return began_in_cpp ? last_throw_ : Violation{.stack = raised->stack};
+}
+
 void Referee::locate(Violation& violation) const {
   violation.node = current_node_name();
   if (settings_.stacks) violation.stack = capture_stack();
@@ -121,7 +134,7 @@ ResultCache* Referee::cache() {
 }
 
 bool Referee::lend_stand_in(uintptr_t caller) {
-  if (is_in_users_code(caller)) subject_asked_for_storage_ = true;
+  if (is_in_users_code(caller) || is_in_interpreter(caller)) subject_asked_for_storage_ = true;
   return storage_requests_++ < settings_.stand_ins;
 }
 

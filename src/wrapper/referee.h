@@ -70,8 +70,9 @@ class Referee {
   bool subject_asked_for_storage() const { return subject_asked_for_storage_; }
   void forget_storage_requests();
 
-  // Where the latest c10::Error was thrown: the call in flight, the node and the stack.
-  const Violation& last_throw() const { return last_throw_; }
+  // Where the latest exception was thrown, as far as that is known: the call in flight, the node
+  // and the stack.
+  Violation origin_of(const std::exception& error) const;
 
  private:
   static void install();

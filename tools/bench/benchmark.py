@@ -6,6 +6,7 @@ import functools
 import hashlib
 import json
 import os
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -108,6 +109,18 @@ class Benchmark:
             yield label, describe(default)
             yield f"{label} / its compliance checks", f"{default.seconds / compliance.seconds:.2f}x"
 
+    def python(self) -> Rows:
+        script = Path(__file__).with_name("one_operator.py")
+        environment = {**os.environ, "PYTHONPATH": str(self._options.build / "python")}
+        labels = {"cct": "cct.check", "torch": "opcheck and gradcheck"}
+        runs = collections.defaultdict(list)
+        for checker in [*labels] * self._options.repeats:
+            output = subprocess.check_output([sys.executable, script, checker], env=environment)
+            runs[checker].append(json.loads(output))
+        for checker, label in labels.items():
+            first, again = map(statistics.median, zip(*runs[checker], strict=True))
+            yield f"{label} on one operator", f"{first:.2f} s at first, and then {again:.2f} s"
+
     def floor(self) -> Rows:
         one_job, run = self._beside_one_job([*self._check(self._options.cases), "--no-wrap"])
         yield "The floor: the same runs with no wrapper", describe(run)
@@ -155,6 +168,7 @@ PARTS: dict[str, Callable[[Benchmark], Rows]] = {
     "jobs": Benchmark.jobs,
     "defaults": Benchmark.defaults,
     "registry": Benchmark.registry,
+    "python": Benchmark.python,
     "scaling": Benchmark.scaling,
     "fuzz": Benchmark.fuzz,
     "campaign": Benchmark.campaign,

@@ -1,11 +1,19 @@
+# The commands, which the Python package has too.
 cct_sources(sources .)
-add_executable(cct_cli ${sources})
+list(FILTER sources EXCLUDE REGEX "/main.cpp$")
+add_library(cct_commands OBJECT ${sources})
+cct_compile(cct_commands quick)
+set_source_files_properties(program.cpp PROPERTIES
+  COMPILE_DEFINITIONS CCT_VERSION="${PROJECT_VERSION}")
+target_include_directories(cct_commands INTERFACE ${PROJECT_SOURCE_DIR}/tools)
+target_link_libraries(cct_commands PUBLIC cct_internal cct_opinfo)
+
+add_executable(cct_cli main.cpp)
 set_target_properties(cct_cli PROPERTIES OUTPUT_NAME cct)
 cct_compile(cct_cli quick)
-set_source_files_properties(main.cpp PROPERTIES COMPILE_DEFINITIONS CCT_VERSION="${PROJECT_VERSION}")
 # A check makes millions of small allocations. Linked first, jemalloc serves the whole process.
 find_library(CCT_JEMALLOC jemalloc)
 if(CCT_JEMALLOC AND NOT CCT_SANITIZERS)
   target_link_libraries(cct_cli PRIVATE ${CCT_JEMALLOC})
 endif()
-target_link_libraries(cct_cli PRIVATE cct_internal cct_opinfo)
+target_link_libraries(cct_cli PRIVATE cct_commands)

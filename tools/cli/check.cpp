@@ -1,11 +1,14 @@
+#include "check.h"
+
 #include <absl/strings/str_cat.h>
+#include <absl/strings/str_join.h>
 
 #include <algorithm>
 #include <filesystem>
 
 #include "base/files.h"
+#include "base/python.h"
 #include "base/text.h"
-#include "command.h"
 #include "report/reproducer.h"
 #include "run/selection.h"
 #include "session.h"
@@ -14,9 +17,10 @@
 namespace cct::cli {
 namespace {
 
-constexpr TextFlag kRepro{.name = "repro",
-                          .value_name = "DIR",
-                          .help = "Write each failure as a case file and a GoogleTest source"};
+constexpr TextFlag kRepro{
+    .name = "repro",
+    .value_name = "DIR",
+    .help = "Write each failure as a case file, a GoogleTest source and a Python script"};
 
 // Few enough that several workers share a big operator, and enough to hide the round trip.
 constexpr size_t kRecordsInUnit = 32;
@@ -43,11 +47,15 @@ class CheckCommand {
         session_(arguments),
         job_{session_.checks(), session_.options(), read_expansion(arguments)} {}
 
-  int run() {
+  int run(std::optional<Case> given = std::nullopt) {
     if (arguments_->has(kRepro)) make_reproducer_folder();
-    targets_ = select_targets(
-        *arguments_, [&](std::string error) { session_.add_input_error(std::move(error)); },
-        [&](const std::function<std::string()>& describe) { session_.show_progress(describe); });
+    if (given) {
+      targets_ = {{.op = given->subject->name(), .given = {*given}, .whole = false}};
+    } else {
+      targets_ = select_targets(
+          *arguments_, [&](std::string error) { session_.add_input_error(std::move(error)); },
+          [&](const std::function<std::string()>& describe) { session_.show_progress(describe); });
+    }
     session_.set_selection(fingerprint(targets_, job_));
     if (arguments_->has(kRepro)) keep_reproducers_off_inputs();
 
@@ -62,6 +70,8 @@ class CheckCommand {
     mention_what_had_no_samples();
     return session_.finish();
   }
+
+  const Session& session() const { return session_; }
 
  private:
   std::vector<Unit> units_of_this_shard() const {
@@ -129,19 +139,22 @@ class CheckCommand {
   }
 
   std::string rerun_command(const Result& result) const {
+    if (arguments_->are_keywords()) return "";
     const std::string name = shell_quote(result.name);
     const Check* its_check = check_of(result);
     const std::string inputs =
-        absl::StrCat("cct check", rerun_flags(*arguments_, its_check), arguments_->repeat(kCases),
-                     arguments_->repeat(kDtypes));
+        absl::StrCat(program_command(), " check", rerun_flags(*arguments_, its_check),
+                     arguments_->repeat(kCases), arguments_->repeat(kDtypes));
     const std::string check = its_check == nullptr ? "" : " --checks " + shell_quote(result.check);
     return result.name.starts_with('-') ? absl::StrCat(inputs, check, " -- ", name)
                                         : absl::StrCat(inputs, " ", name, check);
   }
 
   void add_unclaimed_expectations() {
+    const bool has_own_operators = arguments_->has(flags::kLoad) || arguments_->has(flags::kImport);
     const bool is_narrowed = !arguments_->operands.empty() || arguments_->has(kDtypes) ||
-                             (arguments_->has(flags::kLoad) && !arguments_->has(kCases));
+                             arguments_->are_keywords() ||
+                             (has_own_operators && !arguments_->has(kCases));
     if (is_narrowed || !session_.in_shard(0)) return;
     const std::vector<std::string> ops = names_of(targets_, &Target::op);
     for (Result& result : session_.judge_unclaimed(ops)) session_.add(std::move(result));
@@ -179,9 +192,7 @@ class CheckCommand {
       }
     });
     pool.run(0, failures_.size(), [&](const UnitOutput& output) {
-      for (const std::string& path : output.messages) {
-        session_.out() << "Wrote " << printable(path) << '\n';
-      }
+      for (const std::string& line : output.messages) session_.out() << printable(line) << '\n';
       for (const Result& result : output.results) {
         if (result.check == kRefusedFile) {
           session_.add_input_error(result.reason);
@@ -196,12 +207,12 @@ class CheckCommand {
 
   Result write_reproducer_of(const Case& test_case, const Result& result,
                              const ReproducerContext& context, Worker& worker) const {
-    const auto paths =
+    const auto said =
         write_reproducer(arguments_->get(kRepro), test_case, *check_of(result), result, context);
-    if (absl::IsAlreadyExists(paths.status())) {
-      return {.check = std::string(kRefusedFile), .reason = std::string(paths.status().message())};
+    if (absl::IsAlreadyExists(said.status())) {
+      return {.check = std::string(kRefusedFile), .reason = std::string(said.status().message())};
     }
-    for (const std::filesystem::path& path : require(paths)) worker.send(path.string());
+    for (const std::string& line : require(said)) worker.send(line);
     return {};
   }
 
@@ -228,9 +239,46 @@ const bool registered = register_command({
     .name = "check",
     .summary = "Run checks on the registry's entries, on operators, or on case files",
     .operands = pattern_operands(),
-    .flags = [] { return with_session_flags({kCases, kDtypes, kRepro}); },
+    .flags = check_flags,
     .run = [](const Arguments& arguments) { return CheckCommand(arguments).run(); },
 });
 
+// The session has said what it could not read or write.
+Report report_of(const Session& session, int status) {
+  const Report& report = session.report();
+  if (!report.input_errors.empty()) refuse(absl::StrJoin(report.input_errors, "\n"));
+  if (status == kExitUsage && report.complete) refuse("a report could not be written.");
+  return report;
+}
+
 }  // namespace
+
+std::vector<Flag> check_flags() { return with_session_flags({kCases, kDtypes, kRepro}); }
+
+Report run_check_command(const Arguments& arguments, std::optional<Case> given) {
+  if (given) arguments.refuse_any({kCases, kDtypes}, "on arguments that are given");
+  CheckCommand command(arguments);
+  const int status = command.run(std::move(given));
+  return report_of(command.session(), status);
+}
+
+Report conclude_checks(const Arguments& arguments, const std::vector<Report>& parts, bool whole) {
+  std::map<std::string, std::vector<Result>> by_operator;
+  for (const Report& part : parts) {
+    for (const Result& result : part.results) {
+      // Another part may have concluded something.
+      if (result.verdict != Verdict::Unchecked) by_operator[result.op].push_back(result);
+    }
+  }
+  Session session(arguments, {}, Session::Validation::ByCommand);
+  for (auto& [op, results] : by_operator) {
+    std::ranges::stable_sort(results, {}, &Result::name);
+    for (Result& result : session.judge(op, nullptr, whole, std::move(results))) {
+      session.add(std::move(result));
+    }
+  }
+  const int status = session.finish();
+  return report_of(session, status);
+}
+
 }  // namespace cct::cli

@@ -28,8 +28,18 @@ bool is_terminal(int descriptor) {
 
 }  // namespace
 
+std::string format_conclusion(const std::vector<Result>& failures, const Report& report,
+                              bool verbose, TextStyle style) {
+  std::string text;
+  for (const Cause& cause : causes_of(failures)) text += format_cause(cause, style) + "\n\n";
+  if (!verbose) text += count_causes(report.results);
+  if (report.results.size() > 1) text += format_table(report.results, verbose, style);
+  return text + format_summary(report, style);
+}
+
 Console::Console(const Arguments& arguments)
-    : verbose_(arguments.has(flags::kVerbose)),
+    : silent_(arguments.are_keywords()),
+      verbose_(arguments.has(flags::kVerbose)),
       redraws_(is_terminal(STDERR_FILENO) && !arguments.has(flags::kTrace) &&
                !arguments.has(flags::kBreak)) {
   const bool report_on_stdout = reports_to_standard_output(arguments);
@@ -46,6 +56,7 @@ std::ostream& Console::out() {
 }
 
 void Console::show(const Result& result) {
+  if (silent_) return;
   ++results_;
   const bool failed = is_failure(result.verdict);
   if (failed) ++failures_;
@@ -58,7 +69,7 @@ void Console::show(const Result& result) {
 
 void Console::show_input_error(std::string_view error) {
   erase_progress();
-  std::cerr << "cct: " << printable(error) << '\n';
+  if (!silent_) std::cerr << "cct: " << printable(error) << '\n';
 }
 
 void Console::show_progress(size_t done, size_t total) {
@@ -73,11 +84,8 @@ void Console::show_progress(const std::function<std::string()>& describe) {
 }
 
 void Console::show_summary(const Report& report) {
-  for (const Cause& cause : causes_of(held_)) out() << format_cause(cause, style_) << "\n\n";
-  held_.clear();
-  if (!verbose_) out() << count_causes(report.results);
-  if (report.results.size() > 1) out() << format_table(report.results, verbose_, style_);
-  out() << format_summary(report, style_) << std::flush;
+  if (silent_) return;
+  out() << format_conclusion(std::exchange(held_, {}), report, verbose_, style_) << std::flush;
 }
 
 void Console::print(const Result& result) {
@@ -90,7 +98,7 @@ void Console::print_held() {
 
 void Console::draw_progress(const std::function<std::string()>& describe) {
   const Clock::time_point now = Clock::now();
-  if (now - last_progress_ < (redraws_ ? kRedrawInterval : kLogInterval)) return;
+  if (silent_ || now - last_progress_ < (redraws_ ? kRedrawInterval : kLogInterval)) return;
   last_progress_ = now;
   const std::string line = absl::StrCat(
       describe(), ", ", std::chrono::round<std::chrono::seconds>(now - start_).count(), " s");

@@ -11,8 +11,12 @@
 
 namespace cct::cli {
 
+// The end of a run's output: the causes of `failures`, the table and the counts.
+std::string format_conclusion(const std::vector<Result>& failures, const Report& report,
+                              bool verbose, TextStyle style = {});
+
 // What a person watching a run sees: results on standard output, unless a report is going there,
-// and progress on standard error.
+// and progress on standard error. A program that gave keywords is shown neither.
 class Console {
  public:
   explicit Console(const Arguments& arguments);
@@ -43,6 +47,7 @@ class Console {
 
   std::ostream* out_;
   TextStyle style_;
+  bool silent_;
   bool verbose_;
   bool redraws_;
   bool progress_drawn_ = false;

@@ -28,12 +28,9 @@ void mask_interruptions(int how) {
   pthread_sigmask(how, &signals, nullptr);
 }
 
-// This runs before the static initializers of LibTorch, which are most of a short run.
-void defer_interruptions() { mask_interruptions(SIG_BLOCK); }
-[[gnu::used,
-  gnu::section(".preinit_array")]] void (*const kBeforeLibraries)() = defer_interruptions;
-
 }  // namespace
+
+void defer_interruptions() { mask_interruptions(SIG_BLOCK); }
 
 void watch_for_interruptions() {
   static const InterruptScope scope;

@@ -10,7 +10,10 @@
 // then writes the reports as they stand, and ends the process.
 namespace cct::cli {
 
-// For the rest of the process. A signal that came before `main` is seen now.
+// Holds the signals back, and needs nothing to be initialized.
+void defer_interruptions();
+
+// For the rest of the process. A signal that was held back is seen now.
 void watch_for_interruptions();
 
 // Sets what writes the reports if the command does not get to. Null once it has.

@@ -13,12 +13,6 @@
 namespace cct::cli {
 namespace {
 
-std::vector<std::string> output_flags() {
-  std::vector<std::string> names{flags::kWriteExpect.name};
-  for (const ReportFormat& format : report_formats()) names.emplace_back(format.name);
-  return names;
-}
-
 bool names_an_input(const Flag& flag) {
   return (flag.value_name == "FILE" || flag.value_name == "LIB") &&
          !contains(output_flags(), flag.name);
@@ -51,6 +45,12 @@ absl::Status write_expectations(const std::string& path, const Report& report,
 }
 
 }  // namespace
+
+std::vector<std::string> output_flags() {
+  std::vector<std::string> names{flags::kWriteExpect.name};
+  for (const ReportFormat& format : report_formats()) names.emplace_back(format.name);
+  return names;
+}
 
 std::vector<Flag> report_flags() {
   std::vector<Flag> flags;

@@ -9,6 +9,9 @@
 // The files that a command line names, and the reports among them.
 namespace cct::cli {
 
+// The names of the flags whose files a run writes at its end.
+std::vector<std::string> output_flags();
+
 // One for each report format.
 std::vector<Flag> report_flags();
 

@@ -36,7 +36,10 @@ Session::Session(const Arguments& arguments, const std::vector<std::string>& def
   state_->checks = require(find_checks(options.checks));
   refuse_idle_flags(arguments, state_->checks);
 
-  ExpectationList list = read_expectation_files(arguments.all(flags::kExpect));
+  // A project's tests share one file, and each imports only some of its operators.
+  const UnknownNames unknown =
+      arguments.are_keywords() ? UnknownNames::KeepOperators : UnknownNames::Refuse;
+  ExpectationList list = read_expectation_files(arguments.all(flags::kExpect), unknown);
   if (list.lines.empty() && !list.errors.empty()) {
     std::for_each(list.errors.begin(), list.errors.end() - 1,
                   [&](const std::string& error) { add_input_error(error); });
@@ -44,7 +47,7 @@ Session::Session(const Arguments& arguments, const std::vector<std::string>& def
   }
   for (const std::string& error : list.errors) add_input_error(error);
   state_->expectations = list.lines;
-  state_->update = open_expectation_update(arguments, std::move(list));
+  state_->update = open_expectation_update(arguments, std::move(list), unknown);
   if (validation == Validation::BySession) validate(state_->checks, options);
 }
 
@@ -54,6 +57,7 @@ const Options& Session::options() const { return state_->options; }
 const PoolOptions& Session::pool_options() const { return state_->pool; }
 const std::vector<const Check*>& Session::checks() const { return state_->checks; }
 const std::vector<Expectation>& Session::expectations() const { return state_->expectations; }
+const Report& Session::report() const { return state_->report; }
 std::ostream& Session::out() { return state_->console.out(); }
 
 // In a worker, since asking after a device may start a runtime that does not survive a fork.

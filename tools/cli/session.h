@@ -18,7 +18,7 @@ namespace cct::cli {
 std::vector<Flag> with_session_flags(std::vector<Flag> own);
 
 // What the commands that run checks share: the common flags, the workers, the console and the
-// reports. Libraries given to --load are loaded before a command starts.
+// reports. What --load and --import name is loaded before a command starts.
 //
 //   Session session(arguments, {"compiled"});
 //   session.run(count, [&](size_t unit, Worker& worker) { worker.run(...); }, receive);
@@ -39,6 +39,7 @@ class Session {
   const Options& options() const;
   const PoolOptions& pool_options() const;
   const std::vector<const Check*>& checks() const;
+  const Report& report() const;
 
   // Throws if one of the checks cannot run with these options.
   void validate(const std::vector<const Check*>& checks, const Options& options) const;

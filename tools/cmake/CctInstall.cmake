@@ -21,6 +21,7 @@ write_basic_package_version_file(package/cctConfigVersion.cmake COMPATIBILITY Sa
 install(FILES ${PROJECT_BINARY_DIR}/package/cctConfig.cmake
               ${PROJECT_BINARY_DIR}/package/cctConfigVersion.cmake
               ${CMAKE_CURRENT_LIST_DIR}/CctAddTests.cmake
+              ${CMAKE_CURRENT_LIST_DIR}/CctFindTorch.cmake
         DESTINATION ${package_dir})
 
 if(PROJECT_IS_TOP_LEVEL)

@@ -47,7 +47,13 @@ target_link_libraries(cct_settings INTERFACE torch)
 # Not among the settings, whose link options pass through a static library to its users.
 set(CCT_HIDE_INLINE_COPIES "LINKER:--version-script=${CMAKE_CURRENT_LIST_DIR}/symbols.map")
 # Whoever uses the precompiled header needs the macros and paths that it was made with.
-foreach(library absl::base GTest::gmock nlohmann_json::nlohmann_json)
+set(precompiled <pch.h>)
+set(precompiled_libraries absl::base nlohmann_json::nlohmann_json)
+if(TARGET GTest::gmock)
+  list(APPEND precompiled <gmock/gmock.h>)
+  list(APPEND precompiled_libraries GTest::gmock)
+endif()
+foreach(library IN LISTS precompiled_libraries)
   target_compile_definitions(cct_settings INTERFACE
     $<TARGET_PROPERTY:${library},INTERFACE_COMPILE_DEFINITIONS>)
   target_include_directories(cct_settings SYSTEM INTERFACE
@@ -59,7 +65,6 @@ endforeach()
 # rest. A build type replaces both, except that line tables stay: findings show source lines.
 set(CCT_FLAGS_fast "$<$<CONFIG:>:-O2;-DNDEBUG>")
 set(CCT_FLAGS_quick "$<$<CONFIG:>:-O0>" "$<$<NOT:$<CONFIG:Debug,RelWithDebInfo>>:-g1>")
-set(precompiled <pch.h>)
 
 if(CCT_FUZZERS AND NOT CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
   message(FATAL_ERROR "CCT_FUZZERS needs Clang, whose runtime has libFuzzer.")

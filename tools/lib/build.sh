@@ -7,6 +7,8 @@ source "${BASH_SOURCE[0]%/*}/environment.sh"
 
 default_torch=2.14
 jobs=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}
+# If set, `build` has the Python package built too, for this interpreter.
+package_python=
 
 names_own_torch() {
   local prefixes prefix folder
@@ -35,9 +37,16 @@ use_own_toolchain() {
 
 # use_pinned_toolchain [TORCH_RELEASE]
 use_pinned_toolchain() {
-  local prefix
-  prefix=$(environment "torch-${1:-$default_torch}" toolchain) || exit
-  export PATH=$prefix/bin:$PATH CMAKE_PREFIX_PATH=$prefix CMAKE_GENERATOR=Ninja
+  local release=${1:-$default_torch} prefix venv torch=
+  if [[ $release == pip-* ]]; then
+    prefix=$(environment pip toolchain) || exit
+    venv=$(pip_environment "torch-$release" "$prefix/bin/python") || exit
+    package_python=$venv/bin/python
+    torch=$(printf '%s:' "$venv"/lib/python3.??/site-packages/torch)
+  else
+    prefix=$(environment "torch-$release" toolchain) || exit
+  fi
+  export PATH=$prefix/bin:$PATH CMAKE_PREFIX_PATH=$torch$prefix CMAKE_GENERATOR=Ninja
   export CC=$prefix/bin/clang CXX=$prefix/bin/clang++ LDFLAGS=-fuse-ld=lld
   # Meant for another compiler, or another LibTorch.
   unset CFLAGS CXXFLAGS CPPFLAGS CMAKE_TOOLCHAIN_FILE TORCH_INSTALL_PREFIX Torch_DIR Torch_ROOT
@@ -67,6 +76,13 @@ use_toolchain() {
   fi
 }
 
+# include_python_package BUILD_DIR: for the pinned Python, or with the user's LibTorch for theirs.
+include_python_package() {
+  if ! is_users_own "$1" || [[ -n ${CCT_PYTHON:-} ]]; then
+    package_python=$(python_with_torch) || exit
+  fi
+}
+
 # configure BUILD_DIR [CMAKE_ARGUMENT...]: does nothing unless the toolchain or the arguments changed.
 configure() {
   local dir=$1 wanted
@@ -83,6 +99,16 @@ configure() {
   cat "$dir/configure.log" >&2
   rm -f "$dir/build.ninja" "$dir/Makefile" "$dir/.toolchain"
   die "cmake could not configure $dir"
+}
+
+# Apart from `configure`, so that a script which needs no Python leaves the folder as it is.
+configure_python() {
+  [[ -z $package_python || $(cached "$1" CCT_PYTHON) == "$package_python" ]] && return
+  cmake -U 'Python_*' -U '_Python_*' "-DCCT_PYTHON=$package_python" "$1" >"$1/configure.log" 2>&1 &&
+    return
+  cat "$1/configure.log" >&2
+  cmake -DCCT_PYTHON= "$1" >/dev/null 2>&1
+  die "cmake could not configure $1 for $package_python"
 }
 
 # Passes a build's output on, with nothing for one that has nothing to do, and with a single
@@ -117,6 +143,7 @@ build() (
   mkdir -p "$dir" || die "cannot create $dir"
   lock "$dir/.lock"
   configure "$dir" "$@" </dev/null
+  configure_python "$dir" </dev/null
   set -o pipefail
   cmake --build "$dir" --parallel "$jobs" --target "${targets[@]}" </dev/null 2>&1 |
     show_progress >&2 || die "the build in $dir failed"

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Pinned conda-forge environments in the user's cache folder. Sourced by the scripts in tools/.
+# Pinned environments in the user's cache folder. Sourced by the scripts in tools/.
 
 root=$(cd "${BASH_SOURCE[0]%/*}/../.." && pwd -P)
 cache=${CCT_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/cct}
@@ -27,8 +27,8 @@ find_conda() {
     type -P "$program" && return
   done
   die "this needs micromamba, mamba or conda on PATH, to install its dependencies from conda-forge
-(see https://mamba.readthedocs.io). To build with your own LibTorch, Abseil, GoogleTest, CLI11,
-RapidJSON, nlohmann_json and cpptrace instead, name their prefixes in CMAKE_PREFIX_PATH."
+(see https://mamba.readthedocs.io). To build with your own LibTorch and compiler instead, name its
+prefix in CMAKE_PREFIX_PATH."
 }
 
 # create_environment PREFIX PACKAGE...
@@ -46,10 +46,22 @@ create_environment() (
   touch "$prefix/.complete"
 )
 
-# environment NAME...: prints the prefix that holds the packages of tools/environments/NAME.txt,
-# and creates it if need be. Other pins give another prefix, so an environment never changes.
-environment() {
-  local name line packages=() checksum prefix
+# create_pip_environment PREFIX PYTHON REQUIREMENT...
+create_pip_environment() (
+  local prefix=$1 python=$2
+  shift 2
+  lock "$prefix.lock"
+  [[ -e $prefix/.complete ]] && exit
+  say "installing $* into $prefix"
+  { "$python" -m venv --clear "$prefix" && "$prefix/bin/pip" install "$@"; } </dev/null >&2 ||
+    die "pip could not create $prefix"
+  touch "$prefix/.complete"
+)
+
+# read_pins NAME...: sets `packages` to those of tools/environments/NAME.txt, and `prefix` to their
+# place. Other pins give another prefix, so an environment never changes.
+read_pins() {
+  local name line checksum
   for name; do
     while read -r line; do
       [[ -z $line || $line == '#'* ]] || packages+=("$line")
@@ -57,7 +69,21 @@ environment() {
   done
   checksum=$(cksum <<<"${packages[*]}")
   prefix=$cache/$1-${checksum%% *}
+}
+
+# environment NAME...: prints the prefix that holds those packages, and creates it if need be.
+environment() {
+  local packages=() prefix
+  read_pins "$@"
   [[ -e $prefix/.complete ]] || create_environment "$prefix" "${packages[@]}" || return
+  printf '%s\n' "$prefix"
+}
+
+# pip_environment NAME PYTHON: the same for a virtual environment of that Python.
+pip_environment() {
+  local packages=() prefix
+  read_pins "$1"
+  [[ -e $prefix/.complete ]] || create_pip_environment "$prefix" "$2" "${packages[@]}" || return
   printf '%s\n' "$prefix"
 }
 
@@ -67,6 +93,6 @@ python_with_torch() {
   if [[ -n ${CCT_PYTHON:-} ]]; then
     type -P "$CCT_PYTHON" || die "CCT_PYTHON is $CCT_PYTHON, which is not a program"
   else
-    prefix=$(environment peer) && printf '%s\n' "$prefix/bin/python"
+    prefix=$(environment python) && printf '%s\n' "$prefix/bin/python"
   fi
 }

@@ -17,6 +17,7 @@ LAYERS = [
     "report",
     "fuzz",
     "gtest",
+    "python",
 ]
 INCLUDE = re.compile(r'#include "(\w+)/')
 

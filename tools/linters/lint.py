@@ -62,7 +62,7 @@ def main() -> int:
     files = project_files([path.resolve() for path in options.paths])
     os.chdir(ROOT)
     cpp = [file for file in files if file.suffix in (".cpp", ".h")]
-    python = [file for file in files if file.suffix == ".py"]
+    python = [file for file in files if file.suffix in (".py", ".pyi")]
 
     complaints = [complaint for file in cpp for complaint in upward_includes(file)]
     print(*complaints, f"layers: {len(cpp)} files", sep="\n", flush=True)

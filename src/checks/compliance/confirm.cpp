@@ -8,6 +8,7 @@
 
 #include <algorithm>
 
+#include "base/python.h"
 #include "base/text.h"
 #include "checks/compliance/permutations.h"
 #include "compare/closeness.h"
@@ -87,7 +88,8 @@ SubjectPtr composite_kernel_of(const Subject& subject) {
   const auto op = is_users(subject.name()) ? operator_of(subject) : std::nullopt;
   if (!op || !decomposes(*op)) return nullptr;
   return boxed_subject(subject.name(), [op](Stack args) {
-    op->callBoxedForDispatchKey(c10::DispatchKey::CompositeImplicitAutograd, args);
+    through_python(
+        [&] { op->callBoxedForDispatchKey(c10::DispatchKey::CompositeImplicitAutograd, args); });
     return args;
   });
 }

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/python.h"
 #include "compare/closeness.h"
 #include "compare/sizes.h"
 #include "subject/operators.h"
@@ -63,7 +64,11 @@ std::string why_tangent_is_dropped(const Baseline& forward) {
   for (size_t i = 0; i < tangents.size(); ++i) {
     has_tangent |= tangents[i].defined() && (i < outputs || inputs[i - outputs].written);
   }
-  if (!has_tangent) return "no output has a tangent";
+  if (!has_tangent) {
+    return has_python_kernel(forward.subject().name(), "Autograd*")
+               ? "torch.library.register_autograd has no forward AD, and drops the tangents"
+               : "no output has a tangent";
+  }
   // LibTorch's own operators throw where they have no formula.
   if (!is_users(forward.subject().name()) || !disagrees_with_backward(forward, tangents)) return "";
   return "the tangent disagrees with the backward, as when an operator inside drops its part";

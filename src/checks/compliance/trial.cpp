@@ -119,7 +119,7 @@ Trial::Outcome Trial::run_step(size_t step, std::string_view letters) {
     if (observer_ != nullptr) observer_->end_step();
     for (const at::Tensor& result : results) inspect(result, "the end of the run");
   } catch (const std::exception& error) {
-    thrown = dynamic_cast<const c10::Error*>(&error) ? referee_.last_throw() : Violation{};
+    thrown = referee_.origin_of(error);
     thrown->rule = rules::kThrowsWhenWrapped;
     thrown->message = "It throws, where the plain run does not: " + message_of(error);
   }

@@ -10,6 +10,7 @@
 #include <map>
 
 #include "base/dtypes.h"
+#include "base/python.h"
 #include "base/stack_trace.h"
 #include "base/text.h"
 #include "exec/device.h"
@@ -133,7 +134,7 @@ class CpuShadow : public Observer {
       if (arg.isDevice()) arg = host();
     }
     Stack results = copies;
-    op.callBoxed(results);
+    through_python([&] { op.callBoxed(results); });
     return effects(op, copies, results);
   } catch (const std::exception&) {
     return std::nullopt;

@@ -148,8 +148,7 @@ std::optional<Result> Baseline::run_first_time() {
     try {
       results_.push_back(snapshot(run_step(step, copy_slots(next.slots))));
     } catch (const std::exception& error) {
-      const bool was_seen = dynamic_cast<const c10::Error*>(&error) != nullptr;
-      return failure_of(next.phase, error, was_seen ? witness.last_throw() : Violation{});
+      return failure_of(next.phase, error, witness.origin_of(error));
     }
     drew_random_numbers_ = drew_random_numbers_ || execution_.drew_random_numbers();
   }

@@ -52,11 +52,9 @@ std::optional<Throw> throw_in(c10::function_ref<void()> run) {
   try {
     run();
     return std::nullopt;
-  } catch (const c10::Error& error) {
-    const Violation& seen = witness.last_throw();
-    return Throw{message_of(error), {seen.at, seen.node, seen.stack}};
   } catch (const std::exception& error) {
-    return Throw{message_of(error)};
+    const Violation seen = witness.origin_of(error);
+    return Throw{message_of(error), {seen.at, seen.node, seen.stack}};
   }
 }
 

@@ -8,6 +8,7 @@
 #include <set>
 
 #include "base/graph.h"
+#include "checks/experiment/forensics.h"
 #include "intercept/observer.h"
 
 namespace cct {
@@ -40,9 +41,14 @@ void locate(Finding& finding, Derivative& function, size_t output) {
   const at::Tensor tensor = function.output_tensor(output);
   std::set<std::string> custom;
   for (const torch::autograd::Node* node : nodes_behind(tensor)) {
-    if (node_name(*node).starts_with("CppNode<")) custom.insert(node_name(*node));
+    if (is_custom_function(*node)) custom.insert(node_name(*node));
   }
   if (tensor.grad_fn()) finding.node = node_name(*tensor.grad_fn());
+  if (custom.empty() && function.order() > 1) {
+    // The output is a gradient, and the formula that made it decides its derivative.
+    const Site site = where_made([&] { return function.output_tensor(output); });
+    if (std::ranges::any_of(site.stack, is_in_users_code)) finding = located(finding, site);
+  }
   if (custom.size() != 1) return;
   LastCallIn observer(finding.node = *custom.begin());
   const StackBase base;

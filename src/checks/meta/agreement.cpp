@@ -104,4 +104,17 @@ std::optional<MetaDifference> find_meta_difference(const Execution& execution, c
   return std::nullopt;
 }
 
+std::optional<MetaDifference> find_device_difference(const Execution& execution,
+                                                     const Effects& meta) {
+  for (size_t i = 0; i < meta.output_count; ++i) {
+    const at::Tensor& output = meta.tensors[i];
+    // Lengths and seeds are kept on the CPU on purpose.
+    if (!output.defined() || output.is_meta() || output.dim() == 0 || !is_inexact(output)) continue;
+    return MetaDifference{i, execution.output_names().at(i),
+                          c10::str("is on ", output.device(), " for Meta inputs"),
+                          "make it with an input's options()."};
+  }
+  return std::nullopt;
+}
+
 }  // namespace cct

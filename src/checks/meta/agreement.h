@@ -16,4 +16,8 @@ struct MetaDifference {
 std::optional<MetaDifference> find_meta_difference(const Execution& execution, const Effects& real,
                                                    const Effects& meta, bool with_aliasing);
 
+// The first output of the call on Meta tensors that is on another device.
+std::optional<MetaDifference> find_device_difference(const Execution& execution,
+                                                     const Effects& meta);
+
 }  // namespace cct

@@ -3,10 +3,12 @@
 #include <absl/cleanup/cleanup.h>
 #include <absl/strings/str_cat.h>
 
+#include "base/python.h"
 #include "base/text.h"
 #include "checks/experiment/other_strides.h"
 #include "checks/meta/agreement.h"
 #include "checks/meta/borrowed_kernels.h"
+#include "checks/meta/fake_call.h"
 #include "checks/meta/symbolic_run.h"
 #include "exec/breadcrumbs.h"
 #include "exec/device.h"
@@ -36,9 +38,9 @@ std::string exemption_of(const c10::OperatorHandle& op) {
   if (depends_on_data(op)) return name + " is tagged as depending on its inputs' values";
   if (runs_on_meta(op)) return "";
   if (!is_users(name)) return "LibTorch has no Meta kernel for " + name;
-  if (const auto stub = c10::Dispatcher::singleton().getPyStub(op.operator_name())) {
-    return absl::StrCat("the fake kernel of ", name, " is in the Python module ", stub->first,
-                        ", so check it from Python");
+  if (const std::string module = python_module_of(name); lacks_module(module)) {
+    return absl::StrCat("the fake kernel of ", name, " is in the Python module ", module,
+                        ". Check it with: ", command_to_import(module));
   }
   return has_trivial_fake_kernel(op)
              ? name + " returns nothing new, so PyTorch makes its fake kernel"
@@ -94,7 +96,9 @@ class MetaCall {
     };
     if (!succeeds("forward", run)) return;
     ledger_.count_run();
-    if (const auto difference = find_meta_difference(real, expected, found, !decomposes(op_))) {
+    auto difference = find_meta_difference(real, expected, found, !decomposes(op_));
+    if (!difference && is_users(subject_.name())) difference = find_device_difference(real, found);
+    if (difference) {
       const auto again = [&] {
         return meta.call(meta.fresh_inputs()).tensors.at(difference->index);
       };
@@ -102,7 +106,6 @@ class MetaCall {
           absl::StrCat(difference->name, " of ", subject_.name(), " ", difference->text, "."),
           difference->fix, options_.explain ? where_made(again) : Site{});
     } else if (is_users(subject_.name())) {
-      judge_devices(found, real);
       judge_symbolic("forward", run);
     }
   }
@@ -151,22 +154,18 @@ class MetaCall {
       return false;
     }
     if (runs_on_meta(op_)) return true;
-    add(kMissing, subject_.name(), "forward",
-        absl::StrCat(subject_.name(),
-                     " has no Meta kernel, so FakeTensor, torch.compile and "
-                     "torch.export cannot trace it."),
-        "register a kernel on the Meta key that makes the outputs with at::empty_symint. If their "
-        "sizes depend on values, tag the operator dynamic_output_shape. If its fake kernel is in "
-        "Python, name the module with set_python_module.");
+    ledger_.add(missing_kernel(subject_.name()));
     return false;
   }
 
-  // Whether the throw says only that LibTorch cannot run one of its own operators on Meta tensors.
+  // Whether the throw says only that LibTorch cannot run one of its own operators on Meta tensors,
+  // or that a fake kernel inside needs FakeTensorMode.
   bool is_libtorchs_gap(const Throw& thrown) const {
     if (thrown.message == BorrowedKernels::kRefusal) return true;
     const std::optional<c10::OperatorHandle> culprit = operator_if_known(thrown.site.op);
     if (culprit && !exemption_of(*culprit).empty() && !depends_on_data(*culprit)) return true;
     if (is_users(subject_.name())) {
+      if (is_users(thrown.site.op) && is_faked_in_python(thrown.site.op)) return true;
       // A composite or a formula that reads values breaks the rules of compliance, which say so.
       const bool reads_values = (culprit && depends_on_data(*culprit)) || asks_for_values(thrown);
       if (reads_values) return decomposes(op_) || !thrown.site.node.empty();
@@ -212,19 +211,6 @@ class MetaCall {
     return false;
   }
 
-  void judge_devices(const Effects& found, const Execution& real) {
-    for (size_t i = 0; i < found.output_count; ++i) {
-      const at::Tensor& output = found.tensors[i];
-      // Lengths and seeds are kept on the CPU on purpose.
-      if (!output.defined() || output.is_meta() || output.dim() == 0 || !is_inexact(output))
-        continue;
-      const std::string& name = real.output_names()[i];
-      add(kMismatch, name, "forward",
-          c10::str(name, " of ", subject_.name(), " is on ", output.device(), " for Meta inputs."),
-          "make it with an input's options().");
-    }
-  }
-
   void judge_symbolic(const std::string& phase, Run run) {
     leave_breadcrumb(phase + " on symbolic sizes");
     std::optional<Site> pin;
@@ -238,15 +224,9 @@ class MetaCall {
       return ledger_.leave_out("LibTorch's part of the " + phase +
                                " does not run on symbolic sizes");
     }
-    add(kPinsSize, subject_.name(), phase,
-        absl::StrCat(
-            "The ", phase, " of ", subject_.name(),
-            pin ? " takes a symbolic size for a plain number, so torch.compile must compile "
-                  "it again for every size."
-                : " throws on symbolic sizes: " + thrown->message),
-        "use sym_size, sym_sizes, sym_numel and the _symint forms of operators, and take "
-        "c10::SymInt where the schema has SymInt.",
-        pin ? *pin : thrown->site);
+    Finding finding = pinned_size(subject_.name(), phase, pin ? std::nullopt : thrown);
+    finding.notes = unusual_layouts_of(Inputs(subject_, sample_, {}).slots());
+    ledger_.add(located(std::move(finding), pin ? *pin : thrown->site));
   }
 
   const Subject& subject_;
@@ -259,12 +239,46 @@ class MetaCall {
 
 }  // namespace
 
+Finding missing_kernel(const std::string& op) {
+  return {.rule = kMissing,
+          .message = op +
+                     " has no Meta kernel, so FakeTensor, torch.compile and torch.export "
+                     "cannot trace it.",
+          .at = op,
+          .phase = "forward",
+          .fix =
+              "register a kernel on the Meta key that makes the outputs with at::empty_symint. "
+              "If their sizes depend on values, tag the operator dynamic_output_shape. If its "
+              "fake kernel is in Python, name the module with set_python_module."};
+}
+
+Finding pinned_size(const std::string& op, const std::string& phase,
+                    const std::optional<Throw>& thrown) {
+  return {.rule = kPinsSize,
+          .message = absl::StrCat("The ", phase, " of ", op,
+                                  thrown ? " throws on symbolic sizes: " + thrown->message
+                                         : " takes a symbolic size for a plain number, so "
+                                           "torch.compile must compile it again for every size."),
+          .at = op,
+          .phase = phase,
+          .fix =
+              "use sym_size, sym_sizes, sym_numel and the _symint forms of operators, and take "
+              "c10::SymInt where the schema has SymInt."};
+}
+
 void judge_forward(const Subject& subject, const Sample& sample, const Options& options,
                    Ledger& ledger) {
+  if (is_users(subject.name()) && is_faked_in_python(subject.name())) {
+    return judge_fake_forward(subject, sample, options, ledger);
+  }
   MetaCall(subject, sample, options, ledger).judge_forward();
 }
 
 void judge_backward(const Baseline& real, const Options& options, Ledger& ledger) {
+  const std::string op = real.subject().name();
+  if (is_users(op) && has_python_kernel(op, "Meta,Composite*,Autograd*")) {
+    return judge_fake_backward(real, ledger);
+  }
   MetaCall(real.subject(), real.sample(), options, ledger).judge_backward(real);
 }
 

@@ -3,6 +3,7 @@
 #include <absl/cleanup/cleanup.h>
 
 #include "base/graph.h"
+#include "checks/meta/fake_call.h"
 #include "intercept/arguments.h"
 #include "subject/operators.h"
 #include "wrapper/storage.h"
@@ -98,7 +99,10 @@ at::Tensor SymbolicRun::symbolic(const at::Tensor& tensor) const {
 
 void SymbolicRun::on_call(const c10::OperatorHandle& op, Stack& stack,
                           c10::function_ref<void()> proceed) {
-  if (!is_users(op.operator_name().name)) return call_aten(op, stack, proceed);
+  // Python does not know our symbols, and its kernels are given its own elsewhere.
+  if (!is_users(op.operator_name().name) || meta::is_faked_in_python(name_of(op))) {
+    return call_aten(op, stack, proceed);
+  }
   if (std::exchange(is_first_call_, false)) {
     const std::span<c10::IValue> arguments = arguments_of(op, stack);
     for (size_t i = 0; i < arguments.size(); ++i) {

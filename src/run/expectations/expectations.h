@@ -32,10 +32,11 @@ struct ExpectationList {
 };
 
 // What becomes of an operator, entry, check or rule that this process does not know.
-enum class UnknownNames : uint8_t { Refuse, Keep };
+enum class UnknownNames : uint8_t { Refuse, KeepOperators, Keep };
 
 // Looks names up, so libraries must be loaded first.
-ExpectationList read_expectation_files(const std::vector<std::string>& paths);
+ExpectationList read_expectation_files(const std::vector<std::string>& paths,
+ UnknownNames unknown = UnknownNames::Refuse);
 
 // The same for bytes in memory. Errors name `path`.
 ExpectationList read_expectation_text(const std::string& path, std::string bytes,

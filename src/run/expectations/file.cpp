@@ -37,7 +37,7 @@ std::string as_known(const Json& json, std::string_view kind, const Names& known
     if (const auto dtype = kind == "dtype" ? parse_dtype(pattern) : std::nullopt) {
       pattern = dtype_name(*dtype);
     }
-    if (unknown == UnknownNames::Refuse &&
+    if (unknown != UnknownNames::Keep &&
         std::ranges::none_of(known, [&](auto& name) { return matches_glob(pattern, name); })) {
       refuse("unknown ", kind, " ", in_quotes(pattern), ".", did_you_mean(pattern, known));
     }
@@ -64,7 +64,7 @@ std::string subject_named(const std::string& spelling, UnknownNames unknown) {
   }
   const auto op = find_operator(spelling);
   if (op.ok()) return name_of(*op);
-  if (unknown == UnknownNames::Keep || names_a_model(spelling)) return spelling;
+  if (unknown != UnknownNames::Refuse || names_a_model(spelling)) return spelling;
 
   // A module or a function is nearer to an entry of its kind than to any operator.
   Names entries;
@@ -152,10 +152,10 @@ void read_into(ExpectationList& list, const std::string& path,
 
 }  // namespace
 
-ExpectationList read_expectation_files(const std::vector<std::string>& paths) {
+ExpectationList read_expectation_files(const std::vector<std::string>& paths, UnknownNames unknown) {
   ExpectationList list;
   for (const std::string& path : paths)
-    read_into(list, path, read_text_file(path), UnknownNames::Refuse);
+    read_into(list, path, read_text_file(path), unknown);
   return list;
 }
 

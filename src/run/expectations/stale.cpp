@@ -81,6 +81,14 @@ bool ran_what_it_names(const Expectation& line, const ExpectationScope& scope,
   });
 }
 
+// A later LibTorch may have mended what an entry expects, and that is no fault of the run's.
+bool is_unverified_here(const Expectation& line, const OpInfo* entry) {
+  return line.file.empty() && entry != nullptr && !entry->verified_on.empty() &&
+         std::ranges::none_of(split_list(entry->verified_on), [](const std::string& release) {
+           return torch_version_within(release, release);
+         });
+}
+
 // Some doubts among conclusions do not make an operator `unchecked`.
 bool may_hide(const ExpectedFailure& failure, const Result& result) {
   return did_not_finish(result.verdict) ||
@@ -149,7 +157,7 @@ bool may_be_derived(const std::string& op, const std::vector<std::string>& entri
 void mark_stale(const ExpectationScope& scope, const std::vector<Expectation>& lines,
                 const std::vector<Result>& raw, std::vector<Result>& judged) {
   for (const Expectation& line : lines) {
-    if (!ran_what_it_names(line, scope, raw)) continue;
+    if (is_unverified_here(line, scope.entry) || !ran_what_it_names(line, scope, raw)) continue;
     for (const Names& checks : judged_checks(line, scope.checks)) {
       std::optional<std::vector<size_t>> places = witnesses_against(line, checks, scope, raw);
       if (!places) continue;

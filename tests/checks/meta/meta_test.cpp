@@ -42,7 +42,7 @@ TEST(Meta, AFakeKernelInPythonIsLeftToPython) {
   library.def(kUnary);
   library.impl("f", torch::dispatch(DispatchKey::CPU, twice));
   EXPECT_THAT(check(only("meta"), "planted::f", values({3})),
-              DoesNotApply("Python module my_ops.fake"));
+              DoesNotApply("python -m cct check --import my_ops.fake"));
 }
 
 TEST(Meta, SizesAndDtypeAndDeviceMustAgree) {

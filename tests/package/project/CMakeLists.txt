@@ -3,7 +3,6 @@ cmake_minimum_required(VERSION 3.25)
 project(shapes CXX)
 enable_testing()
 
-find_package(Torch REQUIRED)
 if(CCT_GIT_URL)
   include(FetchContent)
   FetchContent_Declare(cct GIT_REPOSITORY ${CCT_GIT_URL} GIT_TAG ${CCT_GIT_TAG})

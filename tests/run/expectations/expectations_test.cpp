@@ -215,6 +215,21 @@ TEST(Stale, NeverWhenItsScopeWasNotWhollyRun) {
               ElementsAre(Verdict::Pass));
 }
 
+TEST(Stale, OnlyOnAReleaseThatAnEntryWasVerifiedOn) {
+  const auto verdict_if_verified_on = [](std::string releases) {
+    const OpInfo entry{
+        .name = "aten::sin",
+        .expected_failures = {{.rule = "item", .reason = "why", .checks = "operator"}},
+        .verified_on = std::move(releases)};
+    Results results{of_entry("a", "float32", "base")};
+    apply_expectations({.op = entry.name, .entry = &entry, .checks = {"operator"}}, {}, results);
+    return results.at(0).verdict;
+  };
+  EXPECT_EQ(verdict_if_verified_on(""), Verdict::UnexpectedPass);
+  EXPECT_EQ(verdict_if_verified_on("1.13," + torch_version()), Verdict::UnexpectedPass);
+  EXPECT_EQ(verdict_if_verified_on("1.13,2.1"), Verdict::Pass);
+}
+
 TEST(Stale, ForEachListedCheckOnItsOwnButForAStarTogether) {
   const Results raw{result("a", "operator", {"item"}), result("a", "backward")};
   EXPECT_THAT(verdicts(judged(line(R"("rule":"item","check":"operator,backward")"), raw,

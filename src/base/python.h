@@ -1,0 +1,100 @@
+#pragma once
+
+#include <cct/subject.h>
+#include <sys/types.h>
+
+#include <optional>
+#include <stdexcept>
+
+#include "base/stack_trace.h"
+
+// Note [In a Python process]
+// Python's kernels sit in the dispatcher, so a check reaches them as it does any other, and runs
+// with the GIL released. What little it must ask of the interpreter goes through `Python`, which
+// src/python implements. The library itself links to nothing of Python's.
+
+namespace cct {
+
+class Python {
+ public:
+  virtual ~Python() = default;
+
+  // An address in each binary whose frames only carry calls to and from Python.
+  virtual std::vector<const void*> binaries() const = 0;
+
+  // Those of this thread, as far as its call of cct.
+  virtual PythonFrames frames() const = 0;
+
+  // Within a `catch`: if the exception is Python's, clears it and throws a `PythonError`.
+  virtual void translate_exception() const = 0;
+
+  virtual pid_t fork() const = 0;
+
+  // Throws, with the cause.
+  virtual void import(const std::string& module) const = 0;
+  virtual bool has_imported(const std::string& module) const = 0;
+
+  // The dispatch keys on which Python has registered a kernel of the operator.
+  virtual std::vector<std::string> keys_of(const std::string& op) const = 0;
+
+  // The statements that give a script the operator. None if Python had no part in defining it.
+  virtual std::vector<std::string> imports_of(const std::string& op) const = 0;
+
+  // Calls an operator under FakeTensorMode, where `meta_args` pass for tensors on `device`, and
+  // returns Meta tensors. A size that depends on values is taken from `real_results`.
+  virtual Stack call_fake(const c10::FunctionSchema& schema, const Stack& meta_args,
+                          c10::Device device, const Stack& real_results) const = 0;
+
+  struct Tracing {
+    bool is_symbolic = false;
+    bool has_backward = false;
+  };
+
+  // The same on fakes of `args`. Returns where the user's code first pins a symbolic size.
+  virtual std::optional<RawStack> trace(const c10::FunctionSchema& schema, const Stack& args,
+                                        Tracing tracing) const = 0;
+
+  // Words a finding about Python code in Python's terms, and gives it a line if it has none.
+  virtual void amend(const std::string& subject, Finding& finding) const = 0;
+};
+
+// Null in a process that has no Python.
+const Python* python();
+void set_python(const Python& interpreter);
+
+// "cct" or "python -m cct": what starts this program from a shell.
+std::string program_command();
+inline constexpr std::string_view kPythonProgram = "python -m cct";
+
+// Whether the module's registrations are missing from this process.
+inline bool lacks_module(const std::string& module) {
+  return !module.empty() && (python() == nullptr || !python()->has_imported(module));
+}
+
+// "python -m cct check --import MODULE".
+std::string command_to_import(const std::string& module);
+
+// Whether Python has registered a kernel of the operator on a key that one of the globs matches.
+bool has_python_kernel(const std::string& op, std::string_view keys = "*");
+
+struct PythonError : std::runtime_error {
+  PythonError(const std::string& message, RawStack its_stack, bool declared)
+      : std::runtime_error(message), stack(std::move(its_stack)), is_declared(declared) {}
+
+  RawStack stack;
+  // Whether PyTorch's own Python code raised it, or a function that does nothing else.
+  bool is_declared;
+};
+
+// Runs code that may call Python. An exception left set there would fail the next call too.
+template <class Body>
+auto through_python(const Body& body) {
+  try {
+    return body();
+  } catch (...) {
+    if (python() != nullptr) python()->translate_exception();
+    throw;
+  }
+}
+
+}  // namespace cct

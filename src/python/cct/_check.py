@@ -1,0 +1,47 @@
+"""The one entry point for tests."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from cct._report import CheckError, Report
+
+
+def as_keywords(options: Mapping[str, Any]) -> dict[str, list[str]]:
+    """The texts that the flags of these names would be given."""
+    given = {name: value for name, value in options.items() if value is not None}
+    return {
+        name: [
+            str(item).removeprefix("torch." if name == "dtypes" else "")
+            for item in (value if isinstance(value, list | tuple | set) else [value])
+        ]
+        for name, value in given.items()
+        if value is not False
+    }
+
+
+def check(
+    subject: object,
+    args: Sequence[Any] | None = None,
+    kwargs: Mapping[str, Any] | None = None,
+    *,
+    checks: str | Sequence[str] | None = None,
+    raise_exception: bool = True,
+    **options: Any,
+) -> Report:
+    """Checks an operator, a `custom_op`, an autograd Function, an `nn.Module` or any callable.
+
+    An operator needs no `args`: its samples are then found from its schema. Gradients are checked
+    for the tensors that require them. The caller's tensors and modules are left as they were.
+
+    `checks` names some in place of the default ones. `options` are the flags of `cct check`, with
+    underscores: `seed=1`, `strict=True`, `expect="known.jsonl"`, `in_process=True`.
+
+    Raises `CheckError` if anything fails, unless `raise_exception` is false.
+    """
+    __tracebackhide__ = True
+    from cct._subjects import run
+
+    report = Report(run(subject, args, kwargs, as_keywords({"checks": checks, **options})))
+    if raise_exception and not report.ok:
+        raise CheckError(report)
+    return report

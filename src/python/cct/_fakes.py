@@ -1,0 +1,134 @@
+"""Calls an operator under FakeTensorMode, for the check `meta`."""
+
+import contextlib
+import logging
+import sys
+import traceback
+from collections.abc import Iterator
+from typing import Any
+
+import sympy
+import torch
+from torch._subclasses.fake_tensor import FakeTensorMode
+from torch.fx.experimental.symbolic_shapes import ShapeEnv
+from torch.utils._pytree import tree_leaves, tree_map, tree_map_only
+
+from cct import _frames
+from cct._registrations import operator_named
+
+_SYMBOLS = ("/fx/experimental/", "/torch/__init__.py", "/torch/_tensor.py", "/cct/_fakes.py")
+
+
+@contextlib.contextmanager
+def _fake_mode(symbolic: bool) -> Iterator[Any]:
+    outer = logging.root.manager.disable
+    logging.disable()  # The mode logs each exception, which is a finding here.
+    try:
+        yield FakeTensorMode(
+            shape_env=ShapeEnv(duck_shape=False),
+            static_shapes=not symbolic,
+            allow_non_fake_inputs=True,
+        )
+    finally:
+        logging.disable(outer)
+
+
+def _run(op: Any, args: list[Any]) -> list[Any]:
+    """Takes every argument in order, and returns one value for each that the schema does."""
+    pairs = list(zip(op._schema.arguments, args, strict=True))
+    returned = op(
+        *(value for formal, value in pairs if not formal.kwarg_only),
+        **{formal.name: value for formal, value in pairs if formal.kwarg_only},
+    )
+    return [returned] if len(op._schema.returns) == 1 else list(returned or ())
+
+
+def _as_meta(fake: Any, real: Any) -> Any:
+    if fake.layout != torch.strided:
+        return torch.empty(fake.shape, dtype=fake.dtype, layout=fake.layout, device="meta")
+    meta = torch.empty(0, dtype=fake.dtype, device="meta")
+    if all(isinstance(size, int) for size in (*fake.shape, *fake.stride(), fake.storage_offset())):
+        return meta.set_(fake.untyped_storage(), fake.storage_offset(), fake.shape, fake.stride())
+    # A size that depends on values agrees with any.
+    known = real.shape if isinstance(real, torch.Tensor) and real.dim() == fake.dim() else None
+    sizes = [
+        n if isinstance(n, int) else known[d] if known else 0 for d, n in enumerate(fake.shape)
+    ]
+    if known is None or sizes != list(known):
+        return meta.new_empty(sizes)
+    return meta.new_empty_strided(sizes, real.stride())
+
+
+def call(name: str, meta_args: list[Any], device: str, real_results: list[Any]) -> list[Any]:
+    inputs: list[tuple[Any, Any]] = []
+
+    def as_fake(value: Any) -> Any:
+        if isinstance(value, torch.device) and value.type == "meta":
+            return torch.device(device)
+        if not isinstance(value, torch.Tensor) or not value.is_meta:
+            return value
+        fake = mode.fake_tensor_converter.from_meta_and_device(mode, value, torch.device(device))
+        inputs.append((fake, value))
+        return fake
+
+    with _fake_mode(symbolic=False) as mode:
+        args = tree_map(as_fake, meta_args)
+        with mode:
+            results = _run(operator_named(name), args)
+    for fake, meta in inputs:
+        if fake.layout == torch.strided and (fake.shape, fake.stride()) != (
+            meta.shape,
+            meta.stride(),
+        ):
+            meta.set_(_as_meta(fake, None))
+    reals = iter(tree_leaves(real_results))
+
+    def as_plain(value: Any) -> Any:
+        real = next(reals, None)
+        if isinstance(value, torch.Tensor):
+            return _as_meta(value, real)
+        return real if isinstance(value, torch.SymInt | torch.SymFloat | torch.SymBool) else value
+
+    return list(tree_map(as_plain, results))
+
+
+def _watch_for_pins(shapes: Any, pins: list[_frames.Runs]) -> None:
+    evaluate = shapes.evaluate_expr
+
+    def watching(expression: Any, *args: Any, **kwargs: Any) -> Any:
+        value = evaluate(expression, *args, **kwargs)
+        # A comparison is a guard, and no sympy.Expr.
+        if not pins and isinstance(expression, sympy.Expr) and expression.free_symbols:
+            callers = (frame.f_code for frame, _ in traceback.walk_stack(sys._getframe()))
+            asker = next(c for c in callers if not any(s in c.co_filename for s in _SYMBOLS))
+            if _frames.is_users(asker):
+                pins.append(_frames.of_caller())
+        return value
+
+    shapes.evaluate_expr = watching
+
+
+def trace(name: str, args: list[Any], symbolic: bool, backward: bool) -> _frames.Runs | None:
+    """Returns where the user's code first takes a symbolic size for a number."""
+    op = operator_named(name)
+    pins: list[_frames.Runs] = []
+    with _fake_mode(symbolic) as mode:
+        _watch_for_pins(mode.shape_env, pins)
+        fakes = tree_map_only(
+            torch.Tensor,
+            lambda x: mode.from_tensor(x.detach()).requires_grad_(backward and x.requires_grad),
+            args,
+        )
+        leaves = [x for x in tree_leaves(fakes) if getattr(x, "requires_grad", False)]
+        with mode:
+            written = []
+            for place, formal in enumerate(op._schema.arguments):
+                if formal.alias_info is not None and formal.alias_info.is_write:
+                    fakes[place] = tree_map_only(torch.Tensor, torch.clone, fakes[place])
+                    written.append(fakes[place])
+            results = tree_leaves((_run(op, fakes), written))
+            outputs = [y for y in results if getattr(y, "requires_grad", False)]
+            if outputs and leaves:
+                seeds = [torch.empty_like(y) for y in outputs]
+                torch.autograd.grad(outputs, leaves, seeds, allow_unused=True)
+    return pins[0] if pins else None

@@ -1,0 +1,86 @@
+"""Python's part of a finding's stack."""
+
+import dis
+import linecache
+import sys
+import traceback
+from collections.abc import Iterable
+from pathlib import Path
+from types import CodeType, FrameType, TracebackType
+from typing import NamedTuple
+
+import torch
+
+from cct._process import enter
+
+_TORCH = f"{Path(torch.__file__).parent}/"
+_DISPATCH = (f"{_TORCH}_ops.py", f"{_TORCH}autograd/graph.py")
+_PLUMBING = (
+    f"{Path(__file__).parent}/",
+    "<frozen ",
+    *(_TORCH + part for part in ("_", "autograd/", "fx/", "library.py", "overrides.py", "utils/")),
+    *(_TORCH + "nn/" + part for part in ("modules/module.py", "utils/stateless.py")),
+    sys.modules["contextlib"].__file__ or "contextlib.py",
+)
+
+
+class Frame(NamedTuple):
+    function: str
+    file: str
+    line: int
+    source: str
+
+
+Runs = list[list[Frame]]
+
+
+def frame_at(code: CodeType, line: int) -> Frame:
+    name = getattr(code, "co_qualname", code.co_name)
+    file = code.co_filename.encode(errors="backslashreplace").decode()
+    return Frame(name, file, line, linecache.getline(code.co_filename, line).strip())
+
+
+def is_python(file: str) -> bool:
+    return file.endswith(".py") or file.startswith("<")
+
+
+def is_users(code: CodeType) -> bool:
+    return not code.co_filename.startswith((*_PLUMBING, _TORCH))
+
+
+def _runs(places: Iterable[tuple[FrameType, int]]) -> Runs:
+    """Splits frames, innermost first, wherever Python called LibTorch and was called back."""
+    runs: list[list[tuple[CodeType, int]]] = []
+    for frame, line in places:
+        if frame.f_code is enter.__code__:
+            break
+        if not runs or frame.f_code.co_filename in _DISPATCH:
+            runs.append([])
+        if not frame.f_code.co_filename.startswith(_PLUMBING):
+            runs[-1].append((frame.f_code, line or frame.f_code.co_firstlineno))
+    # PyTorch's own functions and modules are shown only if they are all that there is.
+    has_users = any(is_users(code) for run in runs for code, _ in run)
+    return [[frame_at(*at) for at in run if is_users(at[0]) or not has_users] for run in runs]
+
+
+def of_caller() -> Runs:
+    caller = sys._getframe().f_back
+    return [] if caller is None else _runs(traceback.walk_stack(caller))
+
+
+def _only_raises(codes: list[CodeType]) -> bool:
+    """Whether PyTorch called a function that cannot return, as a formula that stands for none."""
+    if len(codes) < 2 or is_users(codes[1]):
+        return False
+    return not any(step.opname.startswith("RETURN") for step in dis.get_instructions(codes[0]))
+
+
+def describe(error: BaseException, trace: TracebackType | None) -> tuple[str, Runs, bool]:
+    """Its message, its frames, and `PythonError::is_declared`."""
+    places = list(traceback.walk_tb(trace))[::-1]
+    file = places[0][0].f_code.co_filename if places else ""
+    message = str(error).encode(errors="backslashreplace").decode()
+    if type(error) is not RuntimeError:
+        message = f"{message} ({type(error).__name__})".lstrip()
+    is_torchs = file.startswith(_TORCH) and file not in _DISPATCH
+    return message, _runs(places), is_torchs or _only_raises([at[0].f_code for at in places])

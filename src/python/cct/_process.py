@@ -1,0 +1,68 @@
+"""Loads the native module, and fits the interpreter to what that does."""
+
+import faulthandler
+import importlib
+import io
+import sys
+import threading
+import warnings
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import torch
+
+T = TypeVar("T")
+
+
+def _require_same_torch() -> None:
+    built_for = Path(__file__).with_name("torch_release.txt").read_text().strip()
+    if not torch.__version__.startswith(built_for + "."):
+        raise ImportError(
+            f"this cct was built for PyTorch {built_for}, and you have {torch.__version__}. "
+            "Build it again: pip install --force-reinstall --no-deps --no-cache-dir ..."
+        )
+
+
+def _let_higher_order_operators_through() -> None:
+    """They dispatch in Python, and would find no kernel for the key that cct listens on."""
+    key = torch._C._parse_dispatch_key(native.ROUTER_KEY)
+    torch._ops._HIGHER_ORDER_OP_DEFAULT_FALLTHROUGH_DISPATCH_KEYS.append(key)
+    for operator in torch._ops._higher_order_ops.values():
+        operator.fallthrough(key)
+
+
+_require_same_torch()
+from cct import _native as native  # noqa: E402
+
+_let_higher_order_operators_through()
+_one_at_a_time = threading.RLock()
+
+__all__ = ["enter", "flush_output", "in_worker", "native", "warm_up"]
+
+
+def enter(function: Callable[..., T], *args: Any) -> T:
+    """Calls a native function that runs checks. A finding's frames end here."""
+    __tracebackhide__ = True
+    # A warning would be repeated for each permutation, or be made an error by the caller's filter.
+    with _one_at_a_time, warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        return function(*args)
+
+
+def warm_up() -> None:
+    """Imports what a Python operator does on its first call, or else each worker would."""
+    for module in ("torch._dynamo", "cct._fakes"):
+        importlib.import_module(module)
+
+
+def flush_output() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if stream is not None:
+            stream.flush()
+
+
+def in_worker() -> None:
+    faulthandler.disable()  # The worker reports its own death.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(line_buffering=True)

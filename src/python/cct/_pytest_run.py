@@ -1,0 +1,157 @@
+"""Checks what the tests called once they have run, and reports each operator as a test.
+
+Under pytest-xdist each worker checks its own calls, since only it has imported the operators. The
+controller then joins what they found, and applies the expectations.
+"""
+
+import collections
+import json
+import shlex
+import tempfile
+from collections.abc import Generator
+from pathlib import Path
+from typing import Any, Literal
+
+import pytest
+
+from cct._check import as_keywords
+from cct._process import native
+from cct._recording import Outcome, Recording
+from cct._report import Report
+
+# The tests give the cases, and pytest has its own ways to split a run and to say more.
+_NOT_FOR_PYTEST = ("cases", "dtypes", "shard", "verbose")
+_CALL_THREW = "the call threw"
+
+Verdict = tuple[Literal["passed", "failed", "skipped"], str]
+
+
+def _flags() -> list[tuple[str, str, str]]:
+    return [flag for flag in native.flags() if flag[0] not in _NOT_FOR_PYTEST]
+
+
+def add_options(group: Any) -> None:
+    for name, value_name, text in _flags():
+        form = (
+            {"action": "append", "metavar": value_name} if value_name else {"action": "store_true"}
+        )
+        group.addoption(f"--cct-{name}", help=text.replace("%", "%%"), **form)
+
+
+def _runs_every_test(session: pytest.Session) -> bool:
+    """Otherwise an expected failure may be one of a call that was not made."""
+    option = session.config.option
+    is_narrowed = any(
+        getattr(option, name, None) for name in ("keyword", "markexpr", "deselect", "lf")
+    )
+    is_folders = all(Path(arg).is_dir() for arg in session.config.args)
+    return is_folders and not is_narrowed and not session.testsfailed
+
+
+class CheckRun:
+    def __init__(self, config: pytest.Config) -> None:
+        self._config = config
+        self._patterns: list[str] = config.getoption("cct")
+        names = [name.replace("-", "_") for name, _, _ in _flags()]
+        self._keywords = as_keywords({n: config.getoption(f"cct_{n}", None) for n in names})
+        outputs = {name.replace("-", "_") for name in native.output_flags()}
+        self._without_outputs = {k: v for k, v in self._keywords.items() if k not in outputs}
+        self._outcomes: list[Outcome] = []
+        self._recording: Recording | None = None
+        self._summary: list[str] = []
+        try:  # A mistake in the options should not wait for the tests.
+            native.conclude(self._without_outputs, [], False)
+        except ValueError as error:
+            raise pytest.UsageError(f"--cct: {error}") from None
+
+    def pytest_runtest_logstart(self, nodeid: str) -> None:
+        if self._recording is not None:
+            self._recording.begin_test(nodeid)
+
+    @pytest.hookimpl(optionalhook=True)  # type: ignore[untyped-decorator]
+    def pytest_testnodedown(self, node: Any) -> None:
+        if "cct" in getattr(node, "workeroutput", ()):
+            self._outcomes.append(node.workeroutput["cct"])
+
+    @pytest.hookimpl(wrapper=True)  # type: ignore[untyped-decorator]
+    def pytest_runtestloop(self, session: pytest.Session) -> Generator[None, object, object]:
+        if self._config.option.collectonly:
+            return (yield)
+        if self._config.pluginmanager.has_plugin("dsession"):
+            done = yield
+        else:
+            done = yield from self._record_and_check()
+        if hasattr(self._config, "workeroutput"):
+            self._config.workeroutput["cct"] = self._outcomes[0]
+        else:
+            self._report(session)
+        return done
+
+    def pytest_terminal_summary(self, terminalreporter: Any) -> None:
+        if self._summary:
+            terminalreporter.section("cct")
+            terminalreporter.line("\n".join(self._summary))
+
+    def _record_and_check(self) -> Generator[None, object, object]:
+        with tempfile.TemporaryDirectory(prefix="cct-") as folder:
+            limit = self._config.getoption("cct_max_elements")
+            self._recording = recording = Recording(Path(folder), self._patterns, limit)
+            try:
+                done = yield
+            finally:
+                recording.stop()
+                self._recording = None
+            raw = {k: v for k, v in self._without_outputs.items() if k != "expect"}
+            self._outcomes.append(recording.check(raw))
+        return done
+
+    def _report(self, session: pytest.Session) -> None:
+        parts = [outcome["report"] for outcome in self._outcomes if outcome["report"]]
+        try:
+            whole = json.loads(native.conclude(self._keywords, parts, _runs_every_test(session)))
+        except ValueError as error:
+            raise pytest.UsageError(f"--cct: {error}") from None
+        skipped: collections.Counter[str] = collections.Counter()
+        for outcome in self._outcomes:
+            skipped.update(outcome["skipped"])
+        operators = {op for outcome in self._outcomes for op in outcome["operators"]}
+
+        verdicts: dict[str, Verdict] = {}
+        for op in sorted(operators | {key.partition(": ")[0] for key in skipped}):
+            results = [result for result in whole["results"] if result["op"] == op]
+            reasons = [key.partition(": ")[2] for key in skipped if key.startswith(f"{op}: ")]
+            verdicts[op] = _verdict(op, Report(json.dumps({**whole, "results": results})), reasons)
+        for pattern in self._patterns:
+            names = (name for op in verdicts for name in (op, op.split(".")[0]))
+            called = (n for n in names if verdicts.get(n, ("",))[0] != "skipped")
+            if not any(native.matches_any(pattern, name) for name in called):
+                verdicts[pattern] = ("failed", f"No test calls an operator like {pattern!r}.")
+
+        session.testscollected += len(verdicts)
+        for op, verdict in verdicts.items():
+            self._log(f"cct::{op}", *verdict)
+        if whole["results"]:
+            self._summary.append(str(Report(json.dumps(whole))).splitlines()[-1])
+        self._summary += [f"Calls left out ({n}): {why}" for why, n in sorted(skipped.items())]
+
+    def _log(self, nodeid: str, outcome: Literal["passed", "failed", "skipped"], text: str) -> None:
+        hook = self._config.hook
+        location = ("cct", None, nodeid.removeprefix("cct::"))
+        told = {"passed": None, "failed": text, "skipped": ("cct", 0, text)}[outcome]
+        hook.pytest_runtest_logstart(nodeid=nodeid, location=location)
+        for when in ("setup", "call", "teardown"):
+            said = (outcome, told) if when == "call" else ("passed", None)
+            hook.pytest_runtest_logreport(
+                report=pytest.TestReport(nodeid, location, {}, *said, when)
+            )
+        hook.pytest_runtest_logfinish(nodeid=nodeid, location=location)
+
+
+def _verdict(op: str, report: Report, reasons_for_skips: list[str]) -> Verdict:
+    if not report.ok:
+        return "failed", f"{report}\nRerun: pytest --cct {shlex.quote(op)}"
+    if report.results:
+        return "passed", ""
+    if reasons := [reason for reason in reasons_for_skips if reason != _CALL_THREW]:
+        return "failed", f"{op} is unchecked, since no call was recorded: {'; '.join(reasons)}."
+    return "skipped", f"no test calls {op}" + (" but to see it throw" if reasons_for_skips else "")

@@ -1,0 +1,117 @@
+"""What Python has registered with PyTorch, and where."""
+
+import importlib
+import inspect
+import linecache
+import site
+import sys
+import traceback
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from cct import _frames
+
+# What --import named, and the callables under check by the names that findings give them.
+imported: list[str] = []
+callables: dict[str, object] = {}
+
+
+def operator_named(name: str) -> Any:
+    namespace, _, rest = name.partition("::")
+    base, _, overload = rest.partition(".")
+    return getattr(getattr(getattr(torch.ops, namespace), base), overload or "default")
+
+
+def keys_of(op: str) -> list[str]:
+    prefix = op.replace("::", "/") + "/"
+    keys = (key.removeprefix(prefix) for key in torch.library._impls if key.startswith(prefix))
+    return [key or "CompositeImplicitAutograd" for key in keys]
+
+
+def import_module(name: str) -> None:
+    if name.endswith(".py") and Path(name).is_file():
+        sys.path.insert(0, str(Path(name).resolve().parent))
+        name = Path(name).stem
+    try:
+        importlib.import_module(name)
+    except (Exception, SystemExit) as error:
+        places = [
+            f"{frame.f_code.co_filename}:{line}: "
+            for frame, line in traceback.walk_tb(error.__traceback__)
+            if frame.f_code.co_name == "<module>"
+        ]
+        raise RuntimeError(f"{''.join(places[-1:])}{type(error).__name__}: {error}") from None
+    imported.append(name)
+
+
+def _functions_of(op: str) -> dict[str, object]:
+    """The operator's "kernel", "fake" and "vmap" functions, as far as PyTorch keeps them."""
+    custom = torch._library.custom_ops.OPDEFS.get(op)
+    if custom is not None:
+        return {"kernel": custom._init_fn, "fake": custom._abstract_fn, "vmap": custom._vmap_fn}
+    entry = torch._library.simple_registry.singleton._data.get(op)
+    fake = None if entry is None else entry.fake_impl.kernel
+    return {"kernel": callables.get(op), "fake": None if fake is None else fake.func}
+
+
+def _autograd_functions(base: Any = torch.autograd.Function) -> Iterator[Any]:
+    for function in reversed(base.__subclasses__()):
+        yield function
+        yield from _autograd_functions(function)
+
+
+def _formula_of(node: str) -> object:
+    for function in _autograd_functions():
+        if node == f"{function.__name__}Backward":
+            backward = function.backward
+            # One that register_autograd made holds the user's in its closure.
+            info = inspect.getclosurevars(backward).nonlocals.get("info")
+            return getattr(info, "_backward_fn", backward)
+    return None
+
+
+def _definition(function: Any) -> _frames.Frame | None:
+    code = getattr(inspect.unwrap(function), "__code__", None) if callable(function) else None
+    if code is None or not _frames.is_users(code):
+        return None
+    lines = linecache.getlines(code.co_filename)
+    line = code.co_firstlineno
+    if code.co_name != "<lambda>":  # Past the decorators.
+        after = range(line, len(lines) + 1)
+        line = next((n for n in after if lines[n - 1].lstrip().startswith("def ")), line)
+    return _frames.frame_at(code, line)
+
+
+def culprit_of(subject: str, rule: str, phase: str, node: str) -> _frames.Frame | None:
+    """The definition of the function that a finding with no stack is about."""
+    functions = _functions_of(subject)
+    if phase in ("backward", "double_backward"):
+        name = subject.replace("::", "_").replace(".", "_") + ("" if "." in subject else "_default")
+        suspect = _formula_of(node) or _formula_of(f"GeneratedBackwardFor_{name}Backward")
+    else:
+        suspect = functions.get({"meta": "fake", "vmap": "vmap"}.get(rule.split("_")[0], ""))
+    return _definition(suspect) or _definition(functions["kernel"])
+
+
+def imports_of(op: str) -> list[str]:
+    names = [getattr(function, "__module__", "") for function in _functions_of(op).values()]
+    namespace = op.partition("::")[0]
+    modules = dict.fromkeys(imported or [*names, namespace])
+    installed = (*site.getsitepackages(), site.getusersitepackages())
+    statements = []
+    for name in modules:
+        file = getattr(sys.modules.get(name), "__file__", None)
+        if file is None or namespace == "aten":
+            continue
+        path = Path(file).resolve()
+        if not str(path).startswith(installed):
+            root = path.parents[name.count(".") + (path.name == "__init__.py")]
+            statements.append(f"sys.path.insert(0, {str(root)!r})")
+        statements.append(f"importlib.import_module({path.stem if name == '__main__' else name!r})")
+    if not statements and namespace != "aten":
+        libraries = sorted(torch.ops.loaded_libraries)
+        statements = [f"torch.ops.load_library({library!r})" for library in libraries]
+    return statements

@@ -1,0 +1,177 @@
+#include "python/interpreter.h"
+
+#include <absl/cleanup/cleanup.h>
+#include <torch/csrc/Exceptions.h>
+#include <unistd.h>
+
+#include <cerrno>
+
+#include "base/python.h"
+#include "python/values.h"
+
+namespace cct {
+namespace {
+
+namespace py = pybind11;
+
+// A `cct._frames.Frame`.
+Frame frame_from(py::handle frame) {
+  return std::make_from_tuple<Frame>(
+      frame.cast<std::tuple<std::string, std::string, int, std::string>>());
+}
+
+PythonFrames runs_from(py::handle runs) {
+  PythonFrames converted;
+  for (const py::handle run : runs) {
+    std::ranges::transform(run.cast<std::vector<py::object>>(),
+                           std::back_inserter(converted.emplace_back()), frame_from);
+  }
+  return converted;
+}
+
+py::object helper(const char* module, const char* function) {
+  return py::module_::import(module).attr(function);
+}
+
+[[noreturn]] void throw_as_cpp(const py::error_already_set& error) {
+  if (error.matches(PyExc_KeyboardInterrupt)) {
+    // Each call of Python then fails at once, and so does the last, which is the caller's own.
+    PyErr_SetInterrupt();
+    throw PythonError("interrupted", {}, /*declared=*/false);
+  }
+  const py::tuple described =
+      helper("cct._frames", "describe")(error.value(), error.trace() ? error.trace() : py::none());
+  throw PythonError(described[0].cast<std::string>(), interleave({}, runs_from(described[1])),
+                    described[2].cast<bool>());
+}
+
+// Runs `body` with the GIL, and lets no exception of Python's out.
+template <class Body>
+auto with_gil(const Body& body) {
+  const py::gil_scoped_acquire gil;
+  const py::error_scope pending;
+  try {
+    return body();
+  } catch (const py::error_already_set& error) {
+    throw_as_cpp(error);
+  }
+}
+
+std::string name_in(const c10::FunctionSchema& schema) {
+  return c10::toString(schema.operator_name());
+}
+
+class Interpreter final : public Python {
+ public:
+  std::vector<const void*> binaries() const override {
+    return {reinterpret_cast<const void*>(&PyEval_GetFrame),
+            reinterpret_cast<const void*>(&torch::translate_exception_to_python),
+            reinterpret_cast<const void*>(&runs_from)};
+  }
+
+  PythonFrames frames() const override {
+    return with_gil([] { return runs_from(helper("cct._frames", "of_caller")()); });
+  }
+
+  void translate_exception() const override {
+    const py::gil_scoped_acquire gil;
+    try {
+      throw;
+    } catch (python_error& error) {
+      error.restore();
+    } catch (const py::error_already_set& error) {
+      throw_as_cpp(error);
+    } catch (...) {
+      return;
+    }
+    if (PyErr_Occurred() != nullptr) throw_as_cpp(py::error_already_set());
+  }
+
+  pid_t fork() const override {
+    return with_gil([] {
+      helper("cct._process", "flush_output")();
+      PyOS_BeforeFork();
+      const pid_t child = ::fork();
+      if (child != 0) {
+        const absl::Cleanup keep_cause = [cause = errno] { errno = cause; };
+        PyOS_AfterFork_Parent();
+        return child;
+      }
+      PyOS_AfterFork_Child();
+      try {
+        helper("cct._process", "in_worker")();
+      } catch (const py::error_already_set&) {
+        _exit(1);  // It must not go on as a second parent.
+      }
+      return child;
+    });
+  }
+
+  void import(const std::string& module) const override {
+    with_gil([&] { helper("cct._registrations", "import_module")(module); });
+  }
+
+  bool has_imported(const std::string& module) const override {
+    return with_gil([&] { return helper("sys", "modules").contains(module); });
+  }
+
+  std::vector<std::string> keys_of(const std::string& op) const override {
+    return ask_about("keys_of", op);
+  }
+
+  std::vector<std::string> imports_of(const std::string& op) const override {
+    return ask_about("imports_of", op);
+  }
+
+  Stack call_fake(const c10::FunctionSchema& schema, const Stack& meta_args, c10::Device device,
+                  const Stack& real_results) const override {
+    return with_gil([&] {
+      return from_python(helper("cct._fakes", "call")(name_in(schema), to_python(meta_args),
+                                                      device.str(), to_python(real_results)),
+                         schema.returns());
+    });
+  }
+
+  std::optional<RawStack> trace(const c10::FunctionSchema& schema, const Stack& args,
+                                Tracing tracing) const override {
+    return with_gil([&]() -> std::optional<RawStack> {
+      const py::object pin = helper("cct._fakes", "trace")(
+          name_in(schema), to_python(args), tracing.is_symbolic, tracing.has_backward);
+      if (pin.is_none()) return std::nullopt;
+      return interleave({}, runs_from(pin));
+    });
+  }
+
+  void amend(const std::string& subject, Finding& finding) const override {
+    with_gil([&] {
+      if (finding.frames.empty()) {
+        const py::object frame = helper("cct._registrations", "culprit_of")(
+            subject, finding.rule, finding.phase, finding.node);
+        if (!frame.is_none()) finding.frames = {frame_from(frame)};
+      }
+      const auto located = std::ranges::find_if(finding.frames, &Frame::line);
+      if (located == finding.frames.end() ||
+          !helper("cct._frames", "is_python")(located->file).cast<bool>()) {
+        return;
+      }
+      finding.fix =
+          helper("cct._fixes", "in_python")(finding.rule, finding.fix).cast<std::string>();
+    });
+  }
+
+ private:
+  static std::vector<std::string> ask_about(const char* question, const std::string& op) {
+    return with_gil([&] {
+      return helper("cct._registrations", question)(op).cast<std::vector<std::string>>();
+    });
+  }
+};
+
+}  // namespace
+
+void attach_interpreter() {
+  static const Interpreter interpreter;
+  set_python(interpreter);
+}
+
+}  // namespace cct

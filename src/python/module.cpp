@@ -1,0 +1,182 @@
+// cct._native. Reports pass as JSON, and options as the texts of their flags.
+#include <absl/cleanup/cleanup.h>
+#include <cct/record.h>
+
+#include <csignal>
+#include <sstream>
+
+#include "cli/check.h"
+#include "cli/console.h"
+#include "cli/program.h"
+#include "cli/report_files.h"
+#include "exec/conditions.h"
+#include "exec/derivatives.h"
+#include "intercept/keys.h"
+#include "python/callable.h"
+#include "python/interpreter.h"
+#include "report/json.h"
+#include "run/worker_pool.h"
+#include "subject/codec.h"
+#include "subject/slots.h"
+
+namespace cct {
+namespace {
+
+namespace py = pybind11;
+
+using Words = std::vector<std::string>;
+using Keywords = std::map<std::string, Words>;
+
+// Python loads and imports in its own way.
+std::vector<Flag> keyword_flags() {
+  std::vector<Flag> all = cli::check_flags();
+  std::erase_if(all, [](const Flag& flag) {
+    return flag.name == flags::kLoad.name || flag.name == flags::kImport.name;
+  });
+  return all;
+}
+
+Arguments read_keywords(const Keywords& keywords) {
+  Arguments arguments{.prefix = ""};
+  const std::vector<Flag> table = keyword_flags();
+  const auto spelling = [&](const Flag& flag) { return arguments.spell(flag.name); };
+  for (const auto& [name, values] : keywords) {
+    const auto flag = std::ranges::find(table, name, spelling);
+    if (flag == table.end()) {
+      refuse("there is no option '", name, "'.", did_you_mean(name, names_of(table, spelling)));
+    }
+    if (flag->times == Times::Once && values.size() != 1) refuse(name, " takes one value.");
+    const bool is_true = values == Words{"True"};
+    if (flag->value_name.empty() != is_true && (!is_true || flag->implied.empty())) {
+      refuse(name, " takes ", is_true ? "its " + flag->value_name : "True or False", ".");
+    }
+    arguments.given[flag->name] =
+        is_true ? Words{flag->value_name.empty() ? "true" : flag->implied} : values;
+  }
+  return arguments;
+}
+
+std::string json_of(const Report& report) {
+  std::ostringstream out;
+  write_json(report, out);
+  return std::move(out).str();
+}
+
+// A fork takes along no device, and none of the threads that autograd starts for devices.
+bool works_in_a_fork(const std::optional<Case>& given) {
+  if (given) {
+    Sample all = given->sample;
+    for (const auto& item : given->subject->instantiate(at::kCPU, given->dtype)->state()) {
+      all.args.emplace_back(item.tensor);
+    }
+    if (!main_device(all).is_cpu()) return false;
+  }
+  const auto differentiate = [](Worker& /*worker*/) {
+    const StandardConditions conditions;
+    const at::Tensor x = at::ones({}).requires_grad_();
+    vjp(x * 2, x, [&](size_t /*output*/) { return x.detach(); }, /*create_graph=*/false);
+  };
+  return run_isolated({}, differentiate).results.empty();
+}
+
+// Ends the workers at SIGINT or SIGTERM, and then gives the signal to Python.
+Report run_in_workers(const Arguments& arguments, const std::optional<Case>& given) {
+  int signal = 0;
+  const absl::Cleanup pass_on = [&] {
+    if (signal != 0) std::raise(signal);
+  };
+  const InterruptScope scope;
+  const absl::Cleanup note = [&] { signal = InterruptScope::signal(); };
+  return cli::run_check_command(arguments, given);
+}
+
+std::string run(const Keywords& keywords, Words patterns, const std::optional<Case>& given) {
+  const py::gil_scoped_release for_autograd;
+  Arguments arguments = read_keywords(keywords);
+  arguments.operands = std::move(patterns);
+  if (!read_pool_options(arguments).in_process && works_in_a_fork(given)) {
+    return json_of(run_in_workers(arguments, given));
+  }
+  arguments.given[flags::kInProcess.name] = {"true"};
+  return json_of(cli::run_check_command(arguments, given));
+}
+
+std::string check_operator(const Keywords& keywords, const std::string& op, const py::tuple& args,
+                           const py::dict& kwargs) {
+  Case given{.name = op, .subject = operator_subject(op)};
+  given.sample.args = bind_arguments(*given.subject->schema(), args, kwargs);
+  given.dtype = main_dtype(given.sample);
+  return run(keywords, {}, given);
+}
+
+std::string conclude(const Keywords& keywords, const Words& reports, bool whole) {
+  std::vector<Report> parts;
+  std::ranges::transform(reports, std::back_inserter(parts), parse_report);
+  return json_of(cli::conclude_checks(read_keywords(keywords), parts, whole));
+}
+
+std::string format(std::string json) {
+  const Report report = parse_report(std::move(json));
+  std::vector<Result> failures;
+  std::ranges::copy_if(report.results, std::back_inserter(failures), is_failure, &Result::verdict);
+  return cli::format_conclusion(failures, report, /*verbose=*/false);
+}
+
+// A `Recording` that ends when it is told to, and not when it is collected.
+class Recorder {
+ public:
+  Recorder(const std::string& path, std::string operators, int64_t max_elements)
+      : recording_(std::in_place, path, RecordOptions{std::move(operators), max_elements}) {}
+
+  std::map<std::string, int64_t> stop() {
+    const RecordSummary summary = recording_.value().summary();
+    const Quiet caller_tells_of_skips;
+    recording_.reset();
+    return summary.skipped;
+  }
+
+ private:
+  std::optional<Recording> recording_;
+};
+
+void define(py::module_& module) {
+  attach_interpreter();
+  py::register_local_exception_translator([](std::exception_ptr thrown) {
+    try {
+      std::rethrow_exception(std::move(thrown));
+    } catch (const c10::Error& error) {
+      PyErr_SetString(PyExc_ValueError, message_of(error).c_str());
+    }
+  });
+
+  module.attr("ROUTER_KEY") = c10::toString(kRouterKey);
+  module.def("main", cli::run_program, py::call_guard<py::gil_scoped_release>());
+  module.def("flags", [] {
+    py::list all;
+    for (const Flag& flag : keyword_flags()) {
+      all.append(py::make_tuple(flag.name, flag.value_name, flag.help));
+    }
+    return all;
+  });
+  module.def("output_flags", cli::output_flags);
+  module.def("check_selection", [](const Keywords& keywords, Words patterns) {
+    return run(keywords, std::move(patterns), std::nullopt);
+  });
+  module.def("check_operator", check_operator);
+  module.def("check_callable", [](const Keywords& keywords, const py::object& callable) {
+    return run(keywords, {}, case_of_callable(callable));
+  });
+  module.def("conclude", conclude);
+  module.def("format", format);
+  module.def("is_failure",
+             [](std::string_view verdict) { return is_failure(parse_verdict(verdict).value()); });
+  module.def("matches_any", matches_any);
+  py::class_<Recorder>(module, "Recorder", py::module_local())
+      .def(py::init<const std::string&, std::string, int64_t>())
+      .def("stop", &Recorder::stop);
+}
+
+}  // namespace
+}  // namespace cct
+
+PYBIND11_MODULE(_native, module) { cct::define(module); }

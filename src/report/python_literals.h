@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cct/subject.h>
+
+#include <functional>
+#include <string>
+#include <string_view>
+
+// Python expressions for generated scripts. They need `torch`, and `inf` and `nan` from `math`.
+// What has none is refused.
+namespace cct {
+
+// A quoted literal, safe for any bytes.
+std::string python_string(std::string_view text);
+
+// All of a strided tensor's storage as a flat tensor of its dtype.
+std::string python_storage(const at::Tensor& tensor);
+
+// The tensor as a view of such an expression, with its bits and `requires_grad`.
+std::string python_view(std::string storage, const at::Tensor& tensor);
+
+// An argument of an operator, whose type says what an integer stands for.
+std::string python_value(const c10::IValue& value, const c10::TypePtr& type,
+                         const std::function<std::string(const at::Tensor&)>& spell_tensor);
+
+}  // namespace cct

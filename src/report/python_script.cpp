@@ -1,0 +1,167 @@
+#include "report/python_script.h"
+
+#include <absl/strings/str_join.h>
+#include <absl/strings/str_split.h>
+
+#include "base/refusal.h"
+#include "report/cpp_literals.h"
+#include "report/python_demonstrations.h"
+#include "report/python_literals.h"
+#include "subject/slots.h"
+
+namespace cct {
+namespace {
+
+using namespace demonstrations;
+
+using Parts = std::vector<std::string>;
+
+Parts parts(std::initializer_list<std::string_view> texts) { return names_of(texts); }
+
+Parts operator+(Parts first, const Parts& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
+}
+
+std::string header(const Result& result, const Finding& finding, const Parts& setup) {
+  std::string text = absl::StrCat("# ", cpp_comment(result.op + ": " + finding.message), "\n");
+  if (!finding.frames.empty() && finding.frames.front().line > 0) {
+    const Frame& frame = finding.frames.front();
+    absl::StrAppend(&text, "# ", cpp_comment(absl::StrCat("At ", frame.file, ":", frame.line)),
+                    "\n");
+  }
+  // The blank line keeps a message that says "coding:" from being read as the file's encoding.
+  text = absl::StrCat("\"\"\"Raises until this fault is mended. It needs only PyTorch ",
+                      torch_version(), " and the operator.\"\"\"\n\n", text);
+  absl::StrAppend(&text, "import importlib\nimport sys\nfrom functools import partial\n",
+                  "from math import inf, nan\n\nimport torch\n",
+                  "from torch.utils._pytree import tree_leaves\n\n");
+  for (const std::string& statement : setup) absl::StrAppend(&text, statement, "\n");
+  return text + "assert_close = partial(torch.testing.assert_close, equal_nan=True)\n";
+}
+
+std::string define_tensors(const std::vector<Slot>& slots) {
+  std::string storages;
+  std::string views;
+  for (size_t i = 0; i < slots.size(); ++i) {
+    const at::Tensor& tensor = slots[i].tensor;
+    const auto shares = [&](const Slot& other) {
+      return other.tensor.dtype() == tensor.dtype() && is_dense(tensor) &&
+             other.tensor.is_alias_of(tensor);
+    };
+    const size_t owner = std::find_if(slots.begin(), slots.begin() + i, shares) - slots.begin();
+    const std::string memory = absl::StrCat("memory", owner);
+    if (owner == i) absl::StrAppend(&storages, "    ", memory, " = ", python_storage(tensor), "\n");
+    absl::StrAppend(&views, "        ", python_view(memory, tensor), ",  # ",
+                    cpp_comment(slots[i].name), "\n");
+  }
+  return absl::StrCat("\ndef tensors():\n", storages, "    return [\n", views, "    ]\n");
+}
+
+// Attributes go by their text, since a name in a schema may be a keyword of Python's.
+std::string define_call(const Case& test_case, const std::vector<Slot>& slots) {
+  const c10::FunctionSchema& schema = *test_case.subject->schema();
+  size_t next = 0;
+  const auto name_slot = [&](const at::Tensor& /*tensor*/) {
+    return absl::StrCat("t[", next++, "]");
+  };
+  Parts args;
+  for (size_t i = 0; i < schema.arguments().size(); ++i) {
+    const c10::Argument& formal = schema.arguments()[i];
+    const std::string value = python_value(test_case.sample.args[i], formal.real_type(), name_slot);
+    args.push_back(formal.kwarg_only()
+                       ? absl::StrCat("**{", python_string(formal.name()), ": ", value, "}")
+                       : value);
+  }
+  std::string copies;
+  std::string written;
+  for (size_t i = 0; i < slots.size(); ++i) {
+    if (!slots[i].written) continue;
+    absl::StrAppend(&copies, "    t = [*t[:", i, "], t[", i, "].clone(), *t[", i + 1, ":]]\n");
+    absl::StrAppend(&written, ", t[", i, "]");
+  }
+  const Parts name = absl::StrSplit(schema.name(), "::");
+  return absl::StrCat(
+      "\ndef call(t):\n    op = getattr(getattr(getattr(torch.ops, ", python_string(name.front()),
+      "), ", python_string(name.back()), "), ",
+      python_string(schema.overload_name().empty() ? "default" : schema.overload_name()), ")\n",
+      copies, "    outputs = [op(", absl::StrJoin(args, ", "), ")", written, "]\n",
+      "    return [y for y in tree_leaves(outputs) if isinstance(y, torch.Tensor)]\n");
+}
+
+Parts define_results(std::string_view phase) {
+  if (phase == "backward") return parts({kGradients, kBackward});
+  if (phase == "double_backward") return parts({kGradients, kDoubleBackward});
+  return parts({phase == "forward_ad" ? kForwardAd : kForward});
+}
+
+Parts on_subclass(const Finding& finding, const std::vector<Slot>& slots) {
+  // A letter for each input, and then for each gradient or tangent.
+  std::string letters = finding.examples.empty() ? "" : finding.examples.front();
+  if (letters.size() < slots.size() || finding.only_under_mode) {
+    letters.clear();
+    for (const Slot& slot : slots) letters += contains(finding.wrapped, slot.name) ? 'w' : 'p';
+    letters += std::ranges::count(letters, 'w') < std::ssize(finding.wrapped) ? 'w' : 'p';
+  }
+  if (letters.find('w') >= slots.size() && finding.phase == "backward") return parts({kVmapBackward});
+  return define_results(finding.phase) +
+         parts({kSecondValues, absl::StrCat("\nWRAPPED = \"", letters, "\"\n"), kOnSubclass});
+}
+
+Parts by_gradcheck(const Finding& finding) {
+  if (finding.phase == "double_backward") {
+    return parts({kInDoublePrecision, kGradients, kGradgradcheck, kGradcheck});
+  }
+  const std::string_view check = finding.phase == "forward_ad"
+                                     ? "partial(torch.autograd.gradcheck, check_forward_ad=True)"
+                                     : "torch.autograd.gradcheck";
+  return parts({kInDoublePrecision, absl::StrCat("\nCHECK = ", check, "\n"), kGradcheck});
+}
+
+Parts demonstrate(const Finding& finding, const std::vector<Slot>& slots) {
+  const auto is = [&](std::string_view rules) { return matches_any(rules, finding.rule); };
+  const auto with_results = [&](std::initializer_list<std::string_view> rest) {
+    return define_results(finding.phase) + parts(rest);
+  };
+  if (is("item,data_ptr,value_escape")) return with_results({kOnFakes});
+  if (is("*_into_plain,resize,set_storage,metadata,value_mismatch,throws_when_wrapped")) {
+    return on_subclass(finding, slots);
+  }
+  if (is("gradient_dtype")) return with_results({kInDoublePrecision, kKeepsPrecision});
+  if (is("gradient_*,tangent_mismatch,undefined_gradient,second_backward")) {
+    return by_gradcheck(finding);
+  }
+  if (is("meta_pins_size")) return with_results({kOnSymbols});
+  if (is("meta_*")) return with_results({kLayouts, kFakesAgainstReal});
+  if (is("layout_*")) return with_results({kLayouts, kLayoutsAgree});
+  if (is("vmap_*")) {
+    return finding.phase == "forward" ? parts({kSecondValues, kVmapForward})
+                                      : parts({kVmapBackward});
+  }
+  if (is("undeclared_write")) return parts({kLayouts, kLeavesInputs});
+  if (is("undeclared_alias")) return parts({kLayouts, kSharesNoMemory});
+  if (is("backward_overwrites")) return parts({kGradients, kBackwardLeavesTensors});
+  if (is("unwritten_memory")) return with_results({kWritesAllMemory});
+  if (is("no_autograd_kernel")) return parts({kGradients, kBackward, kHasAutogradKernel});
+  if (is("error,crash,timeout")) return with_results({kLayouts, kRuns});
+  refuse("no script shows ", finding.rule);
+}
+
+}  // namespace
+
+absl::StatusOr<std::string> python_script(const Case& test_case, const Result& result,
+                                          const std::vector<std::string>& setup) {
+  return catching([&] {
+    if (test_case.subject->schema() == nullptr) refuse("it is not an operator");
+    const auto unexpected = std::ranges::find(result.findings, "", &Finding::expected);
+    const Finding finding = unexpected != result.findings.end()
+                                ? *unexpected
+                                : Finding{.rule = "error", .message = result.reason};
+    const std::vector<Slot> slots = Inputs(*test_case.subject, test_case.sample, {}).slots();
+    return absl::StrCat(header(result, finding, setup), "\n", define_tensors(slots), "\n",
+                        define_call(test_case, slots), "\n",
+                        absl::StrJoin(demonstrate(finding, slots), "\n"));
+  });
+}
+
+}  // namespace cct

@@ -1,0 +1,27 @@
+if(NOT TARGET cct_python)
+  return()
+endif()
+
+# A Python extension, and a library that a package adds kernels to, as users ship them.
+set(fixtures ${CMAKE_CURRENT_BINARY_DIR}/fixtures)
+add_library(python_package_library MODULE fixtures/half_native.cpp)
+add_library(python_extension MODULE fixtures/half_native.cpp)
+target_compile_definitions(python_extension PRIVATE IS_PYTHON_EXTENSION)
+foreach(library python_package_library python_extension)
+  cct_compile(${library} quick)
+endforeach()
+set_target_properties(python_package_library PROPERTIES
+  PREFIX "" OUTPUT_NAME _ops LIBRARY_OUTPUT_DIRECTORY ${fixtures}/half_native)
+set_target_properties(python_extension PROPERTIES
+  PREFIX "" OUTPUT_NAME extension LIBRARY_OUTPUT_DIRECTORY ${fixtures})
+configure_file(fixtures/half_native.py ${fixtures}/half_native/__init__.py COPYONLY)
+
+file(GLOB tests CONFIGURE_DEPENDS test_*.py)
+foreach(test IN LISTS tests)
+  cmake_path(GET test STEM stem)
+  string(REPLACE test_ python. name ${stem})
+  add_test(NAME ${name} COMMAND ${CCT_PYTHON} -m pytest -q -ra -p no:cacheprovider ${test})
+  set_tests_properties(${name} PROPERTIES LABELS "unit;python" COST 60 ENVIRONMENT
+    "PYTHONPATH=${PROJECT_BINARY_DIR}/python:${fixtures}:${CMAKE_CURRENT_SOURCE_DIR};\
+PYTEST_PLUGINS=cct.pytest_plugin;CCT_PROGRAM=$<TARGET_FILE:cct_cli>;CCT_FIXTURES=${fixtures}")
+endforeach()

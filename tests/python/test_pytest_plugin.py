@@ -1,0 +1,94 @@
+"""`pytest --cct` on tests that know nothing of cct."""
+
+import json
+from xml.etree import ElementTree
+
+import pytest
+
+from support import python
+
+TESTS = """
+import pytest, torch, planted
+
+@pytest.mark.parametrize("name", ["planted", "mended"])
+def test_square(name):
+    x = torch.randn(3, 4, requires_grad=True)
+    getattr(torch.ops, name).in_place(x).sum().backward()
+
+def test_large():
+    torch.ops.mended.strides(torch.ones(2000))
+
+def test_transforms():
+    x = torch.ones(2, 3)
+    assert torch.vmap(torch.ops.mended.batching)(x).sum() == 6
+    assert torch.compile(torch.ops.mended.batching.default, backend="aot_eager")(x).sum() == 6
+    assert torch.cond(x.sum() > 0, torch.sin, torch.cos, (x,)).shape == x.shape
+"""
+
+
+@pytest.fixture
+def run(tmp_path):
+    (tmp_path / "test_ops.py").write_text(TESTS)
+
+    def outcomes(*words):
+        done = python("-m", "pytest", "--junitxml=tests.xml", *words, cwd=tmp_path)
+        assert done.returncode in (0, 1), done.stdout + done.stderr
+        cases = list(ElementTree.parse(tmp_path / "tests.xml").iter("testcase"))
+        named = {f"{case.get('classname')}.{case.get('name')}": case for case in cases}
+        assert len(named) == len(cases)
+        found = {name: case[0].tag if len(case) else "passed" for name, case in named.items()}
+        assert done.returncode == ("failure" in found.values())
+        return found, done.stdout
+
+    return outcomes
+
+
+@pytest.mark.parametrize("workers", ["0", "2"])
+def test_each_operator_is_one_test(run, workers):
+    found, output = run("--cct", "planted::in_place", "--cct", "mended::*", "-n", workers)
+    assert found["cct.planted.in_place"] == "failure"
+    assert found["cct.mended.in_place"] == found["cct.mended.batching"] == "passed"
+    assert found["cct.mended.item"] == "skipped"
+    assert {outcome for name, outcome in found.items() if "test_ops" in name} == {"passed"}
+    assert "test_ops.py::test_square[planted]" in output
+    assert "return (x * 2).mul_(grad)" in output
+
+
+@pytest.mark.parametrize("workers", ["0", "2"])
+def test_expectations_excuse_a_failure_until_it_is_mended(run, tmp_path, workers):
+    known = tmp_path / "known.jsonl"
+    words = [
+        "--cct=*::in_place",
+        "--cct-checks=backward",
+        f"-n={workers}",
+        "--deselect=test_ops.py::test_transforms",
+    ]
+    run(*words, f"--cct-write-expect={known}")
+    assert run(*words, f"--cct-expect={known}")[0]["cct.planted.in_place"] == "passed"
+
+    (tmp_path / "test_ops.py").write_text(TESTS.split("def test_transforms")[0])
+    known.write_text(known.read_text().replace("planted::", "mended::"))
+    found, output = run(*words[:3], f"--cct-expect={known}", "--cct-json=report.json")
+    assert found["cct.mended.in_place"] == "failure"
+    assert "no case shows it" in output
+    assert json.loads((tmp_path / "report.json").read_text())["results"]
+
+
+def test_what_was_not_checked_fails(run):
+    words = ["--cct=mended::strides", "--cct=typo::*", "--cct-max-elements=1000", "-k=test_large"]
+    found, output = run(*words)
+    assert found["cct.mended.strides"] == found["cct.typo.*"] == "failure"
+    assert "Calls left out (1): mended::strides: more than max_elements" in output
+
+
+def test_a_wrong_option_is_refused_before_the_tests(tmp_path):
+    done = python("-m", "pytest", "--cct=*", "--cct-checks=bakward", cwd=tmp_path)
+    assert done.returncode == pytest.ExitCode.USAGE_ERROR
+    assert "Did you mean 'backward'" in done.stderr
+
+
+def test_pytest_does_not_import_pytorch_for_cct(tmp_path):
+    (tmp_path / "test_light.py").write_text(
+        "import sys\ndef test(): assert 'cct' in sys.modules and 'torch' not in sys.modules"
+    )
+    assert python("-m", "pytest", cwd=tmp_path).returncode == 0

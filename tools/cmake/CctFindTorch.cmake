@@ -1,0 +1,34 @@
+# Defines the target `torch` and Torch_VERSION, unless the project has them already.
+#
+# A CUDA build's own package is fatal without a toolkit, which cct has no use for. So that package is
+# loaded only for a CPU build, or for a project around cct that may want the rest of it.
+
+# _cct_import_torch(<folder with include/, lib/ and share/>)
+function(_cct_import_torch root)
+  add_library(torch INTERFACE IMPORTED)
+  target_include_directories(torch INTERFACE ${root}/include ${root}/include/torch/csrc/api/include)
+  target_compile_features(torch INTERFACE cxx_std_20)
+  # Nothing refers to libtorch.so, which brings in the kernels of every device.
+  target_link_libraries(torch INTERFACE -Wl,--push-state,--no-as-needed ${root}/lib/libtorch.so
+                        -Wl,--pop-state ${root}/lib/libtorch_cpu.so ${root}/lib/libc10.so)
+  target_link_options(torch INTERFACE LINKER:--allow-shlib-undefined)
+  include(${root}/share/cmake/Torch/TorchConfigVersion.cmake)
+  set(Torch_VERSION ${PACKAGE_VERSION} PARENT_SCOPE)
+  set(Torch_DIR ${root}/share/cmake/Torch CACHE PATH "The folder of TorchConfig.cmake")
+endfunction()
+
+if(CCT_IS_WHEEL)
+  _cct_import_torch(${CCT_PYTHONS_TORCH})
+elseif(NOT TARGET torch)
+  find_path(_cct_torch_dir TorchConfig.cmake NO_CACHE HINTS ${Torch_DIR} ${Torch_ROOT}
+            PATH_SUFFIXES Torch cmake/Torch share/cmake/Torch)
+  get_filename_component(_cct_torch_root "${_cct_torch_dir}/../../.." ABSOLUTE)
+  find_program(_cct_nvcc nvcc NO_CACHE PATHS /usr/local/cuda/bin)
+  if(EXISTS ${_cct_torch_root}/lib/libtorch_cuda.so
+     AND (CMAKE_PROJECT_NAME STREQUAL "cct" OR NOT _cct_nvcc))
+    _cct_import_torch(${_cct_torch_root})
+  endif()
+endif()
+if(NOT Torch_VERSION OR NOT TARGET torch)
+  find_package(Torch CONFIG)
+endif()
