@@ -7,6 +7,7 @@
 #include <span>
 
 #include "intercept/arguments.h"
+#include "subject/slots.h"
 
 namespace cct {
 namespace {
@@ -14,6 +15,13 @@ namespace {
 // Whole numbers are mostly exact, and formulas compare with them.
 template <class Real>
 void nudge(const at::Tensor& tensor, Real towards) {
+  if (!tensor.is_cpu()) {
+    const at::Tensor memory = tensor.tensor_data();
+    const at::Tensor copy = memory.cpu();
+    nudge(copy, towards);
+    memory.copy_(copy);
+    return;
+  }
   for (Real& value :
        std::span(static_cast<Real*>(tensor.mutable_data_ptr()), tensor.nbytes() / sizeof(Real))) {
     if (value != std::trunc(value)) value = std::nextafter(value, towards);
@@ -41,8 +49,7 @@ void RoundingScope::on_call(const c10::OperatorHandle& op, Stack& stack,
   const float towards = mode_ == FE_UPWARD ? INFINITY : -INFINITY;
   for (const c10::IValue& result : results_of(op, stack)) {
     for_each_tensor(result, [&](const at::Tensor& tensor) {
-      if (!tensor.is_cpu() || tensor.is_nested() || at::isTensorSubclassLike(tensor) ||
-          tensor.layout() != at::kStrided || tensor._is_zerotensor() ||
+      if (!is_dense(tensor) || tensor.is_lazy() || at::isTensorSubclassLike(tensor) ||
           !tensor.is_non_overlapping_and_dense()) {
         return;
       }

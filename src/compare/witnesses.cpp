@@ -106,6 +106,13 @@ at::Tensor Witnesses::rounding_error(const Place& place) {
     const at::Tensor other = find_in(run, place);
     if (other.defined()) moved = at::maximum(moved, distance(other, place.tensor));
   }
+  // A device ignores the mode in its sums, so a modest error against the truth stands in for that.
+  if (const at::Tensor exact = place.tensor.is_cpu() ? at::Tensor() : truth(place);
+      exact.defined() && exact.numel() > 0) {
+    const double modest = std::sqrt(epsilon(place.tensor.scalar_type()));
+    moved = at::maximum(
+        moved, at::minimum(distance(exact, place.tensor).max(), modest * magnitudes.max()));
+  }
   // What is left of a zero in one element could as well be left in any other.
   moved = at::maximum(moved, (moved * (magnitudes <= 8 * kBelievedResidue)).max());
   at::Tensor believed = (element_sizes(magnitudes) * kBelievedShare).clamp_min(kBelievedResidue);

@@ -4,6 +4,7 @@
 #include <c10/core/InferenceMode.h>
 
 #include "exec/filled_memory.h"
+#include "exec/full_precision.h"
 #include "exec/quiet.h"
 
 namespace cct {
@@ -12,10 +13,20 @@ namespace cct {
 // Autograd is on, LibTorch's warnings are not repeated for each permutation, and new memory holds
 // a fixed pattern, so that a run that reads it gives the same verdict every time.
 class StandardConditions {
+ public:
+  explicit StandardConditions(c10::Device device = c10::kCPU) {
+    if (device.is_cpu() || device.is_meta()) return;
+    precision_.emplace();
+    if (!device.is_lazy()) device_memory_.emplace();
+  }
+
+ private:
   c10::InferenceMode no_inference_{false};
   c10::AutoGradMode grad_mode_{true};
   Quiet quiet_;
   FilledMemory memory_;
+  std::optional<FullPrecision> precision_;
+  std::optional<FilledDeviceMemory> device_memory_;
 };
 
 }  // namespace cct

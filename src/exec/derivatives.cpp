@@ -2,12 +2,28 @@
 
 #include <ATen/ATen.h>
 #include <absl/cleanup/cleanup.h>
+#include <c10/core/AutogradState.h>
 #include <torch/csrc/autograd/autograd.h>
 #include <torch/csrc/autograd/functions/basic_ops.h>
 
 #include "base/python.h"
+#include "subject/slots.h"
 
 namespace cct {
+namespace {
+
+// A device's backward would run on a thread of autograd's, which has no router and no observers.
+template <class Backward>
+auto on_this_thread(const Backward& backward) {
+  c10::AutogradState& state = c10::AutogradState::get_tls_state();
+  const absl::Cleanup restore = [&state, was_on = state.get_multithreading_enabled()] {
+    state.set_multithreading_enabled(was_on);
+  };
+  state.set_multithreading_enabled(false);
+  return through_python(backward);
+}
+
+}  // namespace
 
 bool autograd_is_on() {
   return c10::GradMode::is_enabled() &&
@@ -31,7 +47,7 @@ Tensors vjp(c10::ArrayRef<at::Tensor> outputs, c10::ArrayRef<at::Tensor> leaves,
   std::ranges::copy_if(leaves, std::back_inserter(variables), &at::Tensor::defined);
   Tensors gradients(leaves.size());
   if (roots.empty() || variables.empty()) return gradients;
-  Tensors found = through_python([&] {
+  Tensors found = on_this_thread([&] {
     return torch::autograd::grad(roots, variables, cotangents, /*retain_graph=*/true, create_graph,
                                  /*allow_unused=*/true);
   });
@@ -42,7 +58,7 @@ Tensors vjp(c10::ArrayRef<at::Tensor> outputs, c10::ArrayRef<at::Tensor> leaves,
 }
 
 void accumulate_vjp(const Tensors& outputs, const Tensors& cotangents) {
-  through_python([&] { torch::autograd::backward(outputs, cotangents, /*retain_graph=*/true); });
+  on_this_thread([&] { torch::autograd::backward(outputs, cotangents, /*retain_graph=*/true); });
 }
 
 std::pair<Tensors, Tensors> jvp(c10::function_ref<Tensors(Tensors)> function, Tensors primals,
@@ -62,7 +78,7 @@ std::pair<Tensors, Tensors> jvp(c10::function_ref<Tensors(Tensors)> function, Te
 
 at::Tensor tangent_for(const at::Tensor& primal, Random& random) {
   if (primal.layout() != at::kStrided) return random.direction(primal);
-  const at::Tensor whole = at::empty({0}, primal.options()).set_(primal.storage());
+  const at::Tensor whole = whole_storage_of(primal);
   at::Tensor tangent =
       random.direction(whole).as_strided(primal.sizes(), primal.strides(), primal.storage_offset());
   tangent._set_conj(primal.is_conj());

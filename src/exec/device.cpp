@@ -2,17 +2,15 @@
 
 #include <ATen/ATen.h>
 #include <ATen/FunctionalTensorWrapper.h>
-#include <c10/core/AutogradState.h>
 #include <c10/core/impl/DeviceGuardImplInterface.h>
 
 #include <algorithm>
 #include <map>
-#include <mutex>
 
 #include "base/text.h"
 #include "exec/lazy.h"
+#include "subject/options_table.h"
 #include "subject/settings.h"
-#include "subject/slots.h"
 
 namespace cct {
 namespace {
@@ -37,7 +35,16 @@ bool needs_its_storage(const at::Tensor& tensor, c10::ArrayRef<at::Tensor> all) 
          tensor.is_conj() || tensor.is_neg() || std::ranges::count_if(all, is_alias) > 1;
 }
 
+void send_there_and_back(c10::Device device) {
+  const at::Tensor probe = at::tensor({1.0F, 2.0F});
+  TORCH_CHECK(probe.to(device).cpu().equal(probe), "a tensor that goes there comes back changed");
+}
+
 }  // namespace
+
+Check::Flag device_flag() {
+  return {flags::kDevice.name, flags::kDevice.value_name, flags::kDevice.help};
+}
 
 c10::Device chosen_device(const Options& options) {
   const std::string name = setting(options, "device");
@@ -51,10 +58,16 @@ c10::Device chosen_device(const Options& options) {
 
 void open_device(c10::Device device) try {
   if (device.is_lazy()) start_lazy_backend();
-  const at::Tensor probe = at::tensor({1.0F, 2.0F});
-  TORCH_CHECK(probe.to(device).cpu().equal(probe), "a tensor that goes there comes back changed");
+  send_there_and_back(device);
 } catch (const std::exception& error) {
   TORCH_CHECK(false, "the device '", device, "' cannot be used: ", message_of(error));
+}
+
+std::optional<std::string> why_lost(c10::Device device) try {
+  if (!device.is_cpu() && !device.is_lazy() && !device.is_meta()) send_there_and_back(device);
+  return std::nullopt;
+} catch (const std::exception& error) {
+  return c10::str("the device ", device, " can run nothing more: ", message_of(error));
 }
 
 void forget_failure(c10::Device device) {
@@ -63,17 +76,6 @@ void forget_failure(c10::Device device) {
 
 void synchronize(c10::Device device) {
   if (device.is_lazy()) synchronize_lazy_tensors();
-}
-
-void seed_device(c10::Device device, uint64_t seed) {
-  if (device.is_cpu() || device.is_lazy() || device.is_meta()) return;
-  try {
-    at::Generator generator = at::globalContext().defaultGenerator(device);
-    const std::scoped_lock lock(generator.mutex());
-    generator.set_current_seed(seed);
-  } catch (const c10::Error&) {
-    return;  // It has none, so its random kernels can only use the CPU's.
-  }
 }
 
 bool stays_on_cpu(const c10::FunctionSchema& schema, size_t argument) {
@@ -94,7 +96,7 @@ Tensors copy_to(c10::Device device, c10::ArrayRef<at::Tensor> tensors) {
     }
     at::Tensor& whole = storages[{tensor.storage().unsafeGetStorageImpl(), tensor.scalar_type()}];
     if (!whole.defined()) {
-      whole = at::empty({0}, tensor.options()).set_(tensor.storage()).to(device);
+      whole = whole_storage_of(tensor).to(device);
     }
     at::Tensor copy = whole.as_strided(tensor.sizes(), tensor.strides(), tensor.storage_offset());
     if (tensor.is_conj()) copy = copy.conj();
@@ -102,6 +104,38 @@ Tensors copy_to(c10::Device device, c10::ArrayRef<at::Tensor> tensors) {
     copies.push_back(copy.detach());
   }
   return copies;
+}
+
+Tensors copy_to(c10::Device device, const Subject& subject, const Inputs& inputs,
+                const Tensors& tensors) {
+  Tensors copies = copy_to(device, tensors);
+  for (size_t i = 0; subject.schema() != nullptr && i < copies.size(); ++i) {
+    if (stays_on_cpu(*subject.schema(), inputs.slots()[i].argument)) copies[i] = tensors[i];
+  }
+  return copies;
+}
+
+void set_device_arguments(c10::Device device, const Subject& subject, Sample& sample) {
+  const c10::FunctionSchema* schema = subject.schema();
+  for (size_t i = 0; i < sample.args.size(); ++i) {
+    c10::IValue& arg = sample.args[i];
+    const bool is_unset =
+        arg.isNone() && schema != nullptr && schema->arguments().at(i).name() == "device";
+    if (is_unset || (arg.isDevice() && arg.toDevice().is_cpu())) arg = device;
+  }
+}
+
+Sample sample_on(const std::string& device, const Subject& subject, Sample sample) {
+  if (device.empty()) return sample;
+  open_device(device);
+  const Inputs inputs(subject, sample, {});
+  Tensors copies = copy_to(device, subject, inputs, inputs.copies());
+  for (size_t i = 0; i < copies.size(); ++i) {
+    copies[i].requires_grad_(inputs.slots()[i].tensor.requires_grad());
+  }
+  sample.args = inputs.arguments(copies);
+  set_device_arguments(device, subject, sample);
+  return sample;
 }
 
 at::Tensor read_back(const at::Tensor& tensor) {
@@ -130,21 +164,6 @@ std::optional<NamedTensor> left_the_device(c10::Device device, const Stack& args
     if (is_elsewhere(copy)) return copy;
   }
   return std::nullopt;
-}
-
-ComparableExecution::ComparableExecution()
-    : tf32_matmul_(at::globalContext().allowTF32CuBLAS()),
-      tf32_convolution_(at::globalContext().allowTF32CuDNN()),
-      threaded_backward_(c10::AutogradState::get_tls_state().get_multithreading_enabled()) {
-  at::globalContext().setAllowTF32CuBLAS(false);
-  at::globalContext().setAllowTF32CuDNN(false);
-  c10::AutogradState::get_tls_state().set_multithreading_enabled(false);
-}
-
-ComparableExecution::~ComparableExecution() {
-  at::globalContext().setAllowTF32CuBLAS(tf32_matmul_);
-  at::globalContext().setAllowTF32CuDNN(tf32_convolution_);
-  c10::AutogradState::get_tls_state().set_multithreading_enabled(threaded_backward_);
 }
 
 }  // namespace cct

@@ -1,13 +1,16 @@
 #pragma once
 
-#include <cct/options.h>
-#include <cct/sample.h>
+#include <cct/check.h>
+
+#include "subject/slots.h"
 
 // What a run needs of a device, whichever it is.
 namespace cct {
 
 // Where `read_back` puts a tensor.
 inline c10::Device host() { return c10::kCPU; }
+
+Check::Flag device_flag();
 
 // The device that --device names. Throws if there is none, or if this process has no such backend.
 // Starts no backend, since few survive a fork.
@@ -16,14 +19,14 @@ c10::Device chosen_device(const Options& options);
 // Starts the backend. Throws unless a tensor can go to the device and come back the same.
 void open_device(c10::Device device);
 
+// Why the device can run nothing in this process, as after an illegal access. Nothing if it can.
+std::optional<std::string> why_lost(c10::Device device);
+
 // Keeps an exception from one run out of the next.
 void forget_failure(c10::Device device);
 
 // Finishes the work that the backend has put off.
 void synchronize(c10::Device device);
-
-// Seeds the device's generator, if it has one of its own.
-void seed_device(c10::Device device, uint64_t seed);
 
 // Whether LibTorch wants this argument on the CPU, whatever the device of the others.
 bool stays_on_cpu(const c10::FunctionSchema& schema, size_t argument);
@@ -32,6 +35,16 @@ bool stays_on_cpu(const c10::FunctionSchema& schema, size_t argument);
 // grad.
 Tensors copy_to(c10::Device device, c10::ArrayRef<at::Tensor> tensors);
 
+// The same for one tensor in each slot, but for those that LibTorch wants on the CPU.
+Tensors copy_to(c10::Device device, const Subject& subject, const Inputs& inputs,
+                const Tensors& tensors);
+
+// Has a factory's `device` argument name this one, if it is the usual one.
+void set_device_arguments(c10::Device device, const Subject& subject, Sample& sample);
+
+// The sample with its tensors on the named device, which this opens. With no name it is unchanged.
+Sample sample_on(const std::string& device, const Subject& subject, Sample sample);
+
 // The tensor's present values on the CPU, in memory of their own. It may be undefined.
 at::Tensor read_back(const at::Tensor& tensor);
 
@@ -39,19 +52,5 @@ at::Tensor read_back(const at::Tensor& tensor);
 // Integers and single numbers do not count: LibTorch keeps lengths and seeds on the CPU.
 std::optional<NamedTensor> left_the_device(c10::Device device, const Stack& args,
                                            const std::vector<NamedTensor>& results);
-
-// Turns TF32 off, and keeps backward on this thread, where observers see it.
-class ComparableExecution {
- public:
-  ComparableExecution();
-  ComparableExecution(const ComparableExecution&) = delete;
-  ComparableExecution& operator=(const ComparableExecution&) = delete;
-  ~ComparableExecution();
-
- private:
-  bool tf32_matmul_;
-  bool tf32_convolution_;
-  bool threaded_backward_;
-};
 
 }  // namespace cct

@@ -10,14 +10,7 @@ namespace {
 
 Sample prepare(const Subject& subject, const Sample& given, const Execution::Setup& setup) {
   Sample sample = setup.precise ? to_double(subject, given) : given;
-  // A factory's device argument, if it is the usual one, goes along.
-  for (size_t i = 0; setup.device && i < sample.args.size(); ++i) {
-    c10::IValue& arg = sample.args[i];
-    const c10::FunctionSchema* schema = subject.schema();
-    const bool is_unset =
-        arg.isNone() && schema != nullptr && schema->arguments().at(i).name() == "device";
-    if (is_unset || (arg.isDevice() && arg.toDevice().is_cpu())) arg = *setup.device;
-  }
+  if (setup.device) set_device_arguments(*setup.device, subject, sample);
   return sample;
 }
 
@@ -45,6 +38,7 @@ Execution::Execution(const Subject& subject, const Sample& sample, Setup setup)
       sample_(prepare(subject, sample, setup_)),
       home_(main_device(sample)),
       generator_(setup_.seed),
+      device_generator_(device(), setup_.seed + setup_.draw),
       instance_(instantiate(home_)),
       inputs_(setup_.names != nullptr ? *setup_.names : subject, sample_, state()),
       knows_writes_(subject.schema() != nullptr) {
@@ -76,12 +70,7 @@ void Execution::find_writes() {
 
 Tensors Execution::fresh_inputs() const {
   Tensors at_home = inputs_.copies();
-  if (device() == home_) return at_home;
-  Tensors tensors = copy_to(device(), at_home);
-  for (size_t i = 0; subject_->schema() != nullptr && i < tensors.size(); ++i) {
-    if (stays_on_cpu(*subject_->schema(), slots()[i].argument)) tensors[i] = at_home[i];
-  }
-  return tensors;
+  return device() == home_ ? at_home : copy_to(device(), *subject_, inputs_, at_home);
 }
 
 Tensors Execution::require_grad(Tensors& tensors) const {
@@ -90,7 +79,7 @@ Tensors Execution::require_grad(Tensors& tensors) const {
 
 void Execution::rewind() const {
   generator_.rewind();
-  if (setup_.device) seed_device(*setup_.device, setup_.seed + setup_.draw);
+  device_generator_.rewind();
 }
 
 Effects Execution::call(Tensors tensors) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "base/random.h"
+#include "exec/device_generator.h"
 #include "subject/slots.h"
 
 namespace cct {
@@ -55,7 +56,7 @@ class Execution {
 
   // Has the next run draw the random numbers that the first one drew.
   void rewind() const;
-  bool drew_random_numbers() const { return generator_.was_used(); }
+  bool drew_random_numbers() const { return generator_.was_used() || device_generator_.was_used(); }
 
   // Calls the subject with one tensor for each slot.
   Effects call(Tensors tensors);
@@ -79,6 +80,7 @@ class Execution {
   Sample sample_;
   c10::Device home_;
   GeneratorScope generator_;
+  DeviceGeneratorScope device_generator_;
   std::unique_ptr<Instance> instance_;
   Inputs inputs_;
   bool knows_writes_;

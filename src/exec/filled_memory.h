@@ -2,6 +2,8 @@
 
 #include <cstdint>
 
+#include "intercept/observer.h"
+
 namespace cct {
 
 // While this lives, new CPU tensors start out filled, so that a run which leaves some of one
@@ -21,6 +23,14 @@ class FilledMemory {
  private:
   bool had_junk_;
   bool had_zeros_;
+};
+
+// Extends that to what this thread's calls of `at::empty` and its kin make on a device.
+class FilledDeviceMemory final : private Observer {
+  void on_call(const c10::OperatorHandle& op, Stack& stack,
+               c10::function_ref<void()> proceed) override;
+
+  ObserverScope scope_{*this};
 };
 
 }  // namespace cct

@@ -45,9 +45,15 @@ class CallableSubject final : public Subject {
   std::string argument_name(size_t index) const override { return inputs_.at(index).name; }
 
   // Its state keeps the dtypes that the user gave it.
-  std::unique_ptr<Instance> instantiate(c10::Device /*device*/,
+  std::unique_ptr<Instance> instantiate(c10::Device device,
                                         c10::ScalarType /*dtype*/) const override {
-    return std::make_unique<CallableInstance>(callable_, state_);
+    NamedTensors state = state_;
+    if (device != main_device(sample())) {
+      for (auto& [name, tensor] : state) {
+        tensor = tensor.detach().to(device).requires_grad_(tensor.requires_grad());
+      }
+    }
+    return std::make_unique<CallableInstance>(callable_, std::move(state));
   }
 
   Sample sample() const {

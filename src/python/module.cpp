@@ -11,12 +11,14 @@
 #include "cli/report_files.h"
 #include "exec/conditions.h"
 #include "exec/derivatives.h"
+#include "exec/device.h"
 #include "intercept/keys.h"
 #include "python/callable.h"
 #include "python/interpreter.h"
 #include "report/json.h"
 #include "run/worker_pool.h"
 #include "subject/codec.h"
+#include "subject/settings.h"
 #include "subject/slots.h"
 
 namespace cct {
@@ -63,15 +65,16 @@ std::string json_of(const Report& report) {
 }
 
 // A fork takes along no device, and none of the threads that autograd starts for devices.
-bool works_in_a_fork(const std::optional<Case>& given) {
+bool works_in_a_fork(const std::optional<Case>& given, const std::string& device) {
   if (given) {
     Sample all = given->sample;
-    for (const auto& item : given->subject->instantiate(at::kCPU, given->dtype)->state()) {
+    for (const auto& item : given->subject->instantiate(main_device(all), given->dtype)->state()) {
       all.args.emplace_back(item.tensor);
     }
     if (!main_device(all).is_cpu()) return false;
   }
-  const auto differentiate = [](Worker& /*worker*/) {
+  const auto differentiate = [&](Worker& /*worker*/) {
+    if (!device.empty()) open_device(device);
     const StandardConditions conditions;
     const at::Tensor x = at::ones({}).requires_grad_();
     vjp(x * 2, x, [&](size_t /*output*/) { return x.detach(); }, /*create_graph=*/false);
@@ -94,7 +97,8 @@ std::string run(const Keywords& keywords, Words patterns, const std::optional<Ca
   const py::gil_scoped_release for_autograd;
   Arguments arguments = read_keywords(keywords);
   arguments.operands = std::move(patterns);
-  if (!read_pool_options(arguments).in_process && works_in_a_fork(given)) {
+  if (!read_pool_options(arguments).in_process &&
+      works_in_a_fork(given, device_of_samples(arguments.get(flags::kDevice)))) {
     return json_of(run_in_workers(arguments, given));
   }
   arguments.given[flags::kInProcess.name] = {"true"};

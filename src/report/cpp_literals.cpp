@@ -13,6 +13,7 @@
 #include <limits>
 
 #include "base/text.h"
+#include "subject/slots.h"
 
 namespace cct {
 namespace {
@@ -201,7 +202,7 @@ std::string cpp_scalar(const c10::Scalar& value) {
 std::string cpp_dtype(c10::ScalarType dtype) { return absl::StrCat("at::k", c10::toString(dtype)); }
 
 std::string cpp_storage(const at::Tensor& tensor) {
-  std::string flat = cpp_flat(at::empty({0}, tensor.options()).set_(tensor.storage()).cpu());
+  std::string flat = cpp_flat(whole_storage_of(tensor).cpu());
   if (tensor.is_cpu()) return flat;
   return absl::StrCat(flat, ".to(at::Device(", cpp_string(tensor.device().str()), "))");
 }

@@ -38,7 +38,7 @@ std::string python_string(std::string_view text) {
 std::string python_storage(const at::Tensor& tensor) {
   constexpr int64_t kNumbersInLine = 4;
   if (!is_dense(tensor)) refuse("a tensor that is not dense has no Python literal");
-  const at::Tensor flat = at::empty({0}, tensor.options()).set_(tensor.storage()).cpu();
+  const at::Tensor flat = whole_storage_of(tensor).cpu();
   std::string numbers;
   for (int64_t i = 0; i < flat.numel(); ++i) {
     absl::StrAppend(&numbers, i % kNumbersInLine == 0 ? "\n        " : " ",

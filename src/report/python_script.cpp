@@ -103,7 +103,8 @@ Parts on_subclass(const Finding& finding, const std::vector<Slot>& slots) {
     for (const Slot& slot : slots) letters += contains(finding.wrapped, slot.name) ? 'w' : 'p';
     letters += std::ranges::count(letters, 'w') < std::ssize(finding.wrapped) ? 'w' : 'p';
   }
-  if (letters.find('w') >= slots.size() && finding.phase == "backward") return parts({kVmapBackward});
+  if (letters.find('w') >= slots.size() && finding.phase == "backward")
+    return parts({kVmapBackward});
   return define_results(finding.phase) +
          parts({kSecondValues, absl::StrCat("\nWRAPPED = \"", letters, "\"\n"), kOnSubclass});
 }

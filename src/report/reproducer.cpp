@@ -15,11 +15,13 @@
 #include "base/files.h"
 #include "base/python.h"
 #include "base/random.h"
+#include "exec/device.h"
 #include "report/cpp_literals.h"
 #include "report/python_literals.h"
 #include "report/python_script.h"
 #include "sample/case_file.h"
 #include "subject/options_table.h"
+#include "subject/settings.h"
 #include "subject/slots.h"
 
 namespace cct {
@@ -294,7 +296,10 @@ absl::StatusOr<Lines> write_reproducer(const fs::path& directory, const Case& te
                       ")");
     }
     setup.insert(setup.end(), imports.begin(), imports.end());
-    if (const Spelling script = python_script(test_case, result, setup); script.ok()) {
+    Case there = test_case;
+    there.sample = sample_on(device_of_samples(options_for(check, context.options)), *there.subject,
+                             there.sample);
+    if (const Spelling script = python_script(there, result, setup); script.ok()) {
       save(directory / (stem + ".py"), script, "");
     } else {
       said.push_back(absl::StrCat("No Python script for ", stem, ": ", script.status().message()));

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <map>
 
+#include "exec/device.h"
 #include "sample/describe.h"
 #include "sample/propose.h"
 #include "sample/screening.h"
@@ -34,9 +35,16 @@ std::string inputs_of(const std::string& op, size_t guess, uint64_t seed,
   return absl::StrJoin(describe_arguments(*made.subject, made.sample), separator);
 }
 
+// A guess that takes the device down counts as one that kills its worker.
+void give_up_if_device_is_lost(const Quest& quest, Worker& worker) {
+  if (quest.options.device.empty()) return;
+  if (const auto cause = why_lost(quest.options.device)) worker.give_up(*cause);
+}
+
 void search(const Quest& quest, Worker& worker) {
   const std::string& op = quest.target->op;
   const Proposal proposal = propose(operator_subject(op), quest.options, [&](size_t guess) {
+    give_up_if_device_is_lost(quest, worker);
     worker.preparing({.name = guess_name(op, guess),
                       .op = op,
                       .check = kSamplesCheck,
@@ -78,9 +86,10 @@ void receive(Quest& quest, UnitOutput output) {
 // A guess may die of what an earlier one did to the heap, and then only the whole search shows it.
 Result death_of(const Quest& quest, size_t guess, const PoolOptions& pool) {
   Result death = quest.deaths.at(guess);
-  const auto alone = [&](Worker& /*worker*/) {
+  const auto alone = [&](Worker& worker) {
     const Case made = guessed_case(operator_subject(death.op), guess, quest.options.seed);
-    screen_sample(*made.subject, made.sample);
+    screen_sample(*made.subject, made.sample, quest.options.device);
+    give_up_if_device_is_lost(quest, worker);
   };
   if (death.verdict == Verdict::Crash && run_isolated(pool, alone).results.empty()) {
     death.findings.at(0).notes.push_back(
@@ -135,9 +144,9 @@ void guess_samples(std::span<Target* const> targets, const Expansion& expansion,
   pool.units_per_worker = 1;  // A bad guess may damage the heap and still return.
   std::vector<Quest> quests;
   for (Target* target : targets) {
-    if (expansion.dtypes.empty()) quests.push_back({target, {expansion.seed}});
+    if (expansion.dtypes.empty()) quests.push_back({target, {expansion.seed, expansion.device}});
     for (const c10::ScalarType dtype : expansion.dtypes) {
-      quests.push_back({target, {expansion.seed, dtype}});
+      quests.push_back({target, {expansion.seed, expansion.device, dtype}});
     }
   }
   std::vector<Quest*> open(quests.size());

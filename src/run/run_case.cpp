@@ -4,9 +4,11 @@
 
 #include "base/text.h"
 #include "checks/meta/meta_call.h"
+#include "exec/device.h"
 #include "exec/execution.h"
 #include "run/libraries.h"
 #include "subject/checks.h"
+#include "subject/options_table.h"
 #include "subject/settings.h"
 #include "wrapper/rules.h"
 
@@ -30,11 +32,29 @@ void leave_to_python(Result& result) {
   result.reason = "it needs a kernel that Python may register. Check it with: " + command;
 }
 
+// Empty unless the check runs on a device that --device names.
+std::string device_for(const Check& check, const Options& options) {
+  const std::string name = device_of_samples(options);
+  return name.empty() || reads_flag(check, flags::kDevice) ? name : "";
+}
+
+// Whatever else the check concluded may have come of that.
+Result with_device_lost(Result result, std::string cause) {
+  result.verdict = Verdict::Crash;
+  result.reason = std::move(cause);
+  result.findings = {{.rule = std::string(to_string(result.verdict)),
+                      .message = "After this check, " + result.reason,
+                      .fix =
+                          "look for a kernel that reads or writes out of bounds, or that fails an "
+                          "assertion. On CUDA, rerun with --in-process under compute-sanitizer."}};
+  return result;
+}
+
 }  // namespace
 
 bool may_run_on_device(const OpInfo& entry, const Check& check, const Options& options) {
-  return check.name() != "device" || entry.devices.empty() ||
-         contains(entry.devices, device_type_of(options));
+  return entry.devices.empty() || contains(entry.devices, device_type_of(options)) ||
+         (check.name() != "device" && device_for(check, options).empty());
 }
 
 Result run_case(const Case& test_case, const Check& check, const Options& options) {
@@ -50,14 +70,22 @@ Result run_case(const Case& test_case, const Check& check, const Options& option
     with_tolerance = options;
     with_tolerance->tolerance = test_case.entry->tolerance;
   }
+  const std::string named = device_for(check, options);
+  const c10::Device device = named.empty() ? main_device(test_case.sample) : c10::Device(named);
+  const bool was_usable = !why_lost(device);
   Result result = run_check(check, *test_case.subject, test_case.sample,
                             with_tolerance ? *with_tolerance : options);
   result.name = test_case.name;
   leave_to_python(result);
+  if (const auto cause = was_usable ? why_lost(device) : std::nullopt) {
+    return with_device_lost(std::move(result), *cause);
+  }
   if (result.verdict == Verdict::Error && test_case.speculative) {
     const bool gradients = test_case.subject->schema() != nullptr &&
                            (check.name() == "device" || check.needs_gradients());
-    if (const auto message = refusal_of(*test_case.subject, test_case.sample, gradients)) {
+    const Sample sample =
+        sample_on(check.name() == "device" ? "" : named, *test_case.subject, test_case.sample);
+    if (const auto message = refusal_of(*test_case.subject, sample, gradients)) {
       result.verdict = Verdict::NotApplicable;
       result.findings.clear();
       result.reason = "the subject refuses this derived case: " + *message;

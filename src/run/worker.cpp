@@ -70,6 +70,7 @@ class LocalWorker final : public Worker {
     if (InterruptScope::signal() == 0) output_.results.push_back(run_item(name, item));
   }
   void preparing(const ItemName& name) override { preparation_.assign(name); }
+  void give_up(const std::string& cause) override { throw std::runtime_error(cause); }
   void send(std::string_view message) override { output_.messages.emplace_back(message); }
 
  private:
@@ -100,7 +101,9 @@ class ForkedWorker final : public Worker {
     box_->item = number;
     restart_clock();
     box_->in_item = true;
-    write(encode(run_item(name, item)));
+    const Result result = run_item(name, item);
+    write(encode(result));
+    if (result.verdict == Verdict::Crash) _exit(1);
     restart_clock();
     box_->in_item = false;
     box_->fresh = false;
@@ -109,6 +112,11 @@ class ForkedWorker final : public Worker {
   void preparing(const ItemName& name) override {
     box_->preparation_name.assign(name);
     restart_clock();
+  }
+
+  void give_up(const std::string& cause) override {
+    box_->uncaught.assign(cause);
+    _exit(1);
   }
 
   void send(std::string_view message) override { write(encode(Packet::Message, message)); }

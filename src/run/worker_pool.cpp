@@ -14,6 +14,7 @@
 #include "exec/quiet.h"
 #include "run/worker.h"
 #include "run/worker_process.h"
+#include "subject/settings.h"
 
 namespace cct {
 namespace {
@@ -193,7 +194,12 @@ int available_cores() {
 PoolOptions read_pool_options(const Arguments& arguments) {
   using namespace flags;
   const bool traces = arguments.has(kTrace);
-  PoolOptions pool{.jobs = arguments.has(kJobs) ? arguments.get(kJobs) : available_cores(),
+  // Each worker takes a context on the device, and they take turns there.
+  constexpr int kJobsOnDevice = 4;
+  const int usual_jobs = device_of_samples(arguments.get(kDevice)).empty()
+                             ? available_cores()
+                             : std::min(available_cores(), kJobsOnDevice);
+  PoolOptions pool{.jobs = arguments.has(kJobs) ? arguments.get(kJobs) : usual_jobs,
                    .timeout_seconds = arguments.get(kTimeout),
                    .memory_mb = arguments.get(kMemory),
                    .in_process = arguments.has(kInProcess) || arguments.has(kBreak)};

@@ -50,12 +50,16 @@ class Worker {
   virtual ~Worker() = default;
 
   // Runs one item, unless an earlier worker did, and sends its result. An exception becomes the
-  // verdict `error`. The names that the result leaves empty are taken from `name`.
+  // verdict `error`. The names that the result leaves empty are taken from `name`. After a `crash`,
+  // such as the loss of a device, a fresh worker takes over.
   virtual void run(const ItemName& name, absl::FunctionRef<Result()> item) = 0;
 
   // Names the work that follows outside any item, such as making the samples, and restarts the
   // clock. If that work throws, crashes or hangs, the unit ends with one result of this name.
   virtual void preparing(const ItemName& name) = 0;
+
+  // Ends that work as a crash would.
+  virtual void give_up(const std::string& cause) = 0;
 
   // Sends any other bytes. Call it within an item, or a resumed unit sends them again.
   virtual void send(std::string_view message) = 0;

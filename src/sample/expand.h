@@ -9,6 +9,7 @@ struct Expansion {
   std::vector<c10::ScalarType> dtypes{};  // Empty means the entry's own.
   bool variations = true;  // Layouts, subsets of inputs requiring grad, unused outputs.
   bool variants = true;    // The operator's in-place and out= forms.
+  std::string device{};    // Where guesses are tried, if not on the CPU.
 };
 
 // Why this LibTorch cannot run the entry. Empty if it can.

@@ -191,7 +191,7 @@ class Search {
       };
       TORCH_CHECK(!options_->dtype || std::ranges::any_of(flatten_outputs(sample.args), is_chosen),
                   "no argument has the dtype");
-      return trial->second = screen_sample(*subject_, sample);
+      return trial->second = screen_sample(*subject_, sample, options_->device);
     } catch (const std::exception& error) {
       return trial->second = {.complaint = message_of(error)};
     }

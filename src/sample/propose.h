@@ -24,6 +24,7 @@ struct Proposal {
 
 struct GuessOptions {
   uint64_t seed = 0;
+  std::string device{};                    // Empty for the CPU.
   std::optional<c10::ScalarType> dtype{};  // By default, the first that the operator accepts.
   // The guesses that killed earlier workers, each with what that cost: see `kDeathsAllowed`.
   std::map<size_t, size_t> deaths{};

@@ -23,8 +23,9 @@ namespace {
 
 void describe_tensor(const at::Tensor& tensor, Tensors& earlier, std::ostream& out) {
   if (!tensor.defined() || tensor.is_nested()) return;
-  out << tensor.scalar_type() << tensor.layout() << tensor.sym_sizes() << tensor.requires_grad()
-      << tensor.is_conj() << tensor.is_neg() << tensor.unsafeGetTensorImpl()->is_wrapped_number();
+  out << tensor.device() << tensor.scalar_type() << tensor.layout() << tensor.sym_sizes()
+      << tensor.requires_grad() << tensor.is_conj() << tensor.is_neg()
+      << tensor.unsafeGetTensorImpl()->is_wrapped_number();
   if (tensor.layout() != at::kStrided || !tensor.has_storage()) return;
   out << tensor.sym_strides();
   for (size_t i = 0; i < earlier.size(); ++i) {
@@ -159,7 +160,10 @@ class Recording::Recorder final : public Observer {
     const auto compact = [&](const at::Tensor& tensor) {
       return without_large_storage(tensor, options_.max_elements);
     };
-    auto line = encode_case({.name = absl::StrCat(name, "/", cases_of_[name]),
+    // A case file's tensors have no device, so the name tells where to check it.
+    const c10::Device device = main_device({.args = args});
+    auto line = encode_case({.name = absl::StrCat(name, "/", cases_of_[name],
+                                                  device.is_cpu() ? "" : "@" + device.str()),
                              .subject = operator_subject(name),
                              .sample = {.args = map_tensors(args, compact)}});
     require(line.status());

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "exec/absence.h"
 #include "exec/derivatives.h"
+#include "exec/device.h"
 #include "exec/execution.h"
 #include "exec/filled_memory.h"
 #include "exec/quiet.h"
@@ -84,11 +85,13 @@ std::optional<Fitness> fitness_by(Execution& execution, const std::set<size_t>& 
 
 }  // namespace
 
-Screening screen_sample(const Subject& subject, const Sample& sample) {
+Screening screen_sample(const Subject& subject, const Sample& sample, const std::string& device) {
   const Quiet quiet;  // Wrong guesses draw warnings that say nothing of the user's code.
   // A result that is left unwritten is for `schema` to report, and no reason to drop the guess.
   const FilledMemory memory(FilledMemory::With::Zeros);
-  Execution execution(subject, sample, {});
+  std::optional<FilledDeviceMemory> device_memory;
+  if (!device.empty()) device_memory.emplace();
+  Execution execution(subject, sample_on(device, subject, sample), {});
   try {
     try_forward(execution);
   } catch (const std::exception& error) {

@@ -24,6 +24,7 @@ struct Screening {
 
 // Makes plain forward calls alone. Whatever goes wrong in a derivative or under a wrapper is
 // evidence, for the checks to find. The sample's tensors must be contiguous, and share no memory.
-Screening screen_sample(const Subject& subject, const Sample& sample);
+Screening screen_sample(const Subject& subject, const Sample& sample,
+                        const std::string& device = "");
 
 }  // namespace cct

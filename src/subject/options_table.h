@@ -47,7 +47,7 @@ inline constexpr TypedFlag<uint64_t> kSeed{
     .member = &Options::seed, .member_name = "seed"};
 inline constexpr TypedFlag<int> kJobs{
     .name = "jobs", .value_name = "N",
-    .help = "How many workers to run (default: one for each processor)",
+    .help = "How many workers to run (default: one for each processor, up to 4 on a device)",
     .parse = whole_number<1, 1024>, .traits = kWorkers | kCommandLine};
 inline constexpr TypedFlag<double> kTimeout{
     .name = "timeout", .value_name = "SECONDS", .help = "The limit on one result, or 0",
@@ -69,6 +69,11 @@ inline constexpr TypedFlag<int64_t> kMaxPermutations{
     .parse = whole_number<int64_t{1}>, .fallback = Options::kDefaultMaxPermutations,
     .group = kChecksGroup, .traits = kWrapper | kRerun,
     .member = &Options::max_permutations, .member_name = "max_permutations"};
+
+// The checks that take it declare it as theirs.
+inline constexpr TextFlag kDevice{
+    .name = "device", .value_name = "NAME",
+    .help = "Run the checks there: cuda, cuda:1, one from --load, or lazy for the check device"};
 
 inline constexpr TypedFlag<std::pair<int, int>> kShard{
     .name = "shard", .value_name = "I/N", .help = "Run part I of N, counting from 1",

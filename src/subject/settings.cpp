@@ -1,5 +1,7 @@
 #include "subject/settings.h"
 
+#include "base/text.h"
+
 namespace cct {
 
 std::string setting(const Options& options, std::string_view name, std::string fallback) {
@@ -15,6 +17,14 @@ bool is_on(const Options& options, std::string_view name) {
 std::string device_type_of(const Options& options) {
   const std::string device = setting(options, "device");
   return device.substr(0, device.find(':'));
+}
+
+std::string device_of_samples(std::string_view name) {
+  return matches_any("cpu,cpu:*,lazy,lazy:*", name) ? "" : std::string(name);
+}
+
+std::string device_of_samples(const Options& options) {
+  return device_of_samples(setting(options, "device"));
 }
 
 std::string compiler_name_of(const Options& options) {

@@ -67,7 +67,7 @@ c10::IValue map_value(const c10::IValue& value,
 }
 
 bool is_strided_on_storage(const at::Tensor& tensor) {
-  return tensor.layout() == at::kStrided && (tensor.is_cpu() || tensor.is_cuda()) &&
+  return tensor.layout() == at::kStrided && tensor.has_storage() && !tensor.is_lazy() &&
          !tensor.is_quantized() && !tensor.is_nested() && !tensor._is_zerotensor() &&
          !at::isTensorSubclassLike(tensor);
 }
@@ -201,8 +201,13 @@ Tensors copy_tensors(c10::ArrayRef<at::Tensor> tensors) {
   return copies;
 }
 
-at::Tensor bytes_of(const c10::Storage& storage) {
-  return at::empty({0}, at::TensorOptions(at::kByte).device(storage.device())).set_(storage);
+// Without `set_`, which a backend may lack.
+at::Tensor elements_of(const c10::Storage& storage, c10::ScalarType dtype) {
+  const c10::DispatchKeySet keys(c10::computeDispatchKey(dtype, at::kStrided, storage.device()));
+  auto impl = c10::make_intrusive<c10::TensorImpl>(c10::Storage(storage), keys,
+                                                   c10::scalarTypeToTypeMeta(dtype));
+  impl->set_sizes_contiguous(static_cast<int64_t>(storage.nbytes() / c10::elementSize(dtype)));
+  return at::Tensor(std::move(impl));
 }
 
 Tensors copy_slots(const std::vector<Slot>& slots) {
@@ -237,7 +242,7 @@ at::Tensor to_double(const at::Tensor& tensor) {
   if (!is_strided_on_storage(tensor)) {
     return tensor.detach().to(dtype).requires_grad_(tensor.requires_grad());
   }
-  const at::Tensor whole = at::empty({0}, tensor.options()).set_(tensor.storage()).to(dtype);
+  const at::Tensor whole = whole_storage_of(tensor).to(dtype);
   return on_storage(whole.storage(), whole.dtype(), tensor).requires_grad_(tensor.requires_grad());
 }
 
@@ -268,10 +273,15 @@ c10::ScalarType main_dtype(const Sample& sample) {
 
 c10::Device main_device(const Sample& sample) {
   c10::Device device = c10::kCPU;
+  bool has_tensor = false;
   map_tensors(sample.args, [&](const at::Tensor& tensor) {
     if (device.is_cpu()) device = tensor.device();
+    has_tensor = true;
     return tensor;
   });
+  for (const c10::IValue& arg : sample.args) {
+    if (!has_tensor && arg.isDevice()) device = arg.toDevice();
+  }
   return device;
 }
 

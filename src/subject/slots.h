@@ -66,7 +66,11 @@ class Inputs {
 Tensors copy_tensors(c10::ArrayRef<at::Tensor> tensors);
 
 // A tensor of all the bytes of the storage, in place.
-at::Tensor bytes_of(const c10::Storage& storage);
+at::Tensor elements_of(const c10::Storage& storage, c10::ScalarType dtype);
+inline at::Tensor bytes_of(const c10::Storage& storage) { return elements_of(storage, at::kByte); }
+inline at::Tensor whole_storage_of(const at::Tensor& tensor) {
+  return elements_of(tensor.storage(), tensor.scalar_type());
+}
 
 Tensors copy_slots(const std::vector<Slot>& slots);
 

@@ -6,6 +6,7 @@
 #include "run/libraries.h"
 #include "run/selection.h"
 #include "sample/propose.h"
+#include "subject/settings.h"
 
 namespace cct::cli {
 
@@ -15,7 +16,8 @@ Operands pattern_operands() {
 }
 
 Expansion read_expansion(const Arguments& arguments) {
-  Expansion expansion{.seed = arguments.get(flags::kSeed)};
+  Expansion expansion{.seed = arguments.get(flags::kSeed),
+                      .device = device_of_samples(arguments.get(flags::kDevice))};
   for (const c10::ScalarType dtype : arguments.all(kDtypes)) {
     if (!contains(expansion.dtypes, dtype)) expansion.dtypes.push_back(dtype);
   }

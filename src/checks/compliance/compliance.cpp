@@ -9,8 +9,9 @@
 #include "checks/compliance/explain.h"
 #include "checks/compliance/fixes.h"
 #include "checks/experiment/autograd_kernel.h"
+#include "checks/experiment/default_check.h"
 #include "exec/breadcrumbs.h"
-#include "exec/conditions.h"
+#include "exec/device.h"
 #include "subject/checks.h"
 #include "subject/settings.h"
 #include "wrapper/rules.h"
@@ -155,7 +156,7 @@ void blame_missing_autograd_kernel(std::vector<Finding>& findings, const Baselin
   }
 }
 
-class ComplianceCheck final : public Check {
+class ComplianceCheck final : public DefaultCheck {
  public:
   ComplianceCheck(std::string name, ExperimentKind kind) : name_(std::move(name)), kind_(kind) {}
 
@@ -169,7 +170,8 @@ class ComplianceCheck final : public Check {
     return {{std::string(kNoWrapFlag), "",
              "Make the compliance checks' runs with no wrapper, to measure what they cost alone",
              /*lessens=*/true},
-            {std::string(kNoReuseFlag), "", "Run every kernel again in every permutation"}};
+            {std::string(kNoReuseFlag), "", "Run every kernel again in every permutation"},
+            device_flag()};
   }
 
   std::vector<Rule> rules() const override {
@@ -193,8 +195,9 @@ class ComplianceCheck final : public Check {
     };
   }
 
-  Result run(const Subject& subject, const Sample& sample, const Options& options) const override {
-    const StandardConditions conditions;
+ private:
+  Result examine_sample(const Subject& subject, const Sample& sample,
+                        const Options& options) const override {
     Baseline plain(kind_, subject, sample, {.seed = options.seed});
     if (const std::optional<Result>& failure = plain.failure()) return *failure;
 
@@ -208,7 +211,6 @@ class ComplianceCheck final : public Check {
     return result;
   }
 
- private:
   std::string name_;
   ExperimentKind kind_;
 };

@@ -12,6 +12,7 @@
 #include "compare/flags.h"
 #include "compare/judge.h"
 #include "exec/filled_memory.h"
+#include "exec/full_precision.h"
 #include "subject/checks.h"
 #include "subject/settings.h"
 #include "subject/slots.h"
@@ -40,7 +41,7 @@ class DeviceComparison {
         on_device_{{.device = device_, .seed = options.seed}} {}
 
   Result run() && {
-    const ComparableExecution comparable;
+    const FullPrecision precision;
     const FilledMemory memory;
     open_device(device_);
     const DeviceRun expected = run_training_step(*subject_, *sample_, reference_);
@@ -191,10 +192,7 @@ class DeviceCheck : public Check {
 
   std::vector<Flag> flags() const override {
     std::vector<Flag> flags = comparison_flags();
-    flags.push_back(
-        {.name = "device",
-         .value_name = "NAME",
-         .help = "The device to compare with the CPU: lazy, cuda:1, or one from --load"});
+    flags.push_back(device_flag());
     return flags;
   }
 

@@ -1,6 +1,5 @@
 #include "checks/experiment/contract_check.h"
 
-#include "exec/conditions.h"
 #include "subject/checks.h"
 #include "subject/operators.h"
 
@@ -17,12 +16,11 @@ Baseline* PlainRuns::reverse() {
   return reverse_->failure() ? nullptr : &*reverse_;
 }
 
-Result ContractCheck::run(const Subject& subject, const Sample& sample,
-                          const Options& options) const {
+Result ContractCheck::examine_sample(const Subject& subject, const Sample& sample,
+                                     const Options& options) const {
   if (moves_elements() && addresses_memory(subject.name())) {
     return verdict_because(Verdict::NotApplicable, "it is defined by its input's layout");
   }
-  const StandardConditions conditions;
   PlainRuns plain(subject, sample, options.seed);
   if (const std::optional<Result>& failure = plain.forward().failure()) return *failure;
   Ledger ledger;

@@ -1,8 +1,7 @@
 #pragma once
 
-#include <cct/check.h>
-
 #include "checks/experiment/baseline.h"
+#include "checks/experiment/default_check.h"
 #include "checks/experiment/ledger.h"
 
 namespace cct {
@@ -26,11 +25,10 @@ class PlainRuns {
 };
 
 // A check that holds other runs of a sample to its plain ones.
-class ContractCheck : public Check {
- public:
-  Result run(const Subject& subject, const Sample& sample, const Options& options) const final;
+class ContractCheck : public DefaultCheck {
+  Result examine_sample(const Subject& subject, const Sample& sample,
+                        const Options& options) const final;
 
- private:
   // Whether it puts the same values elsewhere in memory.
   virtual bool moves_elements() const { return false; }
 

@@ -36,7 +36,7 @@ at::Tensor load(const Vector& vector, const Part& part) {
   at::Tensor values = at::empty(like.sizes(), like.is_complex() ? at::kComplexDouble : at::kDouble);
   std::ranges::copy(std::span(vector).subspan(part.begin, part.size),
                     static_cast<double*>(values.mutable_data_ptr()));
-  values = values.to(like.scalar_type());
+  values = values.to(like.device(), like.scalar_type());
   if (like.layout() == at::kStrided) return values;
   if (like.is_mkldnn()) return values.to_mkldnn();
   return values.sparse_mask(like.is_sparse() ? like.coalesce() : like);

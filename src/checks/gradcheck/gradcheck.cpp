@@ -6,13 +6,14 @@
 #include <cct/registry.h>
 
 #include "checks/experiment/autograd_kernel.h"
+#include "checks/experiment/default_check.h"
 #include "checks/gradcheck/diagnosis.h"
 #include "checks/gradcheck/examination.h"
 #include "checks/gradcheck/tangents.h"
 #include "checks/gradcheck/uses.h"
 #include "compare/closeness.h"
 #include "compare/sizes.h"
-#include "exec/conditions.h"
+#include "exec/device.h"
 #include "sample/variants.h"
 #include "subject/case.h"
 #include "subject/checks.h"
@@ -137,7 +138,7 @@ class Attempt {
   JacobianMode mode_;
 };
 
-class Gradcheck final : public Check {
+class Gradcheck final : public DefaultCheck {
  public:
   std::string name() const override { return "gradcheck"; }
   bool needs_gradients() const override { return true; }
@@ -146,7 +147,8 @@ class Gradcheck final : public Check {
     return {{"gradcheck", "MODE",
              "fast (the default) projects Jacobians, and full compares them whole"},
             {"gradcheck-order", "N", "The highest derivative to compare: 1, or 2 (the default)",
-             /*lessens=*/true}};
+             /*lessens=*/true},
+            device_flag()};
   }
 
   std::vector<Rule> rules() const override {
@@ -160,14 +162,16 @@ class Gradcheck final : public Check {
   }
 
   void validate(const Options& options) const override {
+    DefaultCheck::validate(options);
     const std::string mode = setting(options, "gradcheck", "fast");
     TORCH_CHECK(mode == "full" || mode == "fast", "--gradcheck is full or fast, not '", mode, "'");
     const std::string order = setting(options, "gradcheck-order", "2");
     TORCH_CHECK(order == "1" || order == "2", "--gradcheck-order is 1 or 2, not '", order, "'");
   }
 
-  Result run(const Subject& subject, const Sample& sample, const Options& options) const override {
-    const StandardConditions conditions;
+ private:
+  Result examine_sample(const Subject& subject, const Sample& sample,
+                        const Options& options) const override {
     if (is_outside_autograd(subject, sample)) {
       return verdict_because(Verdict::NotApplicable,
                              "no such derivative: it returns nothing, and has no formula");
@@ -190,7 +194,6 @@ class Gradcheck final : public Check {
     return result;
   }
 
- private:
   static Result with_second_order(const Attempt& attempt, Result first) {
     Result second = attempt.run(2);
     if (is_failure(second.verdict)) return second;

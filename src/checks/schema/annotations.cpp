@@ -21,7 +21,7 @@ bool share_memory(const at::Tensor& a, const at::Tensor& b) {
   if (a.storage().unsafeGetStorageImpl() == b.storage().unsafeGetStorageImpl()) return true;
   // Memory that is copied on the first write is shared in no way that shows.
   if (c10::impl::cow::is_cow_data_ptr(a.storage().data_ptr())) return false;
-  if (a.numel() == 0 || b.numel() == 0 || !a.is_cpu() || !b.is_cpu()) return false;
+  if (a.numel() == 0 || b.numel() == 0 || a.device() != b.device() || a.is_meta()) return false;
   const auto begin = [](const at::Tensor& t) {
     return reinterpret_cast<uintptr_t>(t.storage().data());
   };

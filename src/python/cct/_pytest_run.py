@@ -106,7 +106,7 @@ class CheckRun:
         return done
 
     def _report(self, session: pytest.Session) -> None:
-        parts = [outcome["report"] for outcome in self._outcomes if outcome["report"]]
+        parts = [report for outcome in self._outcomes for report in outcome["reports"]]
         try:
             whole = json.loads(native.conclude(self._keywords, parts, _runs_every_test(session)))
         except ValueError as error:

@@ -16,7 +16,7 @@ class Outcome(TypedDict):
 
     operators: list[str]  # All that match, whether or not they were called.
     skipped: dict[str, int]  # By "operator: reason".
-    report: str | None  # As JSON, with no expectation applied.
+    reports: list[str]  # One for each device, as JSON, with no expectation applied.
 
 
 class Recording:
@@ -39,18 +39,20 @@ class Recording:
             for name in torch._C._dispatch_get_all_op_names()
             if any(native.matches_any(self._globs, form) for form in (name, name.split(".")[0]))
         ]
-        cases = self._calls.with_name("cases.jsonl")
-        report = None
-        if self._write_cases(cases, set(operators)):
+        reports = []
+        for device, cases in self._write_cases(set(operators)).items():
             warm_up()
-            report = enter(native.check_selection, {**keywords, "cases": [str(cases)]}, [])
-        return {"operators": operators, "skipped": self._skipped, "report": report}
+            where = {"device": [device]} if device else {}
+            flags = {**where, **keywords, "cases": [str(cases)]}
+            reports.append(enter(native.check_selection, flags, []))
+        return {"operators": operators, "skipped": self._skipped, "reports": reports}
 
-    def _write_cases(self, path: Path, operators: set[str]) -> int:
-        """Names each call after the test that made it. Returns how many there are."""
+    def _write_cases(self, operators: set[str]) -> dict[str, Path]:
+        """Names each call after the test that made it. Returns a file for each device."""
+        files: dict[str, Path] = {}
         counts: collections.Counter[str] = collections.Counter()
         offset = 0
-        with self._calls.open("rb") as calls, path.open("w") as cases:
+        with self._calls.open("rb") as calls:
             for line in calls:
                 case = json.loads(line)
                 test = self._tests[bisect.bisect(self._tests, offset, key=lambda t: t[0]) - 1][1]
@@ -60,6 +62,10 @@ class Recording:
                     self._skipped[reason] = self._skipped.get(reason, 0) + 1
                     continue
                 stem = f"{case['op']}/{test}"
-                print(json.dumps({**case, "name": f"{stem}/{counts[stem]}"}), file=cases)
+                _, at, device = case["name"].partition("@")
+                case["name"] = f"{stem}/{counts[stem]}{at}{device}"
                 counts[stem] += 1
-        return counts.total()
+                path = files.setdefault(device, self._calls.with_name(f"cases{len(files)}.jsonl"))
+                with path.open("a") as cases:
+                    print(json.dumps(case), file=cases)
+        return files

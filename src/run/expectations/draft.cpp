@@ -35,7 +35,8 @@ std::vector<Finding> failures_of(const Result& result) {
 
 Json draft_line(const Cause& cause, const Evidence& evidence, const ExpectationScope& scope) {
   Json line = json_object("op", cause.op, "check", cause.check);
-  if (cause.check == "device" && !scope.device.empty()) put(line, "device", scope.device);
+  if (scope.moves_samples || (cause.check == "device" && !scope.device.empty()))
+    put(line, "device", scope.device);
   if (cause.check == "compiled" && !scope.compiler.empty()) put(line, "compiler", scope.compiler);
   put(line, "rule", cause.rule);
   if (!cause.at.empty()) put(line, "at", cause.at);

@@ -126,6 +126,7 @@ ExpectationScope scope_of(std::string op, const OpInfo* entry, std::span<const C
                          .entry = entry,
                          .whole = !looks_at_less(options),
                          .device = device_type_of(options),
+                         .moves_samples = !device_of_samples(options).empty(),
                          .compiler = compiler_name_of(options),
                          .strict = options.strict};
   for (const Check* check : checks) scope.checks.push_back(check->name());

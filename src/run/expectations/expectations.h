@@ -36,7 +36,7 @@ enum class UnknownNames : uint8_t { Refuse, KeepOperators, Keep };
 
 // Looks names up, so libraries must be loaded first.
 ExpectationList read_expectation_files(const std::vector<std::string>& paths,
- UnknownNames unknown = UnknownNames::Refuse);
+                                       UnknownNames unknown = UnknownNames::Refuse);
 
 // The same for bytes in memory. Errors name `path`.
 ExpectationList read_expectation_text(const std::string& path, std::string bytes,
@@ -53,7 +53,8 @@ struct ExpectationScope {
   // False if patterns, --dtypes, --permutation or an interrupt left anything out. Then nothing is
   // stale.
   bool whole = true;
-  std::string device{};  // See `device_type_of`.
+  std::string device{};        // See `device_type_of`.
+  bool moves_samples = false;  // Whether the default checks run there too.
   std::string compiler{};
   bool strict = false;
 };

@@ -152,10 +152,10 @@ void read_into(ExpectationList& list, const std::string& path,
 
 }  // namespace
 
-ExpectationList read_expectation_files(const std::vector<std::string>& paths, UnknownNames unknown) {
+ExpectationList read_expectation_files(const std::vector<std::string>& paths,
+                                       UnknownNames unknown) {
   ExpectationList list;
-  for (const std::string& path : paths)
-    read_into(list, path, read_text_file(path), unknown);
+  for (const std::string& path : paths) read_into(list, path, read_text_file(path), unknown);
   return list;
 }
 

@@ -159,6 +159,9 @@ void mark_stale(const ExpectationScope& scope, const std::vector<Expectation>& l
   for (const Expectation& line : lines) {
     if (is_unverified_here(line, scope.entry) || !ran_what_it_names(line, scope, raw)) continue;
     for (const Names& checks : judged_checks(line, scope.checks)) {
+      // A line that names no device may be about the CPU's kernel.
+      if (scope.moves_samples && line.failure.devices == "*" && !contains(checks, "device"))
+        continue;
       std::optional<std::vector<size_t>> places = witnesses_against(line, checks, scope, raw);
       if (!places) continue;
       const bool mended = !places->empty();
