@@ -14,6 +14,9 @@ struct RecordOptions {
   std::string operators = "*";
   /// A call with more tensor elements than this is skipped, since every value is written.
   int64_t max_elements = int64_t{1} << 20;
+  // Names a case after a hash of its sizes and options, in place of a count, so that it keeps its
+  // name when other calls come and go.
+  bool name_by_signature = false;
 };
 
 struct RecordSummary {
@@ -24,7 +27,7 @@ struct RecordSummary {
 };
 
 /// Writes the operator calls that this thread makes to a case file, until it is destroyed. That
-/// includes the calls of a backward pass on the CPU, but not those made within a recorded call.
+/// includes the calls of a backward pass, but not those made within a recorded call.
 class [[nodiscard]] Recording {
  public:
   /// Throws if the file cannot be written.

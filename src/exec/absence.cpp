@@ -34,7 +34,7 @@ bool says_no_such_derivative(const std::string& message) {
   return has_any(message, {"not differentiable", "non-differentiable", "you must implement",
                            "no autograd formula was registered"}) ||
          (has_any(message, {"not implemented", "not yet implemented", "not support", "n't support",
-                            "unsupported", "ill-defined"}) &&
+                            "not currently support", "unsupported", "ill-defined"}) &&
           has_any(message, {"derivative", "backward", "differentia", "forward ad", "mode ad", "jvp",
                             "autograd"}));
 }

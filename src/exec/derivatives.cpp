@@ -10,20 +10,15 @@
 #include "subject/slots.h"
 
 namespace cct {
-namespace {
 
-// A device's backward would run on a thread of autograd's, which has no router and no observers.
-template <class Backward>
-auto on_this_thread(const Backward& backward) {
-  c10::AutogradState& state = c10::AutogradState::get_tls_state();
-  const absl::Cleanup restore = [&state, was_on = state.get_multithreading_enabled()] {
-    state.set_multithreading_enabled(was_on);
-  };
-  state.set_multithreading_enabled(false);
-  return through_python(backward);
+BackwardOnThisThread::BackwardOnThisThread()
+    : was_threaded_(c10::AutogradState::get_tls_state().get_multithreading_enabled()) {
+  c10::AutogradState::get_tls_state().set_multithreading_enabled(false);
 }
 
-}  // namespace
+BackwardOnThisThread::~BackwardOnThisThread() {
+  c10::AutogradState::get_tls_state().set_multithreading_enabled(was_threaded_);
+}
 
 bool autograd_is_on() {
   return c10::GradMode::is_enabled() &&
@@ -47,7 +42,8 @@ Tensors vjp(c10::ArrayRef<at::Tensor> outputs, c10::ArrayRef<at::Tensor> leaves,
   std::ranges::copy_if(leaves, std::back_inserter(variables), &at::Tensor::defined);
   Tensors gradients(leaves.size());
   if (roots.empty() || variables.empty()) return gradients;
-  Tensors found = on_this_thread([&] {
+  const BackwardOnThisThread observable;
+  Tensors found = through_python([&] {
     return torch::autograd::grad(roots, variables, cotangents, /*retain_graph=*/true, create_graph,
                                  /*allow_unused=*/true);
   });
@@ -58,7 +54,8 @@ Tensors vjp(c10::ArrayRef<at::Tensor> outputs, c10::ArrayRef<at::Tensor> leaves,
 }
 
 void accumulate_vjp(const Tensors& outputs, const Tensors& cotangents) {
-  on_this_thread([&] { torch::autograd::backward(outputs, cotangents, /*retain_graph=*/true); });
+  const BackwardOnThisThread observable;
+  through_python([&] { torch::autograd::backward(outputs, cotangents, /*retain_graph=*/true); });
 }
 
 std::pair<Tensors, Tensors> jvp(c10::function_ref<Tensors(Tensors)> function, Tensors primals,
@@ -77,7 +74,6 @@ std::pair<Tensors, Tensors> jvp(c10::function_ref<Tensors(Tensors)> function, Te
 }
 
 at::Tensor tangent_for(const at::Tensor& primal, Random& random) {
-  if (primal.layout() != at::kStrided) return random.direction(primal);
   const at::Tensor whole = whole_storage_of(primal);
   at::Tensor tangent =
       random.direction(whole).as_strided(primal.sizes(), primal.strides(), primal.storage_offset());

@@ -7,6 +7,18 @@
 // Every derivative that cct takes is taken here. The graph is always kept, for another.
 namespace cct {
 
+// Keeps a device's backward off autograd's own threads, which have no router and no observers.
+class BackwardOnThisThread {
+ public:
+  BackwardOnThisThread();
+  BackwardOnThisThread(const BackwardOnThisThread&) = delete;
+  BackwardOnThisThread& operator=(const BackwardOnThisThread&) = delete;
+  ~BackwardOnThisThread();
+
+ private:
+  bool was_threaded_;
+};
+
 // The gradient that comes back through the output at this place.
 using Cotangent = c10::function_ref<at::Tensor(size_t output)>;
 

@@ -130,7 +130,8 @@ std::string format(std::string json) {
 class Recorder {
  public:
   Recorder(const std::string& path, std::string operators, int64_t max_elements)
-      : recording_(std::in_place, path, RecordOptions{std::move(operators), max_elements}) {}
+      : recording_(std::in_place, path,
+                   RecordOptions{std::move(operators), max_elements, /*name_by_signature=*/true}) {}
 
   std::map<std::string, int64_t> stop() {
     const RecordSummary summary = recording_.value().summary();

@@ -9,8 +9,10 @@
 #include <fstream>
 #include <system_error>
 
+#include "base/random.h"
 #include "base/refusal.h"
 #include "base/text.h"
+#include "exec/derivatives.h"
 #include "intercept/arguments.h"
 #include "intercept/keys.h"
 #include "intercept/observer.h"
@@ -160,14 +162,20 @@ class Recording::Recorder final : public Observer {
     const auto compact = [&](const at::Tensor& tensor) {
       return without_large_storage(tensor, options_.max_elements);
     };
-    // A case file's tensors have no device, so the name tells where to check it.
-    const c10::Device device = main_device({.args = args});
-    auto line = encode_case({.name = absl::StrCat(name, "/", cases_of_[name],
-                                                  device.is_cpu() ? "" : "@" + device.str()),
+    auto line = encode_case({.name = case_name(name, signature, main_device({.args = args})),
                              .subject = operator_subject(name),
                              .sample = {.args = map_tensors(args, compact)}});
     require(line.status());
     return {std::move(signature), *std::move(line)};
+  }
+
+  // A case file's tensors have no device, so the name tells where the call was made.
+  std::string case_name(const std::string& op, const std::string& signature, c10::Device device) {
+    const std::string sample =
+        options_.name_by_signature
+            ? absl::StrCat(absl::Hex(derive_seed(0, signature) >> 16, absl::kZeroPad12))
+            : absl::StrCat(cases_of_[op]);
+    return absl::StrCat(op, "/", sample, device.is_cpu() ? "" : "@" + device.str());
   }
 
   void write(const std::string& name, const Captured& call) {
@@ -194,6 +202,7 @@ class Recording::Recorder final : public Observer {
   absl::flat_hash_set<std::string> signatures_;
   absl::flat_hash_map<std::string, int64_t> cases_of_;
   bool inside_call_ = false;
+  BackwardOnThisThread observable_;
   ObserverScope scope_{*this};
 };
 

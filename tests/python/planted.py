@@ -36,7 +36,7 @@ def square(name, *, kernel=None, fake=None, backward=None):
     """x * x by a kernel that PyTorch cannot see into, with any of its parts replaced."""
 
     def in_numpy(x):
-        return torch.tensor(np.square(x.flatten().numpy(force=True))).view(x.shape)
+        return torch.tensor(np.square(x.flatten().numpy(force=True)), device=x.device).view(x.shape)
 
     op = torch.library.custom_op(
         name, kernel or in_numpy, mutates_args=(), schema="(Tensor x) -> Tensor"

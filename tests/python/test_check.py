@@ -79,6 +79,35 @@ def test_leaves_the_callers_tensors_and_modules_alone(in_process):
     assert torch.equal(torch.get_rng_state(), generator)
 
 
+def test_a_known_fault_of_libtorchs_is_expected_in_a_module_and_hides_none_of_the_users():
+    norm = torch.nn.Sequential(torch.nn.LayerNorm(4), torch.nn.ReLU(inplace=True))
+    (result,) = cct.check(norm, matrix(), checks="double_backward").results
+    assert result.verdict == "expected_failure"
+    assert "layer_norm" in result.findings[0].expected
+
+    def adds_in_place(x, y):
+        return norm(x).clone().add_(y)  # mine
+
+    (result,) = failures(adds_in_place, matrix(), matrix(), checks="double_backward")
+    (mine,) = (finding for finding in result.findings if not finding.expected)
+    assert mine.frames[0].source.endswith("# mine")
+
+
+def test_a_custom_op_that_writes_and_returns_nothing_needs_no_formula():
+    @torch.library.custom_op("writers::double", mutates_args=["x"])
+    def double(x: torch.Tensor) -> None:
+        x.numpy(force=True)[...] *= 2
+
+    verdicts = {result.verdict for result in cct.check(double, checks="gradcheck").results}
+    assert verdicts == {"not_applicable"}
+
+
+def test_a_sparse_input_is_differentiated_where_it_has_elements():
+    sparse = torch.eye(3).to_sparse().requires_grad_()
+    report = cct.check(torch.sparse.mm, (sparse, matrix()), checks=["forward_ad", "gradcheck"])
+    assert [result.verdict for result in report.results] == ["not_applicable", "pass"]
+
+
 def test_an_output_that_cct_cannot_see_into_is_no_pass():
     @dataclasses.dataclass
     class Box:
@@ -237,9 +266,13 @@ def test_the_readmes_example_passes():
 
 
 def test_a_wrong_subject_is_refused():
+    with pytest.raises(TypeError, match="got a FakeTensor"):
+        cct.check(torch.sin, torch._subclasses.FakeTensorMode().from_tensor(matrix()))
+    with pytest.raises(TypeError, match="call it once"):
+        cct.check(torch.nn.LazyLinear(2), matrix())
     with pytest.raises(TypeError, match="needs args"):
         cct.check(torch.sin)
-    with pytest.raises(ValueError, match="Did you mean 'aten::softmax"):
-        cct.check("aten::sofmax", matrix())
+    with pytest.raises(ValueError, match="Did you mean 'aten::sigmoid'"):
+        cct.check("aten::sigmiod", matrix())
     with pytest.raises(RuntimeError, match="'self'"):
         cct.check(torch.ops.aten.sin.default, ("text",))

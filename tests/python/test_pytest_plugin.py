@@ -67,11 +67,26 @@ def test_expectations_excuse_a_failure_until_it_is_mended(run, tmp_path, workers
     assert run(*words, f"--cct-expect={known}")[0]["cct.planted.in_place"] == "passed"
 
     (tmp_path / "test_ops.py").write_text(TESTS.split("def test_transforms")[0])
-    known.write_text(known.read_text().replace("planted::", "mended::"))
+    known.write_text(known.read_text().replace("planted", "mended"))
     found, output = run(*words[:3], f"--cct-expect={known}", "--cct-json=report.json")
     assert found["cct.mended.in_place"] == "failure"
-    assert "no case shows it" in output
+    assert "Remove or narrow it" in output
     assert json.loads((tmp_path / "report.json").read_text())["results"]
+
+
+def test_a_case_keeps_its_name_whichever_test_makes_the_call(run, tmp_path):
+    def names():
+        run("--cct=mended::in_place", "--cct-checks=operator", "--cct-json=r.json", "-k=square")
+        return [
+            result["name"] for result in json.loads((tmp_path / "r.json").read_text())["results"]
+        ]
+
+    (alone,) = names()
+    earlier = "def test_square_row(): torch.ops.mended.in_place(torch.ones(3))\n\n@pytest"
+    (tmp_path / "test_ops.py").write_text(
+        TESTS.replace("@pytest", earlier).replace("square(", "squares(")
+    )
+    assert alone in names()
 
 
 def test_what_was_not_checked_fails(run):

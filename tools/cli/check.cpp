@@ -9,6 +9,7 @@
 #include "base/files.h"
 #include "base/python.h"
 #include "base/text.h"
+#include "fuzz/inherited_failures.h"
 #include "report/reproducer.h"
 #include "run/selection.h"
 #include "session.h"
@@ -120,6 +121,10 @@ class CheckCommand {
     const bool whole = target->whole && !has_gaps && !arguments_->has(kDtypes);
 
     show_guessed_inputs(*target, job_.expansion.seed, session_.pool_options(), open_results_);
+    if (!target->given.empty() && target->given.front().subject->schema() == nullptr) {
+      fuzz::excuse_libtorchs_faults(target->given.front(), job_.options, session_.pool_options(),
+                                    open_results_);
+    }
     Failures failures{.target = target};
     for (Result& result :
          session_.judge(target->op, target->entry, whole, std::exchange(open_results_, {}))) {

@@ -5,6 +5,7 @@
 #include <absl/strings/str_cat.h>
 #include <torch/csrc/autograd/function.h>
 
+#include "base/python.h"
 #include "checks/experiment/baseline.h"
 #include "exec/derivatives.h"
 #include "intercept/arguments.h"
@@ -93,7 +94,9 @@ bool is_outside_autograd(const Subject& subject, const Sample& sample) try {
   if (records_a_write(execution.inputs().arguments(tensors), [&] { execution.call(tensors); })) {
     return false;
   }
-  if (!has_autograd_kernel(*op, sample.args)) return true;
+  // A custom_op gets an autograd kernel in any case, and may have no formula if it writes.
+  if (!has_autograd_kernel(*op, sample.args) || has_python_kernel(subject.name(), "Autograd"))
+    return true;
   // The fallback that declares that there is no derivative shows only by how it refuses a tangent.
   const Baseline dual(ExperimentKind::ForwardAd, subject, sample, {});
   return dual.failure() && absl::StrContains(dual.failure()->reason, "that does not support it");

@@ -29,6 +29,9 @@ class TangentExperiment final : public Experiment {
     Random random(derive_seed(execution_.setup().seed, step.phase));
     for (const Slot& primal : primals) {
       if (!primal.tensor.requires_grad()) continue;
+      if (primal.tensor.layout() != at::kStrided) {
+        return Obstacle{.reason = "LibTorch's forward AD takes only strided tensors"};
+      }
       Slot& tangent = step.slots.emplace_back(primal);
       tangent.name = "tangent_" + primal.name;
       // A copy would be wrapped if either is, and two of the four permutations would be lost.

@@ -123,7 +123,12 @@ Vector Derivative::gradient(const Vector& weights) {
   // A backward may use up what its forward saved, which is legal where it runs only once.
   run_function({});
   const Tensors gradients = plain_.run_step(order_, std::move(given));
-  for (size_t i = 0; i < inputs_.size(); ++i) store(vector, inputs_[i], gradients[i]);
+  for (size_t i = 0; i < inputs_.size(); ++i) {
+    store(vector, inputs_[i], gradients[i]);
+    // A sparse input is shifted only where it has elements, and its gradient may be dense.
+    if (inputs_[i].like.layout() != at::kStrided)
+      store(vector, inputs_[i], load(vector, inputs_[i]));
+  }
   return vector;
 }
 

@@ -1,7 +1,6 @@
 """Records the calls that tests make, and checks them."""
 
 import bisect
-import collections
 import json
 from pathlib import Path
 from typing import TypedDict
@@ -24,6 +23,7 @@ class Recording:
         self._calls = folder / "calls.jsonl"
         self._globs = ",".join(patterns)
         self._tests: list[tuple[int, str]] = []
+        self._callers: dict[str, str] = {}  # By case.
         self._recorder = native.Recorder(str(self._calls), self._globs, max_elements)
         self._skipped: dict[str, int] = {}
 
@@ -40,32 +40,36 @@ class Recording:
             if any(native.matches_any(self._globs, form) for form in (name, name.split(".")[0]))
         ]
         reports = []
-        for device, cases in self._write_cases(set(operators)).items():
+        for device, cases in self._split_by_device(set(operators)).items():
             warm_up()
             where = {"device": [device]} if device else {}
             flags = {**where, **keywords, "cases": [str(cases)]}
-            reports.append(enter(native.check_selection, flags, []))
+            reports.append(self._with_callers(enter(native.check_selection, flags, [])))
         return {"operators": operators, "skipped": self._skipped, "reports": reports}
 
-    def _write_cases(self, operators: set[str]) -> dict[str, Path]:
-        """Names each call after the test that made it. Returns a file for each device."""
+    def _split_by_device(self, operators: set[str]) -> dict[str, Path]:
         files: dict[str, Path] = {}
-        counts: collections.Counter[str] = collections.Counter()
         offset = 0
         with self._calls.open("rb") as calls:
             for line in calls:
                 case = json.loads(line)
-                test = self._tests[bisect.bisect(self._tests, offset, key=lambda t: t[0]) - 1][1]
+                place = bisect.bisect(self._tests, offset, key=lambda test: test[0]) - 1
+                self._callers[case["name"]] = self._tests[place][1]
                 offset += len(line)
                 if case["op"] not in operators:
                     reason = f"{case['op']}: the operator was gone once the tests had run"
                     self._skipped[reason] = self._skipped.get(reason, 0) + 1
                     continue
-                stem = f"{case['op']}/{test}"
-                _, at, device = case["name"].partition("@")
-                case["name"] = f"{stem}/{counts[stem]}{at}{device}"
-                counts[stem] += 1
+                device = case["name"].partition("@")[2]
                 path = files.setdefault(device, self._calls.with_name(f"cases{len(files)}.jsonl"))
-                with path.open("a") as cases:
-                    print(json.dumps(case), file=cases)
+                with path.open("ab") as cases:
+                    cases.write(line)
         return files
+
+    def _with_callers(self, text: str) -> str:
+        report = json.loads(text)
+        for result in report["results"]:
+            if test := self._callers.get(result["name"]):
+                for finding in result["findings"]:
+                    finding["notes"].append({"text": f"The call is from {test}.", "frames": []})
+        return json.dumps(report)

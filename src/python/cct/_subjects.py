@@ -13,6 +13,7 @@ from cct import _registrations
 from cct._process import enter, native, warm_up
 
 _PLAIN_VALUES = (type(None), int, float, complex, str, torch.dtype, torch.device)
+_SUBCLASS_KEY = torch._C.DispatchKey.Python
 
 
 def _tensors_in(value: object) -> list[Any]:
@@ -25,6 +26,14 @@ def _tensors_in(value: object) -> list[Any]:
         elif not isinstance(leaf, _PLAIN_VALUES):
             raise TypeError(f"cct cannot see into a {type(leaf).__name__}: return its tensors")
     return tensors
+
+
+def _require_plain(values: object) -> None:
+    for value in tree_leaves(values):
+        if torch.nn.parameter.is_lazy(value):
+            raise TypeError("a lazy module has no parameters yet: call it once first")
+        if isinstance(value, torch.Tensor) and torch._C._dispatch_keys(value).has(_SUBCLASS_KEY):
+            raise TypeError(f"cct wraps plain tensors itself, and got a {type(value).__name__}")
 
 
 def _stand_in(module: Any) -> Any:
@@ -51,8 +60,11 @@ class Callable:
         self.name = getattr(subject, "__name__", type(subject).__name__).strip("<>")
         self.body = subject.forward if self._is_module or _is_function(subject) else subject
         self.state: dict[str, Any] = {}
+        if isinstance(subject, torch.jit.ScriptModule):
+            raise TypeError("cct.check takes the module that was scripted, and `cct verify` this")
         if self._is_module:
             self.state = dict((*subject.named_parameters(), *subject.named_buffers()))
+            _require_plain(self.state)
 
         paths, self._structure = tree_flatten_with_path((args, kwargs))
         self._leaves = [leaf for _, leaf in paths]
@@ -121,6 +133,7 @@ def run(
     if isinstance(args, torch.Tensor):
         args = (args,)
     call = None if args is None and kwargs is None else (tuple(args or ()), dict(kwargs or {}))
+    _require_plain(call)
     name = _operator_name(subject, call)
     if name is None and not callable(subject):
         raise TypeError(f"cct checks an operator, a module or a callable, and not {subject!r}")
