@@ -25,7 +25,15 @@ Entry determinant(Registry& registry, const std::string& name) {
                          "derivative is NaN where singular values repeat",
                .checks = "double_backward",
                .samples = "identity",
-               .at = "second-order gradient of *"});
+               .at = "second-order gradient of *",
+               .until = "2.14"})
+      .expect(
+          {.rule = "throws_when_wrapped",
+           .reason =
+               "for a subclass, linalg_det_jvp calls linalg_solve, which refuses a singular matrix",
+           .checks = "forward_ad",
+           .samples = "singular",
+           .since = "2.15"});
 }
 
 void add_determinants(Registry& registry) {

@@ -1,3 +1,12 @@
+# Not in the top folder, whose CMakeFiles a fresh configuration deletes.
+foreach(kind fast quick)
+  file(CONFIGURE OUTPUT pch_${kind}.cpp CONTENT "")
+  add_library(cct_pch_${kind} OBJECT ${CMAKE_CURRENT_BINARY_DIR}/pch_${kind}.cpp)
+  target_link_libraries(cct_pch_${kind} PRIVATE cct_settings)
+  target_compile_options(cct_pch_${kind} PRIVATE "${CCT_FLAGS_${kind}}")
+  target_precompile_headers(cct_pch_${kind} PRIVATE ${CCT_PRECOMPILED})
+endforeach()
+
 set(cct_private_libraries
     absl::flat_hash_map absl::flat_hash_set absl::statusor absl::strings absl::str_format
     absl::synchronization absl::cleanup absl::time CLI11::CLI11 cpptrace::cpptrace

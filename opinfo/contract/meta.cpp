@@ -43,7 +43,8 @@ CCT_REGISTER(meta_faults, registry) {
   expect_of(registry,
             {.rule = "meta_throws",
              .reason = "math_group_norm calls view on a channels-last input",
-             .checks = "meta"},
+             .checks = "meta",
+             .until = "2.14"},
             {"group_norm"});
 }
 

@@ -27,7 +27,8 @@ CCT_REGISTER(schema_faults, registry) {
   expect_of(registry,
             {.rule = "backward_overwrites",
              .reason = "mkldnn_rnn_layer_backward writes the workspace that the forward saved",
-             .checks = "schema"},
+             .checks = "schema",
+             .at = "a tensor that the forward saved"},
             {"lstm.input", "nn.LSTM"});
 }
 

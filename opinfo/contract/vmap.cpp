@@ -32,7 +32,8 @@ CCT_REGISTER(vmap_faults, registry) {
   expect_of(registry,
             {.rule = "vmap_mismatch",
              .reason = "the rule takes the grid's batch dim to be first",
-             .checks = "vmap"},
+             .checks = "vmap",
+             .until = "2.14"},
             {"grid_sampler", "grid_sampler_2d", "grid_sampler_3d"});
   expect_of(registry,
             {.rule = "vmap_mismatch",

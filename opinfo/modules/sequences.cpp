@@ -56,11 +56,13 @@ Entry with_cell_faults(Entry entry) {
 }
 
 Entry with_transformer_faults(Entry entry) {
+  ExpectedFailure splits_its_projection = lazy_lists_stay_on_cpu();
+  splits_its_projection.until = "2.14";
   return entry.dtypes(kFloatOnly)
       .expect(layer_norm_terms_in_place())
       .expect(bias_added_in_place())
       .expect(tangent_written_in_place())
-      .expect(lazy_lists_stay_on_cpu());
+      .expect(splits_its_projection);
 }
 
 at::Tensor sequence(SampleBuilder& s, int64_t length) { return s.tensor({length, 1, kEmbedding}); }

@@ -2,8 +2,10 @@
 
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_join.h>
+#include <c10/util/Logging.h>
 
 #include <algorithm>
+#include <iostream>
 #include <map>
 
 #include "exec/device.h"
@@ -33,6 +35,13 @@ std::string inputs_of(const std::string& op, size_t guess, uint64_t seed,
                       std::string_view separator) {
   const Case made = guessed_case(operator_subject(op), guess, seed);
   return absl::StrJoin(describe_arguments(*made.subject, made.sample), separator);
+}
+
+// For the rest of a worker's life. A library on the stable ABI prints each exception that crosses
+// it, with a stack that is slow to resolve, and thousands of guesses are refused.
+void hush_exceptions() {
+  std::cerr.setstate(std::ios::badbit);
+  c10::SetStackTraceFetcher([] { return std::string(); });
 }
 
 // A guess that takes the device down counts as one that kills its worker.
@@ -156,7 +165,10 @@ void guess_samples(std::span<Target* const> targets, const Expansion& expansion,
                         "] guessing samples");
   };
   while (!open.empty()) {
-    WorkerPool workers(pool, [&](size_t unit, Worker& worker) { search(*open[unit], worker); });
+    WorkerPool workers(pool, [&](size_t unit, Worker& worker) {
+      if (!pool.in_process) hush_exceptions();
+      search(*open[unit], worker);
+    });
     const bool is_complete = workers.run(0, open.size(), [&](UnitOutput output) {
       Quest& quest = *open[output.unit];
       receive(quest, std::move(output));

@@ -88,7 +88,7 @@ bool is_transformed(c10::ArrayRef<c10::IValue> args) {
       {c10::DispatchKey::Python, c10::DispatchKey::Functionalize, c10::DispatchKey::Batched,
        c10::DispatchKey::FuncTorchBatched, c10::DispatchKey::FuncTorchGradWrapper, kWrapperKey});
   return any_tensor(args, [&](const at::Tensor& tensor) {
-    return tensor.is_meta() || tensor.key_set().has_any(kSubclassKeys);
+    return tensor.key_set().has_any(kSubclassKeys);
   });
 }
 

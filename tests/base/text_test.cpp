@@ -32,7 +32,7 @@ TEST(Dtypes, RoundTripThroughTheirNames) {
 }
 
 TEST(Versions, CompareByNumberAndIncludeTheirBounds) {
-  EXPECT_TRUE(torch_version_within("2.8", "2.14"));
+  EXPECT_TRUE(torch_version_within("2.8", "2.100"));
   EXPECT_TRUE(torch_version_within(torch_version(), torch_version()));
   EXPECT_FALSE(torch_version_within("2.100", ""));
   EXPECT_FALSE(torch_version_within("", "2.7"));

@@ -49,7 +49,7 @@ TEST_F(Cli, BadUsageIsRefusedBeforeAnythingRuns) {
            {"check --json --verbose", "--json"},
            {"check --json nowhere/report.json", "nowhere/report.json"},
            {"check --cases cases.jsonl --json ./cases.jsonl", "--cases names the same file"},
-           {"check gather --device cuda", "--device has no effect"},
+           {"check gather --compiler fuser", "--compiler has no effect"},
            {"check gather --checks operator --gradcheck full", "It is for gradcheck"},
            {"check gather --checks gradcheck --strict", "--strict has no effect"},
            {"check gather --checks compiled --max-permutations 9", "--max-permutations has no"},

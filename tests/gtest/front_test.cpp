@@ -149,7 +149,7 @@ TEST_F(Front, FamiliesAndShardsEachCoverEveryTestOnce) {
 TEST_F(Front, RefusesBadFlags) {
   for (const auto& [flag, message] : std::vector<std::pair<std::string, std::string>>{
            {"--cct_sede=1", "Did you mean '--cct_seed'?"},
-           {"--cct_device=cuda", "--cct_device has no effect"},
+           {"--cct_compiler=fuser", "--cct_compiler has no effect"},
            {"--cct_checks=gradcheck --cct_strict", "--cct_strict has no effect"},
            {"--cct_in_process --cct_timeout=5", "--cct_timeout has no effect"},
            {"--cct_seed=x", "takes a whole number"},

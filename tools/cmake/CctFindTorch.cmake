@@ -1,7 +1,7 @@
 # Defines the target `torch` and Torch_VERSION, unless the project has them already.
 #
-# A CUDA build's own package is fatal without a toolkit, which cct has no use for. So that package is
-# loaded only for a CPU build, or for a project around cct that may want the rest of it.
+# A CUDA build's own package is fatal without a toolkit that takes the C++ compiler, and cct has no use
+# for one. So that package is loaded only for a CPU build, or for a project around cct that can use it.
 
 # _cct_import_torch(<folder with include/, lib/ and share/>)
 function(_cct_import_torch root)
@@ -20,13 +20,19 @@ endfunction()
 if(CCT_IS_WHEEL)
   _cct_import_torch(${CCT_PYTHONS_TORCH})
 elseif(NOT TARGET torch)
-  find_path(_cct_torch_dir TorchConfig.cmake NO_CACHE HINTS ${Torch_DIR} ${Torch_ROOT}
-            PATH_SUFFIXES Torch cmake/Torch share/cmake/Torch)
+  # In the order that find_package looks.
+  set(_cct_torch_suffixes PATH_SUFFIXES Torch cmake/Torch share/cmake/Torch)
+  find_path(_cct_torch_dir TorchConfig.cmake NO_CACHE NO_DEFAULT_PATH
+            PATHS ${Torch_DIR} ${Torch_ROOT} ${_cct_torch_suffixes})
+  find_path(_cct_torch_dir TorchConfig.cmake NO_CACHE ${_cct_torch_suffixes})
   get_filename_component(_cct_torch_root "${_cct_torch_dir}/../../.." ABSOLUTE)
-  find_program(_cct_nvcc nvcc NO_CACHE PATHS /usr/local/cuda/bin)
-  if(EXISTS ${_cct_torch_root}/lib/libtorch_cuda.so
-     AND (CMAKE_PROJECT_NAME STREQUAL "cct" OR NOT _cct_nvcc))
-    _cct_import_torch(${_cct_torch_root})
+  if(EXISTS ${_cct_torch_root}/lib/libtorch_cuda.so)
+    find_program(_cct_nvcc nvcc NO_CACHE PATHS /usr/local/cuda/bin)
+    execute_process(COMMAND ${_cct_nvcc} -ccbin ${CMAKE_CXX_COMPILER} -x cu -E /dev/null
+                    RESULT_VARIABLE _cct_nvcc_status OUTPUT_QUIET ERROR_QUIET)
+    if(CMAKE_PROJECT_NAME STREQUAL "cct" OR NOT _cct_nvcc_status EQUAL 0)
+      _cct_import_torch(${_cct_torch_root})
+    endif()
   endif()
 endif()
 if(NOT Torch_VERSION OR NOT TARGET torch)

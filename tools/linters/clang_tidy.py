@@ -26,7 +26,7 @@ class ClangTidy:
         self._cache = cache
         database = json.loads((build / "compile_commands.json").read_text())
         self._commands = {Path(row["file"]): shlex.split(row["command"]) for row in database}
-        self._template = self._commands[build / "pch_quick.cpp"]
+        self._template = self._commands[build / "src/pch_quick.cpp"]
         self._version = output_of("clang-tidy", "--version")
         # The precompiled header was made with the compiler's own built-in headers.
         self._resource_dir = output_of(self._template[0], "-print-resource-dir")

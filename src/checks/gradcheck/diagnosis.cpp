@@ -86,7 +86,8 @@ std::string advise(Derivative& function, const Derivative::Part& input,
                         "is meant to get none, refuse one that requires grad.");
   }
   if (std::abs(ratio + 1) > tolerance) {
-    return absl::StrFormat("the formula is %.4g times too large. Check its constants.", ratio);
+    return absl::StrFormat("the formula gives %.4g times the derivative. Check its constants.",
+                           ratio);
   }
   return input.like.is_complex() ? "the sign is wrong. A complex formula multiplies by the "
                                    "conjugate of the derivative."

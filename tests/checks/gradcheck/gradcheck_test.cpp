@@ -271,7 +271,7 @@ TEST(Settings, AreRefusedUnlessAChosenCheckReadsThem) {
     }
   };
   EXPECT_THAT(error_with("no-warp", "true"), HasSubstr("Did you mean 'no-wrap'?"));
-  EXPECT_THAT(error_with("device", "cuda"), HasSubstr("no effect"));
+  EXPECT_THAT(error_with("compiler", "fuser"), HasSubstr("no effect"));
   EXPECT_THAT(error_with("no-wrap", "yes"), HasSubstr("true or false"));
   EXPECT_THAT(error_with("no-wrap", "true"), HasSubstr("nothing was wrapped"));
   EXPECT_EQ(error_with("no-wrap", "false"), "");

@@ -23,6 +23,12 @@ def test_pooling(name):
     assert x.grad.any()
 
 
+def test_a_box_that_reaches_the_edge():
+    x = values(1, 1, 3, 3)
+    ops.ps_roi_pool(x, torch.tensor([[0, 0, 0, 3, 3]], dtype=x.dtype), 1).sum().backward()
+    assert x.grad.sum() == pytest.approx(1)
+
+
 def test_deform_conv2d():
     x, offset, weight = values(1, 2, 4, 4), values(1, 8, 3, 3), values(3, 2, 2, 2)
     ops.deform_conv2d(
