@@ -31,8 +31,8 @@ std::string header(const Result& result, const Finding& finding, const Parts& se
                     "\n");
   }
   // The blank line keeps a message that says "coding:" from being read as the file's encoding.
-  text = absl::StrCat("\"\"\"Raises until this fault is mended. It needs only PyTorch ",
-                      torch_version(), " and the operator.\"\"\"\n\n", text);
+  text = absl::StrCat(R"("""Raises until this fault is mended. It needs only PyTorch )",
+                      torch_version(), R"( and the operator.""")", "\n\n", text);
   absl::StrAppend(&text, "import importlib\nimport sys\nfrom functools import partial\n",
                   "from math import inf, nan\n\nimport torch\n",
                   "from torch.utils._pytree import tree_leaves\n\n");

@@ -87,9 +87,8 @@ bool is_transformed(c10::ArrayRef<c10::IValue> args) {
   constexpr c10::DispatchKeySet kSubclassKeys(
       {c10::DispatchKey::Python, c10::DispatchKey::Functionalize, c10::DispatchKey::Batched,
        c10::DispatchKey::FuncTorchBatched, c10::DispatchKey::FuncTorchGradWrapper, kWrapperKey});
-  return any_tensor(args, [&](const at::Tensor& tensor) {
-    return tensor.key_set().has_any(kSubclassKeys);
-  });
+  return any_tensor(
+      args, [&](const at::Tensor& tensor) { return tensor.key_set().has_any(kSubclassKeys); });
 }
 
 // A batch is often a view of a whole data set, whose storage a reader would have to allocate.

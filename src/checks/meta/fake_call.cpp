@@ -4,10 +4,8 @@
 
 #include "base/python.h"
 #include "base/text.h"
-#include "checks/experiment/forensics.h"
-#include "checks/experiment/other_strides.h"
-#include "checks/meta/agreement.h"
 #include "checks/meta/borrowed_kernels.h"
+#include "checks/meta/dataless_call.h"
 #include "checks/meta/meta_call.h"
 #include "exec/breadcrumbs.h"
 #include "intercept/registration.h"
@@ -22,45 +20,9 @@ bool reads_values(const Throw& thrown) {
       thrown.message);
 }
 
-class FakeCall {
+class FakeCall final : public DatalessCall {
  public:
-  FakeCall(const Subject& subject, const Sample& sample, Ledger& ledger)
-      : subject_(subject), op_(operator_of(subject).value()), sample_(sample), ledger_(ledger) {}
-
-  void judge_forward(const Options& options) {
-    leave_breadcrumb("forward of " + subject_.name());
-    Execution real(subject_, sample_, {.seed = options.seed, .gradients = false});
-    Effects expected;
-    if (throw_in([&] { expected = real.call(real.fresh_inputs()); })) return;
-
-    leave_breadcrumb("under FakeTensorMode, " + subject_.name());
-    Execution meta(subject_, sample_, {.device = c10::kMeta, .gradients = false});
-    const SubjectPtr faked = boxed_subject(subject_.name(), [&](const Stack& args) {
-      return python()->call_fake(op_.schema(), args, real.device(), expected.returned);
-    });
-    Execution fake(*faked, meta.sample(), {.device = c10::kMeta, .gradients = false});
-    Tensors inputs;
-    if (throw_in([&] { inputs = meta.fresh_inputs(); })) {
-      return ledger_.leave_out("an input has no Meta form");
-    }
-    Effects found;
-    if (const auto thrown = throw_in([&] { found = fake.call(inputs); })) {
-      return judge_throw("forward", *thrown);
-    }
-    ledger_.count_run();
-
-    // Only Meta inputs tell the inputs' device from the default one.
-    std::optional<MetaDifference> difference =
-        find_meta_difference(real, expected, found, !decomposes(op_));
-    if (!difference && !throw_in([&] { found = meta.call(meta.fresh_inputs()); })) {
-      difference = find_device_difference(real, found);
-    }
-    if (!difference) return judge_tracing("forward");
-    const auto again = [&] { return meta.call(meta.fresh_inputs()).tensors.at(difference->index); };
-    add(kMismatch, difference->name, "forward",
-        absl::StrCat(difference->name, " of ", subject_.name(), " ", difference->text, "."),
-        difference->fix, options.explain ? where_made(again) : Site{});
-  }
+  using DatalessCall::DatalessCall;
 
   void judge_tracing(const std::string& phase) {
     leave_breadcrumb(phase + " on symbolic sizes");
@@ -79,21 +41,33 @@ class FakeCall {
                                  " does not run on symbolic sizes");
       }
     }
-    ledger_.add(located(pinned_size(subject_.name(), phase, thrown),
-                        thrown ? thrown->site : Site{.stack = pin.value_or(RawStack())}));
+    add(pinned_size(subject_.name(), phase, thrown),
+        thrown ? thrown->site : Site{.stack = pin.value_or(RawStack())});
   }
 
  private:
-  void add(const char* rule, std::string at, std::string phase, std::string message,
-           std::string fix, const Site& site) {
-    ledger_.add(located({.rule = rule,
-                         .message = std::move(message),
-                         .at = std::move(at),
-                         .phase = std::move(phase),
-                         .notes = unusual_layouts_of(Inputs(subject_, sample_, {}).slots()),
-                         .fix = std::move(fix)},
-                        site));
+  std::optional<Effects> call(const Execution& real, const Effects& expected,
+                              Execution& meta) override {
+    const SubjectPtr faked = boxed_subject(subject_.name(), [&](const Stack& args) {
+      return python()->call_fake(op_.schema(), args, real.device(), expected.returned);
+    });
+    Execution fake(*faked, meta.sample(), meta.setup());
+    Effects found;
+    const auto thrown = throw_in([&] { found = fake.call(meta.fresh_inputs()); });
+    if (!thrown) return found;
+    judge_throw("forward", *thrown);
+    return std::nullopt;
   }
+
+  // Only Meta inputs tell the inputs' device from the default one.
+  std::optional<MetaDifference> device_difference(const Execution& real, Execution& meta,
+                                                  const Effects& /*found*/) override {
+    Effects on_meta;
+    if (throw_in([&] { on_meta = meta.call(meta.fresh_inputs()); })) return std::nullopt;
+    return find_device_difference(real, on_meta);
+  }
+
+  void judge_symbolic_forward(Execution& /*meta*/) override { judge_tracing("forward"); }
 
   void judge_throw(const std::string& phase, const Throw& thrown) {
     const bool is_kernel = phase == "forward" && !decomposes(op_);
@@ -105,19 +79,17 @@ class FakeCall {
     if (reads_values(thrown) && !is_kernel) {
       return ledger_.leave_out(absl::StrCat("its ", phase, " reads values"));
     }
-    add(kThrows, subject_.name(), phase,
-        absl::StrCat("The ", phase, " of ", subject_.name(),
-                     " throws on fake tensors, and not on real ones: ", thrown.message),
-        reads_values(thrown) ? "a fake kernel has no values to read. For a size that depends on "
-                               "them, call torch.library.get_ctx().new_dynamic_size()."
-                             : "accept on fake tensors whatever the real kernel accepts.",
+    add({.rule = kThrows,
+         .message = absl::StrCat("The ", phase, " of ", subject_.name(),
+                                 " throws on fake tensors, and not on real ones: ", thrown.message),
+         .at = subject_.name(),
+         .phase = phase,
+         .fix = reads_values(thrown)
+                    ? "a fake kernel has no values to read. For a size that depends on "
+                      "them, call torch.library.get_ctx().new_dynamic_size()."
+                    : "accept on fake tensors whatever the real kernel accepts."},
         thrown.site);
   }
-
-  const Subject& subject_;
-  c10::OperatorHandle op_;
-  const Sample& sample_;
-  Ledger& ledger_;
 };
 
 }  // namespace
@@ -126,11 +98,11 @@ bool is_faked_in_python(const std::string& op) { return has_python_kernel(op, "M
 
 void judge_fake_forward(const Subject& subject, const Sample& sample, const Options& options,
                         Ledger& ledger) {
-  FakeCall(subject, sample, ledger).judge_forward(options);
+  FakeCall(subject, sample, options, ledger).judge_forward();
 }
 
-void judge_fake_backward(const Baseline& real, Ledger& ledger) {
-  FakeCall(real.subject(), real.sample(), ledger).judge_tracing("backward");
+void judge_fake_backward(const Baseline& real, const Options& options, Ledger& ledger) {
+  FakeCall(real.subject(), real.sample(), options, ledger).judge_tracing("backward");
 }
 
 }  // namespace cct::meta

@@ -12,6 +12,6 @@ bool is_faked_in_python(const std::string& op);
 void judge_fake_forward(const Subject& subject, const Sample& sample, const Options& options,
                         Ledger& ledger);
 
-void judge_fake_backward(const Baseline& real, Ledger& ledger);
+void judge_fake_backward(const Baseline& real, const Options& options, Ledger& ledger);
 
 }  // namespace cct::meta

@@ -5,9 +5,8 @@
 
 #include "base/python.h"
 #include "base/text.h"
-#include "checks/experiment/other_strides.h"
-#include "checks/meta/agreement.h"
 #include "checks/meta/borrowed_kernels.h"
+#include "checks/meta/dataless_call.h"
 #include "checks/meta/fake_call.h"
 #include "checks/meta/symbolic_run.h"
 #include "exec/breadcrumbs.h"
@@ -69,46 +68,9 @@ Tensors changed(Tensors tensors, Change change) {
   return tensors;
 }
 
-// One sample of one operator.
-class MetaCall {
+class MetaCall final : public DatalessCall {
  public:
-  MetaCall(const Subject& subject, const Sample& sample, const Options& options, Ledger& ledger)
-      : subject_(subject),
-        op_(operator_of(subject).value()),
-        sample_(sample),
-        options_(options),
-        ledger_(ledger) {}
-
-  void judge_forward() {
-    if (!has_kernel_to_judge()) return;
-    leave_breadcrumb("forward of " + subject_.name());
-    Execution real(subject_, sample_, {.seed = options_.seed, .gradients = false});
-    Effects expected;
-    if (throw_in([&] { expected = real.call(real.fresh_inputs()); })) return;
-
-    leave_breadcrumb("on Meta, " + subject_.name());
-    Execution meta(subject_, sample_, {.device = c10::kMeta, .gradients = false});
-    if (throw_in([&] { meta.fresh_inputs(); }))
-      return ledger_.leave_out("an input has no Meta form");
-    Effects found;
-    const auto run = [&](Change change) {
-      found = meta.call(changed(meta.fresh_inputs(), change));
-    };
-    if (!succeeds("forward", run)) return;
-    ledger_.count_run();
-    auto difference = find_meta_difference(real, expected, found, !decomposes(op_));
-    if (!difference && is_users(subject_.name())) difference = find_device_difference(real, found);
-    if (difference) {
-      const auto again = [&] {
-        return meta.call(meta.fresh_inputs()).tensors.at(difference->index);
-      };
-      add(kMismatch, difference->name, "forward",
-          absl::StrCat(difference->name, " of ", subject_.name(), " ", difference->text, "."),
-          difference->fix, options_.explain ? where_made(again) : Site{});
-    } else if (is_users(subject_.name())) {
-      judge_symbolic("forward", run);
-    }
-  }
+  using DatalessCall::DatalessCall;
 
   // Autograd itself holds each gradient to its input's sizes and dtype.
   void judge_backward(const Baseline& real) {
@@ -128,18 +90,6 @@ class MetaCall {
     if (succeeds("backward", run) && is_users(subject_.name())) judge_symbolic("backward", run);
   }
 
- private:
-  void add(const char* rule, std::string at, std::string phase, std::string message,
-           std::string fix, const Site& site = {}) {
-    ledger_.add(located({.rule = rule,
-                         .message = std::move(message),
-                         .at = std::move(at),
-                         .phase = std::move(phase),
-                         .notes = unusual_layouts_of(Inputs(subject_, sample_, {}).slots()),
-                         .fix = std::move(fix)},
-                        site));
-  }
-
   bool has_kernel_to_judge() {
     std::string exemption = exemption_of(op_);
     const auto is_device = [](const c10::Argument& argument) {
@@ -156,6 +106,26 @@ class MetaCall {
     if (runs_on_meta(op_)) return true;
     ledger_.add(missing_kernel(subject_.name()));
     return false;
+  }
+
+ private:
+  std::optional<Effects> call(const Execution& /*real*/, const Effects& /*expected*/,
+                              Execution& meta) override {
+    Effects found;
+    const auto run = [&](Change change) {
+      found = meta.call(changed(meta.fresh_inputs(), change));
+    };
+    return succeeds("forward", run) ? std::optional(found) : std::nullopt;
+  }
+
+  std::optional<MetaDifference> device_difference(const Execution& real, Execution& /*meta*/,
+                                                  const Effects& found) override {
+    return find_device_difference(real, found);
+  }
+
+  void judge_symbolic_forward(Execution& meta) override {
+    judge_symbolic("forward",
+                   [&](Change change) { meta.call(changed(meta.fresh_inputs(), change)); });
   }
 
   // Whether the throw says only that LibTorch cannot run one of its own operators on Meta tensors,
@@ -198,14 +168,19 @@ class MetaCall {
     if (is_libtorchs_gap(*thrown)) {
       ledger_.leave_out(absl::StrCat(culprit, " does not run on Meta tensors here"));
     } else {
-      add(kThrows, culprit, phase,
-          absl::StrCat("The ", phase, " of ", subject_.name(),
-                       " throws on Meta tensors, and not on real ones: ", thrown->message),
-          asks_for_values(*thrown)
-              ? "a kernel that reads values belongs on its backend's key, beside a Meta kernel "
-                "that reads none. If the outputs' sizes depend on them, tag it "
-                "dynamic_output_shape."
-              : "accept on Meta tensors whatever the real kernel accepts. Do not ask for is_cpu().",
+      add({.rule = kThrows,
+           .message =
+               absl::StrCat("The ", phase, " of ", subject_.name(),
+                            " throws on Meta tensors, and not on real ones: ", thrown->message),
+           .at = culprit,
+           .phase = phase,
+           .fix = asks_for_values(*thrown)
+                      ? "a kernel that reads values belongs on its backend's key, beside a Meta "
+                        "kernel "
+                        "that reads none. If the outputs' sizes depend on them, tag it "
+                        "dynamic_output_shape."
+                      : "accept on Meta tensors whatever the real kernel accepts. Do not ask for "
+                        "is_cpu()."},
           thrown->site);
     }
     return false;
@@ -224,16 +199,10 @@ class MetaCall {
       return ledger_.leave_out("LibTorch's part of the " + phase +
                                " does not run on symbolic sizes");
     }
-    Finding finding = pinned_size(subject_.name(), phase, pin ? std::nullopt : thrown);
-    finding.notes = unusual_layouts_of(Inputs(subject_, sample_, {}).slots());
-    ledger_.add(located(std::move(finding), pin ? *pin : thrown->site));
+    add(pinned_size(subject_.name(), phase, pin ? std::nullopt : thrown),
+        pin ? *pin : thrown->site);
   }
 
-  const Subject& subject_;
-  c10::OperatorHandle op_;
-  const Sample& sample_;
-  const Options& options_;
-  Ledger& ledger_;
   BorrowedKernels borrowed_;
 };
 
@@ -271,13 +240,14 @@ void judge_forward(const Subject& subject, const Sample& sample, const Options& 
   if (is_users(subject.name()) && is_faked_in_python(subject.name())) {
     return judge_fake_forward(subject, sample, options, ledger);
   }
-  MetaCall(subject, sample, options, ledger).judge_forward();
+  MetaCall call(subject, sample, options, ledger);
+  if (call.has_kernel_to_judge()) call.judge_forward();
 }
 
 void judge_backward(const Baseline& real, const Options& options, Ledger& ledger) {
   const std::string op = real.subject().name();
   if (is_users(op) && has_python_kernel(op, "Meta,Composite*,Autograd*")) {
-    return judge_fake_backward(real, ledger);
+    return judge_fake_backward(real, options, ledger);
   }
   MetaCall(real.subject(), real.sample(), options, ledger).judge_backward(real);
 }

@@ -1,4 +1,5 @@
 // The default checks on the toy backend, whose tanh_backward is wrong.
+#include <torch/csrc/autograd/autograd_not_implemented_fallback.h>
 #include <torch/library.h>
 #include <torch/version.h>
 
@@ -14,8 +15,6 @@ namespace {
 using ::testing::ElementsAre;
 using ::testing::Field;
 using ::testing::HasSubstr;
-using ::testing::IsEmpty;
-using ::testing::Not;
 using ::testing::ThrowsMessage;
 
 Options on_toy(std::vector<std::string> checks = {}) {
@@ -25,6 +24,8 @@ Options on_toy(std::vector<std::string> checks = {}) {
 TORCH_LIBRARY(toy_only, library) {
   library.def("twice(Tensor x) -> Tensor");
   library.impl("twice", c10::DispatchKey::PrivateUse1, [](const Tensor& x) { return x * 2; });
+  library.impl("twice", c10::DispatchKey::Autograd,
+               torch::autograd::autogradNotImplementedFallback());
 }
 
 TEST(OnDevice, ARightFormulaPassesEveryCheck) {
@@ -67,11 +68,11 @@ TEST(OnDevice, AKernelThatIgnoresStridesShows) {
 }
 
 TEST(OnDevice, GuessesAreTriedThere) {
-  const auto kept_on = [](const char* device) {
-    return propose(operator_subject("toy_only::twice"), {.device = device}, [](size_t) {}).kept;
+  const auto complaint_on = [](const char* device) {
+    return propose(operator_subject("toy_only::twice"), {.device = device}, [](size_t) {}).reason;
   };
-  EXPECT_THAT(kept_on(""), IsEmpty());
-  EXPECT_THAT(kept_on("toy"), Not(IsEmpty()));
+  EXPECT_THAT(complaint_on(""), HasSubstr("'CPU' backend"));
+  EXPECT_EQ(complaint_on("toy"), "");
 }
 
 TEST(OnDevice, LosingTheDeviceCostsOneResult) {
