@@ -6,11 +6,12 @@ import sys
 import traceback
 from collections.abc import Iterator
 from typing import Any
+from unittest import mock
 
 import sympy
 import torch
 from torch._subclasses.fake_tensor import FakeTensorMode
-from torch.fx.experimental.symbolic_shapes import ShapeEnv
+from torch.fx.experimental import symbolic_shapes
 from torch.utils._pytree import tree_leaves, tree_map, tree_map_only
 
 from cct import _frames
@@ -24,11 +25,13 @@ def _fake_mode(symbolic: bool) -> Iterator[Any]:
     outer = logging.root.manager.disable
     logging.disable()  # The mode logs each exception, which is a finding here.
     try:
-        yield FakeTensorMode(
-            shape_env=ShapeEnv(duck_shape=False),
-            static_shapes=not symbolic,
-            allow_non_fake_inputs=True,
-        )
+        # That list only trims the stacks in a ShapeEnv's log, and takes a second of imports to make.
+        with mock.patch.object(symbolic_shapes, "uninteresting_files", set, create=True):
+            yield FakeTensorMode(
+                shape_env=symbolic_shapes.ShapeEnv(duck_shape=False),
+                static_shapes=not symbolic,
+                allow_non_fake_inputs=True,
+            )
     finally:
         logging.disable(outer)
 

@@ -52,7 +52,7 @@ def enter(function: Callable[..., T], *args: Any) -> T:
 
 def warm_up() -> None:
     """Imports what a Python operator does on its first call, or else each worker would."""
-    for module in ("torch._dynamo", "cct._fakes"):
+    for module in ("torch._dynamo", "sympy.tensor.tensor", "cct._fakes"):
         importlib.import_module(module)
 
 
