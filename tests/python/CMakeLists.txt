@@ -19,7 +19,7 @@ configure_file(fixtures/half_native.py ${fixtures}/half_native/__init__.py COPYO
 file(GLOB tests CONFIGURE_DEPENDS test_*.py)
 foreach(test IN LISTS tests)
   cmake_path(GET test STEM stem)
-  string(REPLACE test_ python. name ${stem})
+  string(REGEX REPLACE ^test_ python. name ${stem})
   add_test(NAME ${name} COMMAND ${CCT_PYTHON} -m pytest -q -ra -p no:cacheprovider ${test})
   set_tests_properties(${name} PROPERTIES LABELS "unit;python" COST 60 ENVIRONMENT
     "PYTHONPATH=${PROJECT_BINARY_DIR}/python:${fixtures}:${CMAKE_CURRENT_SOURCE_DIR};\
