@@ -25,7 +25,7 @@ def _fake_mode(symbolic: bool) -> Iterator[Any]:
     outer = logging.root.manager.disable
     logging.disable()  # The mode logs each exception, which is a finding here.
     try:
-        # That list only trims the stacks in a ShapeEnv's log, and takes a second of imports to make.
+        # That list only trims the stacks in a log, and takes a second of imports to make.
         with mock.patch.object(symbolic_shapes, "uninteresting_files", set, create=True):
             yield FakeTensorMode(
                 shape_env=symbolic_shapes.ShapeEnv(duck_shape=False),

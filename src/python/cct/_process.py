@@ -1,6 +1,7 @@
 """Loads the native module, and fits the interpreter to what that does."""
 
 import faulthandler
+import gc
 import importlib
 import io
 import sys
@@ -52,8 +53,14 @@ def enter(function: Callable[..., T], *args: Any) -> T:
 
 def warm_up() -> None:
     """Imports what a Python operator does on its first call, or else each worker would."""
-    for module in ("torch._dynamo", "sympy.tensor.tensor", "cct._fakes"):
-        importlib.import_module(module)
+    was_collecting = gc.isenabled()
+    gc.disable()  # They make many objects and no garbage.
+    try:
+        for module in ("torch._dynamo", "sympy.tensor.tensor", "cct._fakes"):
+            importlib.import_module(module)
+    finally:
+        if was_collecting:
+            gc.enable()
 
 
 def flush_output() -> None:
