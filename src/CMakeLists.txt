@@ -12,7 +12,8 @@ set(cct_private_libraries
     absl::synchronization absl::cleanup absl::time CLI11::CLI11 cpptrace::cpptrace
     ${CMAKE_DL_LIBS})
 
-cct_sources(fast_sources base subject intercept wrapper exec compare sample checks run report fuzz)
+cct_sources(fast_sources base subject intercept wrapper exec compare sample search checks run report
+            fuzz)
 # What a run of the default checks spends no time in.
 cct_sources(quick_sources checks/compiled checks/stages checks/device)
 file(GLOB quick_files subject/flag*.cpp exec/device.cpp exec/lazy.cpp exec/module.cpp
@@ -37,6 +38,8 @@ if(CCT_FUZZERS)
   list(FILTER readers INCLUDE REGEX "/src/(base/json|sample/|run/expectations/)")
   set_source_files_properties(${readers} PROPERTIES
     COMPILE_OPTIONS -fsanitize-coverage=inline-8bit-counters,pc-table,trace-cmp)
+  # libFuzzer has its own hooks for that.
+  set_source_files_properties(search/instrumentation.cpp PROPERTIES COMPILE_DEFINITIONS CCT_NO_HOOKS)
 endif()
 
 # Shared, so that a library given to --load sees the same registry and dispatcher registrations.

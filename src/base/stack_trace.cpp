@@ -5,7 +5,7 @@
 #include <absl/strings/ascii.h>
 #include <absl/strings/match.h>
 #include <absl/strings/str_replace.h>
-#include <dlfcn.h>
+#include <link.h>
 #include <unwind.h>
 
 #include <algorithm>
@@ -111,28 +111,46 @@ std::string source_line(const std::string& file, int line) {
 
 enum class Owner : uint8_t { kChecker, kLibTorch, kInterpreter, kUser };
 
-Dl_info library_of(const void* address) {
-  Dl_info info{.dli_fname = "", .dli_fbase = nullptr, .dli_sname = nullptr, .dli_saddr = nullptr};
-  dladdr(address, &info);
-  return info;
+struct Library {
+  uintptr_t base = 0;
+  std::string_view file{};
+};
+
+// `dladdr` would also look for the nearest symbol, which takes milliseconds in a large library.
+Library library_of(uintptr_t address) {
+  std::pair<uintptr_t, Library> query(address, {.base = UINTPTR_MAX});
+  dl_iterate_phdr(
+      [](dl_phdr_info* info, size_t /*size*/, void* data) {
+        auto& [wanted, found] = *static_cast<decltype(query)*>(data);
+        for (const auto& segment : std::span(info->dlpi_phdr, info->dlpi_phnum)) {
+          if (segment.p_type != PT_LOAD) continue;
+          if (wanted - info->dlpi_addr - segment.p_vaddr >= segment.p_memsz) continue;
+          found = {info->dlpi_addr, info->dlpi_name};
+          return 1;
+        }
+        return 0;
+      },
+      &query);
+  return query.second;
 }
 
-bool is_interpreter(const Dl_info& library) {
+Library library_of(const void* address) { return library_of(reinterpret_cast<uintptr_t>(address)); }
+
+bool is_interpreter(const Library& library) {
   return python() != nullptr && std::ranges::any_of(python()->binaries(), [&](const void* inside) {
-           return library_of(inside).dli_fbase == library.dli_fbase;
+           return library_of(inside).base == library.base;
          });
 }
 
 Owner owner_of(uintptr_t address) {
   if (address >= kFirstPythonFrame) return Owner::kUser;
-  static const void* const checker = library_of(&kDeepestStack).dli_fbase;
-  thread_local absl::flat_hash_map<uintptr_t, Owner> known;  // `dladdr` is slow in a large library.
+  static const uintptr_t checker = library_of(&kDeepestStack).base;
+  thread_local absl::flat_hash_map<uintptr_t, Owner> known;
   const auto [found, is_new] = known.try_emplace(address, Owner::kUser);
   if (!is_new) return found->second;
-  // NOLINTNEXTLINE(performance-no-int-to-ptr)
-  const Dl_info library = library_of(reinterpret_cast<const void*>(address));
-  const std::string_view file = library.dli_fname;
-  if (library.dli_fbase == checker) found->second = Owner::kChecker;
+  const Library library = library_of(address);
+  const std::string_view file = library.file;
+  if (library.base == checker) found->second = Owner::kChecker;
   if (is_interpreter(library)) found->second = Owner::kInterpreter;
   if (matches_any("libtorch_cpu.*,libtorch_cuda.*,libc10.*", file.substr(file.rfind('/') + 1))) {
     found->second = Owner::kLibTorch;

@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "exec/execution.h"
 #include "sample/expand.h"
-#include "sample/propose.h"
+#include "search/origins.h"
 #include "subject/operators.h"
 #include "subject/slots.h"
 
@@ -27,6 +27,8 @@ constexpr std::string_view kInternal =
 
 // A few operators of the user's would be lost among LibTorch's thousand.
 constexpr double kUsersShare = 0.3;
+
+constexpr int64_t kMostTemplateElements = 256;
 
 // Chains of elementwise operators are what compilers fuse.
 constexpr double kElementwiseWeight = 1.5;
@@ -98,11 +100,18 @@ std::vector<Case> entry_cases(const OpInfo& entry, c10::ScalarType dtype) {
   return cases;
 }
 
-std::vector<Case> guessed_cases(const std::string& name, const std::vector<size_t>& guesses,
+std::vector<Case> guessed_cases(const std::string& name, const std::vector<std::string>& guesses,
                                 c10::ScalarType dtype) {
   std::vector<Case> cases;
-  for (const size_t guess : guesses) {
-    Case guessed = guessed_case(operator_subject(name), guess, /*seed=*/0);
+  const search::Origins origins(operator_subject(name));
+  // A program brings its own large sizes, layouts and precisions, or has no use for them.
+  const auto is_ordinary = [](const search::TensorSketch* tensor) {
+    return tensor->numel() <= kMostTemplateElements && tensor->layout == 0 && !tensor->alias &&
+           tensor->fill != search::Fill::NotFinite && !c10::isReducedFloatingType(tensor->dtype);
+  };
+  for (const std::string& guess : guesses) {
+    if (guess != guesses.front() && !std::ranges::all_of(origins.sketch_named(guess).tensors(), is_ordinary)) continue;
+    Case guessed = origins.case_named(guess, /*seed=*/0);
     if (template_dtype(main_dtype(guessed.sample)) == dtype) cases.push_back(std::move(guessed));
   }
   return cases;

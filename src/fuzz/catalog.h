@@ -55,8 +55,8 @@ class Operator {
   mutable std::map<c10::ScalarType, std::vector<Template>> templates_;
 };
 
-// The guesses that `propose` kept, for each operator that has no entry.
-using Guesses = std::map<std::string, std::vector<size_t>>;
+// The names of the samples that a search found, for each operator that has no entry.
+using Guesses = std::map<std::string, std::vector<std::string>>;
 
 // The registry's operators and their in-place forms, ready to be drawn.
 class Catalog {

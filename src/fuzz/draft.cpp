@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "compare/closeness.h"
-#include "fuzz/dice.h"
+#include "sample/dice.h"
 #include "subject/slots.h"
 
 namespace cct::fuzz {

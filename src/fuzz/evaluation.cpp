@@ -8,7 +8,7 @@
 #include "base/random.h"
 #include "base/text.h"
 #include "exec/derivatives.h"
-#include "fuzz/dice.h"
+#include "sample/dice.h"
 #include "fuzz/known_failures.h"
 #include "subject/operators.h"
 #include "subject/slots.h"

@@ -3,8 +3,8 @@
 #include <ATen/ExpandUtils.h>
 
 #include <algorithm>
-#include <map>
 
+#include "sample/resizing.h"
 #include "subject/slots.h"
 
 namespace cct::fuzz {
@@ -28,41 +28,14 @@ at::Tensor in_precision_of(c10::ScalarType dtype, const at::Tensor& tensor) {
   return tensor.detach().to(tensor.is_complex() ? c10::kComplexDouble : real);
 }
 
-// Carries a template over to other sizes. If its [3, 4] becomes [2, 5], its [4, 6] becomes [5, 6].
-class Resizing {
- public:
-  Resizing() = default;
-
-  // Nothing if the ranks differ, or if one size would have to become two.
-  static std::optional<Resizing> between(at::IntArrayRef from, at::IntArrayRef to) {
-    if (from.size() != to.size()) return std::nullopt;
-    Resizing resizing;
-    for (size_t dim = 0; dim < from.size(); ++dim) {
-      if (resizing.sizes_.emplace(from[dim], to[dim]).first->second != to[dim]) return std::nullopt;
-    }
-    return resizing;
-  }
-
-  Ints operator()(at::IntArrayRef sizes) const {
-    Ints resized = sizes.vec();
-    for (int64_t& size : resized) {
-      if (const auto found = sizes_.find(size); found != sizes_.end()) size = found->second;
-    }
-    return resized;
-  }
-
-  void apply_to_shape_arguments(Node& node) const {
-    for (size_t i = 0; i < node.args.size(); ++i) {
-      const std::string& name = node.op.schema().arguments()[i].name();
-      if (node.args[i].isIntList() && (name == "size" || name.ends_with("shape"))) {
-        node.args[i] = (*this)(node.args[i].toIntVector());
-      }
+void resize_shape_arguments(const Resizing& resize, Node& node) {
+  for (size_t i = 0; i < node.args.size(); ++i) {
+    const std::string& name = node.op.schema().arguments()[i].name();
+    if (node.args[i].isIntList() && (name == "size" || name.ends_with("shape"))) {
+      node.args[i] = resize(node.args[i].toIntVector());
     }
   }
-
- private:
-  std::map<int64_t, int64_t> sizes_;
-};
+}
 
 }  // namespace
 
@@ -195,7 +168,7 @@ std::vector<Value> Fitter::apply_sampled(const Operator& op, Call call) {
   }
 
   Node node = call.pattern->node;
-  resize.apply_to_shape_arguments(node);
+  resize_shape_arguments(resize, node);
   for (size_t i = 0; i < own.size(); ++i) {
     node.operands[i].value = call.anchor;
     if (i == call.main) continue;

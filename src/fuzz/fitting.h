@@ -1,7 +1,7 @@
 #pragma once
 
 #include "fuzz/catalog.h"
-#include "fuzz/dice.h"
+#include "sample/dice.h"
 #include "fuzz/draft.h"
 
 namespace cct::fuzz {

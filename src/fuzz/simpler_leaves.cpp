@@ -4,17 +4,15 @@
 #include <ATen/MemoryOverlap.h>
 
 #include <algorithm>
-#include <set>
 
-#include "fuzz/dice.h"
+#include "sample/dice.h"
+#include "sample/resizing.h"
 #include "subject/slots.h"
 
 namespace cct::fuzz {
 namespace {
 
 constexpr size_t kMaxInputs = 4;
-
-using Change = std::function<at::Tensor(const at::Tensor&)>;
 
 // A copy on storage of its own size, where the layout has no gaps that might matter.
 void set_tensor(Leaf& leaf, const at::Tensor& tensor) {
@@ -28,37 +26,6 @@ void set_tensor(Leaf& leaf, const at::Tensor& tensor) {
 Program with_leaf(Program program, size_t leaf, const at::Tensor& tensor) {
   set_tensor(program.leaves[leaf], tensor);
   return program;
-}
-
-Program with_all_leaves(Program program, const Change& change) {
-  for (Leaf& leaf : program.leaves) set_tensor(leaf, change(leaf.tensor.detach()));
-  return program;
-}
-
-// The starts and lengths of the parts of a dimension to try: its halves, then all but an end.
-std::vector<std::pair<int64_t, int64_t>> parts_of(int64_t size) {
-  if (size <= 1) return {};
-  std::vector<std::pair<int64_t, int64_t>> parts = {{0, size / 2}, {size / 2, size - size / 2}};
-  if (size > 2) parts.emplace_back(0, size - 1);
-  if (size > 3) parts.emplace_back(1, size - 1);
-  return parts;
-}
-
-// Operands must usually agree on their sizes, so equal sizes are cut together.
-void add_joint_cuts(const Program& program, std::vector<Program>& candidates) {
-  std::set<int64_t, std::greater<>> sizes;
-  for (const Leaf& leaf : program.leaves)
-    sizes.insert(leaf.tensor.sizes().begin(), leaf.tensor.sizes().end());
-  for (const int64_t size : sizes) {
-    for (const auto& part : parts_of(size)) {
-      candidates.push_back(with_all_leaves(program, [&](at::Tensor tensor) {
-        for (int64_t dim = 0; dim < tensor.dim(); ++dim) {
-          if (tensor.size(dim) == size) tensor = tensor.narrow(dim, part.first, part.second);
-        }
-        return tensor;
-      }));
-    }
-  }
 }
 
 // The values that are plainer than the tensor's own, plainest first.
@@ -83,15 +50,14 @@ at::Tensor laid_out_as(const at::Tensor& like, const at::Tensor& values) {
 }  // namespace
 
 std::vector<Program> smaller_leaves(const Program& program) {
+  std::vector<Ints> shapes;
+  shapes.reserve(program.leaves.size());
+  for (const Leaf& leaf : program.leaves) shapes.push_back(leaf.tensor.sizes().vec());
   std::vector<Program> candidates;
-  add_joint_cuts(program, candidates);
-  for (size_t i = 0; i < program.leaves.size(); ++i) {
-    const at::Tensor tensor = program.leaves[i].tensor.detach();
-    for (int64_t dim = 0; dim < tensor.dim(); ++dim) {
-      for (const auto& [start, length] : parts_of(tensor.size(dim))) {
-        candidates.push_back(with_leaf(program, i, tensor.narrow(dim, start, length)));
-      }
-      if (tensor.size(dim) == 1) candidates.push_back(with_leaf(program, i, tensor.squeeze(dim)));
+  for (const Cut& cut : cuts_of(shapes)) {
+    std::vector<Leaf>& leaves = candidates.emplace_back(program).leaves;
+    for (size_t i = 0; i < leaves.size(); ++i) {
+      if (cut.tensor.value_or(i) == i) set_tensor(leaves[i], cut.of(i, leaves[i].tensor.detach()));
     }
   }
   return candidates;

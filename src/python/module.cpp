@@ -9,14 +9,12 @@
 #include "cli/console.h"
 #include "cli/program.h"
 #include "cli/report_files.h"
-#include "exec/conditions.h"
-#include "exec/derivatives.h"
-#include "exec/device.h"
+#include "exec/quiet.h"
 #include "intercept/keys.h"
 #include "python/callable.h"
 #include "python/interpreter.h"
 #include "report/json.h"
-#include "run/worker_pool.h"
+#include "run/trials.h"
 #include "subject/codec.h"
 #include "subject/settings.h"
 #include "subject/slots.h"
@@ -64,7 +62,6 @@ std::string json_of(const Report& report) {
   return std::move(out).str();
 }
 
-// A fork takes along no device, and none of the threads that autograd starts for devices.
 bool works_in_a_fork(const std::optional<Case>& given, const std::string& device) {
   if (given) {
     Sample all = given->sample;
@@ -73,13 +70,7 @@ bool works_in_a_fork(const std::optional<Case>& given, const std::string& device
     }
     if (!main_device(all).is_cpu()) return false;
   }
-  const auto differentiate = [&](Worker& /*worker*/) {
-    if (!device.empty()) open_device(device);
-    const StandardConditions conditions;
-    const at::Tensor x = at::ones({}).requires_grad_();
-    vjp(x * 2, x, [&](size_t /*output*/) { return x.detach(); }, /*create_graph=*/false);
-  };
-  return run_isolated({}, differentiate).results.empty();
+  return can_work_in_a_fork(device);
 }
 
 // Ends the workers at SIGINT or SIGTERM, and then gives the signal to Python.

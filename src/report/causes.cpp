@@ -13,6 +13,7 @@
 #include "base/text.h"
 #include "report/locations.h"
 #include "report/text_parts.h"
+#include "search/sketch_name.h"
 #include "subject/checks.h"
 #include "subject/codec.h"
 
@@ -84,12 +85,12 @@ std::vector<std::string> in_check_order(const std::set<std::string>& checks) {
   return ordered;
 }
 
-// An earlier check runs less. The name's length puts "guess2" before "guess10".
+// An earlier check runs less. The name's length puts "op/2" before "op/10".
 auto difficulty(const Problem& problem, const CheckOrder& order) {
   const Result& result = *problem.result;
   const bool needs_mode = problem.finding != nullptr && problem.finding->only_under_mode;
   return std::tuple_cat(
-      std::tuple(needs_mode, order(result.check), result.slots.size(), result.name.size()),
+      std::tuple(!result.name.ends_with(search::kShrunk), needs_mode, order(result.check), result.slots.size(), result.name.size()),
       std::tie(result.name, result.op, result.check));
 }
 

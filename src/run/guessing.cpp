@@ -2,201 +2,201 @@
 
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_join.h>
-#include <c10/util/Logging.h>
 
 #include <algorithm>
-#include <iostream>
-#include <map>
 
-#include "exec/device.h"
+#include "base/json_text.h"
+#include "run/corpus.h"
+#include "run/trials.h"
 #include "sample/describe.h"
-#include "sample/propose.h"
-#include "sample/screening.h"
+#include "search/instrumentation.h"
+#include "search/search.h"
+#include "search/sketch_name.h"
+#include "subject/codec.h"
 
 namespace cct {
 namespace {
 
-constexpr double kSecondsForOneGuess = 10;
-constexpr size_t kCostOfAHang = 4;
-
 // The first letter of a worker's message.
-enum class Word : char { Kept = 'k', Fatal = 'f', Precondition = 'p', Done = 'd' };
+enum class Word : char { Guess = 'g', Line = 'l', Reason = 'r', Result = '=' };
 
-// The search for one operator's samples in one dtype, over as many workers as it kills.
+// The search for one operator's samples, in one dtype or in any.
 struct Quest {
   Target* target = nullptr;
-  GuessOptions options{};
-  std::map<size_t, Result> deaths{};
-  std::vector<std::string> answer{};
-  bool is_over = false;
+  std::optional<c10::ScalarType> dtype{};
 };
 
-std::string inputs_of(const std::string& op, size_t guess, uint64_t seed,
-                      std::string_view separator) {
-  const Case made = guessed_case(operator_subject(op), guess, seed);
-  return absl::StrJoin(describe_arguments(*made.subject, made.sample), separator);
+std::string inputs_of(const Case& guess, std::string_view separator) {
+  return absl::StrJoin(describe_arguments(*guess.subject, guess.sample), separator);
 }
 
-// For the rest of a worker's life. A library on the stable ABI prints each exception that crosses
-// it, with a stack that is slow to resolve, and thousands of guesses are refused.
-void hush_exceptions() {
-  std::cerr.setstate(std::ios::badbit);
-  c10::SetStackTraceFetcher([] { return std::string(); });
+Result remark(const std::string& op, std::string_view topic, std::string text) {
+  return {.name = absl::StrCat(op, "/", topic),
+          .verdict = Verdict::NotApplicable,
+          .reason = std::move(text)};
 }
 
-// A guess that takes the device down counts as one that kills its worker.
-void give_up_if_device_is_lost(const Quest& quest, Worker& worker) {
-  if (quest.options.device.empty()) return;
-  if (const auto cause = why_lost(quest.options.device)) worker.give_up(*cause);
+Result unreached_lines(const std::string& op, const std::vector<Frame>& lines) {
+  std::string text = absl::StrCat("No sample of ", op, " reaches these lines:");
+  for (const Frame& line : lines) {
+    absl::StrAppend(&text, "\n  ", line.file, ":", line.line, ": ", line.source);
+  }
+  return remark(op, "unreached", text);
 }
 
-void search(const Quest& quest, Worker& worker) {
-  const std::string& op = quest.target->op;
-  const Proposal proposal = propose(operator_subject(op), quest.options, [&](size_t guess) {
-    give_up_if_device_is_lost(quest, worker);
-    worker.preparing({.name = guess_name(op, guess),
-                      .op = op,
-                      .check = kSamplesCheck,
-                      .sample = guess_sample_name(guess)});
-  });
-  const auto send = [&](Word word, const auto& text) {
+Result result_of_fault(const search::Attempt& fault, const Case& guess, Trials& trials) {
+  const std::optional<Result> alone = trials.death_of(guess.sample.name);
+  Result result = alone.value_or(
+      Result{.verdict = Verdict::Crash,
+             .reason = fault.outcome.death,
+             .findings = {{.rule = std::string(to_string(Verdict::Crash)),
+                           .message = "In the search, " + fault.outcome.death + ".",
+                           .notes = {{"It runs alone, so an earlier guess may have damaged the heap."}}}}});
+  result.name = guess.subject->name();
+  if (result.findings.empty()) return result;
+  Finding& finding = result.findings.front();
+  if (fault.outcome.overran) {
+    result.reason = fault.outcome.complaint;
+    finding.message = absl::StrCat("In the ", fault.outcome.got_past_forward ? "backward" : "forward",
+                                   " ", fault.outcome.complaint, ".");
+    finding.fix = "keep the kernel within its tensors, or have it refuse these arguments.";
+  }
+  // Only the search shows such a fault again, so its rerun is of the whole operator.
+  if (fault.outcome.overran || !alone) {
+    finding.notes.push_back({"The guessed inputs:\n" + inputs_of(guess, "\n")});
+  } else {
+    result.name = guess.name;
+    result.sample = guess.sample.name;
+  }
+  return result;
+}
+
+void search_in_worker(const Quest& quest, const Guessing& guessing, Worker& worker) {
+  const Target& target = *quest.target;
+  const std::string& op = target.op;
+  const uint64_t seed = guessing.expansion.seed;
+  worker.preparing({.name = op, .op = op, .check = kSamplesCheck});
+  std::vector<search::Sketch> real_calls;
+  const search::Origins origins = origins_of(target, guessing.expansion, &real_calls);
+  Options options{.seed = seed};
+  if (!guessing.expansion.device.empty()) options.settings["device"] = guessing.expansion.device;
+  Trials trials(origins, options, guessing.pool);
+  const auto t0 = std::chrono::steady_clock::now(); // TEMP
+  const search::Found found =
+      search::find_samples(origins, real_calls, {seed, quest.dtype, guessing.seconds},
+                           std::bind_front(&Trials::run, &trials));
+
+  if (getenv("TT")) fprintf(stderr, "T %.2f %s %zu\n", std::chrono::duration<double>(std::chrono::steady_clock::now() - t0).count(), op.c_str(), found.samples.size()); // TEMP
+  const auto send = [&](Word word, std::string_view text) {
     worker.send(absl::StrCat(std::string(1, static_cast<char>(word)), text));
   };
-  for (const size_t guess : proposal.kept) send(Word::Kept, guess);
-  if (proposal.fatal) send(Word::Fatal, *proposal.fatal);
-  if (const std::optional<size_t> guess = proposal.breaks_precondition) {
-    send(Word::Precondition, absl::StrCat(quest.deaths.at(*guess).reason, " on ",
-                                          inputs_of(op, *guess, quest.options.seed, "; ")));
+  for (const std::string& sample : found.samples) {
+    send(Word::Guess, sample);
+    if (guessing.corpus.empty()) continue;
+    const auto line = encode_case(origins.case_named(sample, seed));
+    if (line.ok()) send(Word::Line, *line);
   }
-  send(Word::Done, proposal.reason);
-}
+  if (!found.reason.empty()) send(Word::Reason, found.reason);
 
-void receive(Quest& quest, UnitOutput output) {
-  if (output.results.empty()) {
-    quest.answer = std::move(output.messages);
-    quest.is_over = true;
-    return;
-  }
-  Result& death = output.results.front();
-  const auto guess = guess_named(*operator_subject(quest.target->op)->schema(), death.sample);
-  if (guess && !quest.deaths.contains(*guess)) {
-    quest.options.deaths[*guess] = death.verdict == Verdict::Timeout ? kCostOfAHang : 1;
-    quest.deaths[*guess] = std::move(death);
-    return;
-  }
-  // It died between guesses, so there is none to step over.
-  death.name = death.op = quest.target->op;
-  death.check = kSamplesCheck;
-  death.sample.clear();
-  quest.target->guessing_results.push_back(std::move(death));
-  quest.is_over = true;
-}
-
-// A guess may die of what an earlier one did to the heap, and then only the whole search shows it.
-Result death_of(const Quest& quest, size_t guess, const PoolOptions& pool) {
-  Result death = quest.deaths.at(guess);
-  const auto alone = [&](Worker& worker) {
-    const Case made = guessed_case(operator_subject(death.op), guess, quest.options.seed);
-    screen_sample(*made.subject, made.sample, quest.options.device);
-    give_up_if_device_is_lost(quest, worker);
+  const auto send_result = [&](Result result) {
+    result.op = op;
+    result.check = kSamplesCheck;
+    send(Word::Result, to_line(to_json(result)));
   };
-  if (death.verdict == Verdict::Crash && run_isolated(pool, alone).results.empty()) {
-    death.findings.at(0).notes.push_back(
-        {absl::StrCat("It died on ", std::exchange(death.name, death.op),
-                      ", which runs alone: an earlier guess may have damaged the heap.")});
-    death.sample.clear();
+  const auto case_of = [&](const search::Attempt& attempt) {
+    return origins.case_named(origins.name_of(attempt.sketch), seed);
+  };
+  if (const auto& fault = found.fault) {
+    send_result(result_of_fault(*fault, case_of(*fault), trials));
   }
-  return death;
+  if (const auto& broken = found.broken_precondition) {
+    send_result(remark(op, "precondition",
+                       absl::StrCat(op, " does not check a precondition: ", broken->outcome.complaint,
+                                    " on ", inputs_of(case_of(*broken), "; "))));
+  }
+  if (const std::vector<Frame> lines = search::lines_beyond(found.edges); !lines.empty()) {
+    send_result(unreached_lines(op, lines));
+  }
 }
 
-void conclude(const Quest& quest, const PoolOptions& pool) {
-  Target& target = *quest.target;
-  std::vector<Result>& results = target.guessing_results;
-  const auto has = [&](bool failure) {
-    return std::ranges::any_of(results,
-                               [&](auto& each) { return is_failure(each.verdict) == failure; });
-  };
-  for (const std::string& message : quest.answer) {
+void receive(Target& target, UnitOutput output, const Guessing& guessing) {
+  std::vector<std::string> lines;
+  bool is_new = false;  // The latest guess, which a line follows.
+  for (const std::string& message : output.messages) {
     const std::string text = message.substr(1);
     switch (static_cast<Word>(message[0])) {
-      case Word::Kept:
-        target.guesses.push_back(std::stoull(text));
+      case Word::Guess:
+        is_new = !contains(target.guesses, text) &&
+                 std::ranges::count(target.records, target.op + "/" + text, &CaseRecord::name) == 0;
+        if (is_new) target.guesses.push_back(text);
         break;
-      case Word::Fatal:
-        if (!has(true)) results.push_back(death_of(quest, std::stoull(text), pool));
+      case Word::Line:
+        if (is_new) lines.push_back(text);
         break;
-      case Word::Precondition:
-        if (has(false)) break;
-        results.push_back({.name = target.op + "/precondition",
-                           .op = target.op,
-                           .check = std::string(kSamplesCheck),
-                           .verdict = Verdict::NotApplicable,
-                           .reason = absl::StrCat(target.op,
-                                                  " does not check a precondition on the "
-                                                  "values of its indices or offsets: ",
-                                                  text)});
+      case Word::Reason:
+        if (target.guess_note.empty() && target.has_only_guesses()) target.guess_note = text;
         break;
-      case Word::Done:
-        if (target.guess_note.empty()) target.guess_note = text;
+      case Word::Result:
+        from_json(parse_json(text), output.results.emplace_back());
         break;
+    }
+  }
+  if (!lines.empty()) require(add_to_corpus(guessing.corpus, target.op, lines));
+  for (Result& result : output.results) {
+    const auto is_alike = [&](const Result& other) {
+      return other.name == result.name || (is_failure(other.verdict) && is_failure(result.verdict));
+    };
+    if (std::ranges::none_of(target.guessing_results, is_alike)) {
+      target.guessing_results.push_back(std::move(result));
     }
   }
 }
 
 }  // namespace
 
-void guess_samples(std::span<Target* const> targets, const Expansion& expansion, PoolOptions pool,
-                   const ShowProgress& show_progress) {
-  if (pool.timeout_seconds == 0 || pool.timeout_seconds > kSecondsForOneGuess) {
-    pool.timeout_seconds = kSecondsForOneGuess;
-  }
-  pool.units_per_worker = 1;  // A bad guess may damage the heap and still return.
+void guess_samples(std::span<Target> targets, Guessing guessing) {
   std::vector<Quest> quests;
-  for (Target* target : targets) {
-    if (expansion.dtypes.empty()) quests.push_back({target, {expansion.seed, expansion.device}});
-    for (const c10::ScalarType dtype : expansion.dtypes) {
-      quests.push_back({target, {expansion.seed, expansion.device, dtype}});
+  for (Target& target : targets) {
+    if (!std::exchange(target.awaits_search, false)) continue;
+    if (guessing.expansion.dtypes.empty()) quests.push_back({&target});
+    for (const c10::ScalarType dtype : guessing.expansion.dtypes) quests.push_back({&target, dtype});
+  }
+  if (quests.empty()) return;
+  // Most guesses are wrong, so even a debugger gets none of them unless there is no other way.
+  guessing.pool.in_process = guessing.pool.in_process && !can_work_in_a_fork(guessing.expansion.device);
+  WorkerPool workers(for_searchers(guessing.pool), [&](size_t unit, Worker& worker) {
+    search_in_worker(quests[unit], guessing, worker);
+  });
+  workers.run(0, quests.size(), [&](UnitOutput output) {
+    const size_t unit = output.unit;
+    receive(*quests[unit].target, std::move(output), guessing);
+    if (guessing.show_progress) {
+      guessing.show_progress(
+          [&] { return absl::StrCat("[", unit + 1, "/", quests.size(), "] searching for samples"); });
     }
-  }
-  std::vector<Quest*> open(quests.size());
-  std::ranges::transform(quests, open.begin(), [](Quest& quest) { return &quest; });
-  const auto describe = [&] {
-    return absl::StrCat("[", std::ranges::count_if(quests, &Quest::is_over), "/", quests.size(),
-                        "] guessing samples");
-  };
-  while (!open.empty()) {
-    WorkerPool workers(pool, [&](size_t unit, Worker& worker) {
-      if (!pool.in_process) hush_exceptions();
-      search(*open[unit], worker);
-    });
-    const bool is_complete = workers.run(0, open.size(), [&](UnitOutput output) {
-      Quest& quest = *open[output.unit];
-      receive(quest, std::move(output));
-      if (show_progress) show_progress(describe);
-      return true;
-    });
-    if (!is_complete) return;
-    std::erase_if(open, [](const Quest* quest) { return quest->is_over; });
-  }
-  for (const Quest& quest : quests) conclude(quest, pool);
+    return true;
+  });
 }
 
-void show_guessed_inputs(const Target& target, uint64_t seed, const PoolOptions& pool,
+void show_guessed_inputs(const Target& target, const Expansion& expansion, const PoolOptions& pool,
                          std::span<Result> results) {
-  if (!target.is_guessed()) return;
-  const SubjectPtr subject = operator_subject(target.op);
-  std::vector<std::pair<Result*, size_t>> shown;
+  std::vector<Result*> shown;
   for (Result& result : results) {
-    const auto guess =
-        result.findings.empty() ? std::nullopt : guess_named(*subject->schema(), result.sample);
-    if (guess) shown.emplace_back(&result, *guess);
+    const bool is_in_a_file = std::ranges::count(target.records, result.name, &CaseRecord::name) > 0;
+    if (!result.findings.empty() && search::is_guess(result.sample) && result.entry.empty() &&
+        !is_in_a_file && target.given.empty()) {
+      shown.push_back(&result);
+    }
   }
   if (shown.empty()) return;
   const UnitOutput output = run_isolated(pool, [&](Worker& worker) {
-    for (const auto& [result, guess] : shown) worker.send(inputs_of(target.op, guess, seed, "\n"));
+    const search::Origins origins = origins_of(target, expansion);
+    for (const Result* result : shown) {
+      worker.send(inputs_of(origins.case_named(result->sample, expansion.seed), "\n"));
+    }
   });
   for (size_t i = 0; i < output.messages.size(); ++i) {
-    for (Finding& finding : shown[i].first->findings) {
+    for (Finding& finding : shown[i]->findings) {
       finding.notes.push_back({"The guessed inputs:\n" + output.messages[i]});
     }
   }

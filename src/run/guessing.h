@@ -5,19 +5,27 @@
 
 #include "run/target.h"
 
-// Guesses samples in workers, for the operators that have none.
+// Searches for targets' samples, in workers.
 
 namespace cct {
 
 // Calls its argument only when a line of progress is due.
 using ShowProgress = std::function<void(const std::function<std::string()>& describe)>;
 
-// Fills in each target's `guesses`, `guess_note` and `guessing_results`.
-void guess_samples(std::span<Target* const> targets, const Expansion& expansion, PoolOptions pool,
-                   const ShowProgress& show_progress);
+struct Guessing {
+  Expansion expansion{};
+  PoolOptions pool{};
+  std::optional<double> seconds{};  // See `SearchOptions`.
+  std::string corpus{};             // The folder that new samples are saved in, if any.
+  ShowProgress show_progress{};
+};
+
+// Fills in `guesses`, `guess_note` and `guessing_results`, for each target that `awaits_search`.
+// Throws if the corpus cannot be written.
+void guess_samples(std::span<Target> targets, Guessing guessing);
 
 // Adds a note with its inputs to each finding on a guess, since no file shows those.
-void show_guessed_inputs(const Target& target, uint64_t seed, const PoolOptions& pool,
+void show_guessed_inputs(const Target& target, const Expansion& expansion, const PoolOptions& pool,
                          std::span<Result> results);
 
 }  // namespace cct

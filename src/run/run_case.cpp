@@ -1,12 +1,14 @@
 #include "run/run_case.h"
 
 #include <absl/strings/match.h>
+#include <absl/strings/strip.h>
 
 #include "base/text.h"
 #include "checks/meta/meta_call.h"
 #include "exec/device.h"
 #include "exec/execution.h"
 #include "run/libraries.h"
+#include "search/sketch_name.h"
 #include "subject/checks.h"
 #include "subject/options_table.h"
 #include "subject/settings.h"
@@ -38,6 +40,22 @@ std::string device_for(const Check& check, const Options& options) {
   return name.empty() || reads_flag(check, flags::kDevice) ? name : "";
 }
 
+Options fitted(Options options, const Case& test_case) {
+  if (test_case.entry != nullptr && !options.tolerance) options.tolerance = test_case.entry->tolerance;
+  // An operator has dozens of guesses, and some are large.
+  constexpr int64_t kPermutationsOfAGuess = 256;
+  constexpr int64_t kPermutationsOfALargeGuess = 32;
+  constexpr int64_t kManyElements = 4096;
+  if (options.max_permutations == Options::kDefaultMaxPermutations &&
+      search::is_guess(absl::StripPrefix(test_case.name, test_case.subject->name() + "/"))) {
+    const bool is_large = std::ranges::any_of(flatten_outputs(test_case.sample.args), [](auto& named) {
+      return named.tensor.defined() && named.tensor.numel() > kManyElements;
+    });
+    options.max_permutations = is_large ? kPermutationsOfALargeGuess : kPermutationsOfAGuess;
+  }
+  return options;
+}
+
 // Whatever else the check concluded may have come of that.
 Result with_device_lost(Result result, std::string cause) {
   result.verdict = Verdict::Crash;
@@ -65,16 +83,10 @@ Result run_case(const Case& test_case, const Check& check, const Options& option
             .verdict = Verdict::NotApplicable,
             .reason = "the entry runs only on " + join_as_prose(test_case.entry->devices)};
   }
-  std::optional<Options> with_tolerance;
-  if (test_case.entry != nullptr && test_case.entry->tolerance && !options.tolerance) {
-    with_tolerance = options;
-    with_tolerance->tolerance = test_case.entry->tolerance;
-  }
   const std::string named = device_for(check, options);
   const c10::Device device = named.empty() ? main_device(test_case.sample) : c10::Device(named);
   const bool was_usable = !why_lost(device);
-  Result result = run_check(check, *test_case.subject, test_case.sample,
-                            with_tolerance ? *with_tolerance : options);
+  Result result = run_check(check, *test_case.subject, test_case.sample, fitted(options, test_case));
   result.name = test_case.name;
   leave_to_python(result);
   if (const auto cause = was_usable ? why_lost(device) : std::nullopt) {

@@ -11,7 +11,7 @@
 #include "base/random.h"
 #include "base/text.h"
 #include "run/pattern.h"
-#include "sample/propose.h"
+#include "search/sketch_name.h"
 #include "subject/operators.h"
 #include "subject/options_table.h"
 
@@ -22,6 +22,29 @@ absl::Status no_match(std::string_view what, const Pattern& pattern,
                       const std::vector<std::string>& known) {
   return absl::NotFoundError(absl::StrCat("no ", what, " matches '", pattern.text(), "'.",
                                           did_you_mean(pattern.text(), known)));
+}
+
+struct NamedGuess {
+  std::string op{};
+  std::string sample{};
+};
+
+// A guess's name says all there is to it, so a rerun does not depend on the search.
+std::optional<NamedGuess> guess_named_by(const Pattern& pattern) {
+  const auto op = operator_if_known(pattern.head().text());
+  if (!op || pattern.text().find_first_of("*?") != std::string::npos) return std::nullopt;
+  const std::string sample(absl::StripPrefix(pattern.text(), pattern.head().text() + "/"));
+  if (!search::is_guess(sample)) return std::nullopt;
+  if (search::base_of(sample) == search::kGuess) {
+    within([&] { return search::Origins(operator_subject(name_of(*op))).sketch_named(sample); },
+           pattern.text(), " is no guess");
+  }
+  return NamedGuess{name_of(*op), sample};
+}
+
+void add_guess(Target& target, const std::string& sample) {
+  if (!contains(target.guesses, sample)) target.guesses.push_back(sample);
+  if (!target.whole) target.only.insert(absl::StrCat(target.op, "/", sample));
 }
 
 // Sets `chosen` for each record that the pattern selects.
@@ -45,11 +68,21 @@ absl::Status choose_records(const std::vector<CaseRecord>& records, const Patter
 
 class EntrySelector {
  public:
-  EntrySelector(const Registry& registry, const RegistryQuery& query, const PoolOptions& pool)
-      : registry_(&registry), query_(&query), pool_(pool) {}
+  EntrySelector(const Registry& registry, const RegistryQuery& query)
+      : registry_(&registry), query_(&query) {}
 
   absl::Status add(const Pattern& pattern) {
-    if (add_guess(pattern)) return absl::OkStatus();
+    const auto stored = std::ranges::find(query_->corpus, pattern.text(), &CaseRecord::name);
+    if (stored != query_->corpus.end()) {
+      take({stored->op});
+      targets_.at(stored->op).only.insert(stored->name);
+      return absl::OkStatus();
+    }
+    if (const std::optional<NamedGuess> guess = guess_named_by(pattern)) {
+      take({guess->op});
+      named_guesses_.push_back(*guess);
+      return absl::OkStatus();
+    }
     std::vector<std::string> ops = ops_matching(pattern);
     if (!pattern.names_cases() || !ops.empty()) {
       if (ops.empty()) return no_op_matches(pattern);
@@ -66,14 +99,17 @@ class EntrySelector {
   }
 
   std::vector<Target> finish() && {
-    for (const auto& [op, guess] : named_guesses_) {
-      Target& target = targets_.try_emplace(op, Target{.op = op, .whole = false}).first->second;
-      if (!contains(target.guesses, guess)) target.guesses.push_back(guess);
-      target.only.insert(guess_name(op, guess));
-    }
+    for (const auto& [op, sample] : named_guesses_) add_guess(targets_.at(op), sample);
     std::vector<Target> selected;
     for (auto& [op, target] : targets_) {
-      if (target.whole) target.only.clear();
+      if (target.whole) {
+        target.only.clear();
+      } else {
+        target.awaits_search = false;
+        const auto is_selected = [&](const CaseRecord& one) { return target.only.contains(one.name); };
+        std::ranges::partition_copy(std::exchange(target.records, {}), std::back_inserter(target.records),
+                                    std::back_inserter(target.seeds), is_selected);
+      }
       if (target.whole || !target.only.empty()) selected.push_back(std::move(target));
     }
     return selected;
@@ -128,32 +164,30 @@ class EntrySelector {
     return no_match("entry or operator", pattern, known);
   }
 
-  // A guess's name says all there is to it, so a rerun does not depend on the search.
-  bool add_guess(const Pattern& pattern) {
-    const auto op = operator_if_known(pattern.head().text());
-    if (!op || registry_->find(name_of(*op)) != nullptr) return false;
-    const std::optional<size_t> guess =
-        guess_named(op->schema(), absl::StripPrefix(pattern.text(), name_of(*op) + "/"));
-    if (guess) named_guesses_.emplace(name_of(*op), *guess);
-    return guess.has_value();
-  }
-
   void take(const std::vector<std::string>& ops) {
-    std::vector<Target*> unsampled;
     for (const std::string& op : ops) {
       const auto [place, is_new] =
           targets_.try_emplace(op, Target{.op = op, .entry = registry_->find(op), .whole = false});
-      if (is_new && place->second.is_guessed()) unsampled.push_back(&place->second);
+      Target& target = place->second;
+      if (!is_new) continue;
+      const bool is_operator = target.entry == nullptr || (operator_if_known(op).has_value() &&
+                                                           unavailable_reason(*target.entry).empty());
+      if (is_operator && query_->ignores_entries) target.entry = nullptr;
+      target.awaits_search = target.entry == nullptr || (is_operator && query_->searches_entries);
+      std::ranges::copy_if(query_->corpus, std::back_inserter(target.records),
+                           [&](const CaseRecord& record) { return record.op == op; });
     }
-    guess_samples(unsampled, query_->expansion, pool_, query_->show_progress);
   }
 
   absl::Status add_cases(const Pattern& pattern, const std::vector<std::string>& ops) {
     take(ops);
-    WorkerPool pool(pool_, [&](size_t unit, Worker& worker) {
+    for (const std::string& op : ops) guess_samples({&targets_.at(op), 1}, query_->guessing);
+    PoolOptions forked = query_->guessing.pool;
+    forked.in_process = false;
+    WorkerPool pool(forked, [&](size_t unit, Worker& worker) {
       Target target = targets_.at(ops[unit]);
       target.only.clear();
-      for (const Case& made : make_cases(target, query_->expansion, worker)) {
+      for (const Case& made : make_cases(target, query_->guessing.expansion, worker)) {
         const bool matches = pattern.matches_case(target.op, made.name, made.sample.name);
         worker.send((matches ? "+" : "-") + made.name);
       }
@@ -176,10 +210,9 @@ class EntrySelector {
 
   const Registry* registry_;
   const RegistryQuery* query_;
-  PoolOptions pool_;
   std::vector<std::string> operator_names_;
   std::map<std::string, Target> targets_;
-  std::set<std::pair<std::string, size_t>> named_guesses_;
+  std::vector<NamedGuess> named_guesses_;
 };
 
 }  // namespace
@@ -187,7 +220,15 @@ class EntrySelector {
 absl::StatusOr<std::vector<Target>> select_records(std::vector<CaseRecord> records,
                                                    const std::vector<std::string>& patterns) {
   std::vector<bool> chosen(records.size(), patterns.empty());
+  std::vector<NamedGuess> guesses;
   for (const std::string& pattern : patterns) {
+    const std::optional<NamedGuess> guess = std::ranges::count(records, pattern, &CaseRecord::name) > 0
+                                                ? std::nullopt
+                                                : guess_named_by(Pattern(pattern));
+    if (guess && std::ranges::count(records, guess->op, &CaseRecord::op) > 0) {
+      guesses.push_back(*guess);
+      continue;
+    }
     absl::Status status = choose_records(records, Pattern(pattern), chosen);
     if (!status.ok()) return status;
   }
@@ -200,28 +241,26 @@ absl::StatusOr<std::vector<Target>> select_records(std::vector<CaseRecord> recor
     if (chosen[i]) {
       target.records.push_back(std::move(records[i]));
     } else {
+      target.seeds.push_back(std::move(records[i]));
       target.whole = false;
     }
   }
-  std::erase_if(targets, [](const Target& target) { return target.records.empty(); });
+  for (const auto& [op, sample] : guesses) add_guess(targets[places.at(op)], sample);
+  std::erase_if(targets, [](const Target& target) {
+    return target.records.empty() && target.guesses.empty();
+  });
   return targets;
 }
 
 absl::StatusOr<std::vector<Target>> select_entries(const Registry& registry,
-                                                   const RegistryQuery& query, PoolOptions pool) {
+                                                   const RegistryQuery& query) {
   std::vector<std::string> users(query.users_operators.begin(), query.users_operators.end());
   users.insert(users.end(), query.users_entries.begin(), query.users_entries.end());
   if (query.patterns.empty() && users.empty()) {
-    std::vector<Target> targets;
-    for (const OpInfo& entry : registry.entries()) {
-      targets.push_back({.op = entry.name, .entry = &entry});
-    }
-    if (targets.empty()) return absl::NotFoundError("the registry has no entries.");
-    std::ranges::sort(targets, {}, &Target::op);
-    return targets;
+    users = names_of(registry.entries(), &OpInfo::name);
+    if (users.empty()) return absl::NotFoundError("the registry has no entries.");
   }
-  pool.in_process = false;
-  EntrySelector selector(registry, query, pool);
+  EntrySelector selector(registry, query);
   for (const std::string& pattern : query.patterns) {
     absl::Status status = selector.add(Pattern(pattern));
     if (!status.ok() && InterruptScope::signal() == 0) return status;

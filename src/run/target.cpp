@@ -8,37 +8,23 @@
 #include "base/stack_trace.h"
 #include "run/libraries.h"
 #include "run/run_case.h"
-#include "sample/propose.h"
+#include "search/sketch_name.h"
 #include "subject/checks.h"
 
 namespace cct {
+namespace {
 
-std::string why_no_cases(const Target& target) {
-  if (target.entry != nullptr) return unavailable_reason(*target.entry);
-  if (target.is_guessed() && target.guesses.empty()) {
-    const std::string command = python_command_for(target.op);
-    return "no sample could be guessed from the schema: " + target.guess_note +
-           (command.empty() ? "" : " If its kernels are in Python, check it with: " + command);
-  }
-  return "";
-}
-
-std::vector<Case> make_cases(const Target& target, const Expansion& expansion, Worker& worker,
-                             std::vector<std::string>* unreadable) {
+// All but those of records.
+std::vector<Case> generate_cases(const Target& target, const Expansion& expansion, Worker& worker) {
   worker.preparing({.name = target.op, .op = target.op, .check = kSamplesCheck});
   const StackBase base;
   std::vector<Case> cases = target.given;
   if (!why_no_cases(target).empty()) return cases;
   if (target.entry != nullptr) cases = expand(*target.entry, expansion);
-  for (const size_t guess : target.guesses) {
-    cases.push_back(guessed_case(operator_subject(target.op), guess, expansion.seed));
-  }
-  for (const CaseRecord& record : target.records) {
-    absl::StatusOr<Case> decoded = decode_case(record, expansion.seed);
-    if (decoded.ok()) {
-      cases.push_back(*std::move(decoded));
-    } else if (unreadable != nullptr) {
-      unreadable->emplace_back(decoded.status().message());
+  if (!target.guesses.empty()) {
+    const search::Origins origins = origins_of(target, expansion);
+    for (const std::string& guess : target.guesses) {
+      cases.push_back(origins.case_named(guess, expansion.seed));
     }
   }
   if (!target.only.empty()) {
@@ -47,32 +33,87 @@ std::vector<Case> make_cases(const Target& target, const Expansion& expansion, W
   return cases;
 }
 
+}  // namespace
+
+std::string why_no_cases(const Target& target) {
+  if (target.entry != nullptr) return unavailable_reason(*target.entry);
+  if (target.has_only_guesses() && target.guesses.empty()) {
+    const std::string command = python_command_for(target.op);
+    return "no sample could be guessed from the schema: " + target.guess_note +
+           (command.empty() ? "" : " If its kernels are in Python, check it with: " + command);
+  }
+  return "";
+}
+
+search::Origins origins_of(const Target& target, const Expansion& expansion,
+                           std::vector<search::Sketch>* real_calls) {
+  std::vector<Case> cases = target.given;
+  if (target.entry != nullptr) {
+    cases = expand(*target.entry, {.seed = expansion.seed, .variations = false, .variants = false});
+    const c10::ScalarType first = cases.front().dtype;
+    std::erase_if(cases, [&](const Case& each) { return each.dtype != first; });
+  }
+  for (const std::vector<CaseRecord>* records : {&target.records, &target.seeds}) {
+    for (const CaseRecord& record : *records) {
+      if (auto decoded = decode_case(record, expansion.seed); decoded.ok()) {
+        cases.push_back(*std::move(decoded));
+      }
+    }
+  }
+  // A guess is named after a real call, which must be known first.
+  std::ranges::stable_partition(cases, [&](const Case& each) {
+    return !search::is_guess(absl::StripPrefix(each.name, target.op + "/"));
+  });
+  search::Origins origins(operator_subject(target.op));
+  for (const Case& real : cases) {
+    search::Sketch sketch = origins.add(real);
+    if (real_calls != nullptr) real_calls->push_back(std::move(sketch));
+  }
+  return origins;
+}
+
+std::vector<Case> make_cases(const Target& target, const Expansion& expansion, Worker& worker,
+                             std::vector<std::string>* unreadable) {
+  std::vector<Case> cases = generate_cases(target, expansion, worker);
+  const StackBase base;
+  for (const CaseRecord& record : target.records) {
+    absl::StatusOr<Case> decoded = decode_case(record, expansion.seed);
+    if (decoded.ok()) {
+      cases.push_back(*std::move(decoded));
+    } else if (unreadable != nullptr) {
+      unreadable->emplace_back(decoded.status().message());
+    }
+  }
+  return cases;
+}
+
 bool takes(const Case& test_case, const Check& check) {
   return test_case.variant != "out" || !check.needs_gradients();  // Autograd refuses out=.
 }
 
-void check_target(const Target& target, const Job& job, Worker& worker) {
-  if (!target.records.empty()) return check_records(target.records, job, worker);
+void check_case(const Case& test_case, const Check& check, const Options& options, Worker& worker) {
+  const bool is_entrys = test_case.entry != nullptr && !search::is_guess(test_case.sample.name);
+  worker.run({.name = test_case.name,
+              .op = test_case.subject->name(),
+              .check = check.name(),
+              .entry = is_entrys ? std::string_view(test_case.entry->name) : "",
+              .sample = test_case.sample.name,
+              .dtype = dtype_name(test_case.dtype),
+              .variant = test_case.variant},
+             [&] { return run_case(test_case, check, options); });
+}
 
+void check_target(const Target& target, const Job& job, Worker& worker) {
   for (const Result& result : target.guessing_results) {
     worker.run({result.name, result.op, result.check}, [&] { return result; });
   }
-  const std::vector<Case> cases = make_cases(target, job.expansion, worker);
+  const std::vector<Case> cases = generate_cases(target, job.expansion, worker);
   for (const Case& test_case : cases) {
-    const std::string op = test_case.subject->name();
-    const std::string dtype = dtype_name(test_case.dtype);
     for (const Check* check : job.checks) {
-      if (!takes(test_case, *check)) continue;
-      worker.run({.name = test_case.name,
-                  .op = op,
-                  .check = check->name(),
-                  .entry = target.entry != nullptr ? target.op : "",
-                  .sample = test_case.sample.name,
-                  .dtype = dtype,
-                  .variant = test_case.variant},
-                 [&] { return run_case(test_case, *check, job.options); });
+      if (takes(test_case, *check)) check_case(test_case, *check, job.options, worker);
     }
   }
+  if (!target.records.empty()) return;
 
   for (const Check* check : job.checks) {
     const auto is_taken = [&](const Case& test_case) { return takes(test_case, *check); };

@@ -103,7 +103,7 @@ def test_the_cpp_program_names_the_command_for_an_extension():
 
 
 def test_a_reproducer_runs_from_any_folder(tmp_path):
-    words = ["--import", "planted", "planted::gradient/guess0", "--checks", "gradcheck"]
+    words = ["--import", "planted", "planted::gradient/guess", "--checks", "gradcheck"]
     python("-m", "cct", "check", *words, "--repro", tmp_path)
     (script,) = tmp_path.glob("*.py")
     assert "Jacobian mismatch" in python("-E", script, cwd=tmp_path).stderr

@@ -37,6 +37,15 @@ def test_its_tests_calls_are_checked_and_show_one_fault(tmp_path):
     assert "Jacobian mismatch" in python("-I", script).stderr
 
 
+def test_each_operator_gets_a_sample_whose_backward_runs(tmp_path):
+    ops = [f"torchvision::{op}" for op in (*DIFFERENTIABLE, "nms")]
+    flags = ["--search", "0", "--checks", "operator,backward", "--json", tmp_path / "report.json"]
+    python("-m", "cct", "check", "--import", "torchvision", *ops, *flags)
+    results = json.loads((tmp_path / "report.json").read_text())["results"]
+    passed = {(result["op"], result["check"]) for result in results if result["verdict"] == "pass"}
+    assert passed == {(op, "operator") for op in ops} | {(op, "backward") for op in ops[:-1]}
+
+
 def test_the_cpp_program_reports_nothing_false():
     (library,) = Path(TORCHVISION.origin).parent.glob("_C*.so")
     words = ["check", "--load", library, "torchvision::nms", "--json", "/dev/stdout"]

@@ -10,8 +10,11 @@
 #include "base/python.h"
 #include "base/text.h"
 #include "fuzz/inherited_failures.h"
+#include "report/causes.h"
 #include "report/reproducer.h"
 #include "run/selection.h"
+#include "run/shrinking.h"
+#include "run/trials.h"
 #include "session.h"
 #include "targets.h"
 
@@ -35,12 +38,6 @@ struct Unit {
   bool ends_target = true;
 };
 
-// A target's results that deserve a reproducer.
-struct Failures {
-  const Target* target = nullptr;
-  std::vector<Result> results{};
-};
-
 class CheckCommand {
  public:
   explicit CheckCommand(const Arguments& arguments)
@@ -50,13 +47,11 @@ class CheckCommand {
 
   int run(std::optional<Case> given = std::nullopt) {
     if (arguments_->has(kRepro)) make_reproducer_folder();
-    if (given) {
-      targets_ = {{.op = given->subject->name(), .given = {*given}, .whole = false}};
-    } else {
-      targets_ = select_targets(
-          *arguments_, [&](std::string error) { session_.add_input_error(std::move(error)); },
-          [&](const std::function<std::string()>& describe) { session_.show_progress(describe); });
-    }
+    targets_ = select_targets(*arguments_,
+                              {.on_bad_case = std::bind_front(&Session::add_input_error, &session_),
+                               .show_progress = std::bind_front(&Session::show_progress, &session_),
+                               .given = std::move(given),
+                               .is_wanted = std::bind_front(&Session::in_shard, &session_)});
     session_.set_selection(fingerprint(targets_, job_));
     if (arguments_->has(kRepro)) keep_reproducers_off_inputs();
 
@@ -66,6 +61,7 @@ class CheckCommand {
         [&](UnitOutput output) { receive(units[output.unit], std::move(output.results)); });
     conclude_target();
 
+    shrink_guesses();
     add_unclaimed_expectations();
     if (arguments_->has(kRepro)) write_reproducers();
     mention_what_had_no_samples();
@@ -79,11 +75,16 @@ class CheckCommand {
     std::vector<Unit> units;
     for (size_t i = 0; i < targets_.size(); ++i) {
       if (!session_.in_shard(i)) continue;
-      std::span<const CaseRecord> rest = targets_[i].records;
-      for (; rest.size() > kRecordsInUnit; rest = rest.subspan(kRecordsInUnit)) {
-        units.push_back({&targets_[i], rest.first(kRecordsInUnit), /*ends_target=*/false});
+      const Target& target = targets_[i];
+      std::span<const CaseRecord> rest = target.records;
+      if (!rest.empty() && (target.entry != nullptr || !target.given.empty() ||
+                            !target.guesses.empty() || !target.guessing_results.empty())) {
+        units.push_back({&target, {}, /*ends_target=*/false});
       }
-      units.push_back({&targets_[i], rest});
+      for (; rest.size() > kRecordsInUnit; rest = rest.subspan(kRecordsInUnit)) {
+        units.push_back({&target, rest.first(kRecordsInUnit), /*ends_target=*/false});
+      }
+      units.push_back({&target, rest});
     }
     return units;
   }
@@ -106,8 +107,8 @@ class CheckCommand {
         continue;
       }
       // A guess that died leaves the others to run.
-      if (result.check == kSamplesCheck && !unit.target->is_guessed()) open_target_has_gaps_ = true;
-      for (Finding& finding : result.findings) finding.rerun = rerun_command(result);
+      const bool is_of_search = std::ranges::count(unit.target->guessing_results, result.name, &Result::name) > 0;
+      if (result.check == kSamplesCheck && !is_of_search) open_target_has_gaps_ = true;
       open_results_.push_back(std::move(result));
     }
     if (unit.ends_target) conclude_target();
@@ -120,14 +121,27 @@ class CheckCommand {
     const bool has_gaps = std::exchange(open_target_has_gaps_, false);
     const bool whole = target->whole && !has_gaps && !arguments_->has(kDtypes);
 
-    show_guessed_inputs(*target, job_.expansion.seed, session_.pool_options(), open_results_);
+    annotate(*target, open_results_);
     if (!target->given.empty() && target->given.front().subject->schema() == nullptr) {
       fuzz::excuse_libtorchs_faults(target->given.front(), job_.options, session_.pool_options(),
                                     open_results_);
     }
-    Failures failures{.target = target};
-    for (Result& result :
-         session_.judge(target->op, target->entry, whole, std::exchange(open_results_, {}))) {
+    std::vector<Result> results =
+        session_.judge(target->op, target->entry, whole, std::exchange(open_results_, {}));
+    choose_what_to_shrink(*target, results);
+    add_results(*target, std::move(results));
+  }
+
+  void annotate(const Target& target, std::span<Result> results) const {
+    for (Result& result : results) {
+      for (Finding& finding : result.findings) finding.rerun = rerun_command(result);
+    }
+    show_guessed_inputs(target, job_.expansion, session_.pool_options(), results);
+  }
+
+  void add_results(const Target& target, std::vector<Result> results) {
+    Failures failures{.target = &target};
+    for (Result& result : results) {
       const bool reproducible = is_failure(result.verdict) && check_of(result) != nullptr &&
                                 result.verdict != Verdict::UnexpectedPass &&
                                 result.verdict != Verdict::Unchecked;
@@ -135,6 +149,42 @@ class CheckCommand {
       session_.add(std::move(result));
     }
     if (!failures.results.empty()) failures_.push_back(std::move(failures));
+  }
+
+  void choose_what_to_shrink(const Target& target, std::vector<Result> results) {
+    std::erase_if(results, [&](const Result& result) { return !can_shrink(target, result); });
+    Failures failures{.target = &target};
+    for (const Cause& cause : causes_of(results)) {
+      const auto& [result, finding] = cause.example();
+      failures.results.push_back(*result);
+      if (finding != nullptr) failures.results.back().findings = {*finding};
+    }
+    if (!failures.results.empty()) to_shrink_.push_back(std::move(failures));
+  }
+
+  void shrink_guesses() {
+    PoolOptions pool = session_.pool_options();
+    if (pool.in_process) return;
+    if (!job_.expansion.device.empty()) pool.units_per_worker = 1;
+    WorkerPool workers(for_searchers(pool), [&](size_t unit, Worker& worker) {
+      shrink_failures(to_shrink_[unit], job_, pool, worker);
+    });
+    workers.run(0, to_shrink_.size(), [&](UnitOutput output) {
+      Target& target = *std::ranges::find(targets_, to_shrink_[output.unit].target->op, &Target::op);
+      std::vector<Result>& results = output.results;
+      std::erase_if(results, [&](const Result& result) {
+        return !is_failure(result.verdict) || check_of(result) == nullptr;
+      });
+      annotate(target, results);
+      ExpectationScope scope = scope_of(target.op, target.entry, job_.checks, job_.options);
+      scope.whole = false;
+      apply_expectations(scope, session_.expectations(), results);
+      for (const Result& result : results) {
+        if (!contains(target.guesses, result.sample)) target.guesses.push_back(result.sample);
+      }
+      add_results(target, std::move(results));
+      return true;
+    });
   }
 
   // Null if the result is of making the samples.
@@ -149,7 +199,9 @@ class CheckCommand {
     const Check* its_check = check_of(result);
     const std::string inputs =
         absl::StrCat(program_command(), " check", rerun_flags(*arguments_, its_check),
-                     arguments_->repeat(kCases), arguments_->repeat(kDtypes));
+                     arguments_->repeat(kCases), arguments_->repeat(kDtypes),
+                     arguments_->repeat(kCorpus), arguments_->repeat(kIgnoreEntries),
+                     its_check == nullptr ? arguments_->repeat(kSearch) : "");
     const std::string check = its_check == nullptr ? "" : " --checks " + shell_quote(result.check);
     return result.name.starts_with('-') ? absl::StrCat(inputs, check, " -- ", name)
                                         : absl::StrCat(inputs, " ", name, check);
@@ -237,7 +289,8 @@ class CheckCommand {
   bool open_target_has_gaps_ = false;
   std::vector<Result> open_results_;
 
-  std::vector<Failures> failures_;
+  std::vector<Failures> to_shrink_;
+  std::vector<Failures> failures_;  // Those that deserve a reproducer.
 };
 
 const bool registered = register_command({
@@ -258,10 +311,10 @@ Report report_of(const Session& session, int status) {
 
 }  // namespace
 
-std::vector<Flag> check_flags() { return with_session_flags({kCases, kDtypes, kRepro}); }
+std::vector<Flag> check_flags() { return with_session_flags(target_flags() + std::vector<Flag>{kRepro}); }
 
 Report run_check_command(const Arguments& arguments, std::optional<Case> given) {
-  if (given) arguments.refuse_any({kCases, kDtypes}, "on arguments that are given");
+  if (given) arguments.refuse_any({kCases, kDtypes, kIgnoreEntries}, "on arguments that are given");
   CheckCommand command(arguments);
   const int status = command.run(std::move(given));
   return report_of(command.session(), status);

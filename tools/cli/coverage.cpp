@@ -133,7 +133,7 @@ int coverage(const Arguments& arguments) {
   if (wanted.operators.empty()) refuse(arguments.get(kAgainst) + " gives no operator.");
 
   const Expansion expansion = read_expansion(arguments);
-  const Coverage measured = measure_coverage(select_targets(arguments, on_bad_input), expansion,
+  const Coverage measured = measure_coverage(select_targets(arguments, {on_bad_input}), expansion,
                                              read_pool_options(arguments));
   exit_if_interrupted();  // Every formula that was not reached would count as missing.
   std::ranges::for_each(measured.input_errors, on_bad_input);
@@ -153,7 +153,7 @@ const bool registered = register_command({
     .flags =
         [] {
           const Flag verbose{"verbose", "", "Print every list in full"};
-          return std::vector<Flag>{kAgainst, kAllowMissing, kJson, verbose, kCases, kDtypes} +
+          return std::vector<Flag>{kAgainst, kAllowMissing, kJson, verbose} + target_flags() +
                  options_table(flags::kWorkers);
         },
     .run = coverage,

@@ -188,20 +188,23 @@ PoolOptions read_fuzz_pool_options(const Arguments& arguments) {
 fuzz::Catalog read_catalog(const Arguments& arguments, Session& session) {
   const Registry& registry = Registry::global();
   fuzz::OperatorChoice choice = read_choice(arguments);
-  RegistryQuery query{.users_operators = loaded_operators()};
+  RegistryQuery query{.guessing = {.pool = session.pool_options()},
+                      .users_operators = loaded_operators()};
   std::ranges::copy_if(
       loaded_operators(), std::back_inserter(query.patterns),
       [&](const std::string& op) { return registry.find(op) == nullptr && choice.allows(op); });
 
   fuzz::Guesses guesses;
   if (!query.patterns.empty()) {
-    for (Target& target : require(select_entries(registry, query, session.pool_options()))) {
-      show_guessed_inputs(target, query.expansion.seed, session.pool_options(),
+    std::vector<Target> targets = require(select_entries(registry, query));
+    guess_samples(targets, query.guessing);
+    for (Target& target : targets) {
+      show_guessed_inputs(target, query.guessing.expansion, session.pool_options(),
                           target.guessing_results);
       for (Result& result : target.guessing_results) session.add(std::move(result));
       if (!target.guesses.empty()) {
         guesses[target.op] = std::move(target.guesses);
-      } else if (target.is_guessed()) {
+      } else if (target.has_only_guesses()) {
         session.out() << printable(
                              absl::StrCat("No program calls ", target.op, ": ", target.guess_note))
                       << '\n';

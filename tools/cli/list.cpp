@@ -50,7 +50,7 @@ std::string describe(const Target& target, const std::vector<Case>& cases,
   std::string text =
       absl::StrCat(target.op, ": ", cases.size(), cases.size() == 1 ? " case" : " cases");
   if (target.entry != nullptr) absl::StrAppend(&text, " in the family ", target.entry->family);
-  if (target.is_guessed()) text += ", guessed from the schema";
+  if (target.has_only_guesses()) text += ", guessed from the schema";
   text += '\n';
   const auto add_line = [&](std::string_view label, const std::vector<std::string>& words) {
     if (!words.empty()) absl::StrAppend(&text, "  ", label, absl::StrJoin(words, ", "), "\n");
@@ -81,7 +81,7 @@ int list(const Arguments& arguments) {
                                                ? require(find_checks(arguments.all(flags::kChecks)))
                                                : all_checks();
   const Expansion expansion = read_expansion(arguments);
-  const std::vector<Target> targets = select_targets(arguments, on_bad_case);
+  const std::vector<Target> targets = select_targets(arguments, {on_bad_case});
 
   WorkerPool pool(read_pool_options(arguments), [&](size_t unit, Worker& worker) {
     const Target& target = targets[unit];
@@ -112,9 +112,8 @@ const bool registered = register_command({
     .operands = pattern_operands(),
     .flags =
         [] {
-          return std::vector<Flag>{
-                     kCases,
-                     kDtypes,
+          return target_flags() +
+                 std::vector<Flag>{
                      {"checks", "A,B", "Consider only these checks", "Options", Times::Many},
                      {"verbose", "", "Print the name of every case"}} +
                  options_table(flags::kWorkers);

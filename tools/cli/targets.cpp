@@ -3,12 +3,73 @@
 #include <absl/strings/str_cat.h>
 
 #include "base/text.h"
+#include "run/corpus.h"
 #include "run/libraries.h"
 #include "run/selection.h"
-#include "sample/propose.h"
+#include "sample/case_template.h"
 #include "subject/settings.h"
 
 namespace cct::cli {
+namespace {
+
+std::vector<CaseRecord> records_of(CaseList list, const Selecting& selecting) {
+  for (std::string& error : list.errors) selecting.on_bad_case(std::move(error));
+  return std::move(list.records);
+}
+
+// With the corpus's cases of the same operators, but for those that `records` has too.
+std::vector<CaseRecord> with_corpus(std::vector<CaseRecord> records,
+                                    const std::vector<CaseRecord>& corpus) {
+  std::set<std::string> ops;
+  std::set<std::pair<std::string, std::string_view>> cases;
+  for (const CaseRecord& record : records) {
+    ops.insert(record.op);
+    cases.emplace(record.name, record.text);
+  }
+  for (CaseRecord record : corpus) {
+    if (!ops.contains(record.op) || cases.contains({record.name, record.text})) continue;
+    if (std::ranges::count(records, record.name, &CaseRecord::name) > 0) record.name += "@corpus";
+    records.push_back(std::move(record));
+  }
+  return records;
+}
+
+std::vector<Target> select_unsearched(const Arguments& arguments, const Selecting& selecting,
+                                      const Guessing& guessing) {
+  const bool searches_all = arguments.has(kSearch) || arguments.has(kCorpus);
+  std::vector<CaseRecord> corpus;
+  if (arguments.has(kCorpus)) corpus = records_of(read_corpus(guessing.corpus), selecting);
+  if (const std::optional<Case>& given = selecting.given) {
+    Target target{.op = given->subject->name(), .given = {*given}, .whole = false};
+    if (given->subject->schema() == nullptr) {
+      arguments.refuse_any({kSearch, kCorpus}, "on a subject that is no operator");
+    }
+    target.awaits_search = searches_all;
+    std::ranges::copy_if(corpus, std::back_inserter(target.records),
+                         [&](const CaseRecord& record) { return record.op == target.op; });
+    return {target};
+  }
+  if (!arguments.has(kCases)) {
+    return require(select_entries(Registry::global(), {.patterns = arguments.operands,
+                                                       .guessing = guessing,
+                                                       .users_operators = loaded_operators(),
+                                                       .users_entries = loaded_entries(),
+                                                       .corpus = std::move(corpus),
+                                                       .searches_entries = searches_all,
+                                                       .ignores_entries = arguments.has(kIgnoreEntries)}));
+  }
+  arguments.refuse_any({kIgnoreEntries}, "with " + arguments.spell(kCases));
+  std::vector<CaseRecord> records = records_of(read_case_files(arguments.all(kCases)), selecting);
+  if (records.empty()) refuse("there is no case to run.");
+  std::vector<Target> targets =
+      require(select_records(with_corpus(std::move(records), corpus), arguments.operands));
+  for (Target& target : targets) target.awaits_search = searches_all && target.whole;
+  return targets;
+}
+
+}  // namespace
+
+std::vector<Flag> target_flags() { return {kCases, kDtypes, kSearch, kCorpus, kIgnoreEntries}; }
 
 Operands pattern_operands() {
   return {.name = "PATTERN",
@@ -27,21 +88,18 @@ Expansion read_expansion(const Arguments& arguments) {
   return expansion;
 }
 
-std::vector<Target> select_targets(const Arguments& arguments,
-                                   const std::function<void(std::string)>& on_bad_case,
-                                   const ShowProgress& show_progress) {
-  if (!arguments.has(kCases)) {
-    const RegistryQuery query{.patterns = arguments.operands,
-                              .expansion = read_expansion(arguments),
-                              .users_operators = loaded_operators(),
-                              .users_entries = loaded_entries(),
-                              .show_progress = show_progress};
-    return require(select_entries(Registry::global(), query, read_pool_options(arguments)));
+std::vector<Target> select_targets(const Arguments& arguments, const Selecting& selecting) {
+  Guessing guessing{.expansion = read_expansion(arguments),
+                    .pool = read_pool_options(arguments),
+                    .corpus = arguments.get(kCorpus),
+                    .show_progress = selecting.show_progress};
+  if (arguments.has(kSearch) && arguments.get(kSearch) >= 0) guessing.seconds = arguments.get(kSearch);
+  std::vector<Target> targets = select_unsearched(arguments, selecting, guessing);
+  for (size_t i = 0; selecting.is_wanted && i < targets.size(); ++i) {
+    if (!selecting.is_wanted(i)) targets[i].awaits_search = false;
   }
-  CaseList list = read_case_files(arguments.all(kCases));
-  for (std::string& error : list.errors) on_bad_case(std::move(error));
-  if (list.records.empty()) refuse("there is no case to run.");
-  return require(select_records(std::move(list.records), arguments.operands));
+  guess_samples(targets, guessing);
+  return targets;
 }
 
 std::string describe_unguessed(const Target& target) {

@@ -26,14 +26,36 @@ inline constexpr TypedFlag<c10::ScalarType> kDtypes{
     .parse = [](const std::string& name) { return dtype_named(name); },
     .times = Times::CommaSeparated};
 
+inline constexpr std::string_view kByCount = "count";
+inline constexpr TypedFlag<double> kSearch{
+    .name = "search",
+    .value_name = "[SECONDS]",
+    .help = "Search on from entries and cases too, and for this long on each operator",
+    .parse = [](const std::string& text) { return text == kByCount ? -1 : amount(text); },
+    .implied = kByCount.data()};
+inline constexpr TextFlag kCorpus{
+    .name = "corpus",
+    .value_name = "DIR",
+    .help = "Check the case files there, search on from them, and add what is found"};
+inline constexpr Switch kIgnoreEntries{
+    .name = "ignore-entries", .help = "Search for operators' samples as if they had no entries"};
+
+std::vector<Flag> target_flags();
+
 Expansion read_expansion(const Arguments& arguments);
 
-// Throws if nothing is selected. `on_bad_case` gets the errors of case files.
-std::vector<Target> select_targets(const Arguments& arguments,
-                                   const std::function<void(std::string)>& on_bad_case,
-                                   const ShowProgress& show_progress = nullptr);
+struct Selecting {
+  std::function<void(std::string)> on_bad_case{};  // Gets the errors of case files.
+  ShowProgress show_progress{};
+  std::optional<Case> given{};  // In place of what the arguments select.
+  // By its number, whether a target will be run here. No other is searched.
+  std::function<bool(size_t)> is_wanted{};
+};
 
-// Says what guessing could not do for the target, with a line for a case file. Empty if it did all.
+// Throws if nothing is selected.
+std::vector<Target> select_targets(const Arguments& arguments, const Selecting& selecting);
+
+// Says what the search could not do for the target, with a line for a case file. Empty if it did all.
 std::string describe_unguessed(const Target& target);
 
 }  // namespace cct::cli

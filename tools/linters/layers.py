@@ -12,6 +12,7 @@ LAYERS = [
     "exec",
     "compare",
     "sample",
+    "search",
     "checks",
     "run",
     "report",

@@ -20,7 +20,7 @@ from cct._recording import Outcome, Recording
 from cct._report import Report
 
 # The tests give the cases, and pytest has its own ways to split a run and to say more.
-_NOT_FOR_PYTEST = ("cases", "dtypes", "shard", "verbose")
+_NOT_FOR_PYTEST = ("cases", "dtypes", "ignore-entries", "shard", "verbose")
 _CALL_THREW = "the call threw"
 
 Verdict = tuple[Literal["passed", "failed", "skipped"], str]

@@ -4,6 +4,7 @@
 
 #include "base/json.h"
 #include "run/expectations/expectations.h"
+#include "search/sketch_name.h"
 
 namespace cct {
 namespace {
@@ -64,7 +65,9 @@ std::string draft_expectations(const std::vector<Result>& results, const Expecta
       Evidence& evidence = causes[{entry != nullptr ? entry->name : result.op, result.check,
                                    finding.rule, finding.at, finding.node, finding.expected}];
       if (evidence.cases.empty()) evidence.message = finding.message;
-      evidence.cases.insert(result.name);
+      // Another seed, or a change to the operator, gives other guesses that show the same cause.
+      const bool is_guess = result.entry.empty() && search::is_guess(result.sample);
+      evidence.cases.insert(is_guess ? absl::StrCat(result.op, "/", search::kGuess, "*") : result.name);
     }
   }
   std::string text;

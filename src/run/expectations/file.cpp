@@ -100,6 +100,18 @@ Names rule_names() {
   return names;
 }
 
+// Guesses were once numbered. What a line says of one of those holds of those that are made now.
+std::string with_any_guess(const std::string& patterns) {
+  Names migrated = absl::StrSplit(patterns, ',');
+  for (std::string& pattern : migrated) {
+    const std::string stem = pattern.substr(0, pattern.find_last_not_of("0123456789") + 1);
+    if (stem != pattern && matches_any("guess,*::*/guess", absl::StripAsciiWhitespace(stem))) {
+      pattern = stem + "*";
+    }
+  }
+  return absl::StrJoin(migrated, ",");
+}
+
 Expectation read_line(const Json& json, UnknownNames unknown) {
   check_keys(json, {"op", "rule", "reason", "check", "case", "sample", "dtype", "variant", "at",
                     "node", "device", "compiler", "since", "until", "format"});
@@ -107,7 +119,7 @@ Expectation read_line(const Json& json, UnknownNames unknown) {
   const auto patterns = [&](std::string_view key) {
     return member_or(json, key, as_patterns, any);
   };
-  Expectation line{.op = member(json, "op", as_nonempty_string), .cases = patterns("case")};
+  Expectation line{.op = member(json, "op", as_nonempty_string), .cases = with_any_guess(patterns("case"))};
   ExpectedFailure& failure = line.failure;
   failure.since = member_or(json, "since", as_version, std::string());
   failure.until = member_or(json, "until", as_version, std::string());
@@ -124,7 +136,7 @@ Expectation read_line(const Json& json, UnknownNames unknown) {
                        names_a_check_without_rules(failure.checks) ? UnknownNames::Keep : unknown);
   failure.dtypes = known("dtype", dtype_names(), UnknownNames::Refuse);
   failure.variants = known("variant", {"base", "inplace", "out"}, UnknownNames::Refuse);
-  failure.samples = patterns("sample");
+  failure.samples = with_any_guess(patterns("sample"));
   failure.at = patterns("at");
   failure.node = patterns("node");
   failure.devices = patterns("device");

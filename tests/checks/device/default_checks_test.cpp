@@ -6,7 +6,8 @@
 #include "checks/helpers.h"
 #include "run/run_case.h"
 #include "run/worker_pool.h"
-#include "sample/propose.h"
+#include "search/origins.h"
+#include "search/trial.h"
 #include "subject/checks.h"
 
 namespace cct::test {
@@ -69,7 +70,8 @@ TEST(OnDevice, AKernelThatIgnoresStridesShows) {
 
 TEST(OnDevice, GuessesAreTriedThere) {
   const auto complaint_on = [](const char* device) {
-    return propose(operator_subject("toy_only::twice"), {.device = device}, [](size_t) {}).reason;
+    const search::Origins origins(operator_subject("toy_only::twice"));
+    return search::run_trial(origins.case_named("guess", 0), search::Trial::Whole, device).complaint;
   };
   EXPECT_THAT(complaint_on(""), HasSubstr("'CPU' backend"));
   EXPECT_EQ(complaint_on("toy"), "");

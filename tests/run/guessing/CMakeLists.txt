@@ -1,7 +1,17 @@
-add_library(guessed_operators SHARED fixtures/operators.cpp)
-cct_compile(guessed_operators quick)
+foreach(fixture operators rare instrumented)
+  add_library(guessed_${fixture} SHARED fixtures/${fixture}.cpp)
+  cct_compile(guessed_${fixture} quick)
+endforeach()
+if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
+  set(coverage inline-8bit-counters,pc-table,no-prune,trace-cmp)
+else()
+  set(coverage trace-pc,trace-cmp)
+endif()
+target_compile_options(guessed_instrumented PRIVATE -fsanitize-coverage=${coverage})
 
 cct_test(guessing)
 target_compile_definitions(guessing_test PRIVATE CCT_PROGRAM="$<TARGET_FILE:cct_cli>"
-                           CCT_OPERATORS="$<TARGET_FILE:guessed_operators>")
-add_dependencies(guessing_test cct_cli guessed_operators)
+                           CCT_OPERATORS="$<TARGET_FILE:guessed_operators>"
+                           CCT_RARE="$<TARGET_FILE:guessed_rare>"
+                           CCT_INSTRUMENTED="$<TARGET_FILE:guessed_instrumented>")
+add_dependencies(guessing_test cct_cli guessed_operators guessed_rare guessed_instrumented)

@@ -1,11 +1,6 @@
 // `cct check --load`, with no samples and no other flags.
 
-#include <gmock/gmock.h>
-
-#include <set>
-
-#include "cli/shell.h"
-#include "report/json.h"
+#include "run/guessing/guessing_test.h"
 
 namespace cct {
 namespace {
@@ -19,37 +14,9 @@ using testing::HasSubstr;
 using testing::IsEmpty;
 using testing::StartsWith;
 
-class Defaults : public ShellTest {
+class Defaults : public GuessingTest {
  protected:
-  Defaults() { std::filesystem::create_symlink(CCT_PROGRAM, path("cct")); }
-
-  Outcome run(const std::string& command) const { return shell("PATH=$PWD:$PATH; " + command); }
-
-  std::vector<Result> check(const std::string& words, int status) {
-    last = run("cct check --json report.json --load " + shell_quote(CCT_OPERATORS) + " " + words);
-    EXPECT_EQ(last.status, status) << words << '\n' << last.out << last.err;
-    return read_report(path("report.json")).value_or(Report{}).results;
-  }
-
-  // Each as "check rule", or with the verdict where there is no finding.
-  std::set<std::string> failures_of(const std::string& words) {
-    std::set<std::string> failures;
-    for (const Result& result : check(words, 1)) {
-      if (!is_failure(result.verdict)) continue;
-      const std::string verdict(to_string(result.verdict));
-      failures.insert(result.check + " " +
-                      (result.findings.empty() ? verdict : result.findings[0].rule));
-    }
-    return failures;
-  }
-
-  std::vector<Result> with_verdict(Verdict verdict, const std::string& words) {
-    std::vector<Result> results = check(words, 1);
-    std::erase_if(results, [&](const Result& result) { return result.verdict != verdict; });
-    return results;
-  }
-
-  Outcome last;
+  Defaults() : GuessingTest(CCT_OPERATORS) {}
 };
 
 auto Passed(const std::string& op, const std::string& check) {
@@ -63,7 +30,8 @@ TEST_F(Defaults, PassSoundOperatorsAfterCheckingThem) {
   EXPECT_THAT(results, Passed("sound::float_only", "gradcheck"));
   EXPECT_THAT(results, Passed("sound::no_derivative", "operator"));
   EXPECT_THAT(results, Passed("sound::segments", "operator"));
-  EXPECT_THAT(last.out, HasSubstr("sound::segments does not check a precondition"));
+  EXPECT_THAT(results, Passed("sound::pick", "operator"));
+  EXPECT_THAT(last.out, HasSubstr("sound::pick does not check a precondition: it reads outside"));
 }
 
 TEST_F(Defaults, KeepTheEvidenceOfUnwrittenMemory) {
@@ -86,12 +54,19 @@ TEST_F(Defaults, ReportADeathWhileGuessingOnceWithItsInput) {
   const std::vector<Result> crashes = with_verdict(Verdict::Crash, "faulty::dies_at_rank_4");
   ASSERT_EQ(crashes.size(), 1);
   const Finding& finding = crashes[0].findings.at(0);
-  EXPECT_THAT(finding.notes, Contains(Field(&Note::text, HasSubstr("x = float32[2, 4, 4, 4]"))));
+  EXPECT_THAT(finding.notes, Contains(Field(&Note::text, HasSubstr("x = float32[1, 1, 1, 1]"))));
   EXPECT_EQ(run(finding.rerun).status, 1) << finding.rerun;
 
   EXPECT_EQ(with_verdict(Verdict::Crash, "faulty::exits").size(), 1);
   EXPECT_THAT(failures_of("faulty::hangs_on_a_scalar --timeout 2 --checks operator"),
               ElementsAre("samples timeout"));
+}
+
+TEST_F(Defaults, ReportAWritePastATensorThatNoArgumentIsToBlameFor) {
+  const Finding finding =
+      with_verdict(Verdict::Crash, "faulty::rounds_up --checks operator").at(0).findings.at(0);
+  EXPECT_THAT(finding.message, HasSubstr("writes outside the memory of its results"));
+  EXPECT_EQ(run(finding.rerun).status, 1) << finding.rerun;
 }
 
 TEST_F(Defaults, AcceptADeathWhileGuessingThatIsExpected) {
@@ -102,7 +77,7 @@ TEST_F(Defaults, AcceptADeathWhileGuessingThatIsExpected) {
 TEST_F(Defaults, FailAnOperatorWithNoSampleUnlessThatIsExpected) {
   EXPECT_THAT(check("faulty::refuses", 1),
               Each(AllOf(Field(&Result::verdict, Verdict::Unchecked),
-                         Field(&Result::reason, HasSubstr("needs 77 elements")))));
+                         Field(&Result::reason, HasSubstr("needs other elements")))));
   write("known.jsonl", R"({"op": "faulty::refuses", "rule": "unchecked", "reason": "Picky."})");
   check("faulty::refuses --expect known.jsonl", 0);
 }
@@ -134,7 +109,7 @@ TEST_F(Defaults, GuessInTheDtypesThatAreAskedFor) {
 }
 
 TEST_F(Defaults, CheckTheLoadedOperatorsWhenThereIsNoPattern) {
-  const std::vector<Result> results = check("--checks operator --timeout 2", 1);
+  const std::vector<Result> results = check("--checks operator --search 0", 1);
   EXPECT_THAT(results, Passed("sound::growth", "operator"));
   EXPECT_THAT(results, Each(Field(&Result::op,
                                   testing::AnyOf(StartsWith("sound::"), StartsWith("faulty::")))));

@@ -2,9 +2,9 @@
 
 #include "base/random.h"
 
-namespace cct::fuzz {
+namespace cct {
 
-// The generator's random choices, and its random tensors.
+// The random choices of the fuzzer and of the search for samples, and their random tensors.
 class Dice : public Random {
  public:
   explicit Dice(uint64_t seed) : Random(seed), is_exact_(chance(0.3)) {}
@@ -53,4 +53,4 @@ bool is_on_grid(const at::Tensor& tensor, double step);
 // The floating or complex tensor with each element moved to the nearest multiple of `step`.
 at::Tensor snapped(const at::Tensor& tensor, double step);
 
-}  // namespace cct::fuzz
+}  // namespace cct

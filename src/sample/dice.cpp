@@ -1,4 +1,4 @@
-#include "fuzz/dice.h"
+#include "sample/dice.h"
 
 #include <ATen/ATen.h>
 
@@ -8,7 +8,7 @@
 
 #include "compare/closeness.h"
 
-namespace cct::fuzz {
+namespace cct {
 namespace {
 
 constexpr int64_t kMaxLeafElements = 72;
@@ -97,4 +97,4 @@ at::Tensor snapped(const at::Tensor& tensor, double step) {
   return doubles.to(tensor.scalar_type());
 }
 
-}  // namespace cct::fuzz
+}  // namespace cct

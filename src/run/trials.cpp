@@ -1,0 +1,135 @@
+#include "run/trials.h"
+
+#include <ATen/ATen.h>
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "base/json_text.h"
+#include "exec/conditions.h"
+#include "exec/derivatives.h"
+#include "exec/device.h"
+#include "run/channel.h"
+#include "run/run_case.h"
+#include "subject/codec.h"
+#include "subject/settings.h"
+#include "wrapper/referee.h"
+
+namespace cct {
+namespace {
+
+constexpr double kSecondsForOneTrial = 10;
+
+// Thousands of guesses are refused, and an operator may print a word on each.
+void silence_this_process() {
+  static const int nowhere = open("/dev/null", O_WRONLY | O_CLOEXEC);
+  dup2(nowhere, STDOUT_FILENO);
+  dup2(nowhere, STDERR_FILENO);
+}
+
+PoolOptions for_trials(PoolOptions pool) {
+  if (pool.timeout_seconds == 0 || pool.timeout_seconds > kSecondsForOneTrial) {
+    pool.timeout_seconds = kSecondsForOneTrial;
+  }
+  pool.jobs = 1;
+  return pool;
+}
+
+}  // namespace
+
+struct Trials::Request {
+  FixedText<size_t{64} * 1024> name;
+  search::Trial trial = search::Trial::Whole;
+  const Check* check = nullptr;  // In place of the trial.
+};
+
+Trials::Trials(const search::Origins& origins, const Options& options, PoolOptions pool)
+    : origins_(&origins),
+      options_(options),
+      pool_(for_trials(pool)) {
+  start_afresh();
+  void* memory =
+      mmap(nullptr, sizeof(Request), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+  TORCH_CHECK(memory != MAP_FAILED, "cannot start a search: out of memory");
+  request_ = new (memory) Request;
+  options_.explain = false;
+  options_.trace = nullptr;
+  const Referee installed_once_for_all_workers;
+}
+
+Trials::~Trials() { munmap(request_, sizeof(Request)); }
+
+void Trials::start_afresh() {
+  workers_.emplace(pool_, [this](size_t /*unit*/, Worker& worker) { serve(worker); });
+}
+
+void Trials::serve(Worker& worker) const {
+  if (!pool_.in_process) silence_this_process();
+  const Case guess = origins_->case_named(request_->name.view(), options_.seed);
+  if (request_->check != nullptr) {
+    return worker.run({}, [&] { return run_case(guess, *request_->check, options_); });
+  }
+  const std::string device = device_of_samples(options_);
+  const search::Outcome outcome = search::run_trial(guess, request_->trial, device);
+  // A guess that takes the device down counts as one that kills its worker.
+  if (const auto cause = device.empty() ? std::nullopt : why_lost(device)) worker.give_up(*cause);
+  worker.send(to_bytes(to_json(outcome)));
+}
+
+UnitOutput Trials::ask(const std::string& name) {
+  request_->name.assign(name);
+  UnitOutput answer;
+  workers_->run(0, 1, [&](UnitOutput output) {
+    answer = std::move(output);
+    return true;
+  });
+  TORCH_CHECK(!answer.results.empty() || !answer.messages.empty(), "the search was interrupted");
+  return answer;
+}
+
+search::Outcome Trials::run(const std::string& name, search::Trial trial) {
+  request_->trial = trial;
+  request_->check = nullptr;
+  UnitOutput answer = ask(name);
+  search::Outcome outcome;
+  if (answer.results.empty()) {
+    from_json(parse_json(as_valid_utf8(std::move(answer.messages.front()))), outcome);
+  } else if (answer.results.front().verdict == Verdict::Error) {
+    outcome.complaint = answer.results.front().reason;  // No such tensors can be made.
+  } else {
+    outcome = search::outcome_of_death(answer.results.front());
+  }
+  if (getenv("TV")) fprintf(stderr, "%s %c | %s\n", name.c_str(), char(trial), outcome.complaint.c_str()); // TEMP
+  return outcome;
+}
+
+Result Trials::check(const std::string& name, const Check& check) {
+  request_->check = &check;
+  return ask(name).results.at(0);
+}
+
+std::optional<Result> Trials::death_of(const std::string& name) {
+  if (pool_.in_process) return std::nullopt;
+  request_->trial = search::Trial::Fatal;
+  request_->check = nullptr;
+  start_afresh();
+  const UnitOutput answer = ask(name);
+  return answer.results.empty() ? std::nullopt : std::optional(answer.results.front());
+}
+
+bool can_work_in_a_fork(const std::string& device) {
+  const auto differentiate = [&](Worker& /*worker*/) {
+    if (!device.empty()) open_device(device);
+    const StandardConditions conditions;
+    const at::Tensor x = at::ones({}).requires_grad_();
+    vjp(x * 2, x, [&](size_t /*output*/) { return x.detach(); }, /*create_graph=*/false);
+  };
+  return run_isolated({}, differentiate).results.empty();
+}
+
+PoolOptions for_searchers(PoolOptions pool) {
+  pool.timeout_seconds = 0;
+  return pool;
+}
+
+}  // namespace cct

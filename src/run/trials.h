@@ -1,0 +1,47 @@
+#pragma once
+
+#include "run/worker_pool.h"
+#include "search/origins.h"
+#include "search/trial.h"
+
+namespace cct {
+
+// Note [Workers of a search]
+// A search runs in a worker, and keeps there all that it has learned. It never calls the operator:
+// a worker of its own does, which is sent each guess by name, and is replaced when it dies.
+class Trials {
+ public:
+  Trials(const search::Origins& origins, const Options& options, PoolOptions pool);
+  Trials(const Trials&) = delete;
+  Trials& operator=(const Trials&) = delete;
+  ~Trials();
+
+  search::Outcome run(const std::string& name, search::Trial trial);
+
+  // What the check makes of it. That is not safe unless a trial has found it valid.
+  Result check(const std::string& name, const Check& check);
+
+  // The end of a worker that runs it alone, with its stack. Nothing if the worker lives.
+  std::optional<Result> death_of(const std::string& name);
+
+ private:
+  struct Request;
+
+  void serve(Worker& worker) const;
+  void start_afresh();
+  UnitOutput ask(const std::string& name);
+
+  const search::Origins* origins_;
+  Options options_;
+  PoolOptions pool_;
+  Request* request_;  // In memory that the workers share.
+  std::optional<WorkerPool> workers_;
+};
+
+// A fork takes along no device, and none of the threads that autograd starts for devices.
+bool can_work_in_a_fork(const std::string& device);
+
+// The options for a pool whose workers each hold a `Trials`, which enforces the limits.
+PoolOptions for_searchers(PoolOptions pool);
+
+}  // namespace cct

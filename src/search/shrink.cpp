@@ -1,0 +1,173 @@
+#include "search/shrink.h"
+
+#include <cmath>
+#include <numeric>
+#include <set>
+
+#include "sample/resizing.h"
+#include "search/item_mutations.h"
+#include "search/roles.h"
+#include "search/shape_mutations.h"
+#include "search/sketch_name.h"
+
+namespace cct::search {
+namespace {
+
+using Restore = void (*)(TensorSketch& tensor, const TensorSketch& plain);
+
+constexpr double kOneChange = 4;
+
+TensorSketch plain_tensor(const Term& plain, size_t element) {
+  if (plain.tensors.empty()) return usual_tensor(*plain.parameter);
+  return plain.tensors[std::min(element, plain.tensors.size() - 1)];
+}
+
+double oddness_of_sizes(const Ints& sizes, const Ints& plain, Goal goal) {
+  if (goal == Goal::Smallest) {
+    return static_cast<double>(sizes.size()) +
+           std::log2(2 + static_cast<double>(std::accumulate(sizes.begin(), sizes.end(), 0L)));
+  }
+  double total = std::abs(static_cast<double>(std::ssize(sizes) - std::ssize(plain)));
+  for (const int64_t size : sizes) {
+    const auto real = static_cast<double>(size);
+    total += size < 2 ? 3 - real : std::log2(std::max(real / 4, 1.0));
+  }
+  return total + (sizes == plain ? 0 : 0.5) + (sizes.empty() && !plain.empty() ? 1.5 : 0);
+}
+
+double oddness_of_items(const Term& term, const Term& plain) {
+  double total = 0;
+  for (size_t i = 0; i < term.items.size(); ++i) {
+    const c10::IValue& item = term.items[i];
+    if (i < plain.items.size() && item.isSameIdentity(plain.items[i])) continue;
+    if (i < plain.items.size() && term->kind != Kind::Other && item == plain.items[i]) continue;
+    total += 1 + (item.isInt() ? std::log2(1 + std::abs(static_cast<double>(item.toInt()))) : 0);
+  }
+  return total + std::abs(static_cast<double>(std::ssize(term.items) - std::ssize(plain.items)));
+}
+
+void restore(Term& term, const Term& plain, Restore part) {
+  for (size_t i = 0; i < term.tensors.size(); ++i) {
+    const TensorSketch usual = plain_tensor(plain, i);
+    if (!term.tensors[i].is_opaque && !usual.is_opaque) part(term.tensors[i], usual);
+  }
+}
+
+void add_restorations(const Sketch& plain, Edits& edits) {
+  static constexpr auto kParts = std::to_array<Restore>({
+      [](TensorSketch& tensor, const TensorSketch& usual) { tensor.sizes = usual.sizes; },
+      [](TensorSketch& tensor, const TensorSketch& usual) {
+        if (tensor.holds_numbers() == usual.holds_numbers()) tensor.dtype = usual.dtype;
+      },
+      [](TensorSketch& tensor, const TensorSketch& usual) {
+        // Offsets and lengths must go on covering their data.
+        if (tensor.fill == Fill::Offsets || tensor.fill == Fill::Lengths) return;
+        if (tensor.holds_numbers() != usual.holds_numbers()) tensor.dtype = usual.dtype;
+        tensor.fill = usual.fill;
+        tensor.bound = usual.bound;
+      },
+      [](TensorSketch& tensor, const TensorSketch& usual) { tensor.layout = usual.layout; },
+      [](TensorSketch& tensor, const TensorSketch& usual) {
+        tensor.is_constant = usual.is_constant;
+      },
+      [](TensorSketch& tensor, const TensorSketch& /*usual*/) { tensor.alias.reset(); },
+  });
+  const size_t count = plain.terms.size();
+  for (const Restore part : kParts) {
+    edits.emplace_back([&plain, count, part](Sketch& sketch) {
+      for (size_t i = 0; i < count; ++i) restore(sketch.terms[i], plain.terms[i], part);
+    });
+  }
+  for (size_t i = 0; i < count; ++i) {
+    if (plain.terms[i]->kind == Kind::Tensor && !plain.terms[i].is_none) continue;
+    edits.emplace_back([&plain, i](Sketch& sketch) { sketch.terms[i] = plain.terms[i]; });
+  }
+  for (size_t i = 0; i < count; ++i) {
+    for (const Restore part : kParts) {
+      edits.emplace_back(
+          [&plain, i, part](Sketch& sketch) { restore(sketch.terms[i], plain.terms[i], part); });
+    }
+  }
+}
+
+void add_smaller_shapes(const Sketch& sketch, Edits& edits) {
+  std::ranges::move(rank_edits(sketch), std::back_inserter(edits));
+  Ints present = sizes_in(sketch);
+  std::ranges::sort(present, std::greater<>());
+  for (const int64_t from : present) {
+    for (const int64_t to : telling_sizes()) {
+      if (to < std::max<int64_t>(from, 3)) edits.emplace_back([=](Sketch& each) { resize(each, from, to); });
+    }
+  }
+  std::vector<Ints> shapes;
+  for (const TensorSketch* tensor : sketch.tensors()) shapes.push_back(tensor->sizes);
+  for (const Cut& cut : cuts_of(shapes)) {
+    // Offsets and the integers that name sizes have to follow, which `resize` has seen to.
+    if (!cut.tensor && sketch.holds_places()) continue;
+    edits.emplace_back([cut](Sketch& each) {
+      size_t place = 0;
+      for (TensorSketch* tensor : each.tensors()) tensor->sizes = cut.of(place++, tensor->sizes);
+    });
+  }
+}
+
+Edits simplifications(const Sketch& sketch, const Sketch& plain) {
+  Edits edits;
+  add_restorations(plain, edits);
+  for (size_t i = 0; i < sketch.terms.size(); ++i) {
+    const Term& term = sketch.terms[i];
+    if (const size_t length = term.tensors.size(); length > 1) {
+      edits.emplace_back([=](Sketch& each) { set_length(each.terms[i], length - 1); });
+    }
+    if (term->kind != Kind::Int || term->is_list || term.is_none) continue;
+    for (const int64_t value : {int64_t{1}, int64_t{2}, term.items[0].toInt() / 2}) {
+      edits.push_back(setting(i, {value}));
+    }
+  }
+  add_smaller_shapes(sketch, edits);
+  return edits;
+}
+
+}  // namespace
+
+double oddness(const Sketch& sketch, const Sketch& plain, Goal goal) {
+  double total = 0;
+  for (size_t i = 0; i < sketch.terms.size(); ++i) {
+    const Term& term = sketch.terms[i];
+    const Term& base = plain.terms[i];
+    total += oddness_of_items(term, base) + (term.is_none == base.is_none ? 0 : 1);
+    for (size_t element = 0; element < term.tensors.size(); ++element) {
+      const TensorSketch& tensor = term.tensors[element];
+      const TensorSketch usual = plain_tensor(base, element);
+      const std::array changes = {tensor.dtype != usual.dtype, tensor.fill != usual.fill,
+                                  tensor.layout != usual.layout, tensor.alias.has_value(),
+                                  tensor.is_constant != usual.is_constant};
+      total += (kOneChange * static_cast<double>(std::ranges::count(changes, true))) +
+               oddness_of_sizes(tensor.sizes, usual.sizes, goal);
+    }
+    if (goal == Goal::Ordinary) {
+      total += kOneChange * std::abs(static_cast<double>(std::ssize(term.tensors) - std::ssize(base.tensors)));
+    }
+  }
+  return total;
+}
+
+Sketch shrink(Sketch sketch, const Sketch& plain, Goal goal, size_t most_tries,
+              absl::FunctionRef<bool(const Sketch&)> is_as_good) {
+  std::set<std::string> tried;
+  const auto improves = [&](const Edit& edit) {
+    Sketch candidate = edited(sketch, edit);
+    if (tried.size() == most_tries || !is_feasible(candidate) ||
+        oddness(candidate, plain, goal) >= oddness(sketch, plain, goal) ||
+        !tried.insert(name_of(candidate, plain)).second || !is_as_good(candidate)) {
+      return false;
+    }
+    sketch = std::move(candidate);
+    return true;
+  };
+  while (std::ranges::any_of(simplifications(sketch, plain), improves)) {
+  }
+  return sketch;
+}
+
+}  // namespace cct::search

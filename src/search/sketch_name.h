@@ -1,0 +1,30 @@
+#pragma once
+
+#include "search/sketch.h"
+
+// A sketch's name is that of its base, and then how it differs: "guess+x=2x8:float16+mode=37". The
+// base "guess" is the likeliest call, and "guess-1f0c93a2" a real one. See Note [Sketches].
+namespace cct::search {
+
+inline constexpr std::string_view kGuess = "guess";
+
+// Ends the name of a failing sample that has been made as small as it could be.
+inline constexpr std::string_view kShrunk = "+shrunk";
+
+// Whether a sample's name has that form.
+bool is_guess(std::string_view sample);
+
+// The base that stands for the case of this name.
+std::string base_for(std::string_view case_name);
+
+std::string_view base_of(std::string_view name);
+
+std::string name_of(const Sketch& sketch, const Sketch& base);
+
+// The reverse. Throws as `refuse` does.
+Sketch sketch_named(std::string_view name, const Sketch& base);
+
+// Whether a string argument can be a part of a name.
+bool is_word(std::string_view text);
+
+}  // namespace cct::search
