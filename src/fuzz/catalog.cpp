@@ -100,17 +100,26 @@ std::vector<Case> entry_cases(const OpInfo& entry, c10::ScalarType dtype) {
   return cases;
 }
 
+// A program brings its own dtypes, layouts, values and constants, and has no use for large sizes.
+bool differs_only_in_shape(const search::Sketch& guess, const search::Sketch& first) {
+  return std::ranges::equal(guess.terms, first.terms, [](const auto& term, const auto& usual) {
+    return std::ranges::all_of(term.tensors, [&](const search::TensorSketch& tensor) {
+      const search::TensorSketch& like = usual.tensors.empty() ? tensor : usual.tensors.front();
+      return tensor.numel() <= kMostTemplateElements && tensor.layout == 0 && !tensor.alias &&
+             std::tie(tensor.dtype, tensor.fill, tensor.is_constant) ==
+                 std::tie(like.dtype, like.fill, like.is_constant);
+    });
+  });
+}
+
 std::vector<Case> guessed_cases(const std::string& name, const std::vector<std::string>& guesses,
                                 c10::ScalarType dtype) {
-  std::vector<Case> cases;
   const search::Origins origins(operator_subject(name));
-  // A program brings its own large sizes, layouts and precisions, or has no use for them.
-  const auto is_ordinary = [](const search::TensorSketch* tensor) {
-    return tensor->numel() <= kMostTemplateElements && tensor->layout == 0 && !tensor->alias &&
-           tensor->fill != search::Fill::NotFinite && !c10::isReducedFloatingType(tensor->dtype);
-  };
+  const search::Sketch first = origins.sketch_named(guesses.front());
+  std::vector<Case> cases;
   for (const std::string& guess : guesses) {
-    if (guess != guesses.front() && !std::ranges::all_of(origins.sketch_named(guess).tensors(), is_ordinary)) continue;
+    const bool is_first = guess == guesses.front();
+    if (!is_first && !differs_only_in_shape(origins.sketch_named(guess), first)) continue;
     Case guessed = origins.case_named(guess, /*seed=*/0);
     if (template_dtype(main_dtype(guessed.sample)) == dtype) cases.push_back(std::move(guessed));
   }

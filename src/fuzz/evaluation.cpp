@@ -8,8 +8,8 @@
 #include "base/random.h"
 #include "base/text.h"
 #include "exec/derivatives.h"
-#include "sample/dice.h"
 #include "fuzz/known_failures.h"
+#include "sample/dice.h"
 #include "subject/operators.h"
 #include "subject/slots.h"
 

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "fuzz/catalog.h"
-#include "sample/dice.h"
 #include "fuzz/draft.h"
+#include "sample/dice.h"
 
 namespace cct::fuzz {
 

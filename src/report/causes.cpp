@@ -89,9 +89,9 @@ std::vector<std::string> in_check_order(const std::set<std::string>& checks) {
 auto difficulty(const Problem& problem, const CheckOrder& order) {
   const Result& result = *problem.result;
   const bool needs_mode = problem.finding != nullptr && problem.finding->only_under_mode;
-  return std::tuple_cat(
-      std::tuple(!result.name.ends_with(search::kShrunk), needs_mode, order(result.check), result.slots.size(), result.name.size()),
-      std::tie(result.name, result.op, result.check));
+  return std::tuple_cat(std::tuple(!result.name.ends_with(search::kShrunk), needs_mode,
+                                   order(result.check), result.slots.size(), result.name.size()),
+                        std::tie(result.name, result.op, result.check));
 }
 
 std::string name_operators(const std::set<std::string>& operators) {

@@ -30,7 +30,7 @@ CaseList read_corpus(const fs::path& folder) {
     std::ranges::move(list.errors, std::back_inserter(corpus.errors));
     for (CaseRecord& record : list.records) {
       if (!names.insert(record.name).second) {
-        if (search::is_guess(absl::StripPrefix(record.name, record.op + "/"))) continue;
+        if (search::guess_in(record.name, record.op)) continue;
         record.name += "@" + path.filename().string();
       }
       corpus.records.push_back(std::move(record));
@@ -42,8 +42,9 @@ CaseList read_corpus(const fs::path& folder) {
 absl::Status add_to_corpus(const fs::path& folder, const std::string& op,
                            const std::vector<std::string>& lines) {
   const std::string text = absl::StrJoin(lines, "\n");
-  const std::string name = absl::StrCat(absl::StrReplaceAll(op, {{"::", "."}}), "-",
-                                        absl::Hex(derive_seed(0, text), absl::kZeroPad16), ".jsonl");
+  const std::string name =
+      absl::StrCat(absl::StrReplaceAll(op, {{"::", "."}}), "-",
+                   absl::Hex(derive_seed(0, text), absl::kZeroPad16), ".jsonl");
   return write_atomically(folder / name, [&](std::ostream& out) {
     out << to_line(json_object("format", kCaseFormat)) << '\n' << text << '\n';
   });

@@ -49,16 +49,18 @@ Result result_of_fault(const search::Attempt& fault, const Case& guess, Trials& 
   Result result = alone.value_or(
       Result{.verdict = Verdict::Crash,
              .reason = fault.outcome.death,
-             .findings = {{.rule = std::string(to_string(Verdict::Crash)),
-                           .message = "In the search, " + fault.outcome.death + ".",
-                           .notes = {{"It runs alone, so an earlier guess may have damaged the heap."}}}}});
+             .findings = {
+                 {.rule = std::string(to_string(Verdict::Crash)),
+                  .message = "In the search, " + fault.outcome.death + ".",
+                  .notes = {{"It runs alone, so an earlier guess may have damaged the heap."}}}}});
   result.name = guess.subject->name();
   if (result.findings.empty()) return result;
   Finding& finding = result.findings.front();
   if (fault.outcome.overran) {
     result.reason = fault.outcome.complaint;
-    finding.message = absl::StrCat("In the ", fault.outcome.got_past_forward ? "backward" : "forward",
-                                   " ", fault.outcome.complaint, ".");
+    finding.message =
+        absl::StrCat("In the ", fault.outcome.got_past_forward ? "backward" : "forward", " ",
+                     fault.outcome.complaint, ".");
     finding.fix = "keep the kernel within its tensors, or have it refuse these arguments.";
   }
   // Only the search shows such a fault again, so its rerun is of the whole operator.
@@ -81,12 +83,10 @@ void search_in_worker(const Quest& quest, const Guessing& guessing, Worker& work
   Options options{.seed = seed};
   if (!guessing.expansion.device.empty()) options.settings["device"] = guessing.expansion.device;
   Trials trials(origins, options, guessing.pool);
-  const auto t0 = std::chrono::steady_clock::now(); // TEMP
   const search::Found found =
       search::find_samples(origins, real_calls, {seed, quest.dtype, guessing.seconds},
                            std::bind_front(&Trials::run, &trials));
 
-  if (getenv("TT")) fprintf(stderr, "T %.2f %s %zu\n", std::chrono::duration<double>(std::chrono::steady_clock::now() - t0).count(), op.c_str(), found.samples.size()); // TEMP
   const auto send = [&](Word word, std::string_view text) {
     worker.send(absl::StrCat(std::string(1, static_cast<char>(word)), text));
   };
@@ -110,9 +110,10 @@ void search_in_worker(const Quest& quest, const Guessing& guessing, Worker& work
     send_result(result_of_fault(*fault, case_of(*fault), trials));
   }
   if (const auto& broken = found.broken_precondition) {
-    send_result(remark(op, "precondition",
-                       absl::StrCat(op, " does not check a precondition: ", broken->outcome.complaint,
-                                    " on ", inputs_of(case_of(*broken), "; "))));
+    send_result(
+        remark(op, "precondition",
+               absl::StrCat(op, " does not check a precondition: ", broken->outcome.complaint,
+                            " on ", inputs_of(case_of(*broken), "; "))));
   }
   if (const std::vector<Frame> lines = search::lines_beyond(found.edges); !lines.empty()) {
     send_result(unreached_lines(op, lines));
@@ -159,11 +160,13 @@ void guess_samples(std::span<Target> targets, Guessing guessing) {
   for (Target& target : targets) {
     if (!std::exchange(target.awaits_search, false)) continue;
     if (guessing.expansion.dtypes.empty()) quests.push_back({&target});
-    for (const c10::ScalarType dtype : guessing.expansion.dtypes) quests.push_back({&target, dtype});
+    for (const c10::ScalarType dtype : guessing.expansion.dtypes)
+      quests.push_back({&target, dtype});
   }
   if (quests.empty()) return;
   // Most guesses are wrong, so even a debugger gets none of them unless there is no other way.
-  guessing.pool.in_process = guessing.pool.in_process && !can_work_in_a_fork(guessing.expansion.device);
+  guessing.pool.in_process =
+      guessing.pool.in_process && !can_work_in_a_fork(guessing.expansion.device);
   WorkerPool workers(for_searchers(guessing.pool), [&](size_t unit, Worker& worker) {
     search_in_worker(quests[unit], guessing, worker);
   });
@@ -171,8 +174,9 @@ void guess_samples(std::span<Target> targets, Guessing guessing) {
     const size_t unit = output.unit;
     receive(*quests[unit].target, std::move(output), guessing);
     if (guessing.show_progress) {
-      guessing.show_progress(
-          [&] { return absl::StrCat("[", unit + 1, "/", quests.size(), "] searching for samples"); });
+      guessing.show_progress([&] {
+        return absl::StrCat("[", unit + 1, "/", quests.size(), "] searching for samples");
+      });
     }
     return true;
   });
@@ -182,9 +186,9 @@ void show_guessed_inputs(const Target& target, const Expansion& expansion, const
                          std::span<Result> results) {
   std::vector<Result*> shown;
   for (Result& result : results) {
-    const bool is_in_a_file = std::ranges::count(target.records, result.name, &CaseRecord::name) > 0;
-    if (!result.findings.empty() && search::is_guess(result.sample) && result.entry.empty() &&
-        !is_in_a_file && target.given.empty()) {
+    const bool is_in_a_file =
+        std::ranges::count(target.records, result.name, &CaseRecord::name) > 0;
+    if (!result.findings.empty() && search::guess_in(result.name, target.op) && !is_in_a_file) {
       shown.push_back(&result);
     }
   }

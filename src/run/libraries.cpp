@@ -240,6 +240,11 @@ void load_or_refuse(const std::string& path) {
   std::error_code error;
   if (!std::filesystem::exists(path, error)) refuse("there is no such file.");
   if (!std::filesystem::is_regular_file(path, error)) refuse("it is not a file.");
+  // An instrumented library calls our hooks, which Python has loaded for itself alone.
+  if (Dl_info own;
+      python() != nullptr && dladdr(reinterpret_cast<void*>(&open_library), &own) != 0) {
+    dlopen(own.dli_fname, RTLD_NOW | RTLD_NOLOAD | RTLD_GLOBAL);
+  }
   const LoadingScope scope(path);
   void* library = open_library(std::filesystem::absolute(path));
   if (library == nullptr) refuse(explain(path, dlerror()));

@@ -1,7 +1,6 @@
 #include "run/run_case.h"
 
 #include <absl/strings/match.h>
-#include <absl/strings/strip.h>
 
 #include "base/text.h"
 #include "checks/meta/meta_call.h"
@@ -41,16 +40,17 @@ std::string device_for(const Check& check, const Options& options) {
 }
 
 Options fitted(Options options, const Case& test_case) {
-  if (test_case.entry != nullptr && !options.tolerance) options.tolerance = test_case.entry->tolerance;
+  if (test_case.entry != nullptr && !options.tolerance)
+    options.tolerance = test_case.entry->tolerance;
   // An operator has dozens of guesses, and some are large.
   constexpr int64_t kPermutationsOfAGuess = 256;
   constexpr int64_t kPermutationsOfALargeGuess = 32;
   constexpr int64_t kManyElements = 4096;
   if (options.max_permutations == Options::kDefaultMaxPermutations &&
-      search::is_guess(absl::StripPrefix(test_case.name, test_case.subject->name() + "/"))) {
-    const bool is_large = std::ranges::any_of(flatten_outputs(test_case.sample.args), [](auto& named) {
-      return named.tensor.defined() && named.tensor.numel() > kManyElements;
-    });
+      search::guess_in(test_case.name, test_case.subject->name())) {
+    const bool is_large = std::ranges::any_of(
+        flatten_outputs(test_case.sample.args),
+        [](auto& named) { return named.tensor.defined() && named.tensor.numel() > kManyElements; });
     options.max_permutations = is_large ? kPermutationsOfALargeGuess : kPermutationsOfAGuess;
   }
   return options;
@@ -86,7 +86,8 @@ Result run_case(const Case& test_case, const Check& check, const Options& option
   const std::string named = device_for(check, options);
   const c10::Device device = named.empty() ? main_device(test_case.sample) : c10::Device(named);
   const bool was_usable = !why_lost(device);
-  Result result = run_check(check, *test_case.subject, test_case.sample, fitted(options, test_case));
+  Result result =
+      run_check(check, *test_case.subject, test_case.sample, fitted(options, test_case));
   result.name = test_case.name;
   leave_to_python(result);
   if (const auto cause = was_usable ? why_lost(device) : std::nullopt) {

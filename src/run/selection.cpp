@@ -2,7 +2,6 @@
 
 #include <absl/container/flat_hash_map.h>
 #include <absl/strings/str_cat.h>
-#include <absl/strings/strip.h>
 
 #include <algorithm>
 #include <map>
@@ -33,8 +32,8 @@ struct NamedGuess {
 std::optional<NamedGuess> guess_named_by(const Pattern& pattern) {
   const auto op = operator_if_known(pattern.head().text());
   if (!op || pattern.text().find_first_of("*?") != std::string::npos) return std::nullopt;
-  const std::string sample(absl::StripPrefix(pattern.text(), pattern.head().text() + "/"));
-  if (!search::is_guess(sample)) return std::nullopt;
+  const std::string sample(search::guess_in(pattern.text(), pattern.head().text()).value_or(""));
+  if (sample.empty()) return std::nullopt;
   if (search::base_of(sample) == search::kGuess) {
     within([&] { return search::Origins(operator_subject(name_of(*op))).sketch_named(sample); },
            pattern.text(), " is no guess");
@@ -106,8 +105,11 @@ class EntrySelector {
         target.only.clear();
       } else {
         target.awaits_search = false;
-        const auto is_selected = [&](const CaseRecord& one) { return target.only.contains(one.name); };
-        std::ranges::partition_copy(std::exchange(target.records, {}), std::back_inserter(target.records),
+        const auto is_selected = [&](const CaseRecord& one) {
+          return target.only.contains(one.name);
+        };
+        std::ranges::partition_copy(std::exchange(target.records, {}),
+                                    std::back_inserter(target.records),
                                     std::back_inserter(target.seeds), is_selected);
       }
       if (target.whole || !target.only.empty()) selected.push_back(std::move(target));
@@ -170,8 +172,9 @@ class EntrySelector {
           targets_.try_emplace(op, Target{.op = op, .entry = registry_->find(op), .whole = false});
       Target& target = place->second;
       if (!is_new) continue;
-      const bool is_operator = target.entry == nullptr || (operator_if_known(op).has_value() &&
-                                                           unavailable_reason(*target.entry).empty());
+      const bool is_operator =
+          target.entry == nullptr ||
+          (operator_if_known(op).has_value() && unavailable_reason(*target.entry).empty());
       if (is_operator && query_->ignores_entries) target.entry = nullptr;
       target.awaits_search = target.entry == nullptr || (is_operator && query_->searches_entries);
       std::ranges::copy_if(query_->corpus, std::back_inserter(target.records),
@@ -222,9 +225,10 @@ absl::StatusOr<std::vector<Target>> select_records(std::vector<CaseRecord> recor
   std::vector<bool> chosen(records.size(), patterns.empty());
   std::vector<NamedGuess> guesses;
   for (const std::string& pattern : patterns) {
-    const std::optional<NamedGuess> guess = std::ranges::count(records, pattern, &CaseRecord::name) > 0
-                                                ? std::nullopt
-                                                : guess_named_by(Pattern(pattern));
+    const std::optional<NamedGuess> guess =
+        std::ranges::count(records, pattern, &CaseRecord::name) > 0
+            ? std::nullopt
+            : guess_named_by(Pattern(pattern));
     if (guess && std::ranges::count(records, guess->op, &CaseRecord::op) > 0) {
       guesses.push_back(*guess);
       continue;

@@ -18,8 +18,8 @@ bool fails_alike(const Result& found, const Result& known) {
   if (known.findings.empty()) return search::gist_of(found.reason) == search::gist_of(known.reason);
   const Finding& cause = known.findings.front();
   return std::ranges::any_of(found.findings, [&](const Finding& finding) {
-    return finding.rule == cause.rule && finding.phase == cause.phase && finding.node == cause.node &&
-           search::gist_of(finding.at) == search::gist_of(cause.at);
+    return finding.rule == cause.rule && finding.phase == cause.phase &&
+           finding.node == cause.node && search::gist_of(finding.at) == search::gist_of(cause.at);
   });
 }
 

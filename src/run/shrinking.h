@@ -13,7 +13,8 @@ struct Failures {
 // Whether a failure of this result can be shown on a smaller sample.
 bool can_shrink(const Target& target, const Result& result);
 
-// Each result stands for its first finding. Runs an item for each failure that a smaller guess shows too, whose name ends in "+shrunk".
+// Each result stands for its first finding. Runs an item for each failure that a smaller guess
+// shows too, whose name ends in "+shrunk".
 void shrink_failures(const Failures& failures, const Job& job, const PoolOptions& pool,
                      Worker& worker);
 

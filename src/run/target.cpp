@@ -61,9 +61,8 @@ search::Origins origins_of(const Target& target, const Expansion& expansion,
     }
   }
   // A guess is named after a real call, which must be known first.
-  std::ranges::stable_partition(cases, [&](const Case& each) {
-    return !search::is_guess(absl::StripPrefix(each.name, target.op + "/"));
-  });
+  std::ranges::stable_partition(
+      cases, [&](const Case& each) { return !search::guess_in(each.name, target.op); });
   search::Origins origins(operator_subject(target.op));
   for (const Case& real : cases) {
     search::Sketch sketch = origins.add(real);
@@ -92,7 +91,8 @@ bool takes(const Case& test_case, const Check& check) {
 }
 
 void check_case(const Case& test_case, const Check& check, const Options& options, Worker& worker) {
-  const bool is_entrys = test_case.entry != nullptr && !search::is_guess(test_case.sample.name);
+  const bool is_entrys =
+      test_case.entry != nullptr && !search::guess_in(test_case.name, test_case.entry->name);
   worker.run({.name = test_case.name,
               .op = test_case.subject->name(),
               .check = check.name(),

@@ -44,9 +44,7 @@ struct Trials::Request {
 };
 
 Trials::Trials(const search::Origins& origins, const Options& options, PoolOptions pool)
-    : origins_(&origins),
-      options_(options),
-      pool_(for_trials(pool)) {
+    : origins_(&origins), options_(options), pool_(for_trials(pool)) {
   start_afresh();
   void* memory =
       mmap(nullptr, sizeof(Request), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
@@ -99,7 +97,6 @@ search::Outcome Trials::run(const std::string& name, search::Trial trial) {
   } else {
     outcome = search::outcome_of_death(answer.results.front());
   }
-  if (getenv("TV")) fprintf(stderr, "%s %c | %s\n", name.c_str(), char(trial), outcome.complaint.c_str()); // TEMP
   return outcome;
 }
 

@@ -32,7 +32,6 @@ constexpr double kSmallNumber = 4;
 constexpr double kLargestFactor = 64;
 constexpr int64_t kElementsBesideALargeNumber = 1024;
 
-
 // The product of its numbers that are not small: a kernel's loops may well be that long.
 double magnitude_of(const Sketch& sketch) {
   double product = 1;
@@ -53,19 +52,22 @@ double magnitude_of(const Sketch& sketch) {
 }
 
 bool is_affordable(const Sketch& sketch, const Sketch& base) {
-  if (!is_feasible(sketch)) return false;
+  if (!is_sensible(sketch)) return false;
   const double growth = magnitude_of(sketch) / magnitude_of(base);
-  return growth <= kLargestHarmlessNumber / kSmallNumber || (growth <= kLargestFactor &&
-                         sketch.elements() <= std::max(base.elements(), kElementsBesideALargeNumber));
+  return growth <= kLargestHarmlessNumber / kSmallNumber ||
+         (growth <= kLargestFactor &&
+          sketch.elements() <= std::max(base.elements(), kElementsBesideALargeNumber));
 }
 
 // What a death may be put down to: "stride=0" and the like, and a few kinds of those.
 std::vector<std::string> suspects_in(const Sketch& sketch, std::string_view name) {
   std::vector<std::string> suspects =
       absl::StrSplit(name.substr(base_of(name).size()), '+', absl::SkipEmpty());
-  if (std::ranges::count(sketch.tensors(), 0, &TensorSketch::numel) > 0) suspects.emplace_back("empty");
+  if (std::ranges::count(sketch.tensors(), 0, &TensorSketch::numel) > 0)
+    suspects.emplace_back("empty");
   for (const Term& term : sketch.terms) {
-    const bool is_number = term->kind == Kind::Int && term.items.size() == 1 && term.items[0].isInt();
+    const bool is_number =
+        term->kind == Kind::Int && term.items.size() == 1 && term.items[0].isInt();
     if (is_number && std::abs(static_cast<double>(term.items[0].toInt())) > 2) {
       suspects.push_back(term->argument.name() + (term.items[0].toInt() < 0 ? " low" : " high"));
     }
@@ -99,7 +101,8 @@ bool is_uniform(const Sketch& sketch) {
     return tensor->sizes == main.sizes && tensor->dtype == main.dtype;
   };
   return !sketch.holds_places() && std::ranges::all_of(sketch.tensors(), is_like_main) &&
-         std::ranges::none_of(sketch.terms, [](const Term& term) { return term->kind == Kind::Int; });
+         std::ranges::none_of(sketch.terms,
+                              [](const Term& term) { return term->kind == Kind::Int; });
 }
 
 void keep_first(std::optional<Attempt>& first, const Sketch& sketch, const Outcome& outcome) {
@@ -111,7 +114,8 @@ void keep_first(std::optional<Attempt>& first, const Sketch& sketch, const Outco
 Attempts::Attempts(const Origins& origins, RunTrial run_trial, std::optional<c10::ScalarType> dtype)
     : origins_(&origins), run_trial_(std::move(run_trial)), dtype_(dtype) {
   const std::optional<c10::OperatorHandle> op = operator_of(*origins.subject());
-  meta_ = op && op->hasKernelForDispatchKey(c10::DispatchKey::Meta) ? Meta::Unproven : Meta::Useless;
+  meta_ =
+      op && op->hasKernelForDispatchKey(c10::DispatchKey::Meta) ? Meta::Unproven : Meta::Useless;
 }
 
 void Attempts::allow(double work) {
@@ -130,7 +134,8 @@ std::optional<Attempt> Attempts::run_if_new(Sketch sketch) {
   if (tried_.size() == kMostRemembered) tried_.clear();
   if (records_.size() >= kMostRemembered / 16) records_.clear();
   const std::string name = origins_->name_of(sketch);
-  if (is_affordable(sketch, origins_->base_of(sketch)) && !is_deadly(sketch, name) && tried_.insert(derive_seed(0, name)).second) {
+  if (is_affordable(sketch, origins_->base_of(sketch)) && !is_deadly(sketch, name) &&
+      tried_.insert(derive_seed(0, name)).second) {
     repeats_in_a_row_ = 0;
     Outcome outcome = run(sketch);
     return Attempt{std::move(sketch), std::move(outcome)};
@@ -142,7 +147,8 @@ std::optional<Attempt> Attempts::run_if_new(Sketch sketch) {
 
 // Each death costs a worker, and a second one of the same cause says nothing new.
 bool Attempts::is_deadly(const Sketch& sketch, std::string_view name) const {
-  return deaths_ > 0 && std::ranges::any_of(suspects_in(sketch, name), [&](const std::string& change) {
+  return deaths_ > 0 &&
+         std::ranges::any_of(suspects_in(sketch, name), [&](const std::string& change) {
            const auto found = records_.find(change);
            return found != records_.end() && found->second.deaths >= kDeathsThatCondemn &&
                   4 * found->second.deaths > found->second.trials;
@@ -159,6 +165,9 @@ Outcome Attempts::run(Sketch& sketch) {
     for (TensorSketch& tensor : sketch.terms[argument].tensors) tensor.is_constant = true;
   }
   if (!constants.empty()) outcome = run_once(sketch);
+  // Every check would wait for it in turn, and its indices may well be to blame.
+  if (outcome.hung && (sketch.holds_places() || asks_for_much(sketch)))
+    outcome.complaint = outcome.death;
   if (outcome.overran || !outcome.death.empty()) sort_out(sketch, outcome);
   return outcome;
 }
@@ -205,13 +214,17 @@ void Attempts::sort_out(const Sketch& sketch, const Outcome& outcome) {
   if (outcome.overran) {
     const bool is_own_doing = outcome.got_past_forward || (outcome.overwrote && is_uniform(sketch));
     const bool is_fault = is_own_doing && !sketch.holds_places();
-    std::vector<size_t> victims = arguments_in(outcome.complaint.substr(outcome.complaint.rfind(' ')), sketch);
-    if (victims.empty()) std::ranges::copy(std::views::iota(size_t{0}, sketch.terms.size()), std::back_inserter(victims));
+    std::vector<size_t> victims =
+        arguments_in(outcome.complaint.substr(outcome.complaint.rfind(' ')), sketch);
+    if (victims.empty())
+      std::ranges::copy(std::views::iota(size_t{0}, sketch.terms.size()),
+                        std::back_inserter(victims));
     if (!is_fault) trusted_.insert(victims.begin(), victims.end());
     return keep_first(is_fault ? fault_ : precondition_, sketch, outcome);
   }
   const bool ran_out = outcome.hung || matches_any("*allocated more*,*bad_alloc*", outcome.death);
-  if (outcome.got_past_forward || (ran_out && asks_for_much(sketch))) return;
+  if ((outcome.got_past_forward && outcome.is_valid()) || (ran_out && asks_for_much(sketch)))
+    return;
   if (is_uniform(sketch)) return keep_first(fault_, sketch, outcome);
   if (is_trusting() || doubtful_death_) return;
   const bool is_excused = sketch.holds_places() && survives_other_indices(sketch);

@@ -19,7 +19,8 @@ constexpr size_t kDeepestStack = 128;
 uint64_t site_of_call(bool users_only) {
   std::array<uintptr_t, kDeepestStack> stack{};
   uint64_t site = 0;
-  for (const uintptr_t address : std::span(stack).first(capture_stack(stack.data(), stack.size()))) {
+  for (const uintptr_t address :
+       std::span(stack).first(capture_stack(stack.data(), stack.size()))) {
     if (!users_only || is_in_users_code(address)) site = absl::HashOf(site, address);
   }
   if (python() == nullptr || !users_only) return site;

@@ -43,7 +43,8 @@ void Explorer::go_on_from(const Attempt& kept) {
 void Explorer::run(double own_work) {
   const double until = attempts_.work_left() - own_work;
   while (!attempts_.is_spent() && attempts_.work_left() > until && step_from_root()) {
-    if (std::optional<Sketch> repaired = frontier_.next_repair()) try_out(*repaired, /*is_plain=*/true);
+    if (std::optional<Sketch> repaired = frontier_.next_repair())
+      try_out(*repaired, /*is_plain=*/true);
   }
   while (!attempts_.is_spent() && !axes_.empty()) {
     step_from_root();
@@ -61,9 +62,9 @@ bool Explorer::step_from_root() {
   const std::optional<Plan::Step> step = from_root_.next();
   if (!step) return false;
   const Axis& axis = axes_[step->list];
-  const std::string complaint =
-      try_out(step->sketch, /*is_plain=*/true, axis.of == Axis::Of::Items ? axis.argument : std::nullopt)
-          .value_or("");
+  const std::string complaint = try_out(step->sketch, /*is_plain=*/true,
+                                        axis.of == Axis::Of::Items ? axis.argument : std::nullopt)
+                                    .value_or("");
   if (complaint.empty() || axis.of != Axis::Of::Shapes || axis.argument) return true;
   // A new size may have to be taken up by another argument.
   const Edits repairs = repairs_for(complaint, step->sketch);
@@ -92,11 +93,13 @@ void Explorer::wander() {
   const double share = dice_.uniform(0.2, 0.7) / crowd;
   for (const Axis& axis : axes_) {
     // Changes to one tensor alone are refused more often.
-    const bool is_risky = axis.argument && axis.of != Axis::Of::Items && axis.of != Axis::Of::Presence;
+    const bool is_risky =
+        axis.argument && axis.of != Axis::Of::Items && axis.of != Axis::Of::Presence;
     if (dice_.chance(is_risky ? share / 6 : share)) sketch = mutated(sketch, axis, dice_);
   }
   const bool is_cheap = is_feasible(sketch) && sketch.elements() <= kCheapElements;
-  if (!is_cheap && (!is_feasible(sketch) || dice_.below(sketch.elements()) > kCheapElements)) return;
+  if (!is_cheap && (!is_feasible(sketch) || dice_.below(sketch.elements()) > kCheapElements))
+    return;
   if (try_out(sketch, /*is_plain=*/false) != "" || !is_cheap) return;
   if (wanderers_.size() == kMostWanderers) wanderers_.erase(wanderers_.begin());
   wanderers_.push_back(std::move(sketch));
@@ -106,13 +109,17 @@ void Explorer::wander() {
 bool Explorer::has_needless_quantity(const Sketch& sketch, std::optional<size_t> option) const {
   for (size_t i = 0; i < sketch.terms.size(); ++i) {
     const Term& term = sketch.terms[i];
-    if (term->kind != Kind::Int || term->is_list || term.is_none || !keeper_.is_quantity(i)) continue;
+    if (term->kind != Kind::Int || term->is_list || term.is_none || !keeper_.is_quantity(i))
+      continue;
     const int64_t value = term.items[0].toInt();
     const auto has_it = [&](const Sketch& parent) { return parent.terms[i].items == term.items; };
-    const auto is_its_size = [&](const TensorSketch* tensor) { return contains(tensor->sizes, value); };
-    const bool is_needed = i == option ? value <= 3 * kSmallQuantity || contains(telling_sizes(), value)
-                                       : std::ranges::any_of(parents_, has_it) ||
-                                             std::ranges::any_of(sketch.tensors(), is_its_size);
+    const auto is_its_size = [&](const TensorSketch* tensor) {
+      return contains(tensor->sizes, value);
+    };
+    const bool is_needed = i == option
+                               ? value <= 3 * kSmallQuantity || contains(telling_sizes(), value)
+                               : std::ranges::any_of(parents_, has_it) ||
+                                     std::ranges::any_of(sketch.tensors(), is_its_size);
     if (value > kSmallQuantity && !is_needed) return true;
   }
   return false;
@@ -137,7 +144,8 @@ std::optional<std::string> Explorer::try_out(Sketch sketch, bool is_plain,
   }
   keeper_.add(*attempt, news);
   // An optional tensor may bring a kernel of its own.
-  if (!news.features.empty() || attempt->sketch.tensors().size() > parents_.front().tensors().size()) {
+  if (!news.features.empty() ||
+      attempt->sketch.tensors().size() > parents_.front().tensors().size()) {
     go_on_from(*attempt);
   }
   return "";

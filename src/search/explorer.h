@@ -28,7 +28,8 @@ class Explorer {
 
   // A guess `is_plain` if it is a change or two away from a kept one, and so needs no shrinking.
   // Returns its complaint, or nothing if it was not tried.
-  std::optional<std::string> try_out(Sketch sketch, bool is_plain, std::optional<size_t> option = {});
+  std::optional<std::string> try_out(Sketch sketch, bool is_plain,
+                                     std::optional<size_t> option = {});
 
   Attempts& attempts_;
   Keeper& keeper_;

@@ -49,7 +49,7 @@ class Frontier {
   std::vector<Axis> axes_;
   std::vector<Wall> walls_;
   std::map<std::pair<std::string, uint64_t>, size_t> places_;  // By gist and site.
-  std::vector<Plan> repairs_;  // The latest is last.
+  std::vector<Plan> repairs_;                                  // The latest is last.
 };
 
 }  // namespace cct::search

@@ -64,7 +64,9 @@ class Arena final : public c10::Allocator {
     Block& block = blocks_[spare.back()];
     spare.pop_back();
     bytes_ += room;
-    const size_t slack = setup->is_tight || is_placing_tightly ? 0 : (c10::gAlignment - (size % c10::gAlignment)) % c10::gAlignment;
+    const size_t slack = setup->is_tight || is_placing_tightly
+                             ? 0
+                             : (c10::gAlignment - (size % c10::gAlignment)) % c10::gAlignment;
     block.data = {block.end - slack - size, size};
     block.outside = setup->outside;
     fill(block.data, setup->inside);

@@ -27,7 +27,9 @@ struct Counters {
   size_t width = 1;
   std::span<const TableEntry> table{};
 
-  uint64_t number_of(size_t edge) const { return reinterpret_cast<uintptr_t>(&bytes[edge * width]); }
+  uint64_t number_of(size_t edge) const {
+    return reinterpret_cast<uintptr_t>(&bytes[edge * width]);
+  }
 };
 
 // The hooks run in other libraries' static initializers, and on any thread.
@@ -96,7 +98,8 @@ std::vector<uint64_t> edges_reached() {
 
 std::vector<uint64_t> comparisons_made() {
   std::vector<uint64_t> numbers;
-  for (const auto& [value, constant] : std::span(state().comparisons).first(state().comparison_count)) {
+  for (const auto& [value, constant] :
+       std::span(state().comparisons).first(state().comparison_count)) {
     numbers.insert(numbers.end(), {static_cast<uint64_t>(value), static_cast<uint64_t>(constant)});
   }
   return numbers;

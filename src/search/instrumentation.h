@@ -12,7 +12,8 @@ namespace cct::search {
 
 bool has_instrumented_code();
 
-// Forgets all that ran so far. From now on, notes the constants that these values are compared with.
+// Forgets all that ran so far. From now on, notes the constants that these values are compared
+// with.
 void watch_instrumented_code(std::vector<int64_t> values);
 
 // Since then. An edge's number holds in every fork of the process.

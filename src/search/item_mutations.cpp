@@ -38,18 +38,18 @@ Stack values_for(const Sketch& sketch, const Parameter& parameter, Aim aim) {
     case Kind::Float:
       values.insert(values.end(), {1.0, 0.0, 2.0, 0.5, -1.0});
       if (aim == Aim::GetIn) return values;
-      values.insert(values.end(), {kInfinity, 3.0, -kInfinity, -0.5, 1.5, 0.1, 0.25, -2.0, 4.0, 10.0,
-                                   1e-5, 1e-12, 100.0, std::nan("")});
+      values.insert(values.end(), {kInfinity, 3.0, -kInfinity, -0.5, 1.5, 0.1, 0.25, -2.0, 4.0,
+                                   10.0, 1e-5, 1e-12, 100.0, std::nan("")});
       return values;
     case Kind::Bool:
       return {false, true};
     case Kind::String:  // The last is for the operator to refuse, and say what it takes.
-      return {"sum",     "none",   "mean",  "max",  "min",     "constant", "linear", "nearest",
-              "reflect", "floor",  "trunc", "tanh", "left",    "right",    "same",   "valid",
-              "prod",    "relu",   "gelu",  "l1",   "l2",      "fro",      "ij",     "unknown"};
+      return {"sum",     "none",  "mean",  "max",  "min",  "constant", "linear", "nearest",
+              "reflect", "floor", "trunc", "tanh", "left", "right",    "same",   "valid",
+              "prod",    "relu",  "gelu",  "l1",   "l2",   "fro",      "ij",     "unknown"};
     case Kind::Dtype:
-      return {at::kFloat, at::kDouble, at::kLong, at::kInt, at::kHalf, at::kComplexFloat,
-              at::kBFloat16, at::kBool};
+      return {at::kFloat, at::kDouble,       at::kLong,     at::kInt,
+              at::kHalf,  at::kComplexFloat, at::kBFloat16, at::kBool};
     case Kind::MemoryFormat:
       return {c10::MemoryFormat::Contiguous, c10::MemoryFormat::ChannelsLast,
               c10::MemoryFormat::Preserve};
@@ -82,7 +82,8 @@ void add_list_edits(const Sketch& sketch, size_t argument, const Stack& values, 
   const Stack& items = term.items;
   const std::optional<int32_t> declared = term->argument.N();
   for (const c10::IValue& value : values) {
-    edits.push_back(setting(argument, Stack(std::max<size_t>(items.size(), declared.value_or(1)), value)));
+    edits.push_back(
+        setting(argument, Stack(std::max<size_t>(items.size(), declared.value_or(1)), value)));
   }
   // A kernel may rely on the length that its schema declares.
   const auto fits = [&](size_t length) {

@@ -1,11 +1,11 @@
 #include "search/keeper.h"
 
 #include <absl/strings/str_cat.h>
-#include <absl/strings/str_join.h>
 
 #include "base/dtypes.h"
 #include "base/text.h"
 #include "search/sketch_name.h"
+#include "subject/slots.h"
 
 namespace cct::search {
 namespace {
@@ -15,6 +15,7 @@ constexpr size_t kMostForAnOption = 6;
 constexpr size_t kMostFlagsTogether = 3;
 constexpr size_t kTensorsToldApart = 3;
 constexpr size_t kLongestListToldApart = 4;
+constexpr int64_t kMostElementsForATrait = 10'000;
 constexpr int64_t kVectorWidth = 16;
 
 // Whole blocks or a remainder, and few blocks or many.
@@ -29,7 +30,6 @@ void add_shape_traits(const TensorSketch& main, std::vector<std::string>& traits
   if (main.numel() < 2) traits.push_back(absl::StrCat(main.numel(), " ", main.sizes[0] == 0));
   traits.push_back(class_of(main.sizes.back()));
   traits.push_back(absl::StrCat("many rows ", main.numel() > 2 * kVectorWidth * main.sizes.back()));
-  traits.push_back(absl::StrCat("huge ", main.numel() > kMostElements / 2));
 }
 
 std::vector<std::string> traits_of(const Sketch& sketch) {
@@ -38,7 +38,8 @@ std::vector<std::string> traits_of(const Sketch& sketch) {
   for (size_t i = 0; i < sketch.terms.size(); ++i) {
     const Term& term = sketch.terms[i];
     if (term->kind == Kind::Tensor) {
-      traits.push_back(absl::StrCat(i, " has ", std::min(term.tensors.size(), kLongestListToldApart)));
+      traits.push_back(
+          absl::StrCat(i, " has ", std::min(term.tensors.size(), kLongestListToldApart)));
     } else if (term->kind == Kind::Bool && !term->is_list && !term.is_none) {
       flags += term.items[0].toBool() ? "1" : "0";
       traits.push_back(absl::StrCat(i, " is ", flags.back() == '1'));
@@ -59,22 +60,47 @@ std::vector<std::string> traits_of(const Sketch& sketch) {
     if (place++ >= kTensorsToldApart) continue;
     traits.push_back(absl::StrCat(place, " beside ", tensor->sizes.size() < main->sizes.size(),
                                   tensor->sizes.size() > main->sizes.size(),
-                                  tensor->numel() < main->numel(), tensor->numel() > main->numel()));
+                                  tensor->numel() < main->numel(),
+                                  tensor->numel() > main->numel()));
   }
   return traits;
 }
 
-// The kinds of dtype among its numbers, and how many floating ones there are.
-std::string dtype_pattern(const Sketch& sketch) {
-  std::set<std::string> kinds;
-  std::set<c10::ScalarType> floating;
-  for (const TensorSketch* tensor : sketch.tensors()) {
-    if (c10::isFloatingType(tensor->dtype)) floating.insert(tensor->dtype);
-    if (c10::isComplexType(tensor->dtype)) kinds.insert("complex");
-    const bool is_exact = c10::isIntegralType(tensor->dtype, /*includeBool=*/true);
-    if (is_exact && tensor->fill < Fill::Given) kinds.insert("integers");
+// Whether each of a term's tensors holds places, and the widest dtype of its kind.
+std::set<std::pair<bool, c10::ScalarType>> kinds_in(const Term& term) {
+  std::set<std::pair<bool, c10::ScalarType>> kinds;
+  for (const TensorSketch& tensor : term.tensors) {
+    if (tensor.is_opaque) continue;
+    kinds.emplace(tensor.holds_places(),
+                  tensor.is_integral() ? at::kLong : to_double(tensor.dtype));
   }
-  return absl::StrCat(absl::StrJoin(kinds, " "), std::max<size_t>(floating.size(), 1));
+  return kinds;
+}
+
+size_t count_precisions(const Sketch& sketch) {
+  std::set<c10::ScalarType> precisions;
+  for (const TensorSketch* tensor : sketch.tensors()) {
+    if (c10::isFloatingType(tensor->dtype)) precisions.insert(tensor->dtype);
+  }
+  return std::max<size_t>(precisions.size(), 1);
+}
+
+bool has_dtypes_like(const Sketch& root, const Sketch& sketch) {
+  return count_precisions(sketch) <= count_precisions(root) &&
+         std::ranges::equal(root.terms, sketch.terms, [](const Term& before, const Term& after) {
+           return before.tensors.empty() ||
+                  std::ranges::includes(kinds_in(before), kinds_in(after));
+         });
+}
+
+// How many of its offsets and lengths end where no other tensor does.
+ptrdiff_t count_loose_ends(const Sketch& sketch) {
+  const std::vector<const TensorSketch*> tensors = sketch.tensors();
+  return std::ranges::count_if(tensors, [&](const TensorSketch* tensor) {
+    return tensor->is_ragged() && std::ranges::none_of(tensors, [&](const TensorSketch* other) {
+             return other != tensor && contains(other->sizes, tensor->bound);
+           });
+  });
 }
 
 std::vector<uint64_t> features_of(const Outcome& outcome, bool with_mishaps) {
@@ -86,31 +112,35 @@ std::vector<uint64_t> features_of(const Outcome& outcome, bool with_mishaps) {
 
 // Whether a trusted tensor's sizes still agree with the others' as they do in the root.
 bool keeps_agreement(const Sketch& root, const Sketch& sketch, const std::set<size_t>& trusted) {
+  if (trusted.empty()) return true;
   struct Change {
     const Ints& from;
     const Ints& to;
     bool is_trusted;
+    bool is_offsets;
   };
   std::vector<Change> changes;
   for (size_t i = 0; i < root.terms.size(); ++i) {
     const std::vector<TensorSketch>& before = root.terms[i].tensors;
     const std::vector<TensorSketch>& after = sketch.terms[i].tensors;
     for (size_t k = 0; !before.empty() && k < after.size(); ++k) {
-      changes.push_back({before[std::min(k, before.size() - 1)].sizes, after[k].sizes, trusted.contains(i)});
+      changes.push_back({before[std::min(k, before.size() - 1)].sizes, after[k].sizes,
+                         trusted.contains(i),
+                         after[k].fill == Fill::Offsets && after[k].sizes.size() == 1});
     }
   }
   const auto agree = [](const Change& a, const Change& b) {
-    if (a.from == b.from) return a.to == b.to;
+    if (a.from == b.from && a.is_offsets == b.is_offsets) return a.to == b.to;
     if (a.from.size() != a.to.size() || b.from.size() != b.to.size()) return false;
     for (size_t dim = 0; dim < a.from.size(); ++dim) {
+      if (a.is_offsets || b.is_offsets) continue;  // Their length is one more than a size.
       if (contains(b.from, a.from[dim]) && !contains(b.to, a.to[dim])) return false;
     }
     return true;
   };
   return std::ranges::all_of(changes, [&](const Change& a) {
-    return std::ranges::all_of(changes, [&](const Change& b) {
-      return (!a.is_trusted && !b.is_trusted) || agree(a, b);
-    });
+    return std::ranges::all_of(
+        changes, [&](const Change& b) { return (!a.is_trusted && !b.is_trusted) || agree(a, b); });
   });
 }
 
@@ -125,19 +155,30 @@ bool Keeper::News::covers(const News& other) const {
 }
 
 bool Keeper::is_accidental(const Attempt& attempt) const {
+  const auto& [sketch, outcome] = attempt;
   const auto is_extreme = [](const TensorSketch* tensor) {
     return tensor->fill == Fill::Large || tensor->fill == Fill::NotFinite;
   };
-  return attempt.outcome.has_nan || (attempt.outcome.has_infinity && !root_has_infinity_) ||
-         std::ranges::any_of(attempt.sketch.tensors(), is_extreme) ||
-         !dtype_patterns_.contains(dtype_pattern(attempt.sketch));
+  if (outcome.has_nan || std::ranges::any_of(sketch.tensors(), is_extreme)) return true;
+  // Offsets and lengths tie all the other sizes together, in ways that few kernels check.
+  std::set<size_t> tied;
+  if (std::ranges::any_of(sketch.tensors(), &TensorSketch::is_ragged)) {
+    for (size_t i = 0; i < sketch.terms.size(); ++i) tied.insert(i);
+  }
+  return std::ranges::none_of(models_, [&](const Attempt& model) {
+    return outcome.has_infinity <= model.outcome.has_infinity &&
+           has_dtypes_like(model.sketch, attempt.sketch) &&
+           keeps_agreement(model.sketch, attempt.sketch, tied);
+  });
 }
 
 // A tensor that is too large for such an operator does no harm, and still makes no valid call.
 bool Keeper::may_break_trust(const Sketch& sketch, bool is_unwritten) const {
-  return !trusted_->empty() && std::ranges::none_of(kept_, [&](const Kept& root) {
-    return root.is_root && keeps_agreement(root.sketch, sketch, *trusted_) &&
-           (root.is_unwritten || !is_unwritten || !sketch.holds_places());
+  return std::ranges::none_of(models_, [&](const Attempt& model) {
+    const bool leaves_more_unwritten = is_unwritten > model.outcome.is_unwritten;
+    return count_loose_ends(sketch) <= count_loose_ends(model.sketch) &&
+           keeps_agreement(model.sketch, sketch, *trusted_) &&
+           (trusted_->empty() || !leaves_more_unwritten || !sketch.holds_places());
   });
 }
 
@@ -158,12 +199,10 @@ void Keeper::remember(Kept kept, const Attempt& attempt) {
 bool Keeper::add_root(const Attempt& root, bool is_checked) {
   const bool is_first = kept_.empty();
   // A guess in a corpus may have been kept for code of its own, and vouches for no more.
-  if (is_first || root.sketch.base != kGuess) {
-    dtype_patterns_.insert(dtype_pattern(root.sketch));
-    root_has_infinity_ = root_has_infinity_ || root.outcome.has_infinity;
-  }
-  const bool is_new = std::ranges::any_of(features_of(root.outcome, /*with_mishaps=*/true),
-                                          [&](uint64_t feature) { return !features_.contains(feature); });
+  if (is_first || root.sketch.base != kGuess) models_.push_back(root);
+  const bool is_new =
+      std::ranges::any_of(features_of(root.outcome, /*with_mishaps=*/true),
+                          [&](uint64_t feature) { return !features_.contains(feature); });
   remember({.is_checked = is_checked, .is_root = true}, root);
   return is_first || is_new;
 }
@@ -177,6 +216,9 @@ Keeper::News Keeper::news_in(const Attempt& attempt, std::optional<size_t> optio
     return features_.contains(feature) || (accidental && accidental_features_.contains(feature));
   });
   if (!news.is_empty() || accidental || kept_for_traits_ == kMostForTraits) return news;
+  // A longer sum rounds so much that two sound kernels may disagree on it.
+  const TensorSketch* main = attempt.sketch.main_tensor();
+  if (main != nullptr && main->numel() > kMostElementsForATrait) return news;
   news.traits = traits_of(attempt.sketch);
   std::erase_if(news.traits, [&](const std::string& trait) { return traits_.contains(trait); });
   // Among many values that give one result, this finds the few that do not.
@@ -197,7 +239,9 @@ void Keeper::add(const Attempt& attempt, const News& news) {
   remember({}, attempt);
 }
 
-bool Keeper::is_quantity(size_t option) const { return effects_.count(option) >= kMostForAnOption - 2; }
+bool Keeper::is_quantity(size_t option) const {
+  return effects_.count(option) >= kMostForAnOption - 2;
+}
 
 std::vector<Keeper::Kept> Keeper::kept() const {
   std::vector<Kept> sound;

@@ -14,8 +14,9 @@ namespace cct::search {
 // dispatches nothing, so all its branches look alike. For its sake one plain guess is also kept for
 // each trait that kernels branch on: a rank, a large size, a dtype, zeros, an option.
 //
-// An operator that takes complex or integer tensors, mixed dtypes or values outside its domain may
-// do so by accident, and then it promises nothing. Such a guess needs code of its own to be kept.
+// An operator that takes complex or integer tensors, mixed dtypes, values outside its domain, or
+// new relations between ragged tensors may do so by accident, and then it promises nothing. Such a
+// guess needs code of its own to be kept.
 class Keeper {
  public:
   struct Kept {
@@ -62,11 +63,10 @@ class Keeper {
   size_t behaviours_left_;
   size_t kept_for_traits_ = 0;
   const std::set<size_t>* trusted_;
-  bool root_has_infinity_ = false;
+  std::vector<Attempt> models_;  // The roots that show what the operator is meant to take.
   absl::flat_hash_set<uint64_t> features_;
   absl::flat_hash_set<uint64_t> accidental_features_;
   std::set<std::string> traits_;
-  std::set<std::string> dtype_patterns_;  // Of the roots.
   std::set<uint64_t> digests_;
   std::multiset<size_t> effects_;  // An option, once for each of its values that was kept.
 };

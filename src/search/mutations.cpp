@@ -28,10 +28,9 @@ Changes each_of(Member TensorSketch::* member, const Values& values) {
 Changes number_fills(Aim aim) {
   using enum Fill;
   return each_of(&TensorSketch::fill,
-                 aim == Aim::GetIn
-                     ? std::vector{Fractions, Definite, AboveOne, Signed, Negative}
-                     : std::vector{SomeZeros, Ties, Zeros, Fractions, Negative, AboveOne, Signed,
-                                   Large, Definite, NotFinite});
+                 aim == Aim::GetIn ? std::vector{Fractions, Definite, AboveOne, Signed, Negative}
+                                   : std::vector{SomeZeros, Ties, Zeros, Fractions, Negative,
+                                                 AboveOne, Signed, Large, Definite, NotFinite});
 }
 
 Changes place_fills(const Sketch& sketch, const TensorSketch& tensor, Aim aim) {
@@ -59,7 +58,12 @@ Changes place_fills(const Sketch& sketch, const TensorSketch& tensor, Aim aim) {
 }
 
 Changes layouts() {
-  return each_of(&TensorSketch::layout, std::views::iota(size_t{0}, all_layouts().size() + 1));
+  std::vector<size_t> numbers = {0};
+  for (size_t i = 0; i < all_layouts().size(); ++i) {
+    // No code branches on that bit, and the calls that resolve it would pass for a branch.
+    if (all_layouts()[i].name != "lazily negated") numbers.push_back(i + 1);
+  }
+  return each_of(&TensorSketch::layout, numbers);
 }
 
 // By LibTorch's own rule, no tensor may overlap one that is written.
@@ -113,10 +117,9 @@ Edits dtype_edits(const Sketch& sketch, size_t argument, Aim aim) {
   }
   Edits edits;
   for (const c10::ScalarType dtype :
-       aim == Aim::GetIn
-           ? std::vector{at::kLong, at::kFloat, at::kInt, at::kBool, at::kByte, at::kComplexFloat,
-                         at::kDouble, at::kHalf}
-           : std::vector{at::kDouble, at::kHalf, at::kFloat, at::kComplexFloat}) {
+       aim == Aim::GetIn ? std::vector{at::kLong, at::kFloat, at::kInt, at::kBool, at::kByte,
+                                       at::kComplexFloat, at::kDouble, at::kHalf}
+                         : std::vector{at::kDouble, at::kHalf, at::kFloat, at::kComplexFloat}) {
     edits.emplace_back([=](Sketch& each) {
       for (const size_t place : places) retype(each, place, dtype);
     });
@@ -158,9 +161,9 @@ Edits alias_edits(const Sketch& sketch) {
 Edits length_edits(const Sketch& sketch, size_t argument, Aim aim) {
   const size_t now = sketch.terms[argument].tensors.size();
   Edits edits;
-  for (const size_t length : aim == Aim::GetIn ? std::vector<size_t>{1, 2, 3, 4}
-                                               : std::vector<size_t>{1, 3, 2, 4, 0, 5, 6, 7, 8, 9,
-                                                                     16, 17, 33}) {
+  for (const size_t length : aim == Aim::GetIn
+                                 ? std::vector<size_t>{1, 2, 3, 4}
+                                 : std::vector<size_t>{1, 3, 2, 4, 0, 5, 6, 7, 8, 9, 16, 17, 33}) {
     edits.emplace_back([=](Sketch& each) {
       for (Term& term : each.terms) {
         const size_t own = term.items.size() + term.tensors.size();
@@ -223,7 +226,8 @@ void add_tensor_axes(const Term& term, size_t i, Aim aim, std::vector<Axis>& axe
   });
   axes.push_back({Of::Dtypes, i, [=](const Sketch& each) { return dtype_edits(each, i, aim); }});
   if (term->is_list) {
-    axes.push_back({Of::Presence, i, [=](const Sketch& each) { return length_edits(each, i, aim); }});
+    axes.push_back(
+        {Of::Presence, i, [=](const Sketch& each) { return length_edits(each, i, aim); }});
   }
   if (aim == Aim::GetAround) add(Of::Memory, [](const Sketch&, size_t, Aim) { return layouts(); });
 }
@@ -254,7 +258,8 @@ std::vector<Axis> axes_of(const Sketch& sketch, Aim aim) {
     const Term& term = sketch.terms[i];
     if (term->kind == Kind::Other) continue;
     if (term->is_optional) {
-      axes.push_back({Of::Presence, i, [i](const Sketch& each) { return presence_edits(each, i); }});
+      axes.push_back(
+          {Of::Presence, i, [i](const Sketch& each) { return presence_edits(each, i); }});
     }
     if (is_of_tensors(term)) {
       add_tensor_axes(term, i, aim, axes);
@@ -269,7 +274,8 @@ Sketch mutated(const Sketch& sketch, const Axis& axis, Dice& dice) {
   const Edits edits = axis.edits(sketch);
   if (edits.empty()) return sketch;
   const int64_t count = std::ssize(edits);
-  Sketch result = edited(sketch, edits[dice.below(dice.chance(0.5) ? count : 1 + dice.below(count))]);
+  Sketch result =
+      edited(sketch, edits[dice.below(dice.chance(0.5) ? count : 1 + dice.below(count))]);
   return is_feasible(result) ? result : sketch;
 }
 

@@ -10,7 +10,7 @@ struct Axis {
   enum class Of : uint8_t { Shapes, Dtypes, Values, Memory, Gradients, Presence, Items };
 
   Of of = Of::Shapes;
-  std::optional<size_t> argument{};  // With none, it changes several together.
+  std::optional<size_t> argument{};             // With none, it changes several together.
   std::function<Edits(const Sketch&)> edits{};  // The likeliest to matter come first.
 };
 
@@ -33,7 +33,8 @@ void set_length(Term& term, size_t length);
 // Gives the tensor this dtype, and values that suit it.
 void retype(Sketch& sketch, size_t place, c10::ScalarType dtype);
 
-// The same for all the tensors that hold numbers, or for all the indices if it is a dtype for those.
+// The same for all the tensors that hold numbers, or for all the indices if it is a dtype for
+// those.
 void retype_all(Sketch& sketch, c10::ScalarType dtype);
 
 }  // namespace cct::search

@@ -1,7 +1,5 @@
 #include "search/origins.h"
 
-#include <absl/strings/strip.h>
-
 #include "base/random.h"
 #include "base/refusal.h"
 #include "search/roles.h"
@@ -18,7 +16,7 @@ Origins::Origins(SubjectPtr op) : subject_(std::move(op)) {
 }
 
 Sketch Origins::add(const Case& real) {
-  const std::string_view sample = absl::StripPrefix(real.name, subject_->name() + "/");
+  const std::string_view sample = guess_in(real.name, subject_->name()).value_or("");
   if (const auto guessed = catching([&] { return sketch_named(sample); }); guessed.ok()) {
     return *guessed;
   }

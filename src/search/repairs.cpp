@@ -107,11 +107,11 @@ Words choices_in(std::string_view text) {
 
 std::vector<c10::ScalarType> dtypes_in(const Words& words) {
   static const std::map<std::string, c10::ScalarType> spelled = {
-      {"byte", at::kByte},      {"char", at::kChar},      {"integer", at::kLong},
-      {"integers", at::kLong},  {"integral", at::kLong},  {"int64_t", at::kLong},
-      {"int32_t", at::kInt},    {"uint8_t", at::kByte},   {"floating", at::kFloat},
-      {"real", at::kFloat},     {"boolean", at::kBool},   {"complex", at::kComplexFloat},
-      {"fp16", at::kHalf},      {"bf16", at::kBFloat16},  {"complexfloat", at::kComplexFloat}};
+      {"byte", at::kByte},     {"char", at::kChar},     {"integer", at::kLong},
+      {"integers", at::kLong}, {"integral", at::kLong}, {"int64_t", at::kLong},
+      {"int32_t", at::kInt},   {"uint8_t", at::kByte},  {"floating", at::kFloat},
+      {"real", at::kFloat},    {"boolean", at::kBool},  {"complex", at::kComplexFloat},
+      {"fp16", at::kHalf},     {"bf16", at::kBFloat16}, {"complexfloat", at::kComplexFloat}};
   std::vector<c10::ScalarType> dtypes;
   for (const std::string& word : words) {
     const bool is_constant = word.size() > 1 && word[0] == 'k' && absl::ascii_isupper(word[1]);
@@ -239,16 +239,19 @@ class Repairer {
     // The last one is usually what it got, and a lone one may be that or what it wants.
     const bool has_last = std::ranges::count(tensors, dtypes.back(), &TensorSketch::dtype) > 0;
     std::vector<c10::ScalarType> wanted = dtypes;
-    if (dtypes.size() == 1 && has_last) wanted.insert(wanted.end(), {at::kLong, at::kFloat, at::kInt, at::kByte});
+    if (dtypes.size() == 1 && has_last)
+      wanted.insert(wanted.end(), {at::kLong, at::kFloat, at::kInt, at::kByte});
     for (const c10::ScalarType dtype : wanted) {
       for (const size_t argument : order_) {
-        if (sketch_.terms[argument]->kind == Kind::Dtype) edits_.push_back(setting(argument, {dtype}));
+        if (sketch_.terms[argument]->kind == Kind::Dtype)
+          edits_.push_back(setting(argument, {dtype}));
         std::vector<size_t> places = sketch_.places_of(argument);
         std::erase_if(places, [&](size_t place) {
           return has_last && !contains(named_, argument) && tensors[place]->dtype != dtypes.back();
         });
         add_retyping(places, dtype);
-        for (size_t i = 0; places.size() > 1 && i < places.size(); ++i) add_retyping({places[i]}, dtype);
+        for (size_t i = 0; places.size() > 1 && i < places.size(); ++i)
+          add_retyping({places[i]}, dtype);
       }
       edits_.emplace_back([=](Sketch& each) { retype_all(each, dtype); });
     }

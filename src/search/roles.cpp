@@ -149,8 +149,9 @@ bool names_a_dim(const Parameter& parameter) {
 
 bool names_a_size(const Parameter& parameter) {
   return parameter.kind == Kind::Int &&
-         parameter.is_named("*size*,*shape*,*len*,*total*,*num*,max*,*rows*,*columns*,*height*,"
-                            "*width*,*channels*,n,d");
+         parameter.is_named(
+             "*size*,*shape*,*len*,*total*,*num*,max*,*rows*,*columns*,*height*,"
+             "*width*,*channels*,n,d");
 }
 
 TensorSketch usual_tensor(const Parameter& parameter, const Ints& data) {
@@ -216,9 +217,9 @@ Sketch likeliest_sketch(const c10::FunctionSchema& schema) {
 }
 
 std::vector<Sketch> other_starts(const Sketch& likeliest) {
-  static const std::vector<Ints> shapes = {{3, 4},          {4},    {2, 4, 4}, {2, 4, 4, 4}, {4, 4},
-                                           {2, 2, 2, 4, 4}, {2, 2}, {2},       {2, 2, 2},    {},
-                                           {2, 2, 2, 2},    {3, 3}, {1},       {1, 1}, {1, 1, 1}, {1, 1, 1, 1}};
+  static const std::vector<Ints> shapes = {
+      {3, 4},    {4}, {2, 4, 4},    {2, 4, 4, 4}, {4, 4}, {2, 2, 2, 4, 4}, {2, 2},    {2},
+      {2, 2, 2}, {},  {2, 2, 2, 2}, {3, 3},       {1},    {1, 1},          {1, 1, 1}, {1, 1, 1, 1}};
   static const std::vector<Convention> conventions = {
       {},
       {.has_flat_indices = true, .counts_rows = true},

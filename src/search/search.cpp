@@ -48,12 +48,11 @@ std::vector<Attempt> roots_among(const std::vector<Sketch>& real_calls, Attempts
 Attempt smallest(const Attempt& fault, Attempts& attempts) {
   const Outcome known = fault.outcome;
   if (known.hung) return fault;
-  return attempts.plainest(fault, attempts.origins().base_of(fault.sketch), Goal::Smallest,
-                           [&](const Attempt& other) {
-                             return other.outcome.death == known.death &&
-                                    other.outcome.complaint == known.complaint &&
-                                    other.outcome.got_past_forward == known.got_past_forward;
-                           });
+  return attempts.plainest(
+      fault, attempts.origins().base_of(fault.sketch), Goal::Smallest, [&](const Attempt& other) {
+        return other.outcome.death == known.death && other.outcome.complaint == known.complaint &&
+               other.outcome.got_past_forward == known.got_past_forward;
+      });
 }
 
 }  // namespace

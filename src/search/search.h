@@ -11,7 +11,8 @@ namespace cct::search {
 struct SearchOptions {
   uint64_t seed = 0;
   std::optional<c10::ScalarType> dtype{};  // One that every sample has. By default, any.
-  // How long to search. By default the work is counted, so that a seed always gives the same samples.
+  // How long to search. By default the work is counted, so that a seed always gives the same
+  // samples.
   std::optional<double> seconds{};
 };
 

@@ -188,7 +188,8 @@ std::vector<Ints> shapes_for(const Sketch& sketch, size_t place) {
   for (size_t dim = 0; dim < own.size(); ++dim) {
     add_once(shapes, without_dim(own, dim));
     for (const int64_t size : sizes) add_once(shapes, with_size(own, dim, size));
-    for (const int64_t size : {own[dim] + 1, own[dim] - 1, own[dim] * 2, own[dim] * 3, own[dim] * 4}) {
+    for (const int64_t size :
+         {own[dim] + 1, own[dim] - 1, own[dim] * 2, own[dim] * 3, own[dim] * 4}) {
       if (size > 0) add_once(shapes, with_size(own, dim, size));
     }
   }

@@ -61,7 +61,7 @@ void add_restorations(const Sketch& plain, Edits& edits) {
       },
       [](TensorSketch& tensor, const TensorSketch& usual) {
         // Offsets and lengths must go on covering their data.
-        if (tensor.fill == Fill::Offsets || tensor.fill == Fill::Lengths) return;
+        if (tensor.is_ragged()) return;
         if (tensor.holds_numbers() != usual.holds_numbers()) tensor.dtype = usual.dtype;
         tensor.fill = usual.fill;
         tensor.bound = usual.bound;
@@ -96,19 +96,38 @@ void add_smaller_shapes(const Sketch& sketch, Edits& edits) {
   std::ranges::sort(present, std::greater<>());
   for (const int64_t from : present) {
     for (const int64_t to : telling_sizes()) {
-      if (to < std::max<int64_t>(from, 3)) edits.emplace_back([=](Sketch& each) { resize(each, from, to); });
+      if (to < std::max<int64_t>(from, 3))
+        edits.emplace_back([=](Sketch& each) { resize(each, from, to); });
     }
   }
+  // Offsets and the integers that name sizes have to follow, which only `resize` sees to.
+  if (sketch.holds_places()) return;
   std::vector<Ints> shapes;
   for (const TensorSketch* tensor : sketch.tensors()) shapes.push_back(tensor->sizes);
   for (const Cut& cut : cuts_of(shapes)) {
-    // Offsets and the integers that name sizes have to follow, which `resize` has seen to.
-    if (!cut.tensor && sketch.holds_places()) continue;
     edits.emplace_back([cut](Sketch& each) {
       size_t place = 0;
       for (TensorSketch* tensor : each.tensors()) tensor->sizes = cut.of(place++, tensor->sizes);
     });
   }
+}
+
+// A kernel that checks little accepts nonsense too, and may well fail on it in the same way.
+bool is_of_same_kind(const Sketch& smaller, const Sketch& sketch) {
+  const auto empties = [](const Sketch& each) {
+    return std::ranges::count(each.tensors(), 0, &TensorSketch::numel);
+  };
+  const auto kinds = [](const Sketch& each) {
+    std::set<std::tuple<size_t, size_t, bool>> found;
+    for (size_t i = 0; i < each.terms.size(); ++i) {
+      for (const TensorSketch& tensor : each.terms[i].tensors) {
+        found.emplace(i, tensor.sizes.size(), tensor.holds_places());
+      }
+    }
+    return found;
+  };
+  return empties(smaller) <= empties(sketch) &&
+         (!sketch.holds_places() || std::ranges::includes(kinds(sketch), kinds(smaller)));
 }
 
 Edits simplifications(const Sketch& sketch, const Sketch& plain) {
@@ -146,7 +165,8 @@ double oddness(const Sketch& sketch, const Sketch& plain, Goal goal) {
                oddness_of_sizes(tensor.sizes, usual.sizes, goal);
     }
     if (goal == Goal::Ordinary) {
-      total += kOneChange * std::abs(static_cast<double>(std::ssize(term.tensors) - std::ssize(base.tensors)));
+      total += kOneChange *
+               std::abs(static_cast<double>(std::ssize(term.tensors) - std::ssize(base.tensors)));
     }
   }
   return total;
@@ -157,7 +177,8 @@ Sketch shrink(Sketch sketch, const Sketch& plain, Goal goal, size_t most_tries,
   std::set<std::string> tried;
   const auto improves = [&](const Edit& edit) {
     Sketch candidate = edited(sketch, edit);
-    if (tried.size() == most_tries || !is_feasible(candidate) ||
+    if (tried.size() == most_tries || !is_sensible(candidate) ||
+        (goal == Goal::Smallest && !is_of_same_kind(candidate, sketch)) ||
         oddness(candidate, plain, goal) >= oddness(sketch, plain, goal) ||
         !tried.insert(name_of(candidate, plain)).second || !is_as_good(candidate)) {
       return false;

@@ -147,8 +147,9 @@ Sketch edited(const Sketch& sketch, const Edit& edit) {
   for (size_t place = 0; place < after.size(); ++place) {
     TensorSketch& tensor = *after[place];
     if (!tensor.has_bound()) tensor.bound = 0;
-    if (tensor.holds_places() && (tensor.bound > 1 || tensor.fill != Fill::Full) && has_same_tensors &&
-        tensor.bound == before[place]->bound && tensor.fill == before[place]->fill) {
+    if (tensor.holds_places() && (tensor.bound > 1 || tensor.fill != Fill::Full) &&
+        has_same_tensors && tensor.bound == before[place]->bound &&
+        tensor.fill == before[place]->fill) {
       tensor.bound = followed(tensor.bound, place, before, after);
     }
     if (!tensor.alias) continue;
@@ -158,6 +159,26 @@ Sketch edited(const Sketch& sketch, const Edit& edit) {
     }
   }
   return result;
+}
+
+bool is_sensible(const Sketch& sketch) {
+  return is_feasible(sketch) &&
+         std::ranges::all_of(sketch.tensors(), [](const TensorSketch* tensor) {
+           const Ints& sizes = tensor->sizes;
+           switch (tensor->is_integral() ? tensor->fill : Fill::Signed) {
+             case Fill::Offsets:
+               return !sizes.empty() && sizes.back() > (tensor->bound > 0 ? 1 : 0);
+             case Fill::Lengths:
+               return !sizes.empty() && (tensor->numel() > 0 || tensor->bound == 0);
+             case Fill::Permutation:
+               return sizes.size() == 1;
+             case Fill::Indices:
+             case Fill::Sorted:
+               return tensor->numel() == 0 || tensor->bound > 0;
+             default:
+               return true;
+           }
+         });
 }
 
 bool is_feasible(const Sketch& sketch) {

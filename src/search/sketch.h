@@ -66,7 +66,10 @@ struct TensorSketch {
   int64_t numel() const;
   bool is_integral() const { return c10::isIntegralType(dtype, /*includeBool=*/false); }
   // Whether its values may have to fit the other arguments.
-  bool holds_places() const { return fill == Fill::Boxes || (is_integral() && fill >= Fill::Given); }
+  bool holds_places() const {
+    return fill == Fill::Boxes || (is_integral() && fill >= Fill::Given);
+  }
+  bool is_ragged() const { return fill == Fill::Offsets || fill == Fill::Lengths; }
   bool has_bound() const { return fill >= Fill::Boxes && fill != Fill::Permutation; }
   bool holds_numbers() const { return !holds_places() && dtype != at::kBool; }
 };
@@ -110,6 +113,9 @@ Sketch edited(const Sketch& sketch, const Edit& edit);
 
 // Whether its sizes make tensors, and ones that are small enough for every check.
 bool is_feasible(const Sketch& sketch);
+
+// Whether its offsets, lengths and indices can be what they stand for.
+bool is_sensible(const Sketch& sketch);
 
 inline constexpr int64_t kMostElements = int64_t{1} << 17;  // In one tensor.
 inline constexpr int64_t kCheapElements = 3000;  // In a call that costs little more than any other.

@@ -65,7 +65,8 @@ std::string text_of(const TensorSketch& tensor, const TensorSketch& reference) {
   if (tensor.fill != reference.fill) {
     words.emplace_back(kFillNames.at(static_cast<size_t>(tensor.fill)));
   }
-  if (tensor.has_bound() && tensor.bound != reference.bound) words.push_back(absl::StrCat("to", tensor.bound));
+  if (tensor.has_bound() && tensor.bound != reference.bound)
+    words.push_back(absl::StrCat("to", tensor.bound));
   if (tensor.layout != reference.layout) words.push_back(layout_names()[tensor.layout]);
   if (tensor.is_constant != reference.is_constant) {
     words.emplace_back(tensor.is_constant ? "constant" : "variable");
@@ -159,8 +160,8 @@ c10::IValue item_in(std::string_view word, Kind kind) {
   const bool is_flag = word == "true" || word == "false";
   if (is_flag && (kind == Kind::Bool || kind == Kind::Scalar)) return word == "true";
   if (kind == Kind::Bool || kind == Kind::Other) refuse("it cannot be '", word, "'");
-  const bool is_real = kind == Kind::Float || (kind == Kind::Scalar && word.find_first_of(".en") !=
-                                                                           std::string_view::npos);
+  const bool is_real = kind == Kind::Float || (kind == Kind::Scalar &&
+                                               word.find_first_of(".en") != std::string_view::npos);
   if (!is_real) return number_in(word);
   double number = 0;
   if (!absl::SimpleAtod(word, &number)) refuse("'", word, "' is no number");
@@ -203,9 +204,12 @@ void read_term(const std::map<std::string, std::string>& changes, const Term& ba
 
 }  // namespace
 
-bool is_guess(std::string_view sample) {
-  const std::string_view base = base_of(sample);
-  return base == kGuess || matches_glob("guess-????????", base);
+std::optional<std::string_view> guess_in(std::string_view case_name, std::string_view op) {
+  if (!absl::ConsumePrefix(&case_name, op) || !absl::ConsumePrefix(&case_name, "/")) {
+    return std::nullopt;
+  }
+  const bool is_guess = matches_any("guess,guess-????????", base_of(case_name));
+  return is_guess ? std::optional(case_name) : std::nullopt;
 }
 
 std::string base_for(std::string_view case_name) {

@@ -11,8 +11,8 @@ inline constexpr std::string_view kGuess = "guess";
 // Ends the name of a failing sample that has been made as small as it could be.
 inline constexpr std::string_view kShrunk = "+shrunk";
 
-// Whether a sample's name has that form.
-bool is_guess(std::string_view sample);
+// The sample's name, if the case's is "<op>/" and then of that form.
+std::optional<std::string_view> guess_in(std::string_view case_name, std::string_view op);
 
 // The base that stands for the case of this name.
 std::string base_for(std::string_view case_name);

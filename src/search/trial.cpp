@@ -46,7 +46,8 @@ std::vector<double> numbers_in(at::Tensor result) {
 }
 
 bool are_alike(double a, double b) {
-  return a == b || std::abs(a - b) <= 1e-5 + (1e-2 * std::abs(b)) || (std::isnan(a) && std::isnan(b));
+  return a == b || std::abs(a - b) <= 1e-5 + (1e-2 * std::abs(b)) ||
+         (std::isnan(a) && std::isnan(b));
 }
 
 // A device's memory has no guards, so there a read past a tensor has to show in the results.
@@ -162,7 +163,8 @@ class PlainRuns {
       if (is_first) std::ranges::transform(tensors, tensors.begin(), with_poisoned_end);
       results = results_of(tensors, is_first);
       for (size_t i = 0; i < tensors.size(); ++i) {
-        const c10::Argument& argument = execution_.subject().schema()->arguments()[slots()[i].argument];
+        const c10::Argument& argument =
+            execution_.subject().schema()->arguments()[slots()[i].argument];
         if (argument.is_out() && tensors[i].sizes() != slots()[i].tensor.sizes()) {
           refuse(c10::str(argument.name(), " is resized from ", slots()[i].tensor.sizes(), " to ",
                           tensors[i].sizes()));
@@ -177,6 +179,9 @@ class PlainRuns {
     }
     if (is_first) outcome_.elements += numbers.size();
     outcome_.has_no_elements = numbers.empty() && !results.empty();
+    for (const at::Tensor& result : results) {
+      if (is_dense(result)) std::ranges::copy(result.sizes(), std::back_inserter(numbers));
+    }
     return numbers;
   }
 
@@ -236,7 +241,8 @@ class PlainRuns {
       gradients = vjp(results, leaves, [&](size_t i) { return cotangents[i]; });
     }
     for (size_t i = 0; i < leaves.size(); ++i) {
-      if (leaves[i].defined() && !gradients[i].defined()) outcome_.ignored.push_back(slots()[i].argument);
+      if (leaves[i].defined() && !gradients[i].defined())
+        outcome_.ignored.push_back(slots()[i].argument);
       digest(numbers_in(gradients[i]));
     }
   }
@@ -285,7 +291,8 @@ void note_refusal(Outcome& outcome, c10::function_ref<void()> run) {
 
 Outcome run_trial(const Case& guess, Trial trial, const std::string& device) {
   const Subject& subject = *guess.subject;
-  const Sample sample = trial == Trial::OnMeta ? guess.sample : sample_on(device, subject, guess.sample);
+  const Sample sample =
+      trial == Trial::OnMeta ? guess.sample : sample_on(device, subject, guess.sample);
   const StandardConditions conditions(main_device(sample));
   Outcome outcome;
   for (const auto& [name, tensor] : flatten_outputs(sample.args)) {

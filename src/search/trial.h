@@ -33,7 +33,7 @@ struct Outcome {
   std::vector<uint64_t> features{};  // See `Behaviour`. The rules that it breaks count too.
   // What it throws after the forward, and how its results differ under wrappers.
   std::vector<uint64_t> mishaps{};
-  std::vector<uint64_t> edges{};     // These two are of an instrumented library.
+  std::vector<uint64_t> edges{};  // These two are of an instrumented library.
   std::vector<uint64_t> comparisons{};
   uint64_t digest = 0;  // Of the results and gradients.
   uint64_t calls = 0;
@@ -59,7 +59,8 @@ enum class Trial : char {
 };
 
 // Runs the forward, the backward and a few permutations of wrappers. It may crash or hang. Whatever
-// goes wrong after the forward is evidence for the checks to find, and no reason to drop the sample.
+// goes wrong after the forward is evidence for the checks to find, and no reason to drop the
+// sample.
 Outcome run_trial(const Case& guess, Trial trial, const std::string& device);
 
 // For a process that died in `run_trial`.

@@ -146,7 +146,8 @@ Stack arguments_of(const Sketch& sketch, uint64_t seed) {
       continue;
     }
     const c10::TypePtr& type = term->argument.type();
-    c10::impl::GenericList list((term->is_optional ? type->containedType(0) : type)->containedType(0));
+    c10::impl::GenericList list(
+        (term->is_optional ? type->containedType(0) : type)->containedType(0));
     for (const c10::IValue& item : items) list.push_back(item);
     args.emplace_back(std::move(list));
   }

@@ -46,7 +46,7 @@ std::optional<Attempt> grown(const Attempt& known, size_t place, size_t dim, Att
   std::optional<Sketch> next =
       edited(known.sketch, [&](Sketch& sketch) { sketch.tensor(place).sizes[dim] = 3; });
   for (size_t tries = 0; next && tries < kTriesToGrow; next = frontier.next_repair()) {
-    if (count_ones(*next) >= count_ones(known.sketch) || !is_feasible(*next)) continue;
+    if (count_ones(*next) >= count_ones(known.sketch) || !is_sensible(*next)) continue;
     ++tries;
     const Outcome outcome = attempts.run(*next);
     if (is_as_good({*next, outcome}, known)) return Attempt{*next, outcome};
@@ -64,7 +64,8 @@ Attempt with_offsets(Attempt best, Attempts& attempts) {
       const TensorSketch& tensor = best.sketch.tensor(place);
       const Ints data = best.sketch.main_tensor()->sizes;
       const size_t rank = tensor.sizes.size();
-      if (!tensor.is_integral() || tensor.fill != Fill::Sorted || rank == 0 || rank > data.size()) continue;
+      if (!tensor.is_integral() || tensor.fill != Fill::Sorted || rank == 0 || rank > data.size())
+        continue;
       Sketch sketch = edited(best.sketch, [&](Sketch& each) {
         each.tensor(place).fill = Fill::Offsets;
         each.tensor(place).bound = data[rank - 1];
@@ -82,7 +83,8 @@ Attempt polished(const Attempt& found, Attempts& attempts) {
                                    [&](const Attempt& other) { return is_as_good(other, found); });
   for (size_t place = 0; place < best.sketch.tensors().size(); ++place) {
     // A tensor whose size is taken on trust would only be too large.
-    for (size_t dim = 0; attempts.trusted().empty() && dim < best.sketch.tensor(place).sizes.size(); ++dim) {
+    for (size_t dim = 0; attempts.trusted().empty() && dim < best.sketch.tensor(place).sizes.size();
+         ++dim) {
       if (best.sketch.tensor(place).sizes[dim] != 1) continue;
       best = grown(best, place, dim, attempts).value_or(best);
       if (place >= best.sketch.tensors().size()) break;

@@ -8,6 +8,7 @@
 #include <torch/csrc/autograd/custom_function.h>
 #include <torch/library.h>
 
+#include "base/refusal.h"
 #include "sample/case_template.h"
 
 namespace cct::search {
@@ -45,7 +46,8 @@ Tensor add_rows(const Tensor& a, const Tensor& b) {
 // A kernel that dispatches the same calls for every mode.
 Tensor quiet_mode(const Tensor& x, int64_t mode) { return x * (mode == 91 ? 3 : 2); }
 
-Tensor filter(const Tensor& signal, const Tensor& taps, const Tensor& gains, std::string_view edge) {
+Tensor filter(const Tensor& signal, const Tensor& taps, const Tensor& gains,
+              std::string_view edge) {
   TORCH_CHECK(signal.dim() == 3, "expected a 3D signal");
   TORCH_CHECK(taps.dim() == 2 && taps.size(1) == 11, "taps should have shape [C, 11]");
   TORCH_CHECK(taps.size(0) == signal.size(1), "there are ", signal.size(1), " channels, and ",
@@ -76,11 +78,13 @@ TORCH_LIBRARY(guess, library) {
   });
   library.def("add_rows(Tensor a, Tensor b) -> Tensor", add_rows);
   library.def("spans(Tensor a, Tensor b) -> Tensor", [](const Tensor& a, const Tensor& b) {
-    TORCH_CHECK(a.dim() == 1 && b.dim() == 1 && b.scalar_type() == at::kLong, "b must be 1-D int64");
+    TORCH_CHECK(a.dim() == 1 && b.dim() == 1 && b.scalar_type() == at::kLong,
+                "b must be 1-D int64");
     return a.sum() * b.diff();
   });
   library.def("quiet_mode(Tensor x, int mode=0) -> Tensor", quiet_mode);
-  library.def("vector_backward(Tensor a) -> Tensor", [](const Tensor& a) { return Picky::apply(a); });
+  library.def("vector_backward(Tensor a) -> Tensor",
+              [](const Tensor& a) { return Picky::apply(a); });
   library.def("never(Tensor a, int[2] b, str c, bool d=False) -> Tensor",
               [](const Tensor& a, at::IntArrayRef, std::string_view, bool) {
                 TORCH_CHECK(a.numel() == 1001, "needs more elements");
@@ -93,7 +97,8 @@ constexpr SearchOptions kOnlyGetIn{.seconds = 0};
 Found search(std::string_view op, const SearchOptions& options = {}) {
   const Origins origins(operator_subject(op));
   return find_samples(origins, {}, options, [&](const std::string& name, Trial trial) {
-    const auto outcome = catching([&] { return run_trial(origins.case_named(name, 0), trial, ""); });
+    const auto outcome =
+        catching([&] { return run_trial(origins.case_named(name, 0), trial, ""); });
     return outcome.value_or(Outcome{.complaint = "no such tensors"});
   });
 }
@@ -173,7 +178,15 @@ TEST(GettingAround, KeepsNoGuessThatIsReadPastItsEndOrOnlyInPart) {
   for (const Stack& args : calls_of("guess::add_rows")) EXPECT_EQ(args[1].toTensor().numel(), 5);
 }
 
-TEST(GettingAround, KeepsNoGuessThatGivesNan) {
+TEST(GettingAround, KeepsOffsetsThatCoverTheirData) {
+  for (const Stack& args : calls_of("guess::spans")) {
+    const Tensor offsets = args[1].toTensor();
+    ASSERT_GT(offsets.numel(), 0);
+    EXPECT_EQ(offsets[-1].item<int64_t>(), args[0].toTensor().size(0));
+  }
+}
+
+TEST(GettingAround, KeepsNoGuessThatItTakesOnlyByAccident) {
   for (const Stack& args : calls_of("guess::scaled")) {
     EXPECT_TRUE(args[0].toTensor().is_floating_point());
     EXPECT_TRUE(args[0].toTensor().isfinite().all().item<bool>());

@@ -18,8 +18,8 @@ using testing::ThrowsMessage;
 
 std::string line_of(const Origins& origins, const Sketch& sketch, uint64_t seed = 0) {
   const auto line = catching([&] {
-    return require(
-        encode_case({.subject = origins.subject(), .sample = {.args = arguments_of(sketch, seed)}}));
+    return require(encode_case(
+        {.subject = origins.subject(), .sample = {.args = arguments_of(sketch, seed)}}));
   });
   return line.value_or("no such tensors");
 }
@@ -27,7 +27,9 @@ std::string line_of(const Origins& origins, const Sketch& sketch, uint64_t seed 
 TEST(SketchName, SaysHowAGuessDiffersFromTheLikeliest) {
   const Origins origins(operator_subject("aten::add.Tensor"));
   const Stack args =
-      origins.case_named("guess+self=2x3x4x5:float16:channels_last+other=scalar:constant+alpha=-inf", 0)
+      origins
+          .case_named("guess+self=2x3x4x5:float16:channels_last+other=scalar:constant+alpha=-inf",
+                      0)
           .sample.args;
   const at::Tensor self = args[0].toTensor();
   EXPECT_THAT(self.sizes(), ElementsAre(2, 3, 4, 5));
@@ -89,7 +91,8 @@ TEST(SketchName, ARealCallsOffsetsGoOnCoveringItsData) {
   Origins origins(subject);
   const Sketch real = origins.add({.name = "real", .subject = subject, .sample = sample});
   EXPECT_TRUE(arguments_of(real, 0)[4].toTensor().equal(integers({3}, {0, 4, 5})));
-  const Stack args = arguments_of(edited(real, [](Sketch& each) { each.tensor(0).sizes = {8}; }), 0);
+  const Stack args =
+      arguments_of(edited(real, [](Sketch& each) { each.tensor(0).sizes = {8}; }), 0);
   EXPECT_TRUE(args[0].toTensor().to(at::kLong).equal(integers({8}, {1, 2, 3, 4, 5, 1, 2, 3})));
   EXPECT_TRUE(args[4].toTensor().equal(integers({3}, {0, 4, 8})));
 }

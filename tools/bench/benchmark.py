@@ -6,6 +6,7 @@ import functools
 import hashlib
 import json
 import os
+import re
 import statistics
 import subprocess
 import sys
@@ -121,6 +122,30 @@ class Benchmark:
             first, again = map(statistics.median, zip(*runs[checker], strict=True))
             yield f"{label} on one operator", f"{first:.2f} s at first, and then {again:.2f} s"
 
+    def search(self) -> Rows:
+        command: Command = [self._cct, "list", "--ignore-entries"]
+        listing = subprocess.check_output([*command, "--search", "0"], text=True)
+        cases = dict(re.findall(r"^(\S+): (\d+) cases?, guessed", listing, re.MULTILINE))
+        found = sum(count != "0" for count in cases.values())
+        yield "Operators that get a sample with their entries ignored", f"{found} of {len(cases)}"
+
+        def search_of(op: str, *flags: str) -> Measurement:
+            # A name with no overload would select them all.
+            pattern = op if "." in op else f"{op}.default"
+            return measure([*command, pattern, "--jobs", "1", *flags], repeats=1)
+
+        runs = [search_of(op) for op in list(cases)[:: self._options.every]]
+        seconds = sorted(run.seconds for run in runs)
+        yield (
+            f"The default search on {len(runs)} of them, whole process",
+            f"median {statistics.median(seconds):.2f} s, nine in ten within "
+            f"{seconds[len(seconds) * 9 // 10]:.2f} s, most {seconds[-1]:.2f} s",
+        )
+        yield "Its memory", f"at most {max(run.megabytes for run in runs):.0f} MB"
+        for duration in ("5", "50"):
+            run = search_of(self._options.operator, "--search", duration)
+            yield f"--search {duration} on {self._options.operator}", describe(run)
+
     def floor(self) -> Rows:
         one_job, run = self._beside_one_job([*self._check(self._options.cases), "--no-wrap"])
         yield "The floor: the same runs with no wrapper", describe(run)
@@ -169,6 +194,7 @@ PARTS: dict[str, Callable[[Benchmark], Rows]] = {
     "defaults": Benchmark.defaults,
     "registry": Benchmark.registry,
     "python": Benchmark.python,
+    "search": Benchmark.search,
     "scaling": Benchmark.scaling,
     "fuzz": Benchmark.fuzz,
     "campaign": Benchmark.campaign,
@@ -187,9 +213,9 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument(
         "--reuse-peer", action="store_true", help="take the Python checker's last time on this file"
     )
-    parser.add_argument("--operator", default="aten::gather", help="for the part `registry`")
+    parser.add_argument("--operator", default="aten::gather", help="for `registry` and `search`")
     parser.add_argument(
-        "--every", type=int, default=10, help="`defaults` takes one case in so many"
+        "--every", type=int, default=10, help="`defaults` and `search` take one in so many"
     )
     parser.add_argument("--programs", type=int, default=10_000, help="for `fuzz` and `campaign`")
     parser.add_argument("--build", type=Path, required=True, help=argparse.SUPPRESS)

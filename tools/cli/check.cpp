@@ -107,7 +107,8 @@ class CheckCommand {
         continue;
       }
       // A guess that died leaves the others to run.
-      const bool is_of_search = std::ranges::count(unit.target->guessing_results, result.name, &Result::name) > 0;
+      const bool is_of_search =
+          std::ranges::count(unit.target->guessing_results, result.name, &Result::name) > 0;
       if (result.check == kSamplesCheck && !is_of_search) open_target_has_gaps_ = true;
       open_results_.push_back(std::move(result));
     }
@@ -170,7 +171,8 @@ class CheckCommand {
       shrink_failures(to_shrink_[unit], job_, pool, worker);
     });
     workers.run(0, to_shrink_.size(), [&](UnitOutput output) {
-      Target& target = *std::ranges::find(targets_, to_shrink_[output.unit].target->op, &Target::op);
+      Target& target =
+          *std::ranges::find(targets_, to_shrink_[output.unit].target->op, &Target::op);
       std::vector<Result>& results = output.results;
       std::erase_if(results, [&](const Result& result) {
         return !is_failure(result.verdict) || check_of(result) == nullptr;
@@ -311,7 +313,9 @@ Report report_of(const Session& session, int status) {
 
 }  // namespace
 
-std::vector<Flag> check_flags() { return with_session_flags(target_flags() + std::vector<Flag>{kRepro}); }
+std::vector<Flag> check_flags() {
+  return with_session_flags(target_flags() + std::vector<Flag>{kRepro});
+}
 
 Report run_check_command(const Arguments& arguments, std::optional<Case> given) {
   if (given) arguments.refuse_any({kCases, kDtypes, kIgnoreEntries}, "on arguments that are given");

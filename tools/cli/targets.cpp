@@ -50,13 +50,14 @@ std::vector<Target> select_unsearched(const Arguments& arguments, const Selectin
     return {target};
   }
   if (!arguments.has(kCases)) {
-    return require(select_entries(Registry::global(), {.patterns = arguments.operands,
-                                                       .guessing = guessing,
-                                                       .users_operators = loaded_operators(),
-                                                       .users_entries = loaded_entries(),
-                                                       .corpus = std::move(corpus),
-                                                       .searches_entries = searches_all,
-                                                       .ignores_entries = arguments.has(kIgnoreEntries)}));
+    return require(
+        select_entries(Registry::global(), {.patterns = arguments.operands,
+                                            .guessing = guessing,
+                                            .users_operators = loaded_operators(),
+                                            .users_entries = loaded_entries(),
+                                            .corpus = std::move(corpus),
+                                            .searches_entries = searches_all,
+                                            .ignores_entries = arguments.has(kIgnoreEntries)}));
   }
   arguments.refuse_any({kIgnoreEntries}, "with " + arguments.spell(kCases));
   std::vector<CaseRecord> records = records_of(read_case_files(arguments.all(kCases)), selecting);
@@ -93,7 +94,8 @@ std::vector<Target> select_targets(const Arguments& arguments, const Selecting& 
                     .pool = read_pool_options(arguments),
                     .corpus = arguments.get(kCorpus),
                     .show_progress = selecting.show_progress};
-  if (arguments.has(kSearch) && arguments.get(kSearch) >= 0) guessing.seconds = arguments.get(kSearch);
+  if (arguments.has(kSearch) && arguments.get(kSearch) >= 0)
+    guessing.seconds = arguments.get(kSearch);
   std::vector<Target> targets = select_unsearched(arguments, selecting, guessing);
   for (size_t i = 0; selecting.is_wanted && i < targets.size(); ++i) {
     if (!selecting.is_wanted(i)) targets[i].awaits_search = false;

@@ -55,7 +55,8 @@ struct Selecting {
 // Throws if nothing is selected.
 std::vector<Target> select_targets(const Arguments& arguments, const Selecting& selecting);
 
-// Says what the search could not do for the target, with a line for a case file. Empty if it did all.
+// Says what the search could not do for the target, with a line for a case file. Empty if it did
+// all.
 std::string describe_unguessed(const Target& target);
 
 }  // namespace cct::cli

@@ -11,6 +11,7 @@
 #include "compare/sizes.h"
 #include "exec/breadcrumbs.h"
 #include "sample/layouts.h"
+#include "subject/operators.h"
 
 namespace cct::layout {
 namespace {
@@ -217,7 +218,11 @@ class Rearrangement {
   }
 
   void judge_throw(const Arrangement& arrangement, size_t step, const Throw& thrown) {
-    if (step == 0 && !absl::StrContains(thrown.message, "INTERNAL ASSERT")) {
+    // LibTorch resolves a lazy bit of a written tensor only for an operator that returns it first.
+    const bool is_beyond_libtorch = is_users(plain_.subject().name()) &&
+                                    absl::StrContains(thrown.message, "cloned_mutable_input");
+    if (step == 0 &&
+        (is_beyond_libtorch || !absl::StrContains(thrown.message, "INTERNAL ASSERT"))) {
       return ledger_.leave_out("it refuses a call when " + describe(arrangement));
     }
     add(kThrows, arrangement, step,

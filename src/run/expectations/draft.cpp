@@ -66,8 +66,9 @@ std::string draft_expectations(const std::vector<Result>& results, const Expecta
                                    finding.rule, finding.at, finding.node, finding.expected}];
       if (evidence.cases.empty()) evidence.message = finding.message;
       // Another seed, or a change to the operator, gives other guesses that show the same cause.
-      const bool is_guess = result.entry.empty() && search::is_guess(result.sample);
-      evidence.cases.insert(is_guess ? absl::StrCat(result.op, "/", search::kGuess, "*") : result.name);
+      const bool is_guess = search::guess_in(result.name, result.op).has_value();
+      evidence.cases.insert(is_guess ? absl::StrCat(result.op, "/", search::kGuess, "*")
+                                     : result.name);
     }
   }
   std::string text;

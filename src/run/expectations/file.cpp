@@ -119,7 +119,8 @@ Expectation read_line(const Json& json, UnknownNames unknown) {
   const auto patterns = [&](std::string_view key) {
     return member_or(json, key, as_patterns, any);
   };
-  Expectation line{.op = member(json, "op", as_nonempty_string), .cases = with_any_guess(patterns("case"))};
+  Expectation line{.op = member(json, "op", as_nonempty_string),
+                   .cases = with_any_guess(patterns("case"))};
   ExpectedFailure& failure = line.failure;
   failure.since = member_or(json, "since", as_version, std::string());
   failure.until = member_or(json, "until", as_version, std::string());

@@ -71,7 +71,8 @@ TEST(OnDevice, AKernelThatIgnoresStridesShows) {
 TEST(OnDevice, GuessesAreTriedThere) {
   const auto complaint_on = [](const char* device) {
     const search::Origins origins(operator_subject("toy_only::twice"));
-    return search::run_trial(origins.case_named("guess", 0), search::Trial::Whole, device).complaint;
+    return search::run_trial(origins.case_named("guess", 0), search::Trial::Whole, device)
+        .complaint;
   };
   EXPECT_THAT(complaint_on(""), HasSubstr("'CPU' backend"));
   EXPECT_EQ(complaint_on("toy"), "");

@@ -122,6 +122,13 @@ TEST(Layout, APointWhereTheLastDigitsDecideIsNotJudged) {
   EXPECT_THAT(result.reason, HasSubstr("last digits"));
 }
 
+TEST(Layout, ALazyBitThatLibTorchCannotResolveIsNoFaultOfTheOperators) {
+  const Kernel counts_and_doubles = [](const Tensor& x) { return x.add_(1) * 2; };
+  EXPECT_THAT(
+      Planted("f(Tensor(a!) x) -> Tensor").cpu(counts_and_doubles).check("layout", values({3})),
+      Passes());
+}
+
 TEST(Layout, OtherFormsMustAgreeWithTheFunctionalOne) {
   using Out = Tensor (*)(const Tensor&, const Tensor&);
   const auto judged = [](Kernel in_place, Out out) {

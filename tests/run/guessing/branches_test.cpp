@@ -37,7 +37,7 @@ TEST_F(Branches, EachRareFaultIsFoundAndEachTwinPasses) {
       failing.insert(result.op);
     }
   }
-  EXPECT_THAT(ops, SizeIs(9));
+  EXPECT_THAT(ops, SizeIs(10));
   EXPECT_EQ(failing, ops);
 }
 
@@ -108,8 +108,8 @@ TEST_F(Branches, AnExpectationOutlivesAChangeOfSeed) {
 }
 
 TEST_F(Branches, AnExpectationOfNumberedGuessesStillHolds) {
-  for (const char* scope : {R"("case": ["rare::coded/guess0", "rare::coded/guess96"])",
-                            R"("sample": "guess8")"}) {
+  for (const char* scope :
+       {R"("case": ["rare::coded/guess0", "rare::coded/guess96"])", R"("sample": "guess8")"}) {
     write("known.jsonl", absl::StrCat(R"({"op": "rare::coded", "check": "operator", )", scope,
                                       R"(, "rule": "inplace_into_plain", "reason": "Known."})"));
     check("rare::coded --checks operator --expect known.jsonl", 0);
