@@ -105,12 +105,9 @@ class EntrySelector {
         target.only.clear();
       } else {
         target.awaits_search = false;
-        const auto is_selected = [&](const CaseRecord& one) {
-          return target.only.contains(one.name);
-        };
-        std::ranges::partition_copy(std::exchange(target.records, {}),
-                                    std::back_inserter(target.records),
-                                    std::back_inserter(target.seeds), is_selected);
+        for (const CaseRecord& record : std::exchange(target.records, {})) {
+          (target.only.contains(record.name) ? target.records : target.seeds).push_back(record);
+        }
       }
       if (target.whole || !target.only.empty()) selected.push_back(std::move(target));
     }

@@ -43,8 +43,8 @@ struct Trials::Request {
   const Check* check = nullptr;  // In place of the trial.
 };
 
-Trials::Trials(const search::Origins& origins, const Options& options, PoolOptions pool)
-    : origins_(&origins), options_(options), pool_(for_trials(pool)) {
+Trials::Trials(const search::Origins& origins, Options options, PoolOptions pool)
+    : origins_(&origins), options_(std::move(options)), pool_(for_trials(pool)) {
   start_afresh();
   void* memory =
       mmap(nullptr, sizeof(Request), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);

@@ -11,7 +11,7 @@ namespace cct {
 // a worker of its own does, which is sent each guess by name, and is replaced when it dies.
 class Trials {
  public:
-  Trials(const search::Origins& origins, const Options& options, PoolOptions pool);
+  Trials(const search::Origins& origins, Options options, PoolOptions pool);
   Trials(const Trials&) = delete;
   Trials& operator=(const Trials&) = delete;
   ~Trials();

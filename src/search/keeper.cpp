@@ -160,6 +160,12 @@ bool Keeper::is_accidental(const Attempt& attempt) const {
     return tensor->fill == Fill::Large || tensor->fill == Fill::NotFinite;
   };
   if (outcome.has_nan || std::ranges::any_of(sketch.tensors(), is_extreme)) return true;
+  const auto is_not_finite = [](const Term& term) {
+    return std::ranges::any_of(term.items, [](const c10::IValue& item) {
+      return item.isDouble() && !std::isfinite(item.toDouble());
+    });
+  };
+  if (outcome.gradient_has_nan && std::ranges::any_of(sketch.terms, is_not_finite)) return true;
   // Offsets and lengths tie all the other sizes together, in ways that few kernels check.
   std::set<size_t> tied;
   if (std::ranges::any_of(sketch.tensors(), &TensorSketch::is_ragged)) {

@@ -45,6 +45,10 @@ std::vector<double> numbers_in(at::Tensor result) {
   return {first, first + (result.numel() * (result.is_complex() ? 2 : 1))};
 }
 
+bool has_nan(const std::vector<double>& numbers) {
+  return std::ranges::any_of(numbers, [](double x) { return std::isnan(x); });
+}
+
 bool are_alike(double a, double b) {
   return a == b || std::abs(a - b) <= 1e-5 + (1e-2 * std::abs(b)) ||
          (std::isnan(a) && std::isnan(b));
@@ -91,7 +95,7 @@ class PlainRuns {
     };
     leave_breadcrumb(kForward);
     const std::vector<double> first = forward({}, /*is_first=*/true);
-    outcome_.has_nan = std::ranges::any_of(first, [](double x) { return std::isnan(x); });
+    outcome_.has_nan = has_nan(first);
     outcome_.has_infinity = std::ranges::any_of(first, [](double x) { return std::isinf(x); });
     digest(first);
     const auto repeats_with = [&](With inside) {
@@ -243,7 +247,9 @@ class PlainRuns {
     for (size_t i = 0; i < leaves.size(); ++i) {
       if (leaves[i].defined() && !gradients[i].defined())
         outcome_.ignored.push_back(slots()[i].argument);
-      digest(numbers_in(gradients[i]));
+      const std::vector<double> numbers = numbers_in(gradients[i]);
+      outcome_.gradient_has_nan = outcome_.gradient_has_nan || has_nan(numbers);
+      digest(numbers);
     }
   }
 

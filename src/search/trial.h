@@ -29,6 +29,7 @@ struct Outcome {
   std::vector<uint64_t> constants{};  // The arguments that it refuses to differentiate by.
   std::vector<uint64_t> ignored{};    // Those that its backward gives no gradient.
   bool backward_throws = false;
+  bool gradient_has_nan = false;
 
   std::vector<uint64_t> features{};  // See `Behaviour`. The rules that it breaks count too.
   // What it throws after the forward, and how its results differ under wrappers.
@@ -86,6 +87,7 @@ inline constexpr auto fields<search::Outcome> = std::tuple{
     Field("constants", &search::Outcome::constants, kUnlessBlank),
     Field("ignored", &search::Outcome::ignored, kUnlessBlank),
     Field("backward_throws", &search::Outcome::backward_throws, kUnlessBlank),
+    Field("gradient_has_nan", &search::Outcome::gradient_has_nan, kUnlessBlank),
     Field("mishaps", &search::Outcome::mishaps, kUnlessBlank),
     Field("features", &search::Outcome::features, kUnlessBlank),
     Field("edges", &search::Outcome::edges, kUnlessBlank),

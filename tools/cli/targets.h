@@ -26,13 +26,13 @@ inline constexpr TypedFlag<c10::ScalarType> kDtypes{
     .parse = [](const std::string& name) { return dtype_named(name); },
     .times = Times::CommaSeparated};
 
-inline constexpr std::string_view kByCount = "count";
+inline constexpr const char* kByCount = "count";
 inline constexpr TypedFlag<double> kSearch{
     .name = "search",
     .value_name = "[SECONDS]",
     .help = "Search on from entries and cases too, and for this long on each operator",
     .parse = [](const std::string& text) { return text == kByCount ? -1 : amount(text); },
-    .implied = kByCount.data()};
+    .implied = kByCount};
 inline constexpr TextFlag kCorpus{
     .name = "corpus",
     .value_name = "DIR",

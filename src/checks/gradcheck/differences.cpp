@@ -194,7 +194,11 @@ ColumnOutcome FiniteDifferences::judge(std::vector<JacobianEntry> entries, doubl
     entry.numeric = found.value;
     const double error = kErrorMargin * found.error();
     const bool is_within_error = agrees(entry, found.value, error);
-    const bool is_rough = !found.is_smooth(0.1) && found.roughness > 0.01 * std::abs(entry.formula);
+    // What looks like a jump may be a steep ramp, as that of x / max(|x|, eps) at zero is.
+    const bool may_be_a_ramp =
+        entry.formula * found.value > 0 && found.roughness > 0.4 * std::abs(found.value);
+    const bool is_rough = !found.is_smooth(0.1) &&
+                          (may_be_a_ramp || found.roughness > 0.01 * std::abs(entry.formula));
     if (!is_finite(found.value) || !is_repeatable(entry.output) ||
         (!is_finite(entry.formula) && !is_smooth_throughout) || (is_rough && !is_within_error)) {
       outcome.settles = false;
