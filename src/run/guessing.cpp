@@ -2,6 +2,7 @@
 
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_join.h>
+#include <sched.h>
 
 #include <algorithm>
 
@@ -73,6 +74,15 @@ Result result_of_fault(const search::Attempt& fault, const Case& guess, Trials& 
   return result;
 }
 
+// A search and its trials take turns thousands of times. Waking an idle core for each turn would
+// take nearly as long as the work does.
+void stay_on_this_core() {
+  cpu_set_t cores;
+  CPU_ZERO(&cores);
+  CPU_SET(sched_getcpu(), &cores);
+  sched_setaffinity(0, sizeof cores, &cores);
+}
+
 void search_in_worker(const Quest& quest, const Guessing& guessing, Worker& worker) {
   const Target& target = *quest.target;
   const std::string& op = target.op;
@@ -110,10 +120,11 @@ void search_in_worker(const Quest& quest, const Guessing& guessing, Worker& work
     send_result(result_of_fault(*fault, case_of(*fault), trials));
   }
   if (const auto& broken = found.broken_precondition) {
-    send_result(
-        remark(op, "precondition",
-               absl::StrCat(op, " does not check a precondition: ", broken->outcome.complaint,
-                            " on ", inputs_of(case_of(*broken), "; "))));
+    std::string text =
+        absl::StrCat(op, " does not check a precondition: ", broken->outcome.complaint, " on ",
+                     inputs_of(case_of(*broken), "; "));
+    if (found.deaths > 0) absl::StrAppend(&text, ". Guesses that crashed or hung: ", found.deaths);
+    send_result(remark(op, "precondition", text));
   }
   if (const std::vector<Frame> lines = search::lines_beyond(found.edges); !lines.empty()) {
     send_result(unreached_lines(op, lines));
@@ -167,7 +178,11 @@ void guess_samples(std::span<Target> targets, Guessing guessing) {
   // Most guesses are wrong, so even a debugger gets none of them unless there is no other way.
   guessing.pool.in_process =
       guessing.pool.in_process && !can_work_in_a_fork(guessing.expansion.device);
+  const bool has_idle_cores =
+      !guessing.pool.in_process &&
+      std::min<int64_t>(guessing.pool.jobs, std::ssize(quests)) < available_cores();
   WorkerPool workers(for_searchers(guessing.pool), [&](size_t unit, Worker& worker) {
+    if (has_idle_cores) stay_on_this_core();
     search_in_worker(quests[unit], guessing, worker);
   });
   workers.run(0, quests.size(), [&](UnitOutput output) {

@@ -276,7 +276,10 @@ std::string fingerprint(const std::vector<Target>& targets, const Job& job) {
   const auto mix = [&](std::string_view text) { hash = derive_seed(hash, text); };
   for (const Target& target : targets) {
     mix(target.op);
-    for (const CaseRecord& record : target.records) mix(record.name);
+    for (const CaseRecord& record : target.records) {
+      // Another shard may have added those to the corpus by now.
+      if (!search::guess_in(record.name, record.op)) mix(record.name);
+    }
     for (const std::string& name : target.only) mix(name);
   }
   for (const Check* check : job.checks) mix(check->name());

@@ -78,7 +78,7 @@ std::vector<std::string> suspects_in(const Sketch& sketch, std::string_view name
 double work_of(const Outcome& outcome) {
   if (!outcome.death.empty()) return outcome.hung ? kWorkOfAHang : kWorkOfADeath;
   return (outcome.is_valid() ? kWorkOfAValidCall : 1) +
-         (static_cast<double>(outcome.calls) / kCallsToOneWork) +
+         (static_cast<double>(outcome.calls + (4 * outcome.results)) / kCallsToOneWork) +
          (static_cast<double>(outcome.elements) / kElementsToOneWork);
 }
 
@@ -103,6 +103,15 @@ bool is_uniform(const Sketch& sketch) {
   return !sketch.holds_places() && std::ranges::all_of(sketch.tensors(), is_like_main) &&
          std::ranges::none_of(sketch.terms,
                               [](const Term& term) { return term->kind == Kind::Int; });
+}
+
+// The argument that an overrun's complaint ends with, or else all of them.
+std::set<size_t> victims_of(const Sketch& sketch, const Outcome& overrun) {
+  const std::vector<size_t> named =
+      arguments_in(overrun.complaint.substr(overrun.complaint.rfind(' ')), sketch);
+  std::set<size_t> victims(named.begin(), named.end());
+  for (size_t i = 0; named.empty() && i < sketch.terms.size(); ++i) victims.insert(i);
+  return victims;
 }
 
 void keep_first(std::optional<Attempt>& first, const Sketch& sketch, const Outcome& outcome) {
@@ -166,8 +175,9 @@ Outcome Attempts::run(Sketch& sketch) {
   }
   if (!constants.empty()) outcome = run_once(sketch);
   // Every check would wait for it in turn, and its indices may well be to blame.
-  if (outcome.hung && (sketch.holds_places() || asks_for_much(sketch)))
+  if (outcome.hung && (sketch.holds_places() || asks_for_much(sketch))) {
     outcome.complaint = outcome.death;
+  }
   if (outcome.overran || !outcome.death.empty()) sort_out(sketch, outcome);
   return outcome;
 }
@@ -214,17 +224,12 @@ void Attempts::sort_out(const Sketch& sketch, const Outcome& outcome) {
   if (outcome.overran) {
     const bool is_own_doing = outcome.got_past_forward || (outcome.overwrote && is_uniform(sketch));
     const bool is_fault = is_own_doing && !sketch.holds_places();
-    std::vector<size_t> victims =
-        arguments_in(outcome.complaint.substr(outcome.complaint.rfind(' ')), sketch);
-    if (victims.empty())
-      std::ranges::copy(std::views::iota(size_t{0}, sketch.terms.size()),
-                        std::back_inserter(victims));
-    if (!is_fault) trusted_.insert(victims.begin(), victims.end());
+    if (!is_fault) trusted_.merge(victims_of(sketch, outcome));
     return keep_first(is_fault ? fault_ : precondition_, sketch, outcome);
   }
   const bool ran_out = outcome.hung || matches_any("*allocated more*,*bad_alloc*", outcome.death);
-  if ((outcome.got_past_forward && outcome.is_valid()) || (ran_out && asks_for_much(sketch)))
-    return;
+  if (outcome.is_valid()) return;  // The checks will meet it again, and say where.
+  if (ran_out && asks_for_much(sketch)) return keep_first(precondition_, sketch, outcome);
   if (is_uniform(sketch)) return keep_first(fault_, sketch, outcome);
   if (is_trusting() || doubtful_death_) return;
   const bool is_excused = sketch.holds_places() && survives_other_indices(sketch);

@@ -10,7 +10,7 @@
 namespace cct::search {
 namespace {
 
-constexpr double kWorkToGetAround = 16'000;  // In the units of `Attempts`.
+constexpr double kWorkToGetAround = 14'000;  // In the units of `Attempts`.
 constexpr double kUsualArguments = 6;
 constexpr double kSlownessOfPython = 4;
 
@@ -86,6 +86,7 @@ Found find_samples(const Origins& origins, const std::vector<Sketch>& real_calls
     if (!kept.is_checked && !contains(found.samples, name)) found.samples.push_back(name);
     found.edges.insert(kept.edges.begin(), kept.edges.end());
   }
+  found.deaths = attempts.deaths();
   if (const Attempt* broken = attempts.broken_precondition()) found.broken_precondition = *broken;
   if (const Attempt* fault = attempts.fault()) found.fault = smallest(Attempt(*fault), attempts);
   return found;

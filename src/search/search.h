@@ -20,6 +20,7 @@ struct Found {
   std::vector<std::string> samples{};  // By name. The real calls are not among them.
   std::string reason{};                // Why there is no valid call, if there is none.
   std::set<uint64_t> edges{};          // That the samples reach, in an instrumented library.
+  size_t deaths = 0;                   // How many guesses killed their worker.
   std::optional<Attempt> fault{};
   std::optional<Attempt> broken_precondition{};
 };

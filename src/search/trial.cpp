@@ -33,7 +33,8 @@ namespace {
 using With = GuardedMemory::With;
 
 constexpr std::string_view kForward = "the forward";
-constexpr size_t kMostSlotsPermuted = 4;
+constexpr size_t kMostSlotsPermuted = 6;
+constexpr size_t kMostResults = 128;
 
 // A result's values as real numbers. None for one that has no such thing.
 std::vector<double> numbers_in(at::Tensor result) {
@@ -177,11 +178,13 @@ class PlainRuns {
     });
     std::vector<double> numbers;
     for (const at::Tensor& result : results) {
-      outcome_.is_too_costly = result.defined() && result.numel() > 2 * kMostElements;
+      outcome_.is_too_costly =
+          results.size() > kMostResults || (result.defined() && result.numel() > 2 * kMostElements);
       if (outcome_.is_too_costly) refuse("its results are too large for a search");
       std::ranges::copy(numbers_in(result), std::back_inserter(numbers));
     }
     if (is_first) outcome_.elements += numbers.size();
+    outcome_.results = results.size();
     outcome_.has_no_elements = numbers.empty() && !results.empty();
     for (const at::Tensor& result : results) {
       if (is_dense(result)) std::ranges::copy(result.sizes(), std::back_inserter(numbers));
@@ -263,7 +266,8 @@ class PlainRuns {
 void try_wrappers(const Subject& subject, const Sample& sample, Outcome& outcome) {
   const bool has_backward = outcome.is_differentiable && !outcome.backward_throws;
   Options options{.max_permutations = 1, .explain = false};
-  if (flatten_outputs(sample.args).size() > kMostSlotsPermuted) options.permutation = "mode";
+  if (flatten_outputs(sample.args).size() + outcome.results > kMostSlotsPermuted)
+    options.permutation = "mode";
   const Check& check = *require(find_checks({has_backward ? "backward" : "operator"})).front();
   for (const Finding& finding : run_check(check, subject, sample, options).findings) {
     const bool is_libtorchs = !finding.node.empty() && absl::ascii_isdigit(finding.node.back());

@@ -37,6 +37,7 @@ struct Outcome {
   std::vector<uint64_t> edges{};  // These two are of an instrumented library.
   std::vector<uint64_t> comparisons{};
   uint64_t digest = 0;  // Of the results and gradients.
+  uint64_t results = 0;
   uint64_t calls = 0;
   uint64_t elements = 0;
 
@@ -93,6 +94,7 @@ inline constexpr auto fields<search::Outcome> = std::tuple{
     Field("edges", &search::Outcome::edges, kUnlessBlank),
     Field("comparisons", &search::Outcome::comparisons, kUnlessBlank),
     Field("digest", &search::Outcome::digest, kUnlessBlank),
+    Field("results", &search::Outcome::results, kUnlessBlank),
     Field("calls", &search::Outcome::calls, kUnlessBlank),
     Field("elements", &search::Outcome::elements, kUnlessBlank),
 };
