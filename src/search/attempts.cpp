@@ -105,6 +105,13 @@ bool is_uniform(const Sketch& sketch) {
                               [](const Term& term) { return term->kind == Kind::Int; });
 }
 
+bool is_of_a_tensor(std::string_view change, const Sketch& sketch) {
+  return std::ranges::any_of(sketch.terms, [&](const Term& term) {
+    return term->kind == Kind::Tensor &&
+           term->argument.name() == change.substr(0, change.find_first_of(".="));
+  });
+}
+
 // The argument that an overrun's complaint ends with, or else all of them.
 std::set<size_t> victims_of(const Sketch& sketch, const Outcome& overrun) {
   const std::vector<size_t> named =
@@ -210,7 +217,10 @@ Outcome Attempts::run_once(const Sketch& sketch) {
   }
   const Outcome outcome = trial(Trial::Whole);
   if (outcome.is_valid()) work_left_ -= std::min(magnitude_of(sketch), kLargestFactor) / 8;
+  has_got_in_ = has_got_in_ || outcome.is_valid();
   for (const std::string& change : suspects_in(sketch, name)) {
+    // Until then, a shape that comes with a death may be the only one that gets so far.
+    if (!has_got_in_ && is_of_a_tensor(change, sketch)) continue;
     ++records_[change].trials;
     if (!outcome.death.empty()) records_[change].deaths += outcome.hung ? kDeathsThatCondemn : 1;
   }

@@ -73,6 +73,7 @@ class Attempts {
   };
   absl::flat_hash_map<std::string, Record> records_;  // By suspect.
   size_t repeats_in_a_row_ = 0;
+  bool has_got_in_ = false;
   size_t count_ = 0;
   size_t deaths_ = 0;
 

@@ -11,6 +11,7 @@ constexpr size_t kMostWalls = 512;
 constexpr size_t kRefusalsKept = 6;
 constexpr size_t kMostRepairs = 120;
 constexpr size_t kEditsOfASuspect = 12;
+constexpr double kMuchPlainer = 2;
 
 }  // namespace
 
@@ -34,11 +35,12 @@ void Frontier::add(const Sketch& sketch, const Outcome& outcome) {
   if (outcome.is_too_costly || (walls_.size() == kMostWalls && !places_.contains(gist))) return;
   const auto [place_of_wall, is_new] = places_.try_emplace(gist, walls_.size());
   Wall& wall = is_new ? walls_.emplace_back() : walls_[place_of_wall->second];
-  // A death costs as much as many refusals.
-  wall.hits += outcome.death.empty() ? 1 : 200;
+  // A death, or a large guess, costs as much as many small refusals.
+  wall.hits += outcome.death.empty() ? 1 + (outcome.elements / 100) : 200;
   Refusal refusal{sketch, outcome.complaint, oddness(sketch, origins_->base_of(sketch)),
                   outcome.has_nan || outcome.has_infinity};
-  if (is_new) {
+  // A much plainer guess that gets as far is a better one to go on from.
+  if (is_new || refusal.oddness + kMuchPlainer < wall.refusals.front().oddness) {
     Edits repairs = repairs_for(outcome.complaint, sketch);
     repairs.resize(std::min(repairs.size(), kMostRepairs));
     std::vector<Edits> lists = {std::move(repairs), edits_towards_constants(sketch, outcome)};
@@ -47,7 +49,9 @@ void Frontier::add(const Sketch& sketch, const Outcome& outcome) {
       edits.resize(std::min(edits.size(), kEditsOfASuspect));
     }
     repairs_.emplace_back(sketch, std::move(lists));
+    if (!is_new) std::swap(refusal, wall.refusals.front());
   }
+  if (!is_new && refusal.sketch.elements() > kCheapElements) return;
   if (wall.refusals.size() < kRefusalsKept) return wall.refusals.push_back(std::move(refusal));
   // Some drift, since one check may need several changes, and the rest stay plain.
   const size_t place = 1 + (wall.hits % (kRefusalsKept - 1));
@@ -72,6 +76,7 @@ std::optional<Sketch> Frontier::next_by_chance(Dice& dice) {
     if (dice.chance(weight / total)) chosen = &wall;
   }
   if (chosen == nullptr || axes_.empty()) return std::nullopt;
+  ++chosen->hits;  // Or one whose guesses are all passed over would stay the rarest for good.
   const Refusal& refusal = dice.pick(chosen->refusals);
   Sketch sketch = refusal.sketch;
   if (dice.chance(0.35)) {

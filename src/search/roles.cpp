@@ -10,7 +10,9 @@ namespace cct::search {
 namespace {
 
 constexpr std::string_view kBoxNames = "*box*,*rois,roi,dets,anchors,proposals";
-constexpr std::string_view kOffsetNames = "*offset*,*ptr*,*cumsum*,*csr*,cu_seq*,*splits";
+// A plain "offset" is a displacement.
+constexpr std::string_view kOffsetNames =
+    "*offsets*,*?offset*,offset?*,*ptr*,*cumsum*,*csr*,cu_seq*,*splits";
 constexpr std::string_view kLengthNames = "*length*,*lens,*_len,*counts,repeats";
 
 Term blank_term(const c10::Argument& argument) {
