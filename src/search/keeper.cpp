@@ -93,6 +93,18 @@ bool has_dtypes_like(const Sketch& root, const Sketch& sketch) {
          });
 }
 
+// Whether what were offsets or lengths in the root still are.
+bool keeps_roles(const Sketch& root, const Sketch& sketch) {
+  return std::ranges::equal(root.terms, sketch.terms, [](const Term& before, const Term& after) {
+    return std::ranges::all_of(after.tensors, [&](const TensorSketch& tensor) {
+      const auto has_role = [&](const TensorSketch& old) {
+        return !old.is_ragged() || old.fill == tensor.fill;
+      };
+      return before.tensors.empty() || std::ranges::any_of(before.tensors, has_role);
+    });
+  });
+}
+
 // How many of its offsets and lengths end where no other tensor does.
 ptrdiff_t count_loose_ends(const Sketch& sketch) {
   const std::vector<const TensorSketch*> tensors = sketch.tensors();
@@ -182,7 +194,8 @@ bool Keeper::is_accidental(const Attempt& attempt) const {
 bool Keeper::may_break_trust(const Sketch& sketch, bool is_unwritten) const {
   return std::ranges::none_of(models_, [&](const Attempt& model) {
     const bool leaves_more_unwritten = is_unwritten > model.outcome.is_unwritten;
-    return count_loose_ends(sketch) <= count_loose_ends(model.sketch) &&
+    return keeps_roles(model.sketch, sketch) &&
+           count_loose_ends(sketch) <= count_loose_ends(model.sketch) &&
            keeps_agreement(model.sketch, sketch, *trusted_) &&
            (trusted_->empty() || !leaves_more_unwritten || !sketch.holds_places());
   });
