@@ -21,12 +21,13 @@ struct ExpectedFailure {
   std::string checks = "*";
   std::string samples = "*";  ///< A sample's variations (`name+strided`) go with it.
   std::string dtypes = "*";
-  std::string variants = "*";  ///< "base", "inplace" or "out".
-  std::string at = "*";        ///< Matches `Finding::at`.
-  std::string node = "*";      ///< Matches `Finding::node`.
-  std::string since{};         ///< The first LibTorch version that has the fault, as "2.9".
-  std::string until{};         ///< The last one.
-  std::string devices = "*";   ///< Matches the type of the device that `--device` names.
+  std::string variants = "*";   ///< "base", "inplace" or "out".
+  std::string at = "*";         ///< Matches `Finding::at`.
+  std::string node = "*";       ///< Matches `Finding::node`.
+  std::string since{};          ///< The first LibTorch version that has the fault, as "2.9".
+  std::string until{};          ///< The last one.
+  std::string devices = "*";    ///< Matches the type of the device that `--device` names.
+  std::string compilers = "*";  ///< Matches `--compiler`, whose default is "torchscript".
 };
 
 /// How an operator's tensor arguments must be shaped.

@@ -10,6 +10,33 @@
 #include "subject/slots.h"
 
 namespace cct {
+namespace {
+
+Tensors differentiate(c10::ArrayRef<at::Tensor> outputs, c10::ArrayRef<at::Tensor> leaves,
+                      Cotangent cotangent, bool retain_graph, bool create_graph) {
+  Tensors roots;
+  Tensors cotangents;
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    if (!requires_grad(outputs[i])) continue;
+    roots.push_back(outputs[i]);
+    cotangents.push_back(cotangent(i));
+  }
+  Tensors variables;
+  std::ranges::copy_if(leaves, std::back_inserter(variables), &at::Tensor::defined);
+  Tensors gradients(leaves.size());
+  if (roots.empty() || variables.empty()) return gradients;
+  const BackwardOnThisThread observable;
+  Tensors found = through_python([&] {
+    return torch::autograd::grad(roots, variables, cotangents, retain_graph, create_graph,
+                                 /*allow_unused=*/true);
+  });
+  for (size_t i = 0, next = 0; i < leaves.size(); ++i) {
+    if (leaves[i].defined()) gradients[i] = std::move(found[next++]);
+  }
+  return gradients;
+}
+
+}  // namespace
 
 BackwardOnThisThread::BackwardOnThisThread()
     : was_threaded_(c10::AutogradState::get_tls_state().get_multithreading_enabled()) {
@@ -31,26 +58,12 @@ at::Tensor with_undefined_gradient(const at::Tensor& output) {
 
 Tensors vjp(c10::ArrayRef<at::Tensor> outputs, c10::ArrayRef<at::Tensor> leaves,
             Cotangent cotangent, bool create_graph) {
-  Tensors roots;
-  Tensors cotangents;
-  for (size_t i = 0; i < outputs.size(); ++i) {
-    if (!requires_grad(outputs[i])) continue;
-    roots.push_back(outputs[i]);
-    cotangents.push_back(cotangent(i));
-  }
-  Tensors variables;
-  std::ranges::copy_if(leaves, std::back_inserter(variables), &at::Tensor::defined);
-  Tensors gradients(leaves.size());
-  if (roots.empty() || variables.empty()) return gradients;
-  const BackwardOnThisThread observable;
-  Tensors found = through_python([&] {
-    return torch::autograd::grad(roots, variables, cotangents, /*retain_graph=*/true, create_graph,
-                                 /*allow_unused=*/true);
-  });
-  for (size_t i = 0, next = 0; i < leaves.size(); ++i) {
-    if (leaves[i].defined()) gradients[i] = std::move(found[next++]);
-  }
-  return gradients;
+  return differentiate(outputs, leaves, cotangent, /*retain_graph=*/true, create_graph);
+}
+
+Tensors last_vjp(c10::ArrayRef<at::Tensor> outputs, c10::ArrayRef<at::Tensor> leaves,
+                 Cotangent cotangent) {
+  return differentiate(outputs, leaves, cotangent, /*retain_graph=*/false, /*create_graph=*/false);
 }
 
 void accumulate_vjp(const Tensors& outputs, const Tensors& cotangents) {

@@ -4,7 +4,7 @@
 
 #include "base/random.h"
 
-// Every derivative that cct takes is taken here. The graph is always kept, for another.
+// Every derivative that cct takes is taken here. But for `last_vjp`, the graph is kept for another.
 namespace cct {
 
 // Keeps a device's backward off autograd's own threads, which have no router and no observers.
@@ -36,6 +36,10 @@ at::Tensor with_undefined_gradient(const at::Tensor& output);
 // require no grad are left out, and get no cotangent.
 Tensors vjp(c10::ArrayRef<at::Tensor> outputs, c10::ArrayRef<at::Tensor> leaves,
             Cotangent cotangent, bool create_graph = false);
+
+// The same, freeing the graph. A compiled backward may then reuse the memory of what it saved.
+Tensors last_vjp(c10::ArrayRef<at::Tensor> outputs, c10::ArrayRef<at::Tensor> leaves,
+                 Cotangent cotangent);
 
 // The same into each leaf's `.grad`, as training does. Every output must require grad.
 void accumulate_vjp(const Tensors& outputs, const Tensors& cotangents);

@@ -136,7 +136,7 @@ ExpectationScope scope_of(std::string op, const OpInfo* entry, std::span<const C
 bool holds_in(const Expectation& line, const ExpectationScope& scope) {
   return torch_version_within(line.failure.since, line.failure.until) &&
          matches_any(line.failure.devices, scope.device) &&
-         matches_any(line.compilers, scope.compiler);
+         matches_any(line.failure.compilers, scope.compiler);
 }
 
 bool expects(const ExpectedFailure& failure, const std::string& check, const Finding& finding) {

@@ -141,7 +141,7 @@ Expectation read_line(const Json& json, UnknownNames unknown) {
   failure.at = patterns("at");
   failure.node = patterns("node");
   failure.devices = patterns("device");
-  line.compilers = patterns("compiler");
+  line.failure.compilers = patterns("compiler");
   failure.reason = member(json, "reason", as_nonempty_string);
   return line;
 }
