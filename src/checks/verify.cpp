@@ -1,10 +1,9 @@
 #include <cct/stages.h>
 #include <cct/verify.h>
 
-#include <fstream>
-
 #include "base/text.h"
 #include "checks/compiled/compiled.h"
+#include "checks/compiled/model_file.h"
 #include "checks/compiled/models.h"
 #include "checks/compiled/saved_model.h"
 #include "checks/stages/pipeline.h"
@@ -85,18 +84,7 @@ Model::Model(SubjectPtr subject, const Tensors& parameters)
 
 Model::Model(const torch::jit::Module& module) : Model(script_subject(module, "script_module")) {}
 
-Model load_model(const std::filesystem::path& path) {
-  TORCH_CHECK(std::filesystem::is_regular_file(path) && std::ifstream(path), path.string(),
-              ": cannot open the file");
-  const bool is_package = path.extension() == ".pt2";
-  try {
-    return is_package ? load_package(path) : load_script(path);
-  } catch (const std::exception& error) {
-    TORCH_CHECK(false, path.string(), ": not ",
-                is_package ? "an AOTInductor package that runs here" : "a TorchScript module", ": ",
-                message_of(error));
-  }
-}
+Model load_model(const std::filesystem::path& path) { return load_model_file(path); }
 
 Result verify(const Model& reference, const Model& candidate, const Stack& inputs,
               const VerifyOptions& options) {

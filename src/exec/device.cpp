@@ -7,8 +7,9 @@
 #include <algorithm>
 #include <map>
 
-#include "base/text.h"
+#include "base/refusal.h"
 #include "exec/lazy.h"
+#include "subject/checks.h"
 #include "subject/options_table.h"
 #include "subject/settings.h"
 
@@ -54,6 +55,12 @@ c10::Device chosen_device(const Options& options) {
   TORCH_CHECK(contains(known, device_type_of(options)), "there is no device '", name,
               "'. This process has ", join_as_prose(known), "; --load adds a backend.");
   return {name};
+}
+
+void validate_device(const Options& options) {
+  if (device_type_of(options).empty() || !chosen_device(options).is_lazy()) return;
+  TORCH_CHECK(contains(names_of(require(find_checks(options.checks)), &Check::name), "device"),
+              "only the check 'device' runs on lazy. Add --checks device.");
 }
 
 void open_device(c10::Device device) try {
@@ -113,6 +120,11 @@ Tensors copy_to(c10::Device device, const Subject& subject, const Inputs& inputs
     if (stays_on_cpu(*subject.schema(), inputs.slots()[i].argument)) copies[i] = tensors[i];
   }
   return copies;
+}
+
+at::Tensor moved_to(c10::Device device, const at::Tensor& tensor) {
+  if (tensor.device() == device) return tensor;
+  return tensor.detach().to(device).requires_grad_(tensor.requires_grad());
 }
 
 void set_device_arguments(c10::Device device, const Subject& subject, Sample& sample) {

@@ -16,6 +16,9 @@ Check::Flag device_flag();
 // Starts no backend, since few survive a fork.
 c10::Device chosen_device(const Options& options);
 
+// Throws unless a check that moves its samples can run with what --device names, if anything.
+void validate_device(const Options& options);
+
 // Starts the backend. Throws unless a tensor can go to the device and come back the same.
 void open_device(c10::Device device);
 
@@ -38,6 +41,9 @@ Tensors copy_to(c10::Device device, c10::ArrayRef<at::Tensor> tensors);
 // The same for one tensor in each slot, but for those that LibTorch wants on the CPU.
 Tensors copy_to(c10::Device device, const Subject& subject, const Inputs& inputs,
                 const Tensors& tensors);
+
+// A parameter or a buffer there. It requires grad as before, and is itself if it is there already.
+at::Tensor moved_to(c10::Device device, const at::Tensor& tensor);
 
 // Has a factory's `device` argument name this one, if it is the usual one.
 void set_device_arguments(c10::Device device, const Subject& subject, Sample& sample);

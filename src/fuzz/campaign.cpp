@@ -5,8 +5,10 @@
 
 #include <chrono>
 
+#include "checks/compiled/dynamo/flags.h"
 #include "exec/quiet.h"
 #include "fuzz/check_program.h"
+#include "fuzz/other_values.h"
 #include "subject/checks.h"
 
 namespace cct::fuzz {
@@ -31,8 +33,10 @@ void run_program(const Setup& setup, uint64_t seed, Worker& worker) {
   for (const Check* check : setup.checks) {
     options.explain = program && needs_stacks(check->name(), operators_of(*program));
     worker.run({name, name, check->name()}, [&] {
-      return program ? check_program(*program, *check, options)
-                     : verdict_because(Verdict::NotApplicable, "no operator could be called");
+      if (!program) return verdict_because(Verdict::NotApplicable, "no operator could be called");
+      const bool is_slow = uses_torch_compile(options_for(*check, options));
+      return check_program(*program, *check, options,
+                           is_slow ? with_other_values(*program) : std::vector<Program>());
     });
   }
 }

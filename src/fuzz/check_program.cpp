@@ -178,7 +178,8 @@ void set_aside(Result& result, bool (*is_doubtful)(const Finding&), const char* 
 
 }  // namespace
 
-Result check_program(const Program& program, const Check& check, Options options) {
+Result check_program(const Program& program, const Check& check, Options options,
+                     const std::vector<Program>& others) {
   options.seed = program.seed;
   if ((check.name() == "layout" || check.name() == kVmapCheck) && means_its_layout(program)) {
     const std::string name = program_subject(program)->name();
@@ -188,7 +189,9 @@ Result check_program(const Program& program, const Check& check, Options options
             .verdict = Verdict::NotApplicable,
             .reason = "what the program computes depends on strides"};
   }
-  const SubjectPtr subject = program_subject(program);
+  std::vector<Sample> revalued;
+  std::ranges::transform(others, std::back_inserter(revalued), program_sample);
+  const SubjectPtr subject = program_subject(program, nullptr, std::move(revalued));
   const Sample sample = program_sample(program);
   Result result = run_check(check, *subject, sample, options);
 

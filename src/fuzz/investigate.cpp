@@ -7,12 +7,17 @@
 #include <algorithm>
 
 #include "base/files.h"
+#include "checks/compiled/dynamo/flags.h"
+#include "exec/device.h"
 #include "fuzz/check_program.h"
 #include "fuzz/listing.h"
+#include "fuzz/other_values.h"
 #include "fuzz/program_file.h"
 #include "fuzz/shrink.h"
 #include "fuzz/source.h"
+#include "report/python_script.h"
 #include "subject/options_table.h"
+#include "subject/settings.h"
 #include "wrapper/rules.h"
 
 namespace cct::fuzz {
@@ -21,10 +26,18 @@ namespace {
 // Every candidate that still hangs costs this long. A program that does not takes milliseconds.
 constexpr double kSecondsForAHang = 1;
 
+// Each of torch.compile's takes a second or two. These are enough to take the nodes out.
+constexpr int kSlowCandidates = 40;
+
 // Null for `kGeneration`.
 const Check* check_of(const Setup& setup, const Symptom& symptom) {
   const auto found = std::ranges::find(setup.checks, symptom.check, &Check::name);
   return found == setup.checks.end() ? nullptr : *found;
+}
+
+bool needs_torch_compile(const Setup& setup, const Symptom& symptom) {
+  const Check* check = check_of(setup, symptom);
+  return check != nullptr && uses_torch_compile(options_for(*check, setup.context.options));
 }
 
 Result run_again(const Setup& setup, const Program& program, const Symptom& symptom, bool explain) {
@@ -74,21 +87,41 @@ UnitOutput regenerate(const Setup& setup, uint64_t seed, const Symptom& symptom)
   });
 }
 
+// Of the runs that a campaign makes of one compilation, finds the one that fails, and the settings
+// that compile least. Each candidate of the shrinker then costs a fraction as much.
+void narrow_down(Setup& setup, Program& program, c10::function_ref<bool(const Program&)> fails) {
+  if (!fails(program)) {
+    const std::vector<Program> others = with_other_values(program);
+    if (const auto found = std::ranges::find_if(others, fails); found != others.end()) {
+      program = *found;
+    }
+  }
+  auto& settings = setup.context.options.settings;
+  for (const auto& [flag, value] : cheaper_settings(setup.context.options)) {
+    if (flag != "compiler" && settings.contains(flag)) continue;
+    const auto before = settings;
+    settings[flag] = value;
+    if (!fails(program)) settings = before;
+  }
+}
+
 // Sends each smaller program as it is found, so that a crash loses nothing.
 UnitOutput shrink_in_worker(const Setup& setup, const std::string& text, const Symptom& symptom,
                             const IsKnown& is_known, bool isolate_candidates) {
   PoolOptions for_candidates = setup.pool;
-  if (symptom.rule == "timeout") {
+  const bool is_slow = needs_torch_compile(setup, symptom);
+  if (symptom.rule == "timeout" && !is_slow) {
     for_candidates.timeout_seconds = std::min(setup.pool.timeout_seconds, kSecondsForAHang);
   }
   PoolOptions for_shrinker = setup.pool;
   if (isolate_candidates) for_shrinker.timeout_seconds += 2 * setup.pool.timeout_seconds;
 
   return run_isolated(for_shrinker, [&](Worker& worker) {
+    Setup narrowed = setup;
     const auto judge = [&](const Program& candidate) {
       const bool runs = symptom.check == kGeneration ||
                         is_valid(candidate, symptom.rule == rules::kValueMismatch);
-      return runs ? run_again(setup, candidate, symptom, /*explain=*/false) : Result{};
+      return runs ? run_again(narrowed, candidate, symptom, /*explain=*/false) : Result{};
     };
     const auto judge_apart = [&](const Program& candidate) {
       const UnitOutput output = run_isolated(for_candidates, [&](Worker& inner) {
@@ -96,14 +129,20 @@ UnitOutput shrink_in_worker(const Setup& setup, const std::string& text, const S
       });
       return output.results.empty() ? Result{} : output.results.front();
     };
-    const Program program = require(decode_program(text));
+    const auto fails = [&](const Program& candidate) {
+      worker.preparing({});
+      return shows(isolate_candidates ? judge_apart(candidate) : judge(candidate), symptom);
+    };
+    Program program = require(decode_program(text));
+    if (is_slow) {
+      narrow_down(narrowed, program, fails);
+      send(worker, setup, program, symptom);
+    }
+    int tries_left = is_slow ? kSlowCandidates : INT_MAX;
     std::vector<std::string> best = operators_of(program);
     shrink(program, setup.catalog->choice(), [&](const Program& candidate) {
-      worker.preparing({});
       if (candidate.nodes.size() >= best.size() && is_known(best)) return false;
-      const bool kept =
-          shows(isolate_candidates ? judge_apart(candidate) : judge(candidate), symptom);
-      if (!kept) return false;
+      if (--tries_left < 0 || !fails(candidate)) return false;
       send(worker, setup, candidate, symptom);
       best = operators_of(candidate);
       return true;
@@ -165,10 +204,20 @@ Saved save(const Setup& setup, const ShrunkProgram& shrunk, const Symptom& sympt
     std::filesystem::create_directories(stem.parent_path());
     write_file(stem, ".json", shrunk.text);
     write_file(stem, ".dot", graphviz(program, offending_node(program, symptom), title));
-    write_file(stem, ".cpp",
-               require(standalone_source(program, check_of(setup, symptom), context, title)));
+    if (!needs_torch_compile(setup, symptom)) {
+      write_file(stem, ".cpp",
+                 require(standalone_source(program, check_of(setup, symptom), context, title)));
+      return;
+    }
+    const SubjectPtr subject = program_subject(program);
+    const Sample sample =
+        sample_on(device_of_samples(context.options), *subject, program_sample(program));
+    write_file(stem, ".py",
+               require(torch_compile_script(*subject, sample, context.options, title,
+                                            python_setup(operators_of(program), context))));
   });
   return {.listing = output.messages.empty() ? "" : output.messages.front(),
+          .extensions = needs_torch_compile(setup, symptom) ? "json,py,dot" : "json,cpp,dot",
           .status = output.results.empty() ? absl::OkStatus()
                                            : absl::UnknownError(output.results.front().reason)};
 }

@@ -37,9 +37,10 @@ std::optional<ShrunkProgram> shrink_seed(const Setup& setup, uint64_t seed, cons
 // What the symptom's check says of the program, with stacks and fixes. Other findings are left out.
 Result explain(const Setup& setup, const ShrunkProgram& shrunk, const Symptom& symptom);
 
-// The program's listing. With a `stem`, also writes `<stem>.json`, `<stem>.cpp` and `<stem>.dot`.
+// The program's listing. With a `stem`, also writes it as a program file, a source and a graph.
 struct Saved {
   std::string listing{};
+  std::string extensions{};  // "json,cpp,dot"
   absl::Status status{};
 };
 Saved save(const Setup& setup, const ShrunkProgram& shrunk, const Symptom& symptom,

@@ -7,6 +7,7 @@
 #include "exec/device.h"
 #include "subject/operators.h"
 #include "subject/resizable.h"
+#include "subject/revalued.h"
 #include "subject/slots.h"
 
 namespace cct::fuzz {
@@ -74,14 +75,17 @@ class ProgramInstance : public Instance {
   OperandEdit edit_;
 };
 
-class ProgramSubject : public Subject {
+class ProgramSubject : public Subject, public Revalued {
  public:
-  ProgramSubject(Program program, OperandEdit edit)
+  ProgramSubject(Program program, OperandEdit edit, std::vector<Sample> revalued)
       : program_(std::make_shared<const Program>(std::move(program))),
         edit_(std::move(edit)),
+        revalued_(std::move(revalued)),
         dtype_(main_dtype(program_sample(*program_))) {}
 
   std::string name() const override { return program_name(program_->seed); }
+
+  std::vector<Sample> revalued() const override { return revalued_; }
 
   bool may_be_random() const override {
     return std::ranges::any_of(program_->nodes, cct::may_be_random, &Node::op);
@@ -109,6 +113,7 @@ class ProgramSubject : public Subject {
  private:
   std::shared_ptr<const Program> program_;
   OperandEdit edit_;
+  std::vector<Sample> revalued_;
   c10::ScalarType dtype_;
 };
 
@@ -227,14 +232,15 @@ Program pruned(Program program) {
   return program;
 }
 
-SubjectPtr program_subject(Program program, OperandEdit edit) {
+SubjectPtr program_subject(Program program, OperandEdit edit, std::vector<Sample> revalued) {
   const auto needs_its_sizes = [](const Node& node) {
     return node.operands.size() > kMaxOperandsToResize || is_attention(node.op);
   };
   if (std::ranges::any_of(program.nodes, needs_its_sizes)) {
-    return std::make_shared<FixedSizeSubject>(std::move(program), std::move(edit));
+    return std::make_shared<FixedSizeSubject>(std::move(program), std::move(edit),
+                                              std::move(revalued));
   }
-  return std::make_shared<ProgramSubject>(std::move(program), std::move(edit));
+  return std::make_shared<ProgramSubject>(std::move(program), std::move(edit), std::move(revalued));
 }
 
 Sample program_sample(const Program& program) {

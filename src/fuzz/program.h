@@ -89,8 +89,10 @@ Program pruned(Program program);
 // Changes the operands of the node at this position, just before its call.
 using OperandEdit = std::function<void(size_t node, Tensors& operands)>;
 
-// The program as a subject, and its inputs as that subject's sample.
-SubjectPtr program_subject(Program program, OperandEdit edit = nullptr);
+// The program as a subject, and its inputs as that subject's sample. `revalued` is as in
+// `Revalued`.
+SubjectPtr program_subject(Program program, OperandEdit edit = nullptr,
+                           std::vector<Sample> revalued = {});
 Sample program_sample(const Program& program);
 
 }  // namespace cct::fuzz

@@ -183,7 +183,7 @@ void Triage::present(Result& result, const ShrunkProgram& shrunk, const Symptom&
     return;
   }
   if (stem.empty()) return;
-  add_note(result, absl::StrCat("Saved as ", stem.string(), ".{json,cpp,dot}"));
+  add_note(result, absl::StrCat("Saved as ", stem.string(), ".{", saved.extensions, "}"));
   const auto flags = options_->rerun_flags.find(symptom.check);
   const std::string rerun =
       absl::StrCat(program_command(), " fuzz --replay ", shell_quote(stem.string() + ".json"),

@@ -1,6 +1,8 @@
 #include "python/callable.h"
 
-#include "subject/slots.h"
+#include "checks/compiled/dynamo/dynamo.h"
+#include "exec/device.h"
+#include "python/calls.h"
 
 namespace cct {
 namespace {
@@ -15,64 +17,94 @@ NamedTensors named_tensors(const py::dict& by_name) {
   return tensors;
 }
 
+// Tensors and None, within tuples and dicts.
+c10::IValue output_from(py::handle value) {
+  if (value.is_none()) return {};
+  if (py::isinstance<py::dict>(value)) {
+    const c10::impl::GenericDict items(c10::StringType::get(), c10::AnyType::get());
+    for (const auto& [key, item] : value.cast<py::dict>()) {
+      items.insert(key.cast<std::string>(), output_from(item));
+    }
+    return items;
+  }
+  if (!py::isinstance<py::tuple>(value)) return value.cast<at::Tensor>();
+  Stack items;
+  for (const py::handle item : value) items.push_back(output_from(item));
+  return c10::ivalue::Tuple::create(std::move(items));
+}
+
 class CallableInstance final : public Instance {
  public:
-  CallableInstance(py::handle callable, NamedTensors state)
-      : callable_(callable), state_(std::move(state)) {}
+  CallableInstance(Held callable, NamedTensors state)
+      : callable_(std::move(callable)), state_(std::move(state)) {}
 
   NamedTensors state() const override { return state_; }
 
   Stack call(Stack args, c10::ArrayRef<at::Tensor> state) override {
     const py::gil_scoped_acquire gil;
-    const auto outputs = callable_(to_python(args), state.vec()).cast<Tensors>();
-    return {outputs.begin(), outputs.end()};
+    Stack outputs;
+    for (const py::handle output : (*callable_)(to_python(args), state.vec())) {
+      outputs.push_back(output_from(output));
+    }
+    return outputs;
   }
 
  private:
-  py::handle callable_;
+  Held callable_;
   NamedTensors state_;
 };
 
-class CallableSubject final : public Subject {
+class CallableSubject final : public PythonSubject {
  public:
-  explicit CallableSubject(py::handle callable)
-      : callable_(callable),
-        name_(callable.attr("name").cast<std::string>()),
+  explicit CallableSubject(py::object callable)
+      : name_(callable.attr("name").cast<std::string>()),
         inputs_(named_tensors(callable.attr("inputs"))),
-        state_(named_tensors(callable.attr("state"))) {}
+        state_(named_tensors(callable.attr("state").attr("tensors"))),
+        callable_(hold(std::move(callable))) {}
 
   std::string name() const override { return name_; }
-  std::string argument_name(size_t index) const override { return inputs_.at(index).name; }
+
+  std::string argument_name(size_t index) const override {
+    return index < inputs_.size() ? inputs_[index].name : Subject::argument_name(index);
+  }
 
   // Its state keeps the dtypes that the user gave it.
   std::unique_ptr<Instance> instantiate(c10::Device device,
                                         c10::ScalarType /*dtype*/) const override {
     NamedTensors state = state_;
-    if (device != main_device(sample())) {
-      for (auto& [name, tensor] : state) {
-        tensor = tensor.detach().to(device).requires_grad_(tensor.requires_grad());
-      }
+    if (device != main_device(example())) {
+      for (auto& [name, tensor] : state) tensor = moved_to(device, tensor);
     }
     return std::make_unique<CallableInstance>(callable_, std::move(state));
   }
 
-  Sample sample() const {
+  SubjectPtr side(const std::optional<Compiling>& compiling) const override {
+    return with_gil([&] {
+      const py::object side = callable_->attr("side");
+      return std::make_shared<CallableSubject>(
+          compiling
+              ? side(helper("cct._compile", "compiler")(compiling->backend, compiling->dynamic))
+              : side());
+    });
+  }
+
+  Sample example() const override {
     const Tensors tensors = tensors_of(inputs_);
     return {.args = {tensors.begin(), tensors.end()}};
   }
 
  private:
-  py::handle callable_;
   std::string name_;
   NamedTensors inputs_;
   NamedTensors state_;
+  Held callable_;
 };
 
 }  // namespace
 
-Case case_of_callable(py::handle callable) {
-  const auto subject = std::make_shared<CallableSubject>(callable);
-  const Sample sample = subject->sample();
+Case case_of_callable(py::object callable) {
+  const auto subject = std::make_shared<CallableSubject>(std::move(callable));
+  const Sample sample = subject->example();
   return {
       .name = subject->name(), .subject = subject, .sample = sample, .dtype = main_dtype(sample)};
 }

@@ -5,8 +5,7 @@
 
 namespace cct {
 
-// The case that a `cct._subjects.Callable` stands for. Needs the GIL, and keeps no reference:
-// `callable` must outlive the case.
-Case case_of_callable(pybind11::handle callable);
+// The case that a `cct._callable.Callable` stands for. Needs the GIL.
+Case case_of_callable(pybind11::object callable);
 
 }  // namespace cct

@@ -6,56 +6,12 @@
 
 #include <cerrno>
 
-#include "base/python.h"
-#include "python/values.h"
+#include "python/calls.h"
 
 namespace cct {
 namespace {
 
 namespace py = pybind11;
-
-// A `cct._frames.Frame`.
-Frame frame_from(py::handle frame) {
-  return std::make_from_tuple<Frame>(
-      frame.cast<std::tuple<std::string, std::string, int, std::string>>());
-}
-
-PythonFrames runs_from(py::handle runs) {
-  PythonFrames converted;
-  for (const py::handle run : runs) {
-    std::ranges::transform(run.cast<std::vector<py::object>>(),
-                           std::back_inserter(converted.emplace_back()), frame_from);
-  }
-  return converted;
-}
-
-py::object helper(const char* module, const char* function) {
-  return py::module_::import(module).attr(function);
-}
-
-[[noreturn]] void throw_as_cpp(const py::error_already_set& error) {
-  if (error.matches(PyExc_KeyboardInterrupt)) {
-    // Each call of Python then fails at once, and so does the last, which is the caller's own.
-    PyErr_SetInterrupt();
-    throw PythonError("interrupted", {}, /*declared=*/false);
-  }
-  const py::tuple described =
-      helper("cct._frames", "describe")(error.value(), error.trace() ? error.trace() : py::none());
-  throw PythonError(described[0].cast<std::string>(), interleave({}, runs_from(described[1])),
-                    described[2].cast<bool>());
-}
-
-// Runs `body` with the GIL, and lets no exception of Python's out.
-template <class Body>
-auto with_gil(const Body& body) {
-  const py::gil_scoped_acquire gil;
-  const py::error_scope pending;
-  try {
-    return body();
-  } catch (const py::error_already_set& error) {
-    throw_as_cpp(error);
-  }
-}
 
 std::string name_in(const c10::FunctionSchema& schema) {
   return c10::toString(schema.operator_name());

@@ -5,16 +5,21 @@
 #include <csignal>
 #include <sstream>
 
+#include "checks/compiled/compilers.h"
+#include "checks/compiled/model_file.h"
 #include "cli/check.h"
 #include "cli/console.h"
 #include "cli/program.h"
 #include "cli/report_files.h"
+#include "cli/verify.h"
 #include "exec/quiet.h"
 #include "intercept/keys.h"
 #include "python/callable.h"
+#include "python/dynamo.h"
 #include "python/interpreter.h"
 #include "report/json.h"
 #include "run/trials.h"
+#include "subject/checks.h"
 #include "subject/codec.h"
 #include "subject/settings.h"
 #include "subject/slots.h"
@@ -26,19 +31,19 @@ namespace py = pybind11;
 
 using Words = std::vector<std::string>;
 using Keywords = std::map<std::string, Words>;
+using Command = c10::function_ref<Report(const Arguments&)>;
 
 // Python loads and imports in its own way.
-std::vector<Flag> keyword_flags() {
-  std::vector<Flag> all = cli::check_flags();
+std::vector<Flag> keyword_flags(std::vector<Flag> all = cli::check_flags()) {
   std::erase_if(all, [](const Flag& flag) {
     return flag.name == flags::kLoad.name || flag.name == flags::kImport.name;
   });
   return all;
 }
 
-Arguments read_keywords(const Keywords& keywords) {
+Arguments read_keywords(const Keywords& keywords,
+                        const std::vector<Flag>& table = keyword_flags()) {
   Arguments arguments{.prefix = ""};
-  const std::vector<Flag> table = keyword_flags();
   const auto spelling = [&](const Flag& flag) { return arguments.spell(flag.name); };
   for (const auto& [name, values] : keywords) {
     const auto flag = std::ranges::find(table, name, spelling);
@@ -52,6 +57,16 @@ Arguments read_keywords(const Keywords& keywords) {
     }
     arguments.given[flag->name] =
         is_true ? Words{flag->value_name.empty() ? "true" : flag->implied} : values;
+  }
+  return arguments;
+}
+
+// Python's users compile with torch.compile, so a pass under TorchScript would mislead them.
+Arguments with_inductor_by_default(Arguments arguments) {
+  const auto checks = require(find_checks(arguments.all(flags::kChecks)));
+  if (std::ranges::any_of(checks,
+                          [](const Check* check) { return reads_flag(*check, {"compiler"}); })) {
+    arguments.given.try_emplace("compiler", Words{"inductor"});
   }
   return arguments;
 }
@@ -74,26 +89,40 @@ bool works_in_a_fork(const std::optional<Case>& given, const std::string& device
 }
 
 // Ends the workers at SIGINT or SIGTERM, and then gives the signal to Python.
-Report run_in_workers(const Arguments& arguments, const std::optional<Case>& given) {
+Report run_in_workers(const Arguments& arguments, Command command) {
   int signal = 0;
   const absl::Cleanup pass_on = [&] {
     if (signal != 0) std::raise(signal);
   };
   const InterruptScope scope;
   const absl::Cleanup note = [&] { signal = InterruptScope::signal(); };
-  return cli::run_check_command(arguments, given);
+  return command(arguments);
+}
+
+std::string run_command(Arguments arguments, const std::optional<Case>& given, Command command) {
+  const py::gil_scoped_release for_autograd;
+  if (!read_pool_options(arguments).in_process &&
+      works_in_a_fork(given, device_of_samples(arguments.get(flags::kDevice)))) {
+    return json_of(run_in_workers(arguments, command));
+  }
+  arguments.given[flags::kInProcess.name] = {"true"};
+  return json_of(command(arguments));
 }
 
 std::string run(const Keywords& keywords, Words patterns, const std::optional<Case>& given) {
-  const py::gil_scoped_release for_autograd;
-  Arguments arguments = read_keywords(keywords);
+  Arguments arguments = with_inductor_by_default(read_keywords(keywords));
   arguments.operands = std::move(patterns);
-  if (!read_pool_options(arguments).in_process &&
-      works_in_a_fork(given, device_of_samples(arguments.get(flags::kDevice)))) {
-    return json_of(run_in_workers(arguments, given));
-  }
-  arguments.given[flags::kInProcess.name] = {"true"};
-  return json_of(cli::run_check_command(arguments, given));
+  return run_command(std::move(arguments), given,
+                     [&](const Arguments& all) { return cli::run_check_command(all, given); });
+}
+
+std::string verify(const Keywords& keywords, const py::object& reference,
+                   const py::object& candidate) {
+  const Case given = case_of_callable(reference);
+  const SubjectPtr other = case_of_callable(candidate).subject;
+  return run_command(
+      read_keywords(keywords, keyword_flags(cli::verify_flags())), given,
+      [&](const Arguments& all) { return cli::run_verify_command(all, given, other); });
 }
 
 std::string check_operator(const Keywords& keywords, const std::string& op, const py::tuple& args,
@@ -107,7 +136,8 @@ std::string check_operator(const Keywords& keywords, const std::string& op, cons
 std::string conclude(const Keywords& keywords, const Words& reports, bool whole) {
   std::vector<Report> parts;
   std::ranges::transform(reports, std::back_inserter(parts), parse_report);
-  return json_of(cli::conclude_checks(read_keywords(keywords), parts, whole));
+  return json_of(
+      cli::conclude_checks(with_inductor_by_default(read_keywords(keywords)), parts, whole));
 }
 
 std::string format(std::string json) {
@@ -137,6 +167,7 @@ class Recorder {
 
 void define(py::module_& module) {
   attach_interpreter();
+  attach_dynamo();
   py::register_local_exception_translator([](std::exception_ptr thrown) {
     try {
       std::rethrow_exception(std::move(thrown));
@@ -162,6 +193,12 @@ void define(py::module_& module) {
   module.def("check_callable", [](const Keywords& keywords, const py::object& callable) {
     return run(keywords, {}, case_of_callable(callable));
   });
+  module.def("verify", verify);
+  module.def("is_exported", [](const std::string& path) {
+    return kind_of_model_file(path) == ModelFile::Exported;
+  });
+  module.def("is_compiler",
+             [](const std::string& name) { return contains(compiler_names(), name); });
   module.def("conclude", conclude);
   module.def("format", format);
   module.def("is_failure",

@@ -6,6 +6,13 @@
 
 namespace cct {
 
+Held hold(pybind11::object object) {
+  return {new pybind11::object(std::move(object)), [](const pybind11::object* held) {
+            const pybind11::gil_scoped_acquire gil;
+            delete held;
+          }};
+}
+
 pybind11::list to_python(const Stack& values) {
   pybind11::list list;
   for (const c10::IValue& value : values) list.append(torch::jit::toPyObject(value));

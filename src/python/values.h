@@ -6,6 +6,10 @@
 // Between Python's values and the dispatcher's. All need the GIL.
 namespace cct {
 
+// A reference that may be copied and dropped without the GIL.
+using Held = std::shared_ptr<const pybind11::object>;
+Held hold(pybind11::object object);
+
 pybind11::list to_python(const Stack& values);
 
 // One value for each of a schema's arguments or returns.

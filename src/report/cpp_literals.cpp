@@ -12,6 +12,7 @@
 #include <cmath>
 #include <limits>
 
+#include "base/literal.h"
 #include "base/text.h"
 #include "subject/slots.h"
 
@@ -31,18 +32,10 @@ constexpr std::string_view kReserved =
     "stdin stdout struct switch template this thread_local throw true try typedef typeid typename "
     "union unix unsigned using virtual void volatile wchar_t while xor xor_eq ";
 
-template <class Real>
-std::string shortest(Real value) {
-  std::array<char, 32> buffer{};
-  const std::string text(buffer.data(),
-                         std::to_chars(buffer.data(), buffer.data() + buffer.size(), value).ptr);
-  return text.find_first_of(".e") == std::string::npos ? text + ".0" : text;
-}
-
 // A double literal that rounds to `value`: 0.1, and not 0.10000000149011612.
 std::string cpp_float(float value) {
   if (!std::isfinite(value)) return cpp_double(value);
-  const std::string text = shortest(value);
+  const std::string text = shortest_literal(value);
   double parsed = 0;
   std::from_chars(text.data(), text.data() + text.size(), parsed);
   return static_cast<float>(parsed) == value ? text : cpp_double(value);
@@ -176,7 +169,7 @@ std::string cpp_identifier(std::string_view text) {
 
 std::string cpp_double(double value) {
   if (std::isnan(value)) return "std::numeric_limits<double>::quiet_NaN()";
-  if (!std::isinf(value)) return shortest(value);
+  if (!std::isinf(value)) return shortest_literal(value);
   return absl::StrCat(value < 0 ? "-" : "", "std::numeric_limits<double>::infinity()");
 }
 

@@ -247,4 +247,31 @@ for t in arrangements():
     results(t)
 )";
 
+inline constexpr std::string_view kAgainstCompiled = R"(
+def run(function, make):
+    """The outputs, the inputs as the call leaves them, and their gradients."""
+    given = [x if GRADIENTS else x.detach() for x in make()]
+    inputs = [x.clone() if w and x.requires_grad else x for x, w in zip(given, WRITTEN)]
+    torch.manual_seed(0)
+    outputs = function(*inputs)
+    seen = {"outputs": outputs, "inputs": inputs}
+    leaves = [x for x in given if x.requires_grad]
+    roots = [y for y in outputs if y is not None and y.requires_grad]
+    torch.manual_seed(1)
+    seeds = [torch.randn(y.shape, dtype=y.dtype).to(y.device) for y in roots]
+    gradients = [torch.zeros_like(x) for x in leaves]
+    if roots and leaves:
+        gradients = torch.autograd.grad(roots, leaves, seeds, materialize_grads=True)
+    return {**seen, "gradients": list(gradients)}
+
+
+config = importlib.import_module("torch._inductor.config")
+config.fallback_random, config.fx_graph_cache = True, False
+for dynamic, calls in CALLS.items():
+    torch.compiler.reset()
+    compiled = torch.compile(subject, backend=BACKEND, dynamic=dynamic, fullgraph=True)
+    for make in calls:
+        assert_close(run(compiled, make), run(subject, make))
+)";
+
 }  // namespace cct::demonstrations

@@ -1,12 +1,16 @@
 #include "report/python_script.h"
 
+#include <absl/strings/match.h>
 #include <absl/strings/str_join.h>
-#include <absl/strings/str_split.h>
 
 #include "base/refusal.h"
+#include "checks/compiled/dynamo/dynamo.h"
+#include "checks/compiled/dynamo/flags.h"
+#include "checks/compiled/dynamo/rounds.h"
+#include "checks/compiled/observation.h"
 #include "report/cpp_literals.h"
 #include "report/python_demonstrations.h"
-#include "report/python_literals.h"
+#include "sample/python_literals.h"
 #include "subject/slots.h"
 
 namespace cct {
@@ -23,10 +27,10 @@ Parts operator+(Parts first, const Parts& second) {
   return first;
 }
 
-std::string header(const Result& result, const Finding& finding, const Parts& setup) {
-  std::string text = absl::StrCat("# ", cpp_comment(result.op + ": " + finding.message), "\n");
-  if (!finding.frames.empty() && finding.frames.front().line > 0) {
-    const Frame& frame = finding.frames.front();
+std::string header(const std::string& title, const std::vector<Frame>& frames, const Parts& setup) {
+  std::string text = absl::StrCat("# ", cpp_comment(title), "\n");
+  if (!frames.empty() && frames.front().line > 0) {
+    const Frame& frame = frames.front();
     absl::StrAppend(&text, "# ", cpp_comment(absl::StrCat("At ", frame.file, ":", frame.line)),
                     "\n");
   }
@@ -40,7 +44,7 @@ std::string header(const Result& result, const Finding& finding, const Parts& se
   return text + "assert_close = partial(torch.testing.assert_close, equal_nan=True)\n";
 }
 
-std::string define_tensors(const std::vector<Slot>& slots) {
+std::string define_tensors(const std::vector<Slot>& slots, std::string_view function = "tensors") {
   std::string storages;
   std::string views;
   for (size_t i = 0; i < slots.size(); ++i) {
@@ -55,24 +59,14 @@ std::string define_tensors(const std::vector<Slot>& slots) {
     absl::StrAppend(&views, "        ", python_view(memory, tensor), ",  # ",
                     cpp_comment(slots[i].name), "\n");
   }
-  return absl::StrCat("\ndef tensors():\n", storages, "    return [\n", views, "    ]\n");
+  return absl::StrCat("\ndef ", function, "():\n", storages, "    return [\n", views, "    ]\n");
 }
 
-// Attributes go by their text, since a name in a schema may be a keyword of Python's.
 std::string define_call(const Case& test_case, const std::vector<Slot>& slots) {
-  const c10::FunctionSchema& schema = *test_case.subject->schema();
   size_t next = 0;
-  const auto name_slot = [&](const at::Tensor& /*tensor*/) {
-    return absl::StrCat("t[", next++, "]");
-  };
-  Parts args;
-  for (size_t i = 0; i < schema.arguments().size(); ++i) {
-    const c10::Argument& formal = schema.arguments()[i];
-    const std::string value = python_value(test_case.sample.args[i], formal.real_type(), name_slot);
-    args.push_back(formal.kwarg_only()
-                       ? absl::StrCat("**{", python_string(formal.name()), ": ", value, "}")
-                       : value);
-  }
+  const std::string call =
+      python_call(*test_case.subject->schema(), test_case.sample.args,
+                  [&](const at::Tensor& /*tensor*/) { return absl::StrCat("t[", next++, "]"); });
   std::string copies;
   std::string written;
   for (size_t i = 0; i < slots.size(); ++i) {
@@ -80,12 +74,8 @@ std::string define_call(const Case& test_case, const std::vector<Slot>& slots) {
     absl::StrAppend(&copies, "    t = [*t[:", i, "], t[", i, "].clone(), *t[", i + 1, ":]]\n");
     absl::StrAppend(&written, ", t[", i, "]");
   }
-  const Parts name = absl::StrSplit(schema.name(), "::");
   return absl::StrCat(
-      "\ndef call(t):\n    op = getattr(getattr(getattr(torch.ops, ", python_string(name.front()),
-      "), ", python_string(name.back()), "), ",
-      python_string(schema.overload_name().empty() ? "default" : schema.overload_name()), ")\n",
-      copies, "    outputs = [op(", absl::StrJoin(args, ", "), ")", written, "]\n",
+      "\ndef call(t):\n", copies, "    outputs = [", call, written, "]\n",
       "    return [y for y in tree_leaves(outputs) if isinstance(y, torch.Tensor)]\n");
 }
 
@@ -159,9 +149,45 @@ absl::StatusOr<std::string> python_script(const Case& test_case, const Result& r
                                 ? *unexpected
                                 : Finding{.rule = "error", .message = result.reason};
     const std::vector<Slot> slots = Inputs(*test_case.subject, test_case.sample, {}).slots();
-    return absl::StrCat(header(result, finding, setup), "\n", define_tensors(slots), "\n",
-                        define_call(test_case, slots), "\n",
+    return absl::StrCat(header(result.op + ": " + finding.message, finding.frames, setup), "\n",
+                        define_tensors(slots), "\n", define_call(test_case, slots), "\n",
                         absl::StrJoin(demonstrate(finding, slots), "\n"));
+  });
+}
+
+absl::StatusOr<std::string> torch_compile_script(const Subject& subject, const Sample& sample,
+                                                 const Options& options, const std::string& title,
+                                                 Parts setup) {
+  return catching([&] {
+    const DynamoSettings settings = dynamo_settings(options);
+    Execution execution(subject, sample, {.gradients = settings.parity.level == Level::Gradients});
+    observe_reference(execution);
+    const Transcript transcript = transcribe(execution);
+    std::string text =
+        header(title, {}, std::move(setup) + dynamo()->definition_of(settings.backend));
+    for (const auto& [name, tensor] : transcript.constants) {
+      absl::StrAppend(&text, name, " = ", python_view(python_storage(tensor), tensor), "\n");
+    }
+    absl::StrAppend(&text, "\n\n", transcript.source, "\n");
+
+    const auto list_of = [&](bool dynamic) {
+      Parts names;
+      for (const Round& round : rounds_for(execution, dynamic)) {
+        const std::vector<Slot> slots = Execution(subject, round.sample, {}).slots();
+        names.push_back(round.is_resized ? "other_sizes" : "tensors");
+        const std::string definition = define_tensors(slots, names.back());
+        if (!absl::StrContains(text, definition)) absl::StrAppend(&text, definition, "\n");
+      }
+      return absl::StrCat(dynamic ? "True" : "False", ": [", absl::StrJoin(names, ", "), "]");
+    };
+    const Parts calls = names_of(settings.dynamic, list_of);
+    const Parts written = names_of(
+        execution.slots(), [](const Slot& slot) { return slot.written ? "True" : "False"; });
+    absl::StrAppend(&text, "\nWRITTEN = [", absl::StrJoin(written, ", "),
+                    "]\nGRADIENTS = ", execution.setup().gradients ? "True" : "False",
+                    "\nCALLS = {", absl::StrJoin(calls, ", "),
+                    "}  # With dynamic sizes or not.\n\n", kAgainstCompiled);
+    return text;
   });
 }
 

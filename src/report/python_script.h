@@ -11,4 +11,10 @@ namespace cct {
 absl::StatusOr<std::string> python_script(const Case& test_case, const Result& result,
                                           const std::vector<std::string>& setup);
 
+// The same for a failure under torch.compile, of any subject but one that is written in Python.
+// `title` heads the script.
+absl::StatusOr<std::string> torch_compile_script(const Subject& subject, const Sample& sample,
+                                                 const Options& options, const std::string& title,
+                                                 std::vector<std::string> setup);
+
 }  // namespace cct

@@ -15,11 +15,12 @@
 #include "base/files.h"
 #include "base/python.h"
 #include "base/random.h"
+#include "checks/compiled/dynamo/flags.h"
 #include "exec/device.h"
 #include "report/cpp_literals.h"
-#include "report/python_literals.h"
 #include "report/python_script.h"
 #include "sample/case_file.h"
+#include "sample/python_literals.h"
 #include "subject/options_table.h"
 #include "subject/settings.h"
 #include "subject/slots.h"
@@ -263,6 +264,18 @@ Spelling reproducer_source(const Case& test_case, const Check& check, const Resu
   return source + "}\n";
 }
 
+Lines python_setup(const std::vector<std::string>& operators, const ReproducerContext& context) {
+  Lines setup = names_of(context.libraries, [](const std::string& library) {
+    return "torch.ops.load_library(" + python_string(fs::absolute(library).string()) + ")";
+  });
+  for (const std::string& op : python() == nullptr ? Lines() : operators) {
+    for (std::string& statement : python()->imports_of(op)) {
+      if (!contains(setup, statement)) setup.push_back(std::move(statement));
+    }
+  }
+  return setup;
+}
+
 fs::path reproducer_case_file(const fs::path& directory, const std::string& case_name) {
   return directory / (file_stem(case_name) + ".jsonl");
 }
@@ -283,23 +296,22 @@ absl::StatusOr<Lines> write_reproducer(const fs::path& directory, const Case& te
     status.Update(write_atomically(path, [&](std::ostream& out) { out << *text << end; }));
   };
   const std::string stem = absl::StrCat(file_stem(test_case.name), ".", file_stem(check.name()));
-  const Lines imports =
-      python() == nullptr ? Lines() : python()->imports_of(test_case.subject->name());
-  if (imports.empty()) {
+  const Subject& subject = *test_case.subject;
+  const Options options = options_for(check, context.options);
+  const bool is_compiled = uses_torch_compile(options);
+  if (!is_compiled && (python() == nullptr || python()->imports_of(subject.name()).empty())) {
     save(directory / (stem + ".cpp"), reproducer_source(test_case, check, result, context), "");
   }
-  if (test_case.subject->schema() != nullptr) {
+  if (subject.schema() != nullptr) {
     save(reproducer_case_file(directory, test_case.name), encode_case(test_case), "\n");
-    Lines setup;
-    for (const std::string& library : context.libraries) {
-      setup.push_back("torch.ops.load_library(" + python_string(fs::absolute(library).string()) +
-                      ")");
-    }
-    setup.insert(setup.end(), imports.begin(), imports.end());
+    const Lines setup = python_setup({subject.name()}, context);
     Case there = test_case;
-    there.sample = sample_on(device_of_samples(options_for(check, context.options)), *there.subject,
-                             there.sample);
-    if (const Spelling script = python_script(there, result, setup); script.ok()) {
+    there.sample = sample_on(device_of_samples(options), subject, there.sample);
+    const std::string title = absl::StrCat(result.name, ", ", result.check);
+    const Spelling script = is_compiled
+                                ? torch_compile_script(subject, there.sample, options, title, setup)
+                                : python_script(there, result, setup);
+    if (script.ok()) {
       save(directory / (stem + ".py"), script, "");
     } else {
       said.push_back(absl::StrCat("No Python script for ", stem, ": ", script.status().message()));

@@ -25,10 +25,14 @@ absl::StatusOr<std::string> reproducer_source(const Case& test_case, const Check
                                               const Result& result,
                                               const ReproducerContext& context);
 
+// The statements that give a Python script these operators.
+std::vector<std::string> python_setup(const std::vector<std::string>& operators,
+                                      const ReproducerContext& context);
+
 std::filesystem::path reproducer_case_file(const std::filesystem::path& directory,
                                            const std::string& case_name);
 
-// Writes `<case>.<check>.cpp` unless the subject needs Python, and for an operator `<case>.jsonl`
+// Writes `<case>.<check>.cpp` unless the check needs Python, and for an operator `<case>.jsonl`
 // and `<case>.<check>.py`. Makes the directory, and returns a line about each file for the user.
 // Safe to call from several workers at once.
 absl::StatusOr<std::vector<std::string>> write_reproducer(const std::filesystem::path& directory,

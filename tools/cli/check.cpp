@@ -1,7 +1,6 @@
 #include "check.h"
 
 #include <absl/strings/str_cat.h>
-#include <absl/strings/str_join.h>
 
 #include <algorithm>
 #include <filesystem>
@@ -303,14 +302,6 @@ const bool registered = register_command({
     .run = [](const Arguments& arguments) { return CheckCommand(arguments).run(); },
 });
 
-// The session has said what it could not read or write.
-Report report_of(const Session& session, int status) {
-  const Report& report = session.report();
-  if (!report.input_errors.empty()) refuse(absl::StrJoin(report.input_errors, "\n"));
-  if (status == kExitUsage && report.complete) refuse("a report could not be written.");
-  return report;
-}
-
 }  // namespace
 
 std::vector<Flag> check_flags() {
@@ -321,7 +312,7 @@ Report run_check_command(const Arguments& arguments, std::optional<Case> given) 
   if (given) arguments.refuse_any({kCases, kDtypes, kIgnoreEntries}, "on arguments that are given");
   CheckCommand command(arguments);
   const int status = command.run(std::move(given));
-  return report_of(command.session(), status);
+  return command.session().report_for(status);
 }
 
 Report conclude_checks(const Arguments& arguments, const std::vector<Report>& parts, bool whole) {
@@ -340,7 +331,7 @@ Report conclude_checks(const Arguments& arguments, const std::vector<Report>& pa
     }
   }
   const int status = session.finish();
-  return report_of(session, status);
+  return session.report_for(status);
 }
 
 }  // namespace cct::cli

@@ -3,11 +3,13 @@
 #include <algorithm>
 
 #include "base/files.h"
+#include "checks/compiled/dynamo/flags.h"
 #include "fuzz/check_program.h"
 #include "fuzz/program_file.h"
 #include "fuzz_flags.h"
 #include "report/formats.h"
 #include "subject/checks.h"
+#include "subject/settings.h"
 
 namespace cct::cli {
 namespace {
@@ -31,7 +33,7 @@ int fuzz_programs(const Arguments& arguments) {
                           .generator = generator,
                           .checks = session.checks(),
                           .context = {session.options(), arguments.all(flags::kLoad)},
-                          .pool = read_fuzz_pool_options(arguments)};
+                          .pool = read_fuzz_pool_options(arguments, session.options())};
   session.set_selection(selection_of(arguments, session));
 
   // Only a report needs every result, and a long campaign has millions.
@@ -107,7 +109,9 @@ int replay_programs(const Arguments& arguments) {
   }
   Session session(arguments, saved_checks, Session::Validation::ByCommand);
   for (const ProgramFile& file : files) {
-    session.validate(file.checks, options_of(file, session.options()));
+    const Options options = options_of(file, session.options());
+    if (uses_torch_compile(options)) session.expect_compiling(compiler_name_of(options));
+    session.validate(file.checks, options);
   }
   session.set_selection(selection_of(arguments, session));
   session.run(

@@ -9,6 +9,7 @@
 #include <cmath>
 
 #include "base/text.h"
+#include "checks/compiled/dynamo/flags.h"
 #include "report_files.h"
 #include "run/libraries.h"
 #include "run/selection.h"
@@ -179,9 +180,11 @@ fuzz::TriageOptions read_triage_options(const Arguments& arguments, const Sessio
   return options;
 }
 
-PoolOptions read_fuzz_pool_options(const Arguments& arguments) {
+PoolOptions read_fuzz_pool_options(const Arguments& arguments, const Options& options) {
   PoolOptions pool = read_pool_options(arguments);
-  pool.timeout_seconds = arguments.get(kShortTimeout);
+  constexpr double kSecondsToCompileAProgram = 300;
+  const bool is_slow = uses_torch_compile(options) && !arguments.has(kShortTimeout);
+  pool.timeout_seconds = is_slow ? kSecondsToCompileAProgram : arguments.get(kShortTimeout);
   return pool;
 }
 

@@ -28,7 +28,7 @@ void refuse_campaign_flags(const Arguments& arguments);
 fuzz::GeneratorOptions read_generator_options(const Arguments& arguments);
 fuzz::Plan read_plan(const Arguments& arguments);
 fuzz::TriageOptions read_triage_options(const Arguments& arguments, const Session& session);
-PoolOptions read_fuzz_pool_options(const Arguments& arguments);
+PoolOptions read_fuzz_pool_options(const Arguments& arguments, const Options& options);
 
 // Guesses samples for the operators that have no entry, and says which of them it had to leave out.
 fuzz::Catalog read_catalog(const Arguments& arguments, Session& session);

@@ -1,12 +1,17 @@
 #include "session.h"
 
+#include <absl/strings/str_join.h>
+
 #include <algorithm>
 
+#include "checks/compiled/dynamo/dynamo.h"
+#include "checks/compiled/dynamo/flags.h"
 #include "console.h"
 #include "interruption.h"
 #include "report_files.h"
 #include "run/unchecked.h"
 #include "subject/checks.h"
+#include "subject/settings.h"
 
 namespace cct::cli {
 
@@ -48,6 +53,7 @@ Session::Session(const Arguments& arguments, const std::vector<std::string>& def
   for (const std::string& error : list.errors) add_input_error(error);
   state_->expectations = list.lines;
   state_->update = open_expectation_update(arguments, std::move(list), unknown);
+  if (uses_torch_compile(options)) expect_compiling(compiler_name_of(options));
   if (validation == Validation::BySession) validate(state_->checks, options);
 }
 
@@ -59,6 +65,18 @@ const std::vector<const Check*>& Session::checks() const { return state_->checks
 const std::vector<Expectation>& Session::expectations() const { return state_->expectations; }
 const Report& Session::report() const { return state_->report; }
 std::ostream& Session::out() { return state_->console.out(); }
+
+Report Session::report_for(int status) const {
+  const Report& report = state_->report;
+  if (!report.input_errors.empty()) refuse(absl::StrJoin(report.input_errors, "\n"));
+  if (status == kExitUsage && report.complete) refuse("a report could not be written.");
+  return report;
+}
+
+void Session::expect_compiling(const std::string& backend) {
+  dynamo()->warm_up(backend);
+  if (!state_->arguments.has(flags::kTimeout)) state_->pool.timeout_seconds = kSecondsToCompile;
+}
 
 // In a worker, since asking after a device may start a runtime that does not survive a fork.
 void Session::validate(const std::vector<const Check*>& checks, const Options& options) const {

@@ -41,6 +41,12 @@ class Session {
   const std::vector<const Check*>& checks() const;
   const Report& report() const;
 
+  // The report of a session that has finished so. Throws what it could not read or write.
+  Report report_for(int status) const;
+
+  // Readies this process to fork workers that call torch.compile, and gives them time for it.
+  void expect_compiling(const std::string& backend);
+
   // Throws if one of the checks cannot run with these options.
   void validate(const std::vector<const Check*>& checks, const Options& options) const;
 

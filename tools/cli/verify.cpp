@@ -1,13 +1,17 @@
+#include "verify.h"
+
 #include <absl/strings/numbers.h>
 #include <absl/strings/str_split.h>
-#include <cct/verify.h>
 
 #include "base/dtypes.h"
 #include "base/random.h"
 #include "base/text.h"
+#include "checks/compiled/dynamo/dynamo.h"
+#include "checks/compiled/dynamo/torch_compile.h"
+#include "checks/compiled/model_file.h"
 #include "checks/compiled/models.h"
+#include "checks/compiled/parity_check.h"
 #include "checks/compiled/tensor_file.h"
-#include "command.h"
 #include "session.h"
 #include "subject/slots.h"
 
@@ -20,6 +24,9 @@ constexpr TextFlag kShape{.name = "shape",
                           .value_name = "SIZES[:DTYPE[:LOW:HIGH]]",
                           .help = "A random argument, as 2x3 or 8:int64:0:99",
                           .times = Times::Many};
+
+constexpr std::string_view kNeedsInputs =
+    "'cct verify' needs either --inputs, or a --shape for each input.";
 
 // A random input: SIZES[:DTYPE[:LOW:HIGH]].
 struct Shape {
@@ -58,89 +65,133 @@ struct Request {
   std::vector<Shape> shapes{};
 };
 
+void refuse_idle(const Arguments& arguments, bool has_candidate) {
+  if (has_candidate) {
+    arguments.refuse_any({"compiler", "sizes", flags::kChecks},
+                         "with a candidate, which is what the reference is compared with");
+  }
+  arguments.refuse_any({flags::kShard}, "on verify, which makes one comparison");
+  if (arguments.get(flags::kJobs) > 1) {
+    arguments.refuse_any({flags::kJobs}, "on verify, which uses one worker");
+  }
+}
+
 Request read_request(const Arguments& arguments) {
   Request request{.models = arguments.operands, .inputs_file = arguments.get(kInputs)};
-  if (request.models.size() == 2) {
-    arguments.refuse_any({"compiler", flags::kChecks},
-                         "with a CANDIDATE, which is what the reference is compared with");
-  } else if (!arguments.has("compiler") && !arguments.has(flags::kChecks)) {
+  refuse_idle(arguments, request.models.size() == 2);
+  if (request.models.size() == 1 && !arguments.has("compiler") && !arguments.has(flags::kChecks)) {
     refuse("'cct verify' needs either a CANDIDATE, or --compiler or --checks.");
   }
-  arguments.refuse_any({flags::kShard}, "on 'cct verify', which makes one comparison");
-  if (arguments.get(flags::kJobs) > 1) {
-    arguments.refuse_any({flags::kJobs}, "on 'cct verify', which uses one worker");
-  }
-  if (arguments.has(kInputs) == arguments.has(kShape)) {
-    refuse("'cct verify' needs either --inputs, or a --shape for each input.");
-  }
+  if (arguments.has(kInputs) && arguments.has(kShape)) refuse(kNeedsInputs);
   for (const std::string& text : arguments.all(kShape)) {
     request.shapes.push_back(within([&] { return parse_shape(text); }, "--shape ", text));
   }
   return request;
 }
 
-Sample make_inputs(const Request& request, uint64_t seed) {
-  Stack args = request.inputs_file.empty() ? Stack{} : load_arguments(request.inputs_file);
+// An exported program holds the arguments that it was exported with.
+Stack example_among(const std::vector<SubjectPtr>& models) {
+  for (const SubjectPtr& model : models) {
+    const auto* exported = dynamic_cast<const PythonSubject*>(model.get());
+    if (exported != nullptr && !exported->example().args.empty()) return exported->example().args;
+  }
+  refuse(kNeedsInputs);
+}
+
+// The reference first, and then any candidate.
+struct Comparand {
+  std::vector<SubjectPtr> models{};
+  Sample sample{};
+};
+
+Comparand load(const Request& request, uint64_t seed) {
+  Comparand loaded;
+  std::ranges::transform(request.models, std::back_inserter(loaded.models), load_model_file);
+  Stack args;
+  if (!request.inputs_file.empty()) {
+    args = load_arguments(request.inputs_file);
+  } else if (request.shapes.empty()) {
+    args = example_among(loaded.models);
+  }
   Random random(seed);
   for (const Shape& shape : request.shapes) {
     args.emplace_back(random.tensor(shape.sizes, shape.dtype, shape.domain));
   }
-  return {.args = map_tensors(args, [](const at::Tensor& tensor) {
-            return tensor.detach().set_requires_grad(is_inexact(tensor));
-          })};
+  loaded.sample.args = map_tensors(args, [](const at::Tensor& tensor) {
+    return tensor.detach().set_requires_grad(is_inexact(tensor));
+  });
+  return loaded;
 }
 
-// Sends a message only if an input is unreadable.
-void verify_in_worker(const Request& request, const Session& session, Worker& worker) {
-  const std::string& name = request.models.back();
-  worker.preparing({.name = name, .op = name, .check = session.checks().front()->name()});
-  std::vector<SubjectPtr> models;
-  Sample sample;
-  try {
-    for (const std::string& path : request.models) models.push_back(load_model(path).subject());
-    sample = make_inputs(request, session.options().seed);
-  } catch (const std::exception& error) {
-    worker.send(message_of(error));
-    return;
-  }
-  for (const Check* check : session.checks()) {
-    worker.run({.name = name, .op = name, .check = check->name()}, [&] {
-      if (models.size() == 1) return check->run(*models[0], sample, session.options());
-      return compare_models(*models[0], *models[1], sample, parity_settings(session.options()));
-    });
-  }
+Result compare(const Comparand& given, const Check& check, const Options& options) {
+  const Subject& reference = *given.models.front();
+  if (given.models.size() == 1) return check.run(reference, given.sample, options);
+  const Subject& candidate = *given.models.back();
+  const auto compare_two = dynamic_cast<const PythonSubject*>(&candidate) != nullptr
+                               ? compare_python_models
+                               : compare_models;
+  return compare_on_device(reference, given.sample, options, [&](const Sample& sample) {
+    return compare_two(reference, candidate, sample, parity_settings(options));
+  });
+}
+
+// `get` runs in the worker, which sends a message only if that throws.
+void verify_in(Session& session, const std::string& name, const std::function<Comparand()>& get) {
+  const auto work = [&](size_t /*unit*/, Worker& worker) {
+    worker.preparing({.name = name, .op = name, .check = session.checks().front()->name()});
+    const absl::StatusOr<Comparand> given = catching(get);
+    if (!given.ok()) return worker.send(given.status().message());
+    for (const Check* check : session.checks()) {
+      worker.run({.name = name, .op = name, .check = check->name()},
+                 [&] { return compare(*given, *check, session.options()); });
+    }
+  };
+  session.run(1, work, [&](UnitOutput output) {
+    if (!output.messages.empty()) refuse(output.messages.front());
+    for (Result& result :
+         session.judge(name, /*entry=*/nullptr, /*whole=*/true, std::move(output.results))) {
+      session.add(std::move(result));
+    }
+  });
 }
 
 int verify_command(const Arguments& arguments) {
   const Request request = read_request(arguments);
   Session session(arguments, {"compiled"});
-  const auto receive = [&](UnitOutput output) {
-    if (!output.messages.empty()) refuse(output.messages.front());
-    for (Result& result : session.judge(request.models.back(), /*entry=*/nullptr, /*whole=*/true,
-                                        std::move(output.results))) {
-      // One result is all that there is to read, so what a pass left out is said too.
-      if (result.verdict == Verdict::Pass) session.out() << to_string(result) << '\n';
-      session.add(std::move(result));
-    }
-  };
-  session.run(
-      1, [&](size_t /*unit*/, Worker& worker) { verify_in_worker(request, session, worker); },
-      receive);
+  verify_in(session, request.models.back(), [&] { return load(request, session.options().seed); });
+  // One result is all that there is to read, so what a pass left out is said too.
+  for (const Result& result : session.report().results) {
+    if (result.verdict == Verdict::Pass) session.out() << to_string(result) << '\n';
+  }
   return session.finish();
 }
 
 const bool registered = register_command({
     .name = "verify",
     .summary = "Compare two saved models",
-    .operands = {.name = "REFERENCE CANDIDATE",
-                 .help = "TorchScript modules (.pt) or AOTInductor packages (.pt2). With "
-                         "--compiler or --checks, the reference alone",
-                 .min = 1,
-                 .max = 2,
-                 .are_files = true},
+    .operands =
+        {.name = "REFERENCE CANDIDATE",
+         .help =
+             "TorchScript modules, AOTInductor packages or, under Python, exported programs. With "
+             "--compiler or --checks, the reference alone",
+         .min = 1,
+         .max = 2,
+         .are_files = true},
     .flags = [] { return with_session_flags({kInputs, kShape}); },
     .run = verify_command,
 });
 
 }  // namespace
+
+std::vector<Flag> verify_flags() { return with_session_flags({}); }
+
+Report run_verify_command(const Arguments& arguments, const Case& reference, SubjectPtr candidate) {
+  refuse_idle(arguments, /*has_candidate=*/true);
+  Session session(arguments, {"compiled"});
+  session.expect_compiling(/*backend=*/"");
+  verify_in(session, reference.name,
+            [&] { return Comparand{{reference.subject, candidate}, reference.sample}; });
+  return session.report_for(session.finish());
+}
+
 }  // namespace cct::cli

@@ -1,11 +1,9 @@
 #include "checks/compiled/compiled.h"
 
 #include <absl/strings/str_cat.h>
-#include <absl/strings/str_join.h>
 
 #include <algorithm>
 
-#include "checks/compiled/compilers.h"
 #include "checks/compiled/jit/graph.h"
 #include "checks/compiled/observation.h"
 #include "checks/compiled/second_size.h"
@@ -13,7 +11,6 @@
 #include "exec/breadcrumbs.h"
 #include "exec/filled_memory.h"
 #include "subject/checks.h"
-#include "subject/settings.h"
 
 namespace cct {
 namespace {
@@ -182,37 +179,6 @@ void name_culprits(std::vector<Finding>& findings, Execution& execution, const C
     finding.frames = source_of(traced, culprit->step);
   }
 }
-
-class CompiledCheck : public Check {
- public:
-  std::string name() const override { return "compiled"; }
-  bool always_applies(const Options& /*options*/) const override { return true; }
-  std::vector<Rule> rules() const override { return parity_rules(); }
-
-  std::vector<Flag> flags() const override {
-    std::vector<Flag> flags = parity_flags();
-    flags.push_back(
-        {"compiler", "NAME",
-         absl::StrCat("The candidate: ", absl::StrJoin(compiler_names(), ", "), " (torchscript)")});
-    return flags;
-  }
-
-  void validate(const Options& options) const override {
-    chosen_compiler(options);
-    parity_settings(options);
-  }
-
-  Result run(const Subject& subject, const Sample& sample, const Options& options) const override {
-    return compare_compiled(subject, sample, chosen_compiler(options), parity_settings(options));
-  }
-
- private:
-  static const Compiler& chosen_compiler(const Options& options) {
-    return find_compiler(compiler_name_of(options));
-  }
-};
-
-const bool registered = register_check(std::make_unique<CompiledCheck>());
 
 }  // namespace
 

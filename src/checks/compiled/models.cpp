@@ -1,5 +1,6 @@
 #include "checks/compiled/models.h"
 
+#include <ATen/ATen.h>
 #include <absl/strings/str_cat.h>
 #include <torch/csrc/autograd/function.h>
 #include <torch/csrc/autograd/functions/accumulate_grad.h>
@@ -48,18 +49,25 @@ size_t count_captured_leaves(const Observation& observation) {
   return leaves - std::min(leaves, observation.requiring_grad);
 }
 
-void run_candidate(Execution& candidate, const Execution& reference, int runs, Observation expected,
-                   bool compare, Judge& judge) {
-  for (int run = 0; run < runs; ++run) {
-    Observation actual = observe(candidate, [&](const Tensors& slots) {
-      const NamedTensors outputs = flatten_outputs(candidate.call(slots).returned);
-      const bool by_position = is_flat(outputs) || is_flat(expected.outputs);
-      return by_position ? named_outputs(reference, tensors_of(outputs)) : outputs;
-    });
-    keep_common(actual.inputs_after, expected.inputs_after);
-    keep_common(expected.inputs_after, actual.inputs_after);
-    if (compare) compare_observations(judge, actual, expected);
-  }
+// What the device's generator would give next, which tells how much a run has drawn.
+at::Tensor next_draw(const Execution& execution) {
+  return execution.drew_random_numbers() ? at::rand({2}, execution.device()).cpu() : at::zeros({2});
+}
+
+Observation observe_candidate(Execution& candidate, const Execution& reference,
+                              const Observation& expected) {
+  return observe(candidate, [&](const Tensors& slots) {
+    const NamedTensors outputs = flatten_outputs(candidate.call(slots).returned);
+    const bool by_position = is_flat(outputs) || is_flat(expected.outputs);
+    return by_position ? named_outputs(reference, tensors_of(outputs)) : outputs;
+  });
+}
+
+// Other random numbers would excuse nearly any fault of a model with dropout.
+Reruns with_the_same_draws(Reruns reruns) {
+  reruns.again = [again = std::move(reruns.again)](uint64_t /*draw*/) { return again(0); };
+  reruns.may_be_random = false;
+  return reruns;
 }
 
 }  // namespace
@@ -79,19 +87,34 @@ Result compare_models(const Subject& reference, const Subject& candidate, const 
                        .numbers = true,
                        .names = &reference});
   const EagerRun expected = observe_reference(execution);
+  const at::Tensor draw = next_draw(execution);
+
+  std::vector<Observation> runs;
+  std::optional<Finding> thrown;
+  bool draws_alike = false;
+  try {
+    const SubjectPtr optimized = optimized_form(candidate);
+    Execution other(optimized ? *optimized : candidate, sample, execution.setup());
+    while (std::ssize(runs) <= abilities_of(candidate).warmup_runs) {
+      runs.push_back(observe_candidate(other, execution, expected.observation));
+    }
+    draws_alike = next_draw(other).equal(draw);
+  } catch (const RunError& error) {
+    thrown = candidate_threw("the candidate", error.phase(), error);
+  }
 
   Reruns reruns = observed_reruns(execution);
   // A package computes in the dtypes that it was compiled for.
   if (!abilities_of(reference).gradients) reruns.precise = nullptr;
+  if (settings.trusts_draws && draws_alike) reruns = with_the_same_draws(std::move(reruns));
   Judge judge(settings.comparison, std::move(reruns));
-  const SubjectPtr optimized = optimized_form(candidate);
-  try {
-    Execution other(optimized ? *optimized : candidate, sample, execution.setup());
-    run_candidate(other, execution, abilities_of(candidate).warmup_runs + 1, expected.observation,
-                  settings.level != Level::Run, judge);
-  } catch (const RunError& error) {
-    judge.add(candidate_threw("the candidate", error.phase(), error));
+  for (Observation& actual : runs) {
+    Observation common = expected.observation;
+    keep_common(actual.inputs_after, common.inputs_after);
+    keep_common(common.inputs_after, actual.inputs_after);
+    if (settings.level != Level::Run) compare_observations(judge, actual, common);
   }
+  if (thrown) judge.add(*std::move(thrown));
 
   Result result = judge.result();
   if (result.findings.empty() && !leaves_tensors(expected.observation)) return nothing_to_compare();

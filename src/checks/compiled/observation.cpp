@@ -66,7 +66,7 @@ Observation observe(Execution& execution, const Runner& runner) {
   const auto cotangent = [&](size_t i) {
     return Random(derive_seed(execution.setup().seed, outputs[i].name)).direction(used[i]);
   };
-  const Tensors gradients = in_phase("backward", [&] { return vjp(used, leaves, cotangent); });
+  const Tensors gradients = in_phase("backward", [&] { return last_vjp(used, leaves, cotangent); });
   for (const auto& [name, gradient] : named_slots(execution, gradients)) {
     if (gradient.defined()) seen.gradients.push_back({gradient_name(name), gradient});
   }

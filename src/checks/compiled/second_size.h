@@ -14,6 +14,9 @@ struct SecondSize {
 // fault of the compiler's.
 std::optional<SecondSize> find_second_size(Execution& first);
 
+// The same for torch.compile. Of a subject in Python it asks only that eager takes the sizes.
+std::optional<SecondSize> find_symbolic_size(Execution& first);
+
 // "x [3, 4] and y [4]".
 std::string describe_sizes(const Execution& execution);
 

@@ -5,6 +5,9 @@
 
 namespace cct {
 
+// The rule of a node that diverges on golden inputs.
+inline constexpr const char* kWrongNode = "wrong_node";
+
 enum class Level : uint8_t { Run, Forward, Gradients };
 
 // What `compiled`, `stages` and `verify` have in common.
@@ -15,6 +18,8 @@ struct ParitySettings {
   bool needs_gradients = false;
   uint64_t seed = 0;
   bool explain = true;
+  // Whether two models that draw as many random numbers are taken to use them alike.
+  bool trusts_draws = false;
 };
 
 std::vector<Check::Flag> parity_flags();

@@ -1,20 +1,14 @@
 #include "checks/experiment/default_check.h"
 
-#include "base/refusal.h"
 #include "exec/conditions.h"
 #include "exec/device.h"
-#include "subject/checks.h"
 #include "subject/settings.h"
 
 namespace cct {
 
 std::vector<Check::Flag> DefaultCheck::flags() const { return {device_flag()}; }
 
-void DefaultCheck::validate(const Options& options) const {
-  if (device_type_of(options).empty() || !chosen_device(options).is_lazy()) return;
-  TORCH_CHECK(contains(names_of(require(find_checks(options.checks)), &Check::name), "device"),
-              "only the check 'device' runs on lazy. Add --checks device.");
-}
+void DefaultCheck::validate(const Options& options) const { validate_device(options); }
 
 Result DefaultCheck::run(const Subject& subject, const Sample& sample,
                          const Options& options) const {

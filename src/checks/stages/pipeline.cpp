@@ -1,6 +1,7 @@
 #include "checks/stages/pipeline.h"
 
 #include <absl/strings/ascii.h>
+#include <absl/strings/match.h>
 #include <absl/strings/str_join.h>
 
 #include <algorithm>
@@ -50,10 +51,14 @@ bool register_stage(Stage stage, std::string_view before) {
 }
 
 std::set<std::string> selected_stages(const StageOptions& options) {
-  const std::vector<std::string> known = checked_names(options.pipeline);
+  return selected_among(checked_names(options.pipeline), options.stages);
+}
+
+std::set<std::string> selected_among(const std::vector<std::string>& known,
+                                     const std::string& stages) {
   const char* variable = std::getenv("CCT_STAGES");
-  const bool from_variable = options.stages.empty() && variable != nullptr;
-  const std::string list = from_variable ? variable : options.stages;
+  const bool from_variable = stages.empty() && variable != nullptr;
+  const std::string list = from_variable ? variable : stages;
   const char* source = from_variable ? "CCT_STAGES" : "--stages";
 
   std::set<std::string> selected;
@@ -62,9 +67,11 @@ std::set<std::string> selected_stages(const StageOptions& options) {
       selected.insert(known.begin(), known.end());
       continue;
     }
-    TORCH_CHECK(contains(known, name), source, ": there is no stage '", name, "'.",
+    const auto stage = std::ranges::find_if(
+        known, [&](const std::string& each) { return absl::EqualsIgnoreCase(each, name); });
+    TORCH_CHECK(stage != known.end(), source, ": there is no stage '", name, "'.",
                 did_you_mean(name, known), " The stages are ", absl::StrJoin(known, ", "), ".");
-    selected.insert(name);
+    selected.insert(*stage);
   }
   TORCH_CHECK(!selected.empty(), source, ": '", list, "' names no stage.");
   return selected;

@@ -15,4 +15,8 @@ std::vector<Stage> torchscript_stages();
 // malformed.
 std::set<std::string> selected_stages(const StageOptions& options);
 
+// The same among any stages, for `StageOptions::stages`.
+std::set<std::string> selected_among(const std::vector<std::string>& known,
+                                     const std::string& stages);
+
 }  // namespace cct

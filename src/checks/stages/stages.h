@@ -6,9 +6,6 @@
 
 namespace cct {
 
-// The rule of a node that diverges on golden inputs.
-inline constexpr const char* kWrongNode = "wrong_node";
-
 // `verify_stages` for a subject. The comparison, level and seed are those of `settings`. Throws if
 // eager does.
 Result compare_stages(const Subject& subject, const Sample& sample, const StageOptions& options,

@@ -1,5 +1,9 @@
+#include "base/refusal.h"
+#include "checks/compiled/dynamo/torch_compile.h"
+#include "checks/compiled/parity_check.h"
 #include "checks/stages/pipeline.h"
 #include "checks/stages/stages.h"
+#include "subject/checks.h"
 #include "subject/settings.h"
 
 namespace cct {
@@ -12,10 +16,18 @@ StageOptions stage_options(const Options& options) {
           .save_to = setting(options, "save-tensors")};
 }
 
-class StagesCheck : public Check {
+DynamoSettings dynamo_stages(const Options& options) {
+  const StageOptions chosen = stage_options(options);
+  TORCH_CHECK(chosen.save_to.empty(), "--save-tensors is for TorchScript's stages.");
+  DynamoSettings settings = dynamo_settings(options);
+  settings.stages = selected_among(stages_of(settings.backend), chosen.stages);
+  settings.finds_nodes = chosen.intermediates;
+  return settings;
+}
+
+class StagesCheck : public ParityCheck {
  public:
   std::string name() const override { return "stages"; }
-  bool always_applies(const Options& /*options*/) const override { return true; }
 
   std::vector<Rule> rules() const override {
     std::vector<Rule> rules = parity_rules();
@@ -24,7 +36,7 @@ class StagesCheck : public Check {
   }
 
   std::vector<Flag> flags() const override {
-    std::vector<Flag> flags = parity_flags();
+    std::vector<Flag> flags = ParityCheck::flags();
     flags.insert(
         flags.end(),
         {{"stages", "LIST", "The stages to verify ($CCT_STAGES, or all)", /*lessens=*/true},
@@ -36,12 +48,30 @@ class StagesCheck : public Check {
   }
 
   void validate(const Options& options) const override {
+    ParityCheck::validate(options);
+    if (uses_torch_compile(options)) {
+      dynamo_stages(options);
+      return;
+    }
     selected_stages(stage_options(options));
-    parity_settings(options);
+    const std::string compiler = compiler_name_of(options);
+    TORCH_CHECK(
+        compiler == compiler_name_of({}) ||
+            contains(names_of(require(find_checks(options.checks)), &Check::name), "compiled"),
+        "only TorchScript and torch.compile have stages. --compiler ", compiler,
+        " is for the check compiled.");
   }
 
-  Result run(const Subject& subject, const Sample& sample, const Options& options) const override {
-    return compare_stages(subject, sample, stage_options(options), parity_settings(options));
+ private:
+  Result compare(const Subject& subject, const Sample& sample,
+                 const Options& options) const override {
+    const StageOptions chosen = stage_options(options);
+    if (!uses_torch_compile(options)) {
+      return compare_stages(subject, sample, chosen, parity_settings(options));
+    }
+    Result result = compare_torch_compiled(subject, sample, dynamo_stages(options));
+    if (chosen.stop_at_first && !result.findings.empty()) result.findings.resize(1);
+    return result;
   }
 };
 

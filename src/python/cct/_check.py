@@ -1,4 +1,4 @@
-"""The one entry point for tests."""
+"""The entry points for tests."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -9,6 +9,10 @@ from cct._report import CheckError, Report
 def as_keywords(options: Mapping[str, Any]) -> dict[str, list[str]]:
     """The texts that the flags of these names would be given."""
     given = {name: value for name, value in options.items() if value is not None}
+    if callable(backend := given.get("compiler")):
+        from cct import _compile
+
+        given["compiler"] = _compile.name_backend(backend)
     return {
         name: [
             str(item).removeprefix("torch." if name == "dtypes" else "")
@@ -41,7 +45,38 @@ def check(
     __tracebackhide__ = True
     from cct._subjects import run
 
-    report = Report(run(subject, args, kwargs, as_keywords({"checks": checks, **options})))
+    keywords = as_keywords({"checks": checks, **options})
+    return _report(run(subject, args, kwargs, keywords), raise_exception)
+
+
+def verify(
+    reference: object,
+    candidate: object,
+    args: Sequence[Any],
+    kwargs: Mapping[str, Any] | None = None,
+    *,
+    raise_exception: bool = True,
+    **options: Any,
+) -> Report:
+    """Holds a module or a callable to another, as in `verify(model, torch.compile(model), args)`.
+
+    It compares every output, the arguments and buffers after the call, and the gradients of the
+    parameters and of the arguments that require one. Either side may be an exported program, or
+    the path of one. The caller's tensors and modules are left as they were.
+
+    `options` are the flags of `cct verify`, with underscores: `level="forward"`, `waive="bias"`.
+
+    Raises `CheckError` if the two differ, unless `raise_exception` is false.
+    """
+    __tracebackhide__ = True
+    from cct._sides import run
+
+    return _report(run(reference, candidate, args, kwargs, as_keywords(options)), raise_exception)
+
+
+def _report(text: str, raise_exception: bool) -> Report:
+    __tracebackhide__ = True
+    report = Report(text)
     if raise_exception and not report.ok:
         raise CheckError(report)
     return report

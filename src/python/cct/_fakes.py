@@ -1,7 +1,6 @@
 """Calls an operator under FakeTensorMode, for the check `meta`."""
 
 import contextlib
-import logging
 import sys
 import traceback
 from collections.abc import Iterator
@@ -15,6 +14,7 @@ from torch.fx.experimental import symbolic_shapes
 from torch.utils._pytree import tree_leaves, tree_map, tree_map_only
 
 from cct import _frames
+from cct._process import no_logging
 from cct._registrations import operator_named
 
 _SYMBOLS = ("/fx/experimental/", "/torch/__init__.py", "/torch/_tensor.py", "/cct/_fakes.py")
@@ -22,18 +22,13 @@ _SYMBOLS = ("/fx/experimental/", "/torch/__init__.py", "/torch/_tensor.py", "/cc
 
 @contextlib.contextmanager
 def _fake_mode(symbolic: bool) -> Iterator[Any]:
-    outer = logging.root.manager.disable
-    logging.disable()  # The mode logs each exception, which is a finding here.
-    try:
-        # That list only trims the stacks in a log, and takes a second of imports to make.
-        with mock.patch.object(symbolic_shapes, "uninteresting_files", set, create=True):
-            yield FakeTensorMode(
-                shape_env=symbolic_shapes.ShapeEnv(duck_shape=False),
-                static_shapes=not symbolic,
-                allow_non_fake_inputs=True,
-            )
-    finally:
-        logging.disable(outer)
+    # That list only trims the stacks in a log, and takes a second of imports to make.
+    with no_logging(), mock.patch.object(symbolic_shapes, "uninteresting_files", set, create=True):
+        yield FakeTensorMode(
+            shape_env=symbolic_shapes.ShapeEnv(duck_shape=False),
+            static_shapes=not symbolic,
+            allow_non_fake_inputs=True,
+        )
 
 
 def _run(op: Any, args: list[Any]) -> list[Any]:

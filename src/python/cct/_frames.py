@@ -2,6 +2,7 @@
 
 import dis
 import linecache
+import re
 import sys
 import traceback
 from collections.abc import Iterable
@@ -18,6 +19,7 @@ _DISPATCH = (f"{_TORCH}_ops.py", f"{_TORCH}autograd/graph.py")
 _PLUMBING = (
     f"{Path(__file__).parent}/",
     "<frozen ",
+    "<transcript>",
     *(_TORCH + part for part in ("_", "autograd/", "fx/", "library.py", "overrides.py", "utils/")),
     *(_TORCH + "nn/" + part for part in ("modules/module.py", "utils/stateless.py")),
     sys.modules["contextlib"].__file__ or "contextlib.py",
@@ -44,8 +46,12 @@ def is_python(file: str) -> bool:
     return file.endswith(".py") or file.startswith("<")
 
 
+def is_users_file(file: str) -> bool:
+    return not file.startswith((*_PLUMBING, _TORCH))
+
+
 def is_users(code: CodeType) -> bool:
-    return not code.co_filename.startswith((*_PLUMBING, _TORCH))
+    return is_users_file(code.co_filename)
 
 
 def _runs(places: Iterable[tuple[FrameType, int]]) -> Runs:
@@ -75,11 +81,23 @@ def _only_raises(codes: list[CodeType]) -> bool:
     return not any(step.opname.startswith("RETURN") for step in dis.get_instructions(codes[0]))
 
 
+def _gist(error: BaseException) -> str:
+    """Without the pages of code and advice that torch.compile adds."""
+    if not type(error).__module__.startswith(("torch._dynamo", "torch._inductor")):
+        return str(error)
+    complaint = re.search(r"\berror: .*", getattr(error, "output", ""))
+    if complaint:
+        return f"the generated C++ does not compile: {complaint[0]}"
+    return re.split(r"\n\s*(?:from user code|target:|Set TORCH|Hint:)", str(error))[0]
+
+
 def describe(error: BaseException, trace: TracebackType | None) -> tuple[str, Runs, bool]:
     """Its message, its frames, and `PythonError::is_declared`."""
+    while isinstance(inner := getattr(error, "inner_exception", None), BaseException):
+        error, trace = inner, inner.__traceback__  # Dynamo wraps a backend's.
     places = list(traceback.walk_tb(trace))[::-1]
     file = places[0][0].f_code.co_filename if places else ""
-    message = str(error).encode(errors="backslashreplace").decode()
+    message = _gist(error).encode(errors="backslashreplace").decode()
     if type(error) is not RuntimeError:
         message = f"{message} ({type(error).__name__})".lstrip()
     is_torchs = file.startswith(_TORCH) and file not in _DISPATCH

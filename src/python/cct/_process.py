@@ -1,13 +1,16 @@
 """Loads the native module, and fits the interpreter to what that does."""
 
+import contextlib
 import faulthandler
 import gc
 import importlib
 import io
+import logging
+import os
 import sys
 import threading
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -39,7 +42,7 @@ from cct import _native as native  # noqa: E402
 _let_higher_order_operators_through()
 _one_at_a_time = threading.RLock()
 
-__all__ = ["enter", "flush_output", "in_worker", "native", "warm_up"]
+__all__ = ["enter", "flush_output", "in_worker", "native", "no_logging", "warm_up"]
 
 
 def enter(function: Callable[..., T], *args: Any) -> T:
@@ -61,6 +64,18 @@ def warm_up() -> None:
     finally:
         if was_collecting:
             gc.enable()
+
+
+@contextlib.contextmanager
+def no_logging() -> Iterator[None]:
+    """PyTorch logs each exception, which is a finding here."""
+    outer = logging.root.manager.disable
+    if "TORCH_LOGS" not in os.environ:
+        logging.disable()
+    try:
+        yield
+    finally:
+        logging.disable(outer)
 
 
 def flush_output() -> None:

@@ -6,8 +6,9 @@ import linecache
 import site
 import sys
 import traceback
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import torch
@@ -31,12 +32,12 @@ def keys_of(op: str) -> list[str]:
     return [key or "CompositeImplicitAutograd" for key in keys]
 
 
-def import_module(name: str) -> None:
+def import_module(name: str) -> ModuleType:
     if name.endswith(".py") and Path(name).is_file():
         sys.path.insert(0, str(Path(name).resolve().parent))
         name = Path(name).stem
     try:
-        importlib.import_module(name)
+        module = importlib.import_module(name)
     except (Exception, SystemExit) as error:
         places = [
             f"{frame.f_code.co_filename}:{line}: "
@@ -45,6 +46,7 @@ def import_module(name: str) -> None:
         ]
         raise RuntimeError(f"{''.join(places[-1:])}{type(error).__name__}: {error}") from None
     imported.append(name)
+    return module
 
 
 def _functions_of(op: str) -> dict[str, object]:
@@ -96,22 +98,27 @@ def culprit_of(subject: str, rule: str, phase: str, node: str) -> _frames.Frame 
     return _definition(suspect) or _definition(functions["kernel"])
 
 
-def imports_of(op: str) -> list[str]:
-    names = [getattr(function, "__module__", "") for function in _functions_of(op).values()]
-    namespace = op.partition("::")[0]
-    modules = dict.fromkeys(imported or [*names, namespace])
+def statements_to_import(modules: Iterable[str]) -> list[str]:
     installed = (*site.getsitepackages(), site.getusersitepackages())
     statements = []
-    for name in modules:
+    for name in dict.fromkeys(modules):
         file = getattr(sys.modules.get(name), "__file__", None)
-        if file is None or namespace == "aten":
+        if file is None:
             continue
         path = Path(file).resolve()
         if not str(path).startswith(installed):
             root = path.parents[name.count(".") + (path.name == "__init__.py")]
             statements.append(f"sys.path.insert(0, {str(root)!r})")
         statements.append(f"importlib.import_module({path.stem if name == '__main__' else name!r})")
-    if not statements and namespace != "aten":
-        libraries = sorted(torch.ops.loaded_libraries)
-        statements = [f"torch.ops.load_library({library!r})" for library in libraries]
     return statements
+
+
+def imports_of(op: str) -> list[str]:
+    namespace = op.partition("::")[0]
+    if namespace == "aten":
+        return []
+    names = [getattr(function, "__module__", "") for function in _functions_of(op).values()]
+    libraries = sorted(torch.ops.loaded_libraries)
+    return statements_to_import(imported or [*names, namespace]) or [
+        f"torch.ops.load_library({library!r})" for library in libraries
+    ]

@@ -11,7 +11,7 @@
 #include "checks/compiled/jit/graph.h"
 #include "checks/compiled/jit/runtime.h"
 #include "checks/compiled/saved_model.h"
-#include "subject/slots.h"
+#include "exec/device.h"
 
 namespace cct {
 namespace {
@@ -28,12 +28,13 @@ void set_attribute(jit::Module module, const std::string& path, const at::Tensor
 // them, so this runs a copy of the method's graph instead.
 class ScriptInstance : public Instance {
  public:
-  ScriptInstance(const jit::Module& module, bool widen, bool optimize)
+  ScriptInstance(const jit::Module& module, c10::Device device, bool widen, bool optimize)
       : module_(module), graph_(module.get_method("forward").graph()->copy()) {
     jit::Inline(*graph_);
     const auto add_state = [&](const auto& item) {
       if (!item.value.defined()) return;
-      state_.push_back({item.name, widen ? to_double(item.value) : item.value});
+      const at::Tensor value = moved_to(device, item.value);
+      state_.push_back({item.name, widen ? to_double(value) : value});
     };
     for (const auto& parameter : module.named_parameters()) add_state(parameter);
     for (const auto& buffer : module.named_buffers()) add_state(buffer);
@@ -94,9 +95,8 @@ class ScriptModel : public SavedModel {
   }
 
   // Its state keeps the dtypes that it was saved in, but for a run in double precision.
-  std::unique_ptr<Instance> instantiate(c10::Device /*device*/,
-                                        c10::ScalarType dtype) const override {
-    return std::make_unique<ScriptInstance>(module_, dtype == c10::kDouble, optimize_);
+  std::unique_ptr<Instance> instantiate(c10::Device device, c10::ScalarType dtype) const override {
+    return std::make_unique<ScriptInstance>(module_, device, dtype == c10::kDouble, optimize_);
   }
 
  private:

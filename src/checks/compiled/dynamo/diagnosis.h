@@ -1,0 +1,50 @@
+#pragma once
+
+#include <map>
+
+#include "checks/compiled/dynamo/dynamo.h"
+#include "checks/compiled/dynamo/rounds.h"
+
+namespace cct {
+
+// "dynamo", "aot_autograd", or the name of a backend that is more than those.
+std::string stage_name(Reach::Stage stage, const std::string& backend);
+
+// Note [Halving a compilation]
+// A backend is a black box that fuses as it likes, so its intermediate values cannot be compared.
+// Instead the whole comparison is made again with less of torch.compile taking part: first with
+// fewer stages, and then with only the first nodes of the graph compiled and the rest left to
+// eager. The node that brings a finding in is at fault, be it in a value, a gradient or a write.
+class Diagnosis {
+ public:
+  // Holds something that is under torch.compile to its reference.
+  using Compare = std::function<Result(const Sample&)>;
+
+  struct Outcome {
+    Result first{};   // Of the first round.
+    Result result{};  // The same, unless a later round fails.
+    size_t round = 0;
+    Captured captured{};
+  };
+
+  Diagnosis(Compare compare, std::vector<Round> rounds)
+      : compare_(std::move(compare)), rounds_(std::move(rounds)) {}
+
+  // Made once for each reach. Where torch.compile has no part, the first round is all.
+  const Outcome& run(const Reach& reach);
+
+  // Whether the run gives this finding.
+  bool shows(const Reach& reach, const Finding& finding);
+
+  // The node that brings in a finding which the whole stage shows. Null if there is no graph.
+  const FxNode* node_behind(Reach::Stage stage, const Finding& finding);
+
+  const Round& round(size_t number) const { return rounds_.at(number); }
+
+ private:
+  Compare compare_;
+  std::vector<Round> rounds_;
+  std::map<Reach, Outcome> outcomes_;
+};
+
+}  // namespace cct

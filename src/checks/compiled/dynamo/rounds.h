@@ -1,0 +1,18 @@
+#pragma once
+
+#include "exec/execution.h"
+
+namespace cct {
+
+// One of the calls that a compilation is put through.
+struct Round {
+  Sample sample{};
+  std::string note{};  // For a finding that the earlier rounds did not show.
+  bool is_resized = false;
+};
+
+// The execution's own sample, and those of `Revalued`. With `resize`, also a second size if the
+// subject takes one, and then the first again, which may now meet what the second compiled.
+std::vector<Round> rounds_for(Execution& execution, bool resize);
+
+}  // namespace cct

@@ -1,0 +1,60 @@
+"""Brings the two sides of `verify` to a form that the native module takes."""
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from cct._callable import Callable, require_plain
+from cct._process import enter, native, no_logging
+
+
+def _load(path: bytes) -> Any:
+    with no_logging(), open(path, "rb") as file:  # By its name, it would have to end in .pt2.
+        return torch.export.load(file)
+
+
+def load_exported(path: bytes) -> Callable:
+    program = _load(path)
+    if program.example_inputs is None:
+        # Any tensors will do, as only their places and their names are of use.
+        leaves = [torch.empty(0)] * program.call_spec.in_spec.num_leaves
+        exported = Callable(program.module(), *program.call_spec.in_spec.unflatten(leaves))
+        exported.inputs = {}
+    else:
+        exported = Callable(program.module(), *program.example_inputs)
+    exported.name = Path(os.fsdecode(path)).name
+    return exported.side()
+
+
+def _runnable(model: Any) -> Any:
+    if isinstance(model, str | os.PathLike):
+        if not native.is_exported(os.fsencode(model)):
+            raise ValueError(
+                f"{model}: not from torch.export.save. `python -m cct verify` reads a TorchScript "
+                "module or an AOTInductor package."
+            )
+        model = _load(os.fsencode(model))
+    if isinstance(model, torch.export.ExportedProgram):
+        return model.module()
+    if not callable(model):
+        raise TypeError(f"cct verifies a module, a callable or an exported program, not {model!r}")
+    return model
+
+
+def run(
+    reference: Any,
+    candidate: Any,
+    args: Sequence[Any],
+    kwargs: Mapping[str, Any] | None,
+    keywords: dict[str, list[str]],
+) -> str:
+    """Returns the JSON report."""
+    __tracebackhide__ = True
+    call = (args,) if isinstance(args, torch.Tensor) else tuple(args), dict(kwargs or {})
+    require_plain(call)
+    expected = Callable(_runnable(reference), *call).side()
+    actual = Callable(_runnable(candidate), *call).side(like=expected.state)
+    return enter(native.verify, keywords, expected, actual)

@@ -1,0 +1,140 @@
+"""The parameters and buffers of a module or a function, and other tensors in their place."""
+
+import contextlib
+import copy
+import functools
+import inspect
+from collections.abc import Iterator
+from types import CellType
+from typing import Any
+
+import torch
+
+from cct import _frames
+
+
+class _Cell:
+    """A closure's cell, as a table with one entry."""
+
+    def __init__(self, cell: CellType) -> None:
+        self._cell = cell
+
+    def __getitem__(self, _: str) -> Any:
+        return self._cell.cell_contents
+
+    def __setitem__(self, _: str, value: Any) -> None:
+        self._cell.cell_contents = value
+
+
+def _captured(function: Any, seen: set[int]) -> Iterator[tuple[str, Any, Any]]:
+    """The name, the table and the value of all that a function of the user's refers to."""
+    if not isinstance(function, torch.nn.Module) and callable(function):
+        function = inspect.unwrap(function)
+    if id(function) in seen:
+        return
+    seen.add(id(function))
+    found: list[tuple[str, Any, Any]] = []
+    if isinstance(function, functools.partial):
+        given = {f"arg{place}": value for place, value in enumerate(function.args)}
+        given.update(function.keywords, func=function.func)
+        found = [(name, None, value) for name, value in given.items()]
+    elif inspect.ismethod(function):
+        found = [("self", None, function.__self__)]
+    elif inspect.isfunction(function) and _frames.is_users(function.__code__):
+        code, scope = function.__code__, function.__globals__
+        found = [(name, scope, scope[name]) for name in code.co_names if name in scope]
+        for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
+            with contextlib.suppress(ValueError):  # It is empty.
+                found.append((name, _Cell(cell), cell.cell_contents))
+    for name, table, value in found:
+        yield name, table, value
+        yield from _captured(value, seen)
+
+
+def _contents(box: Any) -> list[int]:
+    return [*map(id, box), *map(id, box.values() if isinstance(box, dict) else ())]
+
+
+@contextlib.contextmanager
+def _attributes_kept(modules: list[Any]) -> Iterator[None]:
+    boxes = [box for module in modules for box in (vars(module), *vars(module).values())]
+    saved = [(box, copy.copy(box)) for box in boxes if isinstance(box, list | dict | set)]
+    try:
+        yield
+    finally:
+        for box, before in saved:
+            if _contents(box) != _contents(before):  # Dynamo may have a guard on its version.
+                box.clear()
+                (box.extend if isinstance(box, list) else box.update)(before)
+
+
+class State:
+    """Tensors by name, and every table in which the code looks one of them up."""
+
+    def __init__(self) -> None:
+        self.tensors: dict[str, Any] = {}
+        self.buffers: set[str] = set()
+        self._modules: list[Any] = []
+        self._places: list[tuple[Any, str, str]] = []
+        self._names: dict[int, str] = {}
+
+    @classmethod
+    def of(cls, subject: Any, *, captures: bool = False, like: "State | None" = None) -> "State":
+        """With `captures`, a function has what it refers to. Those of `like` keep their names."""
+        state = cls()
+        state._names = dict(like._names) if like else {}
+        if isinstance(subject, torch.nn.Module):
+            state._add_module("", subject)
+        elif captures:
+            state._add_captured(subject)
+        # A candidate may reach the reference's modules by a way that cannot be seen from here.
+        return like if like and not state.tensors else state
+
+    def _add_captured(self, function: Any) -> None:
+        found = list(_captured(function, set()))
+        modules = {id(x): (name, x) for name, _, x in found if isinstance(x, torch.nn.Module)}
+        for name, module in modules.values():
+            self._add_module(name if len(modules) > 1 else "", module)
+        for name, table, value in found:
+            if table is not None and isinstance(value, torch.Tensor) and value.requires_grad:
+                self._add(table, name, name)
+
+    def _add_module(self, prefix: str, root: Any) -> None:
+        modules = list(root.named_modules(prefix=prefix))
+        self._modules += [module for _, module in modules]
+        for kind in ("_parameters", "_buffers"):
+            for path, module in modules:
+                for key, tensor in getattr(module, kind).items():
+                    if tensor is None:
+                        continue
+                    name = f"{path}.{key}".replace("_orig_mod.", "").lstrip(".")
+                    name = self._add(getattr(module, kind), key, name)
+                    if kind == "_buffers":
+                        self.buffers.add(name)
+
+    def _add(self, table: Any, key: str, name: str) -> str:
+        if id(table[key]) not in self._names:
+            while name in self.tensors:
+                name += "'"
+            self._names[id(table[key])] = name
+        name = self._names[id(table[key])]
+        self.tensors[name] = table[key]
+        self._places.append((table, key, name))
+        return name
+
+    @contextlib.contextmanager
+    def replaced(self, by_name: dict[str, Any]) -> Iterator[None]:
+        """Afterwards `by_name` has what the code assigned in their place, and nothing else does."""
+        given = dict(by_name)
+        before = [table[key] for table, key, _ in self._places]
+        with _attributes_kept(self._modules):
+            try:
+                for table, key, name in self._places:
+                    table[key] = given[name]
+                yield
+                for table, key, name in self._places:
+                    if table[key] is not given[name]:
+                        by_name[name] = table[key]
+            finally:
+                for (table, key, _), tensor in zip(self._places, before, strict=True):
+                    table[key] = tensor
