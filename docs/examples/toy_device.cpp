@@ -33,6 +33,7 @@ struct Allocator : c10::Allocator {
 
 struct Hooks : at::PrivateUse1HooksInterface {
   bool hasPrimaryContext(c10::DeviceIndex /*index*/) const override { return true; }
+  c10::Device getDeviceFromPtr(void* /*data*/) const override { return {kToy, 0}; }
 } hooks;
 
 struct Guard : c10::impl::DeviceGuardImplInterface {

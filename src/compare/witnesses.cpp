@@ -111,7 +111,8 @@ at::Tensor Witnesses::rounding_error(const Place& place) {
       exact.defined() && exact.numel() > 0) {
     const double modest = std::sqrt(epsilon(place.tensor.scalar_type()));
     moved = at::maximum(
-        moved, at::minimum(distance(exact, place.tensor).max(), modest * magnitudes.max()));
+        moved, at::minimum(distance(exact, place.tensor).max(),
+                           modest * element_sizes(magnitudes).clamp_max(magnitudes.max())));
   }
   // What is left of a zero in one element could as well be left in any other.
   moved = at::maximum(moved, (moved * (magnitudes <= 8 * kBelievedResidue)).max());

@@ -6,6 +6,7 @@
 #include "exec/filled_memory.h"
 #include "exec/full_precision.h"
 #include "exec/quiet.h"
+#include "wrapper/legacy_type.h"
 
 namespace cct {
 
@@ -15,6 +16,7 @@ namespace cct {
 class StandardConditions {
  public:
   explicit StandardConditions(c10::Device device = c10::kCPU) {
+    take_type_of_tensors_on(device);
     if (device.is_cpu() || device.is_meta()) return;
     precision_.emplace();
     if (!device.is_lazy()) device_memory_.emplace();

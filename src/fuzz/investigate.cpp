@@ -142,6 +142,9 @@ UnitOutput shrink_in_worker(const Setup& setup, const std::string& text, const S
     std::vector<std::string> best = operators_of(program);
     shrink(program, setup.catalog->choice(), [&](const Program& candidate) {
       if (candidate.nodes.size() >= best.size() && is_known(best)) return false;
+      // A program that crashes may do so in eager, and is not tried here.
+      if (is_slow && !isolate_candidates && !is_valid(candidate, /*compares_values=*/false))
+        return false;
       if (--tries_left < 0 || !fails(candidate)) return false;
       send(worker, setup, candidate, symptom);
       best = operators_of(candidate);

@@ -40,6 +40,12 @@ std::string table(std::string_view heading, const Statistics::Counts& counts, si
   return text;
 }
 
+// Inductor manages less than one.
+std::string rate(int64_t programs, double seconds) {
+  const double each_second = ratio(programs, seconds);
+  return absl::StrFormat("%.*f", each_second < 10 ? 2 : 0, each_second);
+}
+
 }  // namespace
 
 void Statistics::count(const Result& result) {
@@ -50,8 +56,8 @@ void Statistics::count(const Result& result) {
 }
 
 std::string Statistics::progress() const {
-  return absl::StrFormat("%d programs, %.0f a second, %d operators, %d findings", programs,
-                         ratio(programs, seconds), operators.size(), findings.size());
+  return absl::StrFormat("%d programs, %s a second, %d operators, %d findings", programs,
+                         rate(programs, seconds), operators.size(), findings.size());
 }
 
 std::string Statistics::summary(bool complete) const {
@@ -63,9 +69,8 @@ std::string Statistics::summary(bool complete) const {
       table("Not judged", not_judged, limit), table("Known failures", known, limit),
       table("Ignored", ignored, SIZE_MAX), table("Findings", findings, SIZE_MAX),
       absl::StrFormat(
-          "%d programs in %.1f s (%.0f programs/s), %.1f%% valid, %.1f nodes on average\n",
-          programs, seconds, ratio(programs, seconds),
-          100 * ratio(valid, static_cast<double>(programs)),
+          "%d programs in %.1f s (%s programs/s), %.1f%% valid, %.1f nodes on average\n", programs,
+          seconds, rate(programs, seconds), 100 * ratio(valid, static_cast<double>(programs)),
           ratio(nodes, static_cast<double>(valid))),
       absl::StrFormat("%d of %d operators exercised\n", operators.size(), operators_available),
       "Verdicts: ", verdicts.empty() ? "none" : absl::StrJoin(verdicts, ", ", append_verdict), "\n",

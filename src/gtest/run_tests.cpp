@@ -48,7 +48,19 @@ class EntryTest : public testing::Test {
   size_t number_;
 };
 
+// After the environments, which may set up what the entries need, and before any test.
+class Preparer : public testing::EmptyTestEventListener {
+ public:
+  explicit Preparer(Suite& suite) : suite_(&suite) {}
+
+ private:
+  void OnEnvironmentsSetUpEnd(const testing::UnitTest& /*all*/) override { suite_->prepare(); }
+
+  Suite* suite_;
+};
+
 void register_tests(Suite& suite) {
+  testing::UnitTest::GetInstance()->listeners().Append(new Preparer(suite));
   for (size_t number = 0; number < suite.tests().size(); ++number) {
     const Suite::Test& test = suite.tests()[number];
     // As a plain `testing::Test`, so that a family may share its name with a suite of TESTs.

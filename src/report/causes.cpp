@@ -52,6 +52,10 @@ std::vector<std::string> identity_of(const Problem& problem) {
   const Frame* frame = source_frame(finding);
   const Frame* culprit = culprit_frame(finding);
   const std::string& function = culprit == nullptr ? finding.phase : culprit->function;
+  // One wrong node of a compiled graph makes many tensors differ.
+  if (frame == nullptr && !finding.node.empty() && matches_any("compiled,stages", result.check)) {
+    return {rule, result.op, finding.node};
+  }
   if (frame == nullptr) return {rule, result.op, finding.node, finding.at, function};
   // Only compliance stops at the faulty line. Another check's first frame may be a helper that many
   // faulty kernels share.

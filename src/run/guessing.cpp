@@ -100,19 +100,25 @@ void search_in_worker(const Quest& quest, const Guessing& guessing, Worker& work
   const auto send = [&](Word word, std::string_view text) {
     worker.send(absl::StrCat(std::string(1, static_cast<char>(word)), text));
   };
-  for (const std::string& sample : found.samples) {
-    send(Word::Guess, sample);
-    if (guessing.corpus.empty()) continue;
-    const auto line = encode_case(origins.case_named(sample, seed));
-    if (line.ok()) send(Word::Line, *line);
-  }
-  if (!found.reason.empty()) send(Word::Reason, found.reason);
-
   const auto send_result = [&](Result result) {
     result.op = op;
     result.check = kSamplesCheck;
     send(Word::Result, to_line(to_json(result)));
   };
+  for (const std::string& sample : found.samples) {
+    send(Word::Guess, sample);
+    if (guessing.corpus.empty()) continue;
+    const auto line = encode_case(origins.case_named(sample, seed));
+    if (line.ok()) {
+      send(Word::Line, *line);
+    } else {
+      send_result(remark(op, sample + "/corpus",
+                         absl::StrCat(op, "/", sample, " is checked, but cannot go in the corpus: ",
+                                      line.status().message())));
+    }
+  }
+  if (!found.reason.empty()) send(Word::Reason, found.reason);
+
   const auto case_of = [&](const search::Attempt& attempt) {
     return origins.case_named(origins.name_of(attempt.sketch), seed);
   };

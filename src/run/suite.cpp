@@ -11,6 +11,7 @@
 
 #include "base/text.h"
 #include "run/expectations/expectations.h"
+#include "run/nursery.h"
 #include "run/target.h"
 #include "run/unchecked.h"
 #include "subject/checks.h"
@@ -69,6 +70,8 @@ class Suite::Runner {
 
   const std::vector<Test>& tests() const { return tests_; }
 
+  void prepare() { pool_.open(); }
+
   std::vector<Result> run(size_t number) {
     const size_t place = number / checks_.size();
     const Check* check = checks_[number % checks_.size()];
@@ -101,11 +104,7 @@ class Suite::Runner {
   std::vector<Result> raw_results(size_t place, const Check* check) {
     const size_t unit = place * every_check_.size() +
                         (std::ranges::find(every_check_, check) - every_check_.begin());
-    std::vector<Result> results;
-    pool_.run(unit, unit + 1, [&](UnitOutput output) {
-      results = std::move(output.results);
-      return true;
-    });
+    std::vector<Result> results = pool_.run(unit);
     add_if_unchecked(entries_[place]->name, entries_[place], *check, options_, results);
     return results;
   }
@@ -140,7 +139,7 @@ class Suite::Runner {
   std::vector<Expectation> expectations_ = read_expectations(arguments_);
   std::vector<const OpInfo*> entries_;
   std::vector<Test> tests_;
-  WorkerPool pool_;
+  Nursery pool_;
 };
 
 Suite::Suite(const std::vector<std::string>& words) {
@@ -158,6 +157,7 @@ Suite::Suite(const std::vector<std::string>& words) {
 Suite::~Suite() = default;
 
 const std::vector<Suite::Test>& Suite::tests() const { return runner_->tests(); }
+void Suite::prepare() { runner_->prepare(); }
 std::vector<Result> Suite::run(size_t number) { return runner_->run(number); }
 
 }  // namespace cct

@@ -33,6 +33,9 @@ class Suite {
   const Request& request() const { return request_; }
   const std::vector<Test>& tests() const;
 
+  // Call it before the program does tensor work of its own. Workers start from the state it is in.
+  void prepare();
+
   // The results of `tests()[number]`, with expectations applied. One worker serves all the tests.
   std::vector<Result> run(size_t number);
 

@@ -35,16 +35,6 @@ void trap(const Violation& violation) {
   std::raise(SIGTRAP);
 }
 
-// The deprecated `Tensor::type()` looks a tensor's highest dispatch key up in a table. It skips the
-// keys of real subclasses and not ours, so our rows of the table are made to say CPU.
-void take_type_of_cpu_tensors() {
-  for (int i = 0; i < static_cast<int>(c10::ScalarType::NumOptions); ++i) {
-    const auto dtype = static_cast<c10::ScalarType>(i);
-    at::globalDeprecatedTypePropertiesRegistry().getDeprecatedTypeProperties(
-        c10::dispatchKeyToBackend(kWrapperKey), dtype) = {c10::Backend::CPU, dtype};
-  }
-}
-
 }  // namespace
 
 Referee::Referee() : turn_(one_at_a_time), outer_(current_referee) {
@@ -75,7 +65,6 @@ void Referee::install() {
     return std::make_shared<c10::PrecomputedLazyValue<std::string>>("");
   }));
   learn_data_pointer_throw();
-  take_type_of_cpu_tensors();
 }
 
 bool Referee::on_throw() {

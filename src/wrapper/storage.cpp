@@ -1,11 +1,13 @@
 #include "wrapper/storage.h"
 
+#include <ATen/ops/full.h>
 #include <absl/container/flat_hash_map.h>
 
 #include <algorithm>
 #include <mutex>
 
 #include "base/stack_trace.h"
+#include "intercept/observer.h"
 #include "wrapper/referee.h"
 
 namespace cct {
@@ -31,7 +33,19 @@ StandIns& stand_ins() {
 // What a stand-in's data pointer owns. The weak reference keeps the real address from being reused.
 struct Decoy {
   WeakStorage real;
-  std::vector<uint8_t> bytes;
+  std::vector<uint8_t> bytes{};
+  at::Tensor on_device{};  // In their place, where a device's kernel can read them.
+
+  void* fill_like(const c10::Storage& storage) {
+    if (storage.device().is_cpu()) {
+      bytes.assign(storage.nbytes(), 0xFF);
+      return bytes.data();
+    }
+    const Unobserved own_work;
+    on_device = at::full({static_cast<int64_t>(storage.nbytes())}, 0xFF,
+                         at::device(storage.device()).dtype(at::kByte));
+    return on_device.mutable_data_ptr();
+  }
 
   static void release(void* context) {
     const std::unique_ptr<Decoy> decoy(static_cast<Decoy*>(context));
@@ -80,10 +94,10 @@ c10::Storage stand_in_for(const c10::Storage& real) {
     auto known = found->second.lock();
     if (known && known->nbytes() == real.nbytes()) return known;
   }
-  const size_t bytes = real.device().is_cpu() ? real.nbytes() : 0;
-  auto* decoy = new Decoy{real.getWeakStorageImpl(), std::vector<uint8_t>(bytes, 0xFF)};
+  auto decoy = std::make_unique<Decoy>(real.getWeakStorageImpl());
+  void* const data = decoy->fill_like(real);
   c10::Storage stand_in =
-      storage_over({decoy->bytes.data(), decoy, Decoy::release, real.device()}, real.nbytes());
+      storage_over({data, decoy.release(), Decoy::release, real.device()}, real.nbytes());
   stand_ins().by_real.insert_or_assign(real.unsafeGetStorageImpl(), stand_in.getWeakStorageImpl());
   return stand_in;
 }

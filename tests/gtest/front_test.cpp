@@ -119,7 +119,7 @@ TEST_F(Front, AFilterFailsOnlyIfNothingAtAllMatches) {
 
   for (const Outcome& empty :
        {run("--cct_family=faulty", "GTEST_FILTER='*twice*'"),
-        run("--gtest_filter='Own.*'", "GTEST_TOTAL_SHARDS=2 GTEST_SHARD_INDEX=1")}) {
+        run("--gtest_filter='Own.Runs*'", "GTEST_TOTAL_SHARDS=2 GTEST_SHARD_INDEX=1")}) {
     EXPECT_EQ(empty.status, 0) << empty.err;
     EXPECT_THAT(tests_run(empty), IsEmpty());
   }

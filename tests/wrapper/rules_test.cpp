@@ -28,10 +28,11 @@ Tensor sum(const Tensor& a, const Tensor& b) { return a + b; }
 std::vector<Planted> planted_faults() {
   return {
       {"InplaceIntoPlainInput", "inplace_into_plain", [](AB) { return a.clone().add_(b); }, sum},
-      {"InplaceIntoFactory", "inplace_into_plain", [](AB) { return at::zeros({3}).copy_(a + b); },
+      {"InplaceIntoFactory", "inplace_into_plain",
+       [](AB) { return at::zeros({3}, a.options()).copy_(a + b); },
        [](AB) { return (a + b).new_zeros({3}).copy_(a + b); }},
       {"InplaceThroughView", "inplace_into_plain",
-       [](AB) { return at::zeros({2, 3})[1].add_(a + b); },
+       [](AB) { return at::zeros({2, 3}, a.options())[1].add_(a + b); },
        [](AB) { return (a + b).new_zeros({2, 3})[1].add_(a + b); }},
       {"InplaceByOptionalIndex", "inplace_into_plain",
        [](AB) { return a.clone().index_put_({b > 1}, a.new_zeros({})); },
@@ -165,7 +166,7 @@ std::vector<Planted> planted_faults() {
          return a + b;
        },
        sum},
-      {"PlainFactory", "plain_factory", [](AB) { return a + b + at::ones({3}); },
+      {"PlainFactory", "plain_factory", [](AB) { return a + b + at::ones({3}, a.device()); },
        [](AB) { return a + b + a.new_ones({3}) + at::ones({}); }, true},
       {"Equal", "value_escape", [](AB) { return at::equal(a, b) ? a : a + b; },
        [](AB) { return at::where((a == b).all(), a, a + b); }, true},
@@ -213,7 +214,9 @@ TEST(StrictRules, CatchAnOutputThatDependsOnAnInputAndIsPlain) {
 }
 
 TEST(Mode, CatchesAResizedFactoryResult) {
-  const auto grown = [](const Tensor& x) { return x * at::empty({0}).resize_({3}).fill_(2); };
+  const auto grown = [](const Tensor& x) {
+    return x * at::empty({0}, x.options()).resize_({3}).fill_(2);
+  };
   const Result result = check(only("operator"), grown, values({3}));
   ASSERT_THAT(result, Breaks("resize"));
   EXPECT_TRUE(result.findings[0].only_under_mode);
@@ -223,7 +226,7 @@ TEST(Mode, CatchesAResizedFactoryResult) {
 TEST(Rules, GoOnPastAFaultToFindTheNext) {
   const auto two_faults = [](const Tensor& x) {
     const auto scale = x[0].item<float>();
-    return at::zeros({3}).add_(x * scale);
+    return at::zeros({3}, x.options()).add_(x * scale);
   };
   EXPECT_THAT(check(only("operator"), two_faults, values({3})).findings,
               ElementsAre(testing::Field(&Finding::rule, "item"),
@@ -234,8 +237,9 @@ TEST(LateOperators, AreInterceptedAndDiagnosedWithoutAnAutogradKernel) {
   ASSERT_THAT(check("aten::sin", leaf({2})), Passes());
   torch::Library library(torch::Library::FRAGMENT, "rules_test", std::nullopt, __FILE__, __LINE__);
   library.def("raw(Tensor x) -> Tensor");
-  library.impl("raw", c10::DispatchKey::CPU,
-               [](const Tensor& x) { return at::full({1}, *x.const_data_ptr<float>()); });
+  library.impl("raw", c10::DispatchKey::CPU, [](const Tensor& x) {
+    return at::full({1}, *x.const_data_ptr<float>(), x.options());
+  });
   EXPECT_THAT(check(only("operator"), "rules_test::raw", leaf({2})), Passes());
   EXPECT_THAT(check(only("backward"), "rules_test::raw", leaf({2})), Breaks("no_autograd_kernel"));
 

@@ -54,7 +54,7 @@ TEST(Differences, AreNotExcusedByAMaskBesideThem) {
     }
   }
   const auto added = [](double factor) {
-    return [=](const Tensor& x) { return x * factor - 1e9 * (at::arange(6) > 0); };
+    return [=](const Tensor& x) { return x * factor - 1e9 * (at::arange(6, x.device()) > 0); };
   };
   EXPECT_THAT(check_paths(added(1), added(2)), Breaks("value_mismatch"));
 }
@@ -141,7 +141,9 @@ TEST(Storage, APointerThroughItIsFoundEvenIfNoResultShowsIt) {
 TEST(RealSubclasses, HaveTheTypeOfAPlainTensor) {
   const auto compares = [](const Tensor& a, const Tensor& b) {
     C10_DIAGNOSTIC_PUSH_AND_IGNORED_IF_DEFINED("-Wdeprecated-declarations")
-    TORCH_CHECK(a.type() == b.type() && a.type().backend() == c10::Backend::CPU);
+    TORCH_CHECK(a.type() == b.type() &&
+                a.type().backend() == at::empty({}, a.device()).type().backend() &&
+                a.type().device_type() == a.device().type());
     TORCH_CHECK(a.type() != b.to(at::kDouble).type());
     C10_DIAGNOSTIC_POP()
     return a * b;

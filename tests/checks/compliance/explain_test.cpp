@@ -20,7 +20,7 @@ Tensor scaled_in_place(const Tensor& grad, const Tensor& x) {
 
 TEST(Finding, PointsAtAFactoryThatRunsBelowAutograd) {
   const auto fills = [](const Tensor& x) {
-    const Tensor buffer = torch::zeros(x.sizes());  // The origin.
+    const Tensor buffer = torch::zeros(x.sizes(), x.device());  // The origin.
     return buffer.add_(x);
   };
   const Note origin = check(only("operator"), fills, values({2})).findings.at(0).notes.at(0);

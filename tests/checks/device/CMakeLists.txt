@@ -16,3 +16,5 @@ set_tests_properties(device.example_backend PROPERTIES
   PASS_REGULAR_EXPRESSION "FAIL demo.Gated.*Fix: mend aten::tanh_backward on toy")
 add_test(NAME device.modules COMMAND cct_cli check nn.* --checks device --device lazy)
 set_tests_properties(device.example device.example_backend device.modules PROPERTIES LABELS device)
+
+add_subdirectory(again_on_toy)

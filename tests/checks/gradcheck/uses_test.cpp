@@ -89,7 +89,9 @@ TEST(Uses, AnOperatorThatOnlyWritesNeedsNoFormula) {
   EXPECT_THAT(op.check("gradcheck", leaf({3})), DoesNotApply("returns nothing"));
   op.on(DispatchKey::Autograd, torch::autograd::autogradNotImplementedFallback());
   EXPECT_THAT(op.check("gradcheck", leaf({3})), DoesNotApply("returns nothing"));
-  op.on(DispatchKey::AutogradCPU, [](const Tensor& x) { ForgetsToMarkDirty::apply(x); });
+  for (const DispatchKey key : {DispatchKey::AutogradCPU, DispatchKey::AutogradPrivateUse1}) {
+    op.on(key, [](const Tensor& x) { ForgetsToMarkDirty::apply(x); });
+  }
   EXPECT_THAT(op.check("gradcheck", leaf({3})), Breaks("gradient_mismatch"));
 }
 

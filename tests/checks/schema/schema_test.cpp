@@ -50,7 +50,9 @@ TEST(Schema, AnAliasOfAWrittenArgumentMayChange) {
 
 TEST(Schema, AnOutputMustNotAliasAnInputUndeclared) {
   const auto as_is = [](const Tensor& x) { return x.contiguous(); };
-  const auto borrowed = [](const Tensor& x) { return at::from_blob(x.data_ptr(), x.sizes()); };
+  const auto borrowed = [](const Tensor& x) {
+    return at::from_blob(x.data_ptr(), x.sizes(), x.options());
+  };
   EXPECT_THAT(Planted("f(Tensor x) -> Tensor").cpu(as_is).check("schema", values({3})),
               Breaks("undeclared_alias"));
   EXPECT_THAT(Planted("f(Tensor x) -> Tensor").cpu(borrowed).check("schema", values({3})),

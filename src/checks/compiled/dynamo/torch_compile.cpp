@@ -52,6 +52,22 @@ Finding wrong_node(const FxNode& node, const Finding& symptom) {
           .notes = symptom.notes};
 }
 
+// A report shows one finding for a node, so that one names the others.
+void name_the_others(std::vector<Finding>& findings) {
+  std::set<std::pair<std::string, std::string>> seen;
+  for (Finding& first : findings) {
+    if (first.node.empty() || !seen.emplace(first.rule, first.node).second) continue;
+    std::vector<std::string> others;
+    for (const Finding& other : findings) {
+      if (&other != &first && other.rule == first.rule && other.node == first.node) {
+        others.push_back(other.at);
+      }
+    }
+    if (!others.empty())
+      first.notes.push_back({"The same goes for " + join_as_prose(others) + "."});
+  }
+}
+
 // Gives each finding of the run that went as far as `last` its stage and its node.
 Result locate(Diagnosis& diagnosis, Reach::Stage last, const DynamoSettings& settings) {
   const Diagnosis::Outcome& outcome = diagnosis.run({last});
@@ -87,6 +103,7 @@ Result locate(Diagnosis& diagnosis, Reach::Stage last, const DynamoSettings& set
     }
     finding.phase = name;
   }
+  name_the_others(result.findings);
   result.findings.insert(result.findings.begin(), wrong_nodes.begin(), wrong_nodes.end());
   return result;
 }
