@@ -13,7 +13,8 @@ namespace cct::opinfo {
 inline void expect_of(Registry& registry, const ExpectedFailure& failure,
                       std::initializer_list<std::string> entries) {
   for (const std::string& entry : entries) {
-    const bool is_operator = !entry.starts_with("nn.") && !entry.starts_with("linalg.");
+    const bool is_operator = !entry.starts_with("nn.") && !entry.starts_with("linalg.") &&
+                             !entry.starts_with("composition::");
     registry.expect(is_operator ? "aten::" + entry : entry, failure);
   }
 }

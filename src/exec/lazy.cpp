@@ -9,6 +9,8 @@ namespace cct {
 void start_lazy_backend() {
   // The user's program may have started it, or a lazy backend of its own.
   if (!torch::lazy::hasBackend()) torch::lazy::InitTorchScriptBackend();
+  // Its key can be the same for two graphs, and a verdict would then depend on the cases before.
+  torch::lazy::LazyGraphExecutor::Get()->GetComputationCache()->Clear();
 }
 
 void forget_lazy_failure() {

@@ -247,6 +247,44 @@ for t in arrangements():
     results(t)
 )";
 
+inline constexpr std::string_view kAgainstDevice = R"(
+def moved(x):
+    y = x.detach()
+    whole = y.new_empty(0).set_(y.untyped_storage())
+    if y.is_contiguous() and y.numel() == whole.numel():
+        y = y.to(DEVICE)
+    else:
+        y = whole.to(DEVICE).as_strided(x.shape, x.stride(), x.storage_offset())
+    return y.detach().requires_grad_(x.requires_grad)
+
+
+if DEVICE.startswith("lazy"):
+    importlib.import_module("torch._lazy.ts_backend").init()
+randn = torch.randn  # A device draws other numbers.
+torch.randn = lambda sizes, dtype, device: randn(sizes, dtype=dtype).to(device)
+
+torch.manual_seed(0)
+t = tensors()
+expected = results(t) + t
+call = call_on_device
+torch.manual_seed(0)
+t = [x if stays else moved(x) for x, stays in zip(tensors(), STAYS_ON_CPU)]
+found = results(t)
+for y in map(torch.clone, found):  # A wrapper may claim the device and hold a CPU tensor.
+    assert not (y.is_cpu and y.dim() and (y.is_floating_point() or y.is_complex())), "on the CPU"
+assert_close([y.cpu() for y in found + t], expected)
+)";
+
+inline constexpr std::string_view kAgainstTrace = R"(
+torch._C._debug_set_autodiff_subgraph_inlining(False)  # As in a larger graph.
+expected = results(tensors())
+eager = call
+traced = torch.jit.trace(lambda *t: tuple(eager(list(t))), tuple(tensors()), check_trace=False)
+call = lambda t: list(traced(*t))
+for _ in range(3):  # The executor has done its optimizing by the third run.
+    assert_close(results(tensors()), expected)
+)";
+
 inline constexpr std::string_view kAgainstCompiled = R"(
 def run(function, make):
     """The outputs, the inputs as the call leaves them, and their gradients."""

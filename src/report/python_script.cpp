@@ -8,9 +8,11 @@
 #include "checks/compiled/dynamo/flags.h"
 #include "checks/compiled/dynamo/rounds.h"
 #include "checks/compiled/observation.h"
+#include "exec/device.h"
 #include "report/cpp_literals.h"
 #include "report/python_demonstrations.h"
 #include "sample/python_literals.h"
+#include "subject/settings.h"
 #include "subject/slots.h"
 
 namespace cct {
@@ -62,7 +64,8 @@ std::string define_tensors(const std::vector<Slot>& slots, std::string_view func
   return absl::StrCat("\ndef ", function, "():\n", storages, "    return [\n", views, "    ]\n");
 }
 
-std::string define_call(const Case& test_case, const std::vector<Slot>& slots) {
+std::string define_call(const Case& test_case, const std::vector<Slot>& slots,
+                        std::string_view function = "call") {
   size_t next = 0;
   const std::string call =
       python_call(*test_case.subject->schema(), test_case.sample.args,
@@ -75,7 +78,7 @@ std::string define_call(const Case& test_case, const std::vector<Slot>& slots) {
     absl::StrAppend(&written, ", t[", i, "]");
   }
   return absl::StrCat(
-      "\ndef call(t):\n", copies, "    outputs = [", call, written, "]\n",
+      "\ndef ", function, "(t):\n", copies, "    outputs = [", call, written, "]\n",
       "    return [y for y in tree_leaves(outputs) if isinstance(y, torch.Tensor)]\n");
 }
 
@@ -107,6 +110,26 @@ Parts by_gradcheck(const Finding& finding) {
                                      ? "partial(torch.autograd.gradcheck, check_forward_ad=True)"
                                      : "torch.autograd.gradcheck";
   return parts({kInDoublePrecision, absl::StrCat("\nCHECK = ", check, "\n"), kGradcheck});
+}
+
+std::string python_bools(const std::vector<Slot>& slots,
+                         c10::function_ref<bool(const Slot&)> holds) {
+  const auto spell = [&](const Slot& slot) { return holds(slot) ? "True" : "False"; };
+  return "[" + absl::StrJoin(names_of(slots, spell), ", ") + "]";
+}
+
+Parts against_device(Case test_case, const Finding& finding, const std::vector<Slot>& slots,
+                     const Options& options) {
+  const c10::Device device = chosen_device(options);
+  set_device_arguments(device, *test_case.subject, test_case.sample);
+  const std::string stays = python_bools(slots, [&](const Slot& slot) {
+    return stays_on_cpu(*test_case.subject->schema(), slot.argument);
+  });
+  return define_results(finding.phase) +
+         parts({define_call(test_case, slots, "call_on_device"),
+                absl::StrCat("\nDEVICE = ", python_string(device.str()), "\nSTAYS_ON_CPU = ", stays,
+                             "\n"),
+                kAgainstDevice});
 }
 
 Parts demonstrate(const Finding& finding, const std::vector<Slot>& slots) {
@@ -141,6 +164,7 @@ Parts demonstrate(const Finding& finding, const std::vector<Slot>& slots) {
 }  // namespace
 
 absl::StatusOr<std::string> python_script(const Case& test_case, const Result& result,
+                                          const Options& options,
                                           const std::vector<std::string>& setup) {
   return catching([&] {
     if (test_case.subject->schema() == nullptr) refuse("it is not an operator");
@@ -149,9 +173,19 @@ absl::StatusOr<std::string> python_script(const Case& test_case, const Result& r
                                 ? *unexpected
                                 : Finding{.rule = "error", .message = result.reason};
     const std::vector<Slot> slots = Inputs(*test_case.subject, test_case.sample, {}).slots();
+    Parts demonstration;
+    if (result.check == "device") {
+      demonstration = against_device(test_case, finding, slots, options);
+    } else if (result.check == "compiled" && compiler_name_of(options) == "torchscript") {
+      demonstration = define_results(finding.phase) + parts({kAgainstTrace});
+    } else if (matches_any("compiled,stages", result.check)) {
+      refuse("no script shows a fault of this compiler or stage");
+    } else {
+      demonstration = demonstrate(finding, slots);
+    }
     return absl::StrCat(header(result.op + ": " + finding.message, finding.frames, setup), "\n",
                         define_tensors(slots), "\n", define_call(test_case, slots), "\n",
-                        absl::StrJoin(demonstrate(finding, slots), "\n"));
+                        absl::StrJoin(demonstration, "\n"));
   });
 }
 
@@ -181,12 +215,12 @@ absl::StatusOr<std::string> torch_compile_script(const Subject& subject, const S
       return absl::StrCat(dynamic ? "True" : "False", ": [", absl::StrJoin(names, ", "), "]");
     };
     const Parts calls = names_of(settings.dynamic, list_of);
-    const Parts written = names_of(
-        execution.slots(), [](const Slot& slot) { return slot.written ? "True" : "False"; });
-    absl::StrAppend(&text, "\nWRITTEN = [", absl::StrJoin(written, ", "),
-                    "]\nGRADIENTS = ", execution.setup().gradients ? "True" : "False",
-                    "\nCALLS = {", absl::StrJoin(calls, ", "),
-                    "}  # With dynamic sizes or not.\n\n", kAgainstCompiled);
+    const std::string written =
+        python_bools(execution.slots(), [](const Slot& slot) { return slot.written; });
+    absl::StrAppend(&text, "\nWRITTEN = ", written,
+                    "\nGRADIENTS = ", execution.setup().gradients ? "True" : "False", "\nCALLS = {",
+                    absl::StrJoin(calls, ", "), "}  # With dynamic sizes or not.\n\n",
+                    kAgainstCompiled);
     return text;
   });
 }

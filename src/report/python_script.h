@@ -9,6 +9,7 @@ namespace cct {
 // A script that shows the result's first finding with PyTorch alone, and raises until that is
 // mended. `setup` is the statements that define the operator.
 absl::StatusOr<std::string> python_script(const Case& test_case, const Result& result,
+                                          const Options& options,
                                           const std::vector<std::string>& setup);
 
 // The same for a failure under torch.compile, of any subject but one that is written in Python.

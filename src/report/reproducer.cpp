@@ -306,11 +306,13 @@ absl::StatusOr<Lines> write_reproducer(const fs::path& directory, const Case& te
     save(reproducer_case_file(directory, test_case.name), encode_case(test_case), "\n");
     const Lines setup = python_setup({subject.name()}, context);
     Case there = test_case;
-    there.sample = sample_on(device_of_samples(options), subject, there.sample);
+    if (check.name() != "device") {
+      there.sample = sample_on(device_of_samples(options), subject, there.sample);
+    }
     const std::string title = absl::StrCat(result.name, ", ", result.check);
     const Spelling script = is_compiled
                                 ? torch_compile_script(subject, there.sample, options, title, setup)
-                                : python_script(there, result, setup);
+                                : python_script(there, result, options, setup);
     if (script.ok()) {
       save(directory / (stem + ".py"), script, "");
     } else {

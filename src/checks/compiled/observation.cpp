@@ -58,6 +58,7 @@ Observation observe(Execution& execution, const Runner& runner) {
   });
   Observation seen{outputs, named_after_call(execution.slots(), tensors)};
   seen.requiring_grad = std::ranges::count_if(leaves, &at::Tensor::defined);
+  seen.declares_writes = std::ranges::any_of(execution.slots(), &Slot::written);
 
   Tensors used = tensors_of(outputs);
   for (size_t i = 0; i < used.size(); ++i) {
@@ -119,7 +120,7 @@ void compare_observations(Judge& judge, const Observation& actual, const Observa
 }
 
 bool leaves_tensors(const Observation& observation) {
-  return !observation.outputs.empty() ||
+  return !observation.outputs.empty() || observation.declares_writes ||
          std::ranges::any_of(observation.inputs_after,
                              [](const NamedTensor& item) { return item.tensor._version() > 0; });
 }

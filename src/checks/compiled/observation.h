@@ -11,9 +11,10 @@ namespace cct {
 // What one run leaves to compare.
 struct Observation {
   NamedTensors outputs{};
-  NamedTensors inputs_after{};  // "after(self)": a run may write its arguments and buffers.
-  NamedTensors gradients{};     // Of those slots that got one.
-  size_t requiring_grad = 0;    // How many slots do.
+  NamedTensors inputs_after{};   // "after(self)": a run may write its arguments and buffers.
+  NamedTensors gradients{};      // Of those slots that got one.
+  size_t requiring_grad = 0;     // How many slots do.
+  bool declares_writes = false;  // Not every kernel that writes bumps a version.
 
   NamedTensors all() const;
 };

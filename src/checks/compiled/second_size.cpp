@@ -36,7 +36,13 @@ Sample resized(Sample sample, int64_t size, const Step& step, int64_t dims = INT
     for (int64_t dim = 0; dim < std::min(dims, part.dim()); ++dim) {
       if (part.size(dim) == size) part = step(part, dim);
     }
-    return part.clone().set_requires_grad(tensor.requires_grad());
+    // In no less memory, so that a kernel which goes by the old sizes reads the same every time.
+    const at::Tensor like = at::empty_like(part);
+    const at::Tensor memory = at::zeros({std::max(tensor.numel(), part.numel())}, like.options());
+    return memory.as_strided(like.sizes(), like.strides())
+        .copy_(part)
+        .detach()
+        .set_requires_grad(tensor.requires_grad());
   });
   return sample;
 }

@@ -11,6 +11,7 @@
 #include "checks/device/training_step.h"
 #include "compare/flags.h"
 #include "compare/judge.h"
+#include "exec/absence.h"
 #include "exec/filled_memory.h"
 #include "exec/full_precision.h"
 #include "subject/checks.h"
@@ -44,7 +45,13 @@ class DeviceComparison {
     const FullPrecision precision;
     const FilledMemory memory;
     open_device(device_);
-    const DeviceRun expected = run_training_step(*subject_, *sample_, reference_);
+    DeviceRun expected = run_training_step(*subject_, *sample_, reference_);
+    if (expected.steps.empty() && says_no_such_derivative(*expected.failure)) {
+      reference_.setup.gradients = on_device_.setup.gradients = false;
+      DeviceRun forward = run_training_step(*subject_, *sample_, reference_);
+      expected.steps = std::move(forward.steps);
+      expected.failed_phase = "backward";
+    }
     if (expected.steps.empty()) {
       return verdict_because(Verdict::Error, "the run on the CPU throws: " + *expected.failure);
     }

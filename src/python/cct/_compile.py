@@ -69,11 +69,19 @@ def compile_transcript(
     exec(compile(source, "<transcript>", "exec"), scope)
     # Or Dynamo would leave to eager what it cannot capture, and that would pass.
     compiled = compiler(backend, dynamic)(scope["subject"], fullgraph=True)
+    refusals = (
+        torch._dynamo.exc.Unsupported,
+        torch._dynamo.exc.UserError,
+        torch.fx.experimental.symbolic_shapes.GuardOnDataDependentSymNode,
+    )
 
     def call(inputs: list[Any]) -> Any:
         try:
             return compiled(*inputs)
-        except (torch._dynamo.exc.Unsupported, torch._dynamo.exc.UserError) as refusal:
-            return " ".join(str(refusal).partition("Hint:")[0].split()[:40])
+        except torch._dynamo.exc.TorchDynamoException as error:
+            cause = getattr(error, "inner_exception", error)
+            if not isinstance(cause, refusals):
+                raise
+            return " ".join(str(cause).partition("Hint:")[0].split()[:40])
 
     return call

@@ -26,6 +26,15 @@ _PLUMBING = (
 )
 
 
+# The operator comes first, since the fuzzer tells causes apart by how their messages begin.
+_GISTS = {
+    r"with fake tensors: call_\w+ ([^(]+)\(.*?: got ([^\n]*)": r"\1 fails on fake tensors: \2",
+    r"^(.*?)\s*Error in op: (\S+)": r"\2 is not laid out as its fake kernel says: \1",
+    r"^C\+\+ compile error.*?\berror: ([^\n]*)": r"the generated C++ does not compile: \1",
+    r"^(.*?)\n\s*(from user code:|While executing %|target: |Set TORCHDYNAMO)": r"\1",
+}
+
+
 class Frame(NamedTuple):
     function: str
     file: str
@@ -83,12 +92,10 @@ def _only_raises(codes: list[CodeType]) -> bool:
 
 def _gist(error: BaseException) -> str:
     """Without the pages of code and advice that torch.compile adds."""
-    if not type(error).__module__.startswith(("torch._dynamo", "torch._inductor")):
-        return str(error)
-    complaint = re.search(r"\berror: .*", getattr(error, "output", ""))
-    if complaint:
-        return f"the generated C++ does not compile: {complaint[0]}"
-    return re.split(r"\n\s*(?:from user code|target:|Set TORCH|Hint:)", str(error))[0]
+    for pattern, gist in _GISTS.items():
+        if found := re.search(pattern, str(error), re.DOTALL):
+            return found.expand(gist)
+    return str(error)
 
 
 def describe(error: BaseException, trace: TracebackType | None) -> tuple[str, Runs, bool]:

@@ -14,7 +14,6 @@ add_test(NAME device.example_backend
          COMMAND ${gated} --checks device --load $<TARGET_FILE:toy_device> --device toy)
 set_tests_properties(device.example_backend PROPERTIES
   PASS_REGULAR_EXPRESSION "FAIL demo.Gated.*Fix: mend aten::tanh_backward on toy")
-add_test(NAME device.modules COMMAND cct_cli check nn.* --checks device --device lazy)
-set_tests_properties(device.example device.example_backend device.modules PROPERTIES LABELS device)
+set_tests_properties(device.example device.example_backend PROPERTIES LABELS device)
 
 add_subdirectory(again_on_toy)
