@@ -5,10 +5,12 @@
 
 #include "base/random.h"
 #include "base/text.h"
+#include "checks/compiled/dynamo/flags.h"
 #include "compare/closeness.h"
 #include "intercept/registration.h"
 #include "subject/checks.h"
 #include "subject/operators.h"
+#include "subject/options_table.h"
 #include "subject/slots.h"
 #include "wrapper/rules.h"
 
@@ -129,14 +131,16 @@ Sample movable_sample(const Check& check, const Subject& subject, const Sample& 
 }
 
 // A compliance check excuses an error that is like the plain run's own, which fails when that run
-// happens to be exact. Double precision alone would also excuse an overflow, and a nudge alone a
-// fault at a tie, so it takes both.
+// happens to be exact. So does a comparison with torch.compile, whose formulas round otherwise.
+// Double precision alone would also excuse an overflow, and a nudge alone a fault at a tie, so it
+// takes both.
 bool is_luck_of_rounding(const Check& check, const Program& program, Options options) {
   options.explain = options.confirm = options.trap = false;
   options.trace = nullptr;
   const auto agrees = [&](const SubjectPtr& subject, const Sample& sample) {
     const Result result = run_check(check, *subject, sample, options);
-    return result.permutations > 0 && std::ranges::none_of(result.findings, is_mismatch);
+    const bool has_run = result.permutations > 0 || result.verdict == Verdict::Pass;
+    return has_run && std::ranges::none_of(result.findings, is_mismatch);
   };
   const SubjectPtr subject = program_subject(program);
   const Sample sample = movable_sample(check, *subject, program_sample(program), options);
@@ -149,7 +153,8 @@ bool is_luck_of_rounding(const Check& check, const Program& program, Options opt
   };
   if (!agrees(subject, wide) && !is_decided_by_last_bits()) return false;
   // A result that the program widens at the end is no more precise than its inputs.
-  if (!options.tolerance) options.tolerance = default_tolerance(main_dtype(sample));
+  if (!options.tolerance && !uses_torch_compile(options_for(check, options)))
+    options.tolerance = default_tolerance(main_dtype(sample));
   Random random(options.seed);
   for (int i = 0; i < kNudges; ++i) {
     if (agrees(subject, nudged(sample, kNudge, random))) return true;
@@ -174,6 +179,18 @@ void set_aside(Result& result, bool (*is_doubtful)(const Finding&), const char* 
   if (std::erase_if(result.findings, is_doubtful) == 0 || !result.findings.empty()) return;
   result.verdict = Verdict::Inconclusive;
   result.reason = why;
+}
+
+// The first violation, or else the last doubt.
+Result check_each_alone(const Program& program, const std::vector<Program>& others,
+                        const Check& check, const Options& options) {
+  Result worst = check_program(program, check, options);
+  for (const Program& other : others) {
+    if (worst.verdict == Verdict::Violation) break;
+    Result result = check_program(other, check, options);
+    if (result.verdict != Verdict::Pass) worst = std::move(result);
+  }
+  return worst;
 }
 
 }  // namespace
@@ -209,7 +226,9 @@ Result check_program(const Program& program, const Check& check, Options options
     set_aside(result, writes_only_under_mode,
               "a write fails only under the mode, where the program's constants stay plain");
   }
-  if (result.permutations > 0 && std::ranges::any_of(result.findings, is_mismatch) &&
+  const bool differs = std::ranges::any_of(result.findings, is_mismatch);
+  if (differs && !others.empty()) return check_each_alone(program, others, check, options);
+  if (differs && (result.permutations > 0 || uses_torch_compile(options_for(check, options))) &&
       is_luck_of_rounding(check, program, options)) {
     set_aside(result, is_mismatch,
               "a difference is gone in double precision, and on nearly equal inputs");

@@ -23,5 +23,6 @@ foreach(test IN LISTS tests)
   add_test(NAME ${name} COMMAND ${CCT_PYTHON} -m pytest -q -ra -p no:cacheprovider ${test})
   set_tests_properties(${name} PROPERTIES LABELS "unit;python" COST 60 ENVIRONMENT
     "PYTHONPATH=${PROJECT_BINARY_DIR}/python:${fixtures}:${CMAKE_CURRENT_SOURCE_DIR};\
-PYTEST_PLUGINS=cct.pytest_plugin;CCT_PROGRAM=$<TARGET_FILE:cct_cli>;CCT_FIXTURES=${fixtures}")
+PYTEST_PLUGINS=cct.pytest_plugin;CCT_PROGRAM=$<TARGET_FILE:cct_cli>;CCT_FIXTURES=${fixtures};\
+CCT_TOY_DEVICE=$<TARGET_FILE:toy_device>")
 endforeach()

@@ -180,6 +180,27 @@ class Benchmark:
             run = self._campaign(checks, programs)
             yield f"cct fuzz --jobs 2, {checks}", f"{programs / run.seconds:.0f} programs/s"
 
+    def torch_compile(self) -> Rows:
+        environment = {
+            **os.environ,
+            "PYTHONPATH": str(self._options.build / "python"),
+            "TORCHINDUCTOR_CACHE_DIR": str(self._scratch / "inductor"),
+        }
+        command = [sys.executable, "-m", "cct", "fuzz", "--checks", "compiled", "--jobs", "2"]
+        command += ["--time", str(self._options.seconds), "--out", str(self._scratch / "fuzz")]
+        for backend in ("aot_eager", "inductor"):
+            run = subprocess.run(
+                [*command, "--compiler", backend],
+                env=environment,
+                capture_output=True,
+                text=True,
+                check=False,  # Findings are to be expected.
+            )
+            rate = re.search(r"[\d.]+ programs/s", run.stdout)
+            if rate is None:
+                sys.exit(run.stderr)
+            yield f"python -m cct fuzz --jobs 2, {backend}", rate[0]
+
     def campaign(self) -> Rows:
         for programs in (self._options.programs, SCALE * self._options.programs):
             run = self._campaign(FUZZ_CHECKS[0], programs)
@@ -197,6 +218,7 @@ PARTS: dict[str, Callable[[Benchmark], Rows]] = {
     "search": Benchmark.search,
     "scaling": Benchmark.scaling,
     "fuzz": Benchmark.fuzz,
+    "torch_compile": Benchmark.torch_compile,
     "campaign": Benchmark.campaign,
 }
 
@@ -218,6 +240,7 @@ def parse_arguments() -> argparse.Namespace:
         "--every", type=int, default=10, help="`defaults` and `search` take one in so many"
     )
     parser.add_argument("--programs", type=int, default=10_000, help="for `fuzz` and `campaign`")
+    parser.add_argument("--seconds", type=int, default=120, help="for `torch_compile`")
     parser.add_argument("--build", type=Path, required=True, help=argparse.SUPPRESS)
     options = parser.parse_args()
     options.parts = options.parts.split(",")
@@ -225,8 +248,8 @@ def parse_arguments() -> argparse.Namespace:
         parser.error(f"there is no part {unknown[0]!r}; the parts are {', '.join(PARTS)}")
     if not options.cases.is_file():
         parser.error(f"there is no file {options.cases}")
-    if min(options.repeats, options.programs, options.every) < 1:
-        parser.error("--repeats, --programs and --every must be at least 1")
+    if min(options.repeats, options.programs, options.every, options.seconds) < 1:
+        parser.error("--repeats, --programs, --every and --seconds must be at least 1")
     return options
 
 

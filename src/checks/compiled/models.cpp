@@ -1,6 +1,5 @@
 #include "checks/compiled/models.h"
 
-#include <ATen/ATen.h>
 #include <absl/strings/str_cat.h>
 #include <torch/csrc/autograd/function.h>
 #include <torch/csrc/autograd/functions/accumulate_grad.h>
@@ -49,11 +48,6 @@ size_t count_captured_leaves(const Observation& observation) {
   return leaves - std::min(leaves, observation.requiring_grad);
 }
 
-// What the device's generator would give next, which tells how much a run has drawn.
-at::Tensor next_draw(const Execution& execution) {
-  return execution.drew_random_numbers() ? at::rand({2}, execution.device()).cpu() : at::zeros({2});
-}
-
 Observation observe_candidate(Execution& candidate, const Execution& reference,
                               const Observation& expected) {
   return observe(candidate, [&](const Tensors& slots) {
@@ -87,18 +81,15 @@ Result compare_models(const Subject& reference, const Subject& candidate, const 
                        .numbers = true,
                        .names = &reference});
   const EagerRun expected = observe_reference(execution);
-  const at::Tensor draw = next_draw(execution);
 
   std::vector<Observation> runs;
   std::optional<Finding> thrown;
-  bool draws_alike = false;
   try {
     const SubjectPtr optimized = optimized_form(candidate);
     Execution other(optimized ? *optimized : candidate, sample, execution.setup());
     while (std::ssize(runs) <= abilities_of(candidate).warmup_runs) {
       runs.push_back(observe_candidate(other, execution, expected.observation));
     }
-    draws_alike = next_draw(other).equal(draw);
   } catch (const RunError& error) {
     thrown = candidate_threw("the candidate", error.phase(), error);
   }
@@ -106,7 +97,10 @@ Result compare_models(const Subject& reference, const Subject& candidate, const 
   Reruns reruns = observed_reruns(execution);
   // A package computes in the dtypes that it was compiled for.
   if (!abilities_of(reference).gradients) reruns.precise = nullptr;
-  if (settings.trusts_draws && draws_alike) reruns = with_the_same_draws(std::move(reruns));
+  if (settings.trusts_draws && !runs.empty() &&
+      runs[0].next_draw == expected.observation.next_draw) {
+    reruns = with_the_same_draws(std::move(reruns));
+  }
   Judge judge(settings.comparison, std::move(reruns));
   for (Observation& actual : runs) {
     Observation common = expected.observation;

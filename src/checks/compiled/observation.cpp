@@ -1,5 +1,6 @@
 #include "checks/compiled/observation.h"
 
+#include <ATen/ops/rand.h>
 #include <absl/strings/str_cat.h>
 #include <c10/core/GradMode.h>
 
@@ -59,6 +60,8 @@ Observation observe(Execution& execution, const Runner& runner) {
   Observation seen{outputs, named_after_call(execution.slots(), tensors)};
   seen.requiring_grad = std::ranges::count_if(leaves, &at::Tensor::defined);
   seen.declares_writes = std::ranges::any_of(execution.slots(), &Slot::written);
+  if (execution.drew_random_numbers())
+    seen.next_draw = at::rand({}, execution.device()).item<double>();
 
   Tensors used = tensors_of(outputs);
   for (size_t i = 0; i < used.size(); ++i) {

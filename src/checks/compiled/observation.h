@@ -15,6 +15,7 @@ struct Observation {
   NamedTensors gradients{};      // Of those slots that got one.
   size_t requiring_grad = 0;     // How many slots do.
   bool declares_writes = false;  // Not every kernel that writes bumps a version.
+  double next_draw = 0;  // After the forward, which tells how many random numbers that drew.
 
   NamedTensors all() const;
 };

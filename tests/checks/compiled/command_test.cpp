@@ -99,7 +99,8 @@ TEST_F(VerifyCommand, SavesNoTensorsOverItsInputs) {
 TEST_F(VerifyCommand, RefusesBadUsageAndUnreadableFiles) {
   std::ofstream(scratch() / "text.pt2") << "no package";
   EXPECT_THAT(run("reference.pt absent.pt --shape 3"), Exits(2, "absent.pt: cannot open"));
-  EXPECT_THAT(run("reference.pt text.pt2 --shape 3"), Exits(2, "text.pt2: not an AOTInductor"));
+  EXPECT_THAT(run("reference.pt text.pt2 --shape 3"),
+              Exits(2, "text.pt2: not a TorchScript module, an AOT"));
   EXPECT_THAT(run("reference.pt same.pt --inputs text.pt2"), Exits(2, "not a file of tensors"));
   EXPECT_THAT(run("reference.pt same.pt --shape 3xx"), Exits(2, "--shape 3xx"));
   EXPECT_THAT(run("reference.pt same.pt"), Exits(2, "--inputs"));

@@ -1,4 +1,4 @@
-foreach(fixture operators rare instrumented)
+foreach(fixture operators rare instrumented toy_only)
   add_library(guessed_${fixture} SHARED fixtures/${fixture}.cpp)
   cct_compile(guessed_${fixture} quick)
 endforeach()
@@ -12,6 +12,9 @@ target_compile_options(guessed_instrumented PRIVATE -fsanitize-coverage=${covera
 cct_test(guessing)
 target_compile_definitions(guessing_test PRIVATE CCT_PROGRAM="$<TARGET_FILE:cct_cli>"
                            CCT_OPERATORS="$<TARGET_FILE:guessed_operators>"
+                           CCT_TOY_ONLY="$<TARGET_FILE:guessed_toy_only>"
+                           CCT_TOY_DEVICE="$<TARGET_FILE:toy_device>"
                            CCT_RARE="$<TARGET_FILE:guessed_rare>"
                            CCT_INSTRUMENTED="$<TARGET_FILE:guessed_instrumented>")
-add_dependencies(guessing_test cct_cli guessed_operators guessed_rare guessed_instrumented)
+add_dependencies(guessing_test cct_cli guessed_operators guessed_rare guessed_instrumented
+                 guessed_toy_only toy_device)

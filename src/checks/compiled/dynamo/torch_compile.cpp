@@ -110,7 +110,7 @@ Result locate(Diagnosis& diagnosis, Reach::Stage last, const DynamoSettings& set
 
 bool fails_uncompiled(Diagnosis& diagnosis, const Diagnosis::Outcome& outcome) {
   return outcome.result.verdict == Verdict::Violation &&
-         diagnosis.shows({Nothing}, outcome.result.findings.front());
+         diagnosis.run({Nothing}).result.verdict == Verdict::Violation;
 }
 
 Result compare_sides(const Subject& reference, const Subject& candidate, const Sample& sample,

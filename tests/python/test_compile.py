@@ -1,0 +1,193 @@
+"""torch.compile under `compiled`, `stages`, `verify` and the fuzzer."""
+
+import json
+from pathlib import Path
+from unittest import mock
+
+import backends
+import cct
+import pytest
+import torch
+from support import findings, matrix, python
+from torch import nn
+
+# The backend, and its first finding's rule, tensor and node.
+PLANTED = [
+    ("wrong_node", "value_mismatch", "output", "torch.sin"),
+    ("wrong_gradient", "value_mismatch", "grad(x)", "torch.sin"),
+    ("dropped_gradient", "missing_tensor", "grad(gain)", "torch.mul"),
+    ("lost_update", "value_mismatch", "after(total)", "Tensor.add_"),
+    ("fixed_size", "value_mismatch", "output", "torch.div"),
+    ("throws", "throws_when_compiled", "the candidate", "torch.sin"),
+]
+
+
+def notes(finding):
+    return " ".join(note.text for note in finding.notes)
+
+
+def checked(subject, args, check, compiler, **options):
+    return cct.check(
+        subject, args, checks=check, compiler=compiler, raise_exception=False, **options
+    )
+
+
+@pytest.mark.parametrize(("backend", "rule", "at", "node"), PLANTED)
+def test_verify_names_the_stage_and_the_node(backend, rule, at, node):
+    x = matrix()
+    model = backends.Net()
+    compiled = torch.compile(model, backend=getattr(backends, backend))
+    first = findings(cct.verify(model, compiled, (x,), raise_exception=False))[0]
+    assert (first.rule, first.at, first.node) == (rule, at, node)
+    assert "The first stage to go wrong is planted" in notes(first)
+    assert ("a second size" in notes(first)) == (backend == "fixed_size")
+    assert first.frames[0].file == backends.__file__
+    assert node.split(".")[1] + "(" in first.frames[0].source
+
+
+@pytest.mark.parametrize(("backend", "rule", "at", "node"), PLANTED)
+def test_stages_has_the_stage_for_a_phase(backend, rule, at, node):
+    x = matrix()
+    wrong, first, *_ = findings(checked(backends.Net(), (x,), "stages", getattr(backends, backend)))
+    assert (wrong.rule, wrong.phase, wrong.node) == ("wrong_node", "planted", node)
+    assert wrong.message.startswith("The backward of") == backend.endswith("gradient")
+    assert (first.rule, first.at, first.phase) == (rule, at, "planted")
+
+
+def test_the_mended_twin_passes():
+    model = backends.Net()
+    assert checked(model, (matrix(),), "compiled,stages", backends.sound).ok
+    cct.verify(model, torch.compile(model, backend=backends.sound), (matrix(),))
+
+
+@pytest.mark.parametrize("batch", [2, 4])
+def test_a_second_size_is_found_for_an_awkward_batch(batch):
+    args = (torch.randn(batch, 4),)
+    assert not checked(backends.Net(), args, "compiled", backends.fixed_size).ok
+    assert checked(backends.Net(), args, "compiled", backends.fixed_size, sizes="static").ok
+
+
+def test_a_node_is_found_past_a_graph_break():
+    def broken(x):
+        y = x.exp()
+        torch._dynamo.graph_break()
+        return torch.sin(y + 1).cos()
+
+    first = findings(checked(broken, (matrix(),), "compiled", backends.wrong_node))[0]
+    assert first.node == "torch.sin"
+
+
+def test_a_fault_of_dynamos_is_its_own():
+    def unfaithful(x):
+        return x * (2 if torch.compiler.is_compiling() else 3)
+
+    first = findings(checked(unfaithful, (matrix(),), "stages", "aot_eager"))[0]
+    assert (first.phase, first.node) == ("dynamo", "")
+
+
+def test_a_wrong_decomposition_is_aot_autograds():
+    from torch._inductor.decomposition import select_decomp_table
+
+    def swish(x):
+        return nn.functional.silu(x + 1) * 2
+
+    table = {**select_decomp_table(), torch.ops.aten.silu.default: torch.sigmoid}
+    with mock.patch("torch._inductor.compile_fx.select_decomp_table", return_value=table):
+        first = findings(checked(swish, (matrix(),), "stages", "inductor", sizes="static"))[0]
+        assert checked(swish, (matrix(),), "stages", "inductor", stages="dynamo").ok
+    assert (first.phase, first.node) == ("aot_autograd", "torch.nn.functional.silu")
+
+
+def test_a_wrong_lowering_is_inductors():
+    from torch._inductor.lowering import lowerings
+
+    aten = torch.ops.aten
+    with mock.patch.dict(lowerings, {aten.sin.default: lowerings[aten.cos.default]}):
+        report = cct.check(
+            lambda x: (x + 1).sin() * 2, (matrix(),), checks="stages", raise_exception=False
+        )
+    assert (findings(report)[0].phase, findings(report)[0].node) == ("inductor", "Tensor.sin")
+
+
+def convolutional():
+    layers = [nn.Conv2d(3, 16, 3), nn.BatchNorm2d(16), nn.ReLU(), nn.Dropout(0.1)]
+    layers += [nn.Conv2d(16, 16, 3, padding=1), nn.MaxPool2d(2), nn.Flatten(), nn.Linear(144, 5)]
+    return nn.Sequential(*layers), torch.randn(4, 3, 8, 8, requires_grad=True)
+
+
+def transformer():
+    layer = nn.TransformerEncoderLayer(8, 2, 16, batch_first=True)
+    return nn.Sequential(nn.Embedding(11, 8), layer, nn.Linear(8, 11)), torch.randint(11, (3, 5))
+
+
+@pytest.mark.parametrize("backend", ["aot_eager", "inductor"])
+@pytest.mark.parametrize("make", [convolutional, transformer])
+def test_a_network_in_training_passes(make, backend):
+    torch.manual_seed(0)
+    model, x = make()
+    (result,) = cct.verify(model, torch.compile(model, backend=backend), (x,)).results
+    assert (result.verdict, result.reason) == ("pass", "")
+
+
+def test_a_compiler_that_compiled_nothing_is_no_pass():
+    disabled = torch.compiler.disable(torch.sin)
+    (result,) = checked(lambda x: disabled(x), (matrix(),), "compiled", "aot_eager").results
+    assert result.verdict == "unchecked"
+    assert "captured no graph" in result.reason
+
+
+@torch.library.custom_op("compiling::rows", mutates_args=())
+def rows(x: torch.Tensor, faulty: bool) -> torch.Tensor:
+    return x.sum(1)
+
+
+@rows.register_fake
+def _(x, faulty):
+    return x.new_empty(x.shape[1 if faulty else 0])
+
+
+rows.register_autograd(
+    lambda ctx, grad: (grad[:, None].expand(ctx.sizes), None),
+    setup_context=lambda ctx, inputs, output: setattr(ctx, "sizes", inputs[0].shape),
+)
+
+
+def test_an_operator_is_traced_through_its_fake_kernel_and_formula():
+    assert checked(rows, (matrix(), False), "compiled", "aot_eager").ok
+    first = findings(checked(rows, (matrix(), True), "compiled", "aot_eager"))[0]
+    assert (first.rule, first.node) == ("throws_when_compiled", "compiling::rows")
+
+
+def command(*words, cwd):
+    return python("-m", "cct", *words, cwd=cwd)
+
+
+def test_the_command_line_takes_a_backend_by_name_or_by_function(tmp_path):
+    words = ["check", "aten::sin/matrix/float32", "nn.Linear/batch/float32", "--checks", "compiled"]
+    assert command(*words, "--compiler", "aot_eager", cwd=tmp_path).returncode == 0
+    run = command(*words, "--compiler", "backends:wrong_sine", "--repro", "out", cwd=tmp_path)
+    assert (run.returncode, run.stdout.count("node aten::sin")) == (1, 1), run.stdout + run.stderr
+    (script,) = (tmp_path / "out").glob("*.py")
+    assert "Tensor-likes are not close" in python(script).stderr
+
+    run = command(*words, "--compiler", "inducter", cwd=tmp_path)
+    assert (run.returncode, "Did you mean 'inductor'?" in run.stderr) == (2, True)
+
+
+def test_the_fuzzer_shrinks_a_failure_to_a_script_that_needs_only_pytorch(tmp_path):
+    words = ["fuzz", "--checks", "compiled", "--import", "backends", "--ops", "sin,mul,exp"]
+    words += ["--dtypes", "float32", "--stop-at-first", "--programs", "10"]
+    assert command(*words[:-1], "3", "--compiler", "aot_eager", cwd=tmp_path).returncode == 0
+    run = command(*words, "--compiler", "wrong_sine", cwd=tmp_path)
+    assert run.returncode == 1, run.stdout + run.stderr
+
+    (saved,) = (tmp_path / "fuzz-findings").glob("*.json")
+    assert [node["op"] for node in json.loads(saved.read_text())["nodes"]] == ["aten::sin"]
+    replay = command("fuzz", "--import", "backends", "--replay", saved, cwd=tmp_path)
+    assert "node aten::sin" in replay.stdout
+
+    script = saved.with_suffix(".py")
+    assert "cct" not in script.read_text().replace(str(Path(backends.__file__).parent), "")
+    assert "not close" in python(script).stderr
+    script.write_text(script.read_text().replace("'wrong_sine'", "'aot_eager'"))
+    assert python(script).returncode == 0
