@@ -4,14 +4,22 @@
 namespace cct::opinfo {
 namespace {
 
+constexpr const char* kNoMetaKernel =
+    "functionalization needs a Meta kernel for a write, and C++ has none that works";
+
 void expect_on_lazy(Registry& registry, ExpectedFailure failure,
                     std::initializer_list<std::string> entries) {
   failure.checks = "device";
   failure.devices = "lazy";
+  if (failure.since.empty()) failure.since = "2.9";  // 2.8 has other faults there.
   expect_of(registry, failure, entries);
 }
 
 void expect_what_lazy_lacks(Registry& registry) {
+  expect_on_lazy(
+      registry,
+      {.rule = "throws_on_device", .reason = kNoMetaKernel, .at = "backward", .since = "2.15"},
+      {"fmax", "fmin"});
   expect_on_lazy(registry,
                  {.rule = "throws_on_device",
                   .reason = "lazy has no sparse tensors",
@@ -88,46 +96,43 @@ void expect_what_lazy_lacks(Registry& registry) {
        "unsafe_chunk",
        "unsafe_split.Tensor",
        "unsafe_split_with_sizes"});
-  expect_on_lazy(
-      registry,
-      {.rule = "throws_on_device",
-       .reason = "functionalization needs a Meta kernel for a write, and C++ has none that works"},
-      {"_foreach_abs",
-       "_foreach_addcdiv.Tensor",
-       "_foreach_addcmul.Tensor",
-       "_foreach_max",
-       "_fused_adagrad_",
-       "_fused_adagrad_.tensor_lr",
-       "_fused_adam_",
-       "_fused_adam_.tensor_lr",
-       "_fused_adamw_",
-       "_fused_adamw_.tensor_lr",
-       "_fused_sgd_",
-       "_fused_sgd_.tensor_lr",
-       "abs",
-       "absolute",
-       "clamp",
-       "clip",
-       "conj_physical",
-       "corrcoef",
-       "floor_divide.Scalar",
-       "grid_sampler_2d_backward",
-       "grid_sampler_3d_backward",
-       "linalg_cond",
-       "linalg_cond.p_str",
-       "logical_and",
-       "logical_not",
-       "logical_or",
-       "logical_xor",
-       "max",
-       "median",
-       "min",
-       "mvlgamma",
-       "nan_to_num",
-       "nanmean",
-       "nanmedian",
-       "nanquantile",
-       "nanquantile.scalar"});
+  expect_on_lazy(registry, {.rule = "throws_on_device", .reason = kNoMetaKernel},
+                 {"_foreach_abs",
+                  "_foreach_addcdiv.Tensor",
+                  "_foreach_addcmul.Tensor",
+                  "_foreach_max",
+                  "_fused_adagrad_",
+                  "_fused_adagrad_.tensor_lr",
+                  "_fused_adam_",
+                  "_fused_adam_.tensor_lr",
+                  "_fused_adamw_",
+                  "_fused_adamw_.tensor_lr",
+                  "_fused_sgd_",
+                  "_fused_sgd_.tensor_lr",
+                  "abs",
+                  "absolute",
+                  "clamp",
+                  "clip",
+                  "conj_physical",
+                  "corrcoef",
+                  "floor_divide.Scalar",
+                  "grid_sampler_2d_backward",
+                  "grid_sampler_3d_backward",
+                  "linalg_cond",
+                  "linalg_cond.p_str",
+                  "logical_and",
+                  "logical_not",
+                  "logical_or",
+                  "logical_xor",
+                  "max",
+                  "median",
+                  "min",
+                  "mvlgamma",
+                  "nan_to_num",
+                  "nanmean",
+                  "nanmedian",
+                  "nanquantile",
+                  "nanquantile.scalar"});
   expect_on_lazy(registry,
                  {.rule = "throws_on_device",
                   .reason = "functionalization has no kernel for this form",
@@ -277,16 +282,21 @@ void expect_faults_of_its_kernels(Registry& registry) {
                  {.rule = "value_mismatch",
                   .reason = "instance_norm reads back statistics whose write no schema declares"},
                  {"instance_norm"});
+  expect_on_lazy(registry,
+                 {.rule = "value_mismatch",
+                  .reason = "the Hessian for subclasses is NaN at a repeated singular value",
+                  .samples = "identity",
+                  .until = "2.14"},
+                 {"_linalg_det", "det", "linalg_det"});
 }
 
 // Here lazy's answer is the right one, or as good.
 void expect_faults_of_the_cpu(Registry& registry) {
   expect_on_lazy(registry,
                  {.rule = "value_mismatch",
-                  .reason = "the formula takes its path for subclasses, which differs at an "
-                            "infinity or a repeated singular value",
-                  .samples = "infinite,identity"},
-                 {"_linalg_det", "det", "linalg_det", "prod"});
+                  .reason = "the formula for subclasses has no NaN beside an infinity",
+                  .samples = "infinite"},
+                 {"prod"});
   expect_on_lazy(
       registry,
       {.rule = "value_mismatch",

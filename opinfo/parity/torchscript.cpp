@@ -104,10 +104,12 @@ void expect_derivatives(Registry& registry) {
             in_derivative("throws_when_compiled", "calls sign, which refuses complex numbers", "*",
                           "complex*"),
             {"abs", "absolute"});
-  expect_of(
-      registry,
-      in_derivative("value_mismatch", "differs at a bound or a tie", "on_bounds,special_points"),
-      {"clamp", "clamp.Tensor", "clip", "clip.Tensor", "hardtanh", "max.other", "min.other"});
+  expect_of(registry,
+            in_derivative("value_mismatch", "differs at a bound or a tie", "special_points"),
+            {"hardtanh", "max.other", "min.other"});
+  ExpectedFailure at_bounds = in_derivative("value_mismatch", "differs at a bound", "on_bounds");
+  at_bounds.since = "2.9";
+  expect_of(registry, at_bounds, {"clamp", "clamp.Tensor", "clip", "clip.Tensor"});
   expect_of(registry,
             in_derivative("value_mismatch", "is not finite at a base of zero",
                           "base_zero,special_points", "float*"),

@@ -31,6 +31,17 @@ Captured captured_by(const py::object& probe) {
   return captured;
 }
 
+void run_then_close(const Held& scope, c10::function_ref<void()> body) {
+  const auto close = [&] { with_gil([&] { scope->attr("close")(); }); };
+  try {
+    body();
+  } catch (...) {
+    close();
+    throw;
+  }
+  close();
+}
+
 class PythonDynamo final : public DynamoApi {
  public:
   Words backends() const override {
@@ -61,15 +72,15 @@ class PythonDynamo final : public DynamoApi {
     const Held probe = with_gil([&] {
       return hold(helper("cct._probe", "Probe")(static_cast<int>(reach.stage), reach.nodes));
     });
-    const auto close = [&] { with_gil([&] { probe->attr("close")(); }); };
-    try {
-      body([&] { return with_gil([&] { return py::len(probe->attr("backend")) > 0; }); });
-    } catch (...) {
-      close();
-      throw;
-    }
-    close();
+    const auto has_graph = [&] {
+      return with_gil([&] { return py::len(probe->attr("backend")) > 0; });
+    };
+    run_then_close(probe, [&] { body(has_graph); });
     return with_gil([&] { return captured_by(*probe); });
+  }
+
+  void uncompiled(c10::function_ref<void()> body) const override {
+    run_then_close(with_gil([] { return hold(helper("cct._probe", "turn_off")()); }), body);
   }
 
   SubjectPtr load_exported(const std::filesystem::path& path) const override {

@@ -1,6 +1,5 @@
 #include "report/python_script.h"
 
-#include <absl/strings/match.h>
 #include <absl/strings/str_join.h>
 
 #include "base/refusal.h"
@@ -204,13 +203,14 @@ absl::StatusOr<std::string> torch_compile_script(const Subject& subject, const S
     }
     absl::StrAppend(&text, "\n\n", transcript.source, "\n");
 
+    absl::StrAppend(&text, define_tensors(execution.slots()), "\n");
     const auto list_of = [&](bool dynamic) {
-      Parts names;
-      for (const Round& round : rounds_for(execution, dynamic)) {
-        const std::vector<Slot> slots = Execution(subject, round.sample, {}).slots();
-        names.push_back(round.is_resized ? "other_sizes" : "tensors");
-        const std::string definition = define_tensors(slots, names.back());
-        if (!absl::StrContains(text, definition)) absl::StrAppend(&text, definition, "\n");
+      Parts names = {"tensors"};
+      for (const Round& round : later_rounds(execution, /*resize=*/dynamic)) {
+        names.emplace_back(round.is_resized ? "other_sizes" : "tensors");
+        if (!round.is_resized) continue;
+        absl::StrAppend(
+            &text, define_tensors(Inputs(subject, round.sample, {}).slots(), names.back()), "\n");
       }
       return absl::StrCat(dynamic ? "True" : "False", ": [", absl::StrJoin(names, ", "), "]");
     };

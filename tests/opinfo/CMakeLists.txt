@@ -10,5 +10,8 @@ cct_add_tests(opinfo_test LIBRARIES cct_gtest cct_opinfo ARGS ${patience} LABELS
 # The checks that are not among the default ones.
 add_test(NAME opinfo.compiled COMMAND cct_cli check --checks compiled --jobs 1)
 add_test(NAME opinfo.stages COMMAND cct_cli check --checks stages --jobs 1)
-add_test(NAME opinfo.lazy COMMAND cct_cli check --checks device --device lazy --jobs 1)
+if(CCT_TORCH_RELEASE VERSION_LESS 2.14)
+  set(expected_on_lazy nn.*)
+endif()
+add_test(NAME opinfo.lazy COMMAND cct_cli check ${expected_on_lazy} --checks device --device lazy --jobs 1)
 set_tests_properties(opinfo.compiled opinfo.stages opinfo.lazy PROPERTIES LABELS opinfo COST 90)

@@ -25,4 +25,6 @@ foreach(test IN LISTS tests)
     "PYTHONPATH=${PROJECT_BINARY_DIR}/python:${fixtures}:${CMAKE_CURRENT_SOURCE_DIR};\
 PYTEST_PLUGINS=cct.pytest_plugin;CCT_PROGRAM=$<TARGET_FILE:cct_cli>;CCT_FIXTURES=${fixtures};\
 CCT_TOY_DEVICE=$<TARGET_FILE:toy_device>")
+  # Inductor reads it, and cannot precompile its header with the Clang that builds cct.
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT_MODIFICATION CXX=unset:)
 endforeach()

@@ -54,6 +54,25 @@ def test_stages_has_the_stage_for_a_phase(backend, rule, at, node):
     assert (first.rule, first.at, first.phase) == (rule, at, "planted")
 
 
+def test_verify_takes_the_check_stages_too():
+    model = backends.Net()
+    compiled = torch.compile(model, backend=backends.wrong_node)
+    report = cct.verify(model, compiled, (matrix(),), checks="stages", raise_exception=False)
+    assert (findings(report)[0].rule, findings(report)[0].phase) == ("wrong_node", "planted")
+
+
+def test_a_training_step_is_compiled_for_no_inference():
+    wants_gradients = []
+
+    def backend(module, inputs):
+        wants_gradients.append(any(getattr(x, "requires_grad", False) for x in inputs))
+        return module.forward
+
+    model = backends.Net()
+    cct.verify(model, torch.compile(model, backend=backend), (matrix(),), in_process=True)
+    assert wants_gradients == [True, True]  # For the first size, and for any.
+
+
 def test_the_mended_twin_passes():
     model = backends.Net()
     assert checked(model, (matrix(),), "compiled,stages", backends.sound).ok
@@ -75,6 +94,15 @@ def test_a_node_is_found_past_a_graph_break():
 
     first = findings(checked(broken, (matrix(),), "compiled", backends.wrong_node))[0]
     assert first.node == "torch.sin"
+
+
+def test_a_reference_may_use_torch_compile_itself():
+    def branching(x):
+        return torch.sin(torch.cond(x.sum() > 0, torch.exp, torch.cos, (x,)))
+
+    compiled = torch.compile(branching, backend=backends.wrong_node)
+    report = cct.verify(branching, compiled, (matrix(),), raise_exception=False)
+    assert findings(report)[0].node == "torch.sin"
 
 
 def test_a_fault_of_dynamos_is_its_own():

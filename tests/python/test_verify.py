@@ -113,7 +113,23 @@ def test_a_candidate_of_one_size_is_not_tried_at_another():
     cct.verify(model, fixed, (x,))
 
 
+def test_gradients_are_compared_whatever_mode_the_caller_is_in():
+    x = matrix()
+    with torch.inference_mode():
+        assert differences(torch.clone, torch.detach, x) == [("missing_tensor", "grad(arg0)")]
+
+
+def test_only_a_compiled_candidate_has_the_reference_called_at_other_sizes():
+    sizes = set()
+    cct.verify(lambda x: sizes.add(x.shape) or x * 2, lambda x: x + x, matrix(), in_process=True)
+    assert sizes == {(3, 4)}
+
+
 def test_mistakes_are_refused():
+    with pytest.raises(TypeError, match=r"cct\.verify the result"):
+        cct.check(torch.compile(normalized()), (matrix(),))
+    with pytest.raises(ValueError, match=r"compiler absent:f: .*No module named"):
+        cct.check(torch.sin, (matrix(),), checks="compiled", compiler="absent:f")
     with pytest.raises(TypeError, match="not 3"):
         cct.verify(torch.sin, 3, matrix())
     with pytest.raises(ValueError, match="compiler has no effect with a candidate"):

@@ -74,7 +74,7 @@ Report Session::report_for(int status) const {
 }
 
 void Session::expect_compiling(const std::string& backend) {
-  dynamo()->warm_up(backend);
+  within([&] { dynamo()->warm_up(backend); }, state_->arguments.spell("compiler"), " ", backend);
   if (!state_->arguments.has(flags::kTimeout)) state_->pool.timeout_seconds = kSecondsToCompile;
 }
 

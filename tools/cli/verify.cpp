@@ -65,10 +65,14 @@ struct Request {
   std::vector<Shape> shapes{};
 };
 
+constexpr std::string_view kWithCandidate =
+    "with a candidate, which is what the reference is compared with";
+
 void refuse_idle(const Arguments& arguments, bool has_candidate) {
   if (has_candidate) {
-    arguments.refuse_any({"compiler", "sizes", flags::kChecks},
-                         "with a candidate, which is what the reference is compared with");
+    arguments.refuse_any(
+        {"compiler", "sizes", "stages", "outputs-only", "stop-at-mismatch", "save-tensors"},
+        kWithCandidate);
   }
   arguments.refuse_any({flags::kShard}, "on verify, which makes one comparison");
   if (arguments.get(flags::kJobs) > 1) {
@@ -79,6 +83,7 @@ void refuse_idle(const Arguments& arguments, bool has_candidate) {
 Request read_request(const Arguments& arguments) {
   Request request{.models = arguments.operands, .inputs_file = arguments.get(kInputs)};
   refuse_idle(arguments, request.models.size() == 2);
+  if (request.models.size() == 2) arguments.refuse_any({flags::kChecks}, kWithCandidate);
   if (request.models.size() == 1 && !arguments.has("compiler") && !arguments.has(flags::kChecks)) {
     refuse("'cct verify' needs either a CANDIDATE, or --compiler or --checks.");
   }
@@ -127,11 +132,13 @@ Result compare(const Comparand& given, const Check& check, const Options& option
   const Subject& reference = *given.models.front();
   if (given.models.size() == 1) return check.run(reference, given.sample, options);
   const Subject& candidate = *given.models.back();
-  const auto compare_two = dynamic_cast<const PythonSubject*>(&candidate) != nullptr
-                               ? compare_python_models
-                               : compare_models;
+  const ParitySettings settings = parity_settings(options);
   return compare_on_device(reference, given.sample, options, [&](const Sample& sample) {
-    return compare_two(reference, candidate, sample, parity_settings(options));
+    if (dynamic_cast<const PythonSubject*>(&candidate) == nullptr) {
+      return compare_models(reference, candidate, sample, settings);
+    }
+    return compare_python_models(reference, candidate, sample,
+                                 {.parity = settings, .by_stage = check.name() == "stages"});
   });
 }
 
@@ -188,6 +195,10 @@ std::vector<Flag> verify_flags() { return with_session_flags({}); }
 Report run_verify_command(const Arguments& arguments, const Case& reference, SubjectPtr candidate) {
   refuse_idle(arguments, /*has_candidate=*/true);
   Session session(arguments, {"compiled"});
+  for (const Check* check : session.checks()) {
+    if (!matches_any("compiled,stages", check->name()))
+      refuse("verify's checks are compiled and stages.");
+  }
   session.expect_compiling(/*backend=*/"");
   verify_in(session, reference.name,
             [&] { return Comparand{{reference.subject, candidate}, reference.sample}; });

@@ -7,6 +7,7 @@
 #include <algorithm>
 
 #include "base/graph.h"
+#include "checks/compiled/dynamo/dynamo.h"
 #include "checks/compiled/observation.h"
 #include "checks/compiled/saved_model.h"
 #include "exec/filled_memory.h"
@@ -57,6 +58,13 @@ Observation observe_candidate(Execution& candidate, const Execution& reference,
   });
 }
 
+// That call has no gradients, so torch.compile would make a graph for it alone.
+void find_writes_uncompiled(Execution& candidate) try {
+  dynamo()->uncompiled([&] { candidate.find_writes(); });
+} catch (const std::exception&) {
+  return;  // The candidate's own run tries again, and reports it.
+}
+
 // Other random numbers would excuse nearly any fault of a model with dropout.
 Reruns with_the_same_draws(Reruns reruns) {
   reruns.again = [again = std::move(reruns.again)](uint64_t /*draw*/) { return again(0); };
@@ -82,11 +90,13 @@ Result compare_models(const Subject& reference, const Subject& candidate, const 
                        .names = &reference});
   const EagerRun expected = observe_reference(execution);
 
+  const bool is_python = dynamic_cast<const PythonSubject*>(&candidate) != nullptr;
   std::vector<Observation> runs;
   std::optional<Finding> thrown;
   try {
     const SubjectPtr optimized = optimized_form(candidate);
     Execution other(optimized ? *optimized : candidate, sample, execution.setup());
+    if (is_python && other.setup().gradients) find_writes_uncompiled(other);
     while (std::ssize(runs) <= abilities_of(candidate).warmup_runs) {
       runs.push_back(observe_candidate(other, execution, expected.observation));
     }
@@ -97,8 +107,7 @@ Result compare_models(const Subject& reference, const Subject& candidate, const 
   Reruns reruns = observed_reruns(execution);
   // A package computes in the dtypes that it was compiled for.
   if (!abilities_of(reference).gradients) reruns.precise = nullptr;
-  if (settings.trusts_draws && !runs.empty() &&
-      runs[0].next_draw == expected.observation.next_draw) {
+  if (is_python && !runs.empty() && runs[0].next_draw == expected.observation.next_draw) {
     reruns = with_the_same_draws(std::move(reruns));
   }
   Judge judge(settings.comparison, std::move(reruns));

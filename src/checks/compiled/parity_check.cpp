@@ -1,5 +1,7 @@
 #include "checks/compiled/parity_check.h"
 
+#include <c10/core/InferenceMode.h>
+
 #include "checks/compiled/dynamo/flags.h"
 #include "exec/device.h"
 #include "exec/full_precision.h"
@@ -28,6 +30,7 @@ Result ParityCheck::run(const Subject& subject, const Sample& sample,
 
 Result compare_on_device(const Subject& reference, const Sample& sample, const Options& options,
                          const std::function<Result(const Sample&)>& compare) {
+  const c10::InferenceMode or_there_are_no_gradients(false);
   const Sample there = sample_on(device_of_samples(options), reference, sample);
   std::optional<FullPrecision> precision;
   if (!main_device(there).is_cpu()) precision.emplace();

@@ -52,6 +52,8 @@ Finding candidate_threw(std::string_view candidate, std::string_view phase,
           .phase = std::string(phase)};
 }
 
+bool is_exception(const Finding& finding) { return finding.rule == kThrows; }
+
 Result nothing_to_compare() {
   return verdict_because(Verdict::NotApplicable, "it neither returns nor writes a tensor");
 }

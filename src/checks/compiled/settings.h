@@ -18,8 +18,6 @@ struct ParitySettings {
   bool needs_gradients = false;
   uint64_t seed = 0;
   bool explain = true;
-  // Whether two models that draw as many random numbers are taken to use them alike.
-  bool trusts_draws = false;
 };
 
 std::vector<Check::Flag> parity_flags();
@@ -31,6 +29,7 @@ ParitySettings parity_settings(const Options& options);
 // The finding for an exception that the reference does not raise.
 Finding candidate_threw(std::string_view candidate, std::string_view phase,
                         const std::exception& error);
+bool is_exception(const Finding& finding);
 
 // The result for a subject that neither returns nor writes a tensor.
 Result nothing_to_compare();

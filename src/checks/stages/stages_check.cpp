@@ -21,6 +21,7 @@ DynamoSettings dynamo_stages(const Options& options) {
   TORCH_CHECK(chosen.save_to.empty(), "--save-tensors is for TorchScript's stages.");
   DynamoSettings settings = dynamo_settings(options);
   settings.stages = selected_among(stages_of(settings.backend), chosen.stages);
+  settings.by_stage = true;
   settings.finds_nodes = chosen.intermediates;
   return settings;
 }

@@ -64,8 +64,7 @@ def compile_transcript(
     source: str, constants: dict[str, Any], backend: str, dynamic: bool
 ) -> Callable[[list[Any]], Any]:
     """The result returns the outputs, or why Dynamo cannot capture it."""
-    scope = {"__name__": "transcript", "torch": torch, "inf": math.inf, "nan": math.nan}
-    scope.update(constants)
+    scope: dict[str, Any] = {"torch": torch, "inf": math.inf, "nan": math.nan, **constants}
     exec(compile(source, "<transcript>", "exec"), scope)
     # Or Dynamo would leave to eager what it cannot capture, and that would pass.
     compiled = compiler(backend, dynamic)(scope["subject"], fullgraph=True)

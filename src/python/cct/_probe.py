@@ -38,12 +38,28 @@ def _settings() -> list[Any]:
     ]
 
 
+def _dropout_on_eagers_strides() -> Any:
+    """A mask is drawn in the order of memory, which Inductor was free to change in PyTorch 2.8."""
+    from torch._inductor import lowering
+
+    dropout = torch.ops.aten.native_dropout.default
+    constraint = lowering.maybe_layout_constraints(dropout) or lowering.constrain_to_fx_strides
+    return mock.patch.dict(lowering._maybe_layout_constraints, {dropout: constraint})
+
+
 def _earlier_backend(stage: Stage, backend: str) -> str | None:
     if stage == Stage.DYNAMO:
         return "eager"
     if stage == Stage.BACKEND or backend == "eager" or backend.startswith("aot_eager"):
         return None
     return "aot_eager_decomp_partition" if backend == "inductor" else "aot_eager"
+
+
+def turn_off() -> contextlib.ExitStack:
+    """Until the result is closed."""
+    scope = contextlib.ExitStack()
+    scope.enter_context(torch.compiler.set_stance("force_eager"))
+    return scope
 
 
 class Probe:
@@ -59,14 +75,14 @@ class Probe:
         def compile_graph(wrapper: Any, *args: Any, **kwargs: Any) -> Any:
             return self._compile(wrapper, *args, **kwargs)
 
-        stance = "force_eager" if self._stage == Stage.NOTHING else "default"
         torch.compiler.reset()
         with contextlib.ExitStack() as scope:
             scope.callback(torch.compiler.reset)
             for setting in _settings():
                 scope.enter_context(setting)
             scope.enter_context(no_logging())
-            scope.enter_context(torch.compiler.set_stance(stance))
+            if self._stage == Stage.NOTHING:
+                scope.enter_context(turn_off())
             scope.enter_context(mock.patch.object(WrapBackendDebug, "__call__", compile_graph))
             self.close = scope.pop_all().close
 
@@ -78,9 +94,10 @@ class Probe:
         earlier = _earlier_backend(self._stage, name)
 
         def backend(part: Any) -> Any:
-            if earlier is None:
+            if earlier is not None:
+                return lookup_backend(earlier)(part, inputs)
+            with _dropout_on_eagers_strides() if name == "inductor" else contextlib.nullcontext():
                 return self._usual(wrapper, part, inputs, **kwargs)
-            return lookup_backend(earlier)(part, inputs)
 
         calls = _graphs.calls_in(module.graph)
         count = len(calls) if self._limit is None else self._limit - len(self.nodes)

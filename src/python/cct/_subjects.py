@@ -48,8 +48,8 @@ def run(
         raise TypeError(f"{subject!r} has no schema to find samples from, so it needs args")
     if name is not None:
         return enter(native.check_operator, keywords, name, *call)
-    if isinstance(subject, torch.jit.ScriptModule):
-        raise TypeError("cct.check takes the module that was scripted, and cct.verify this")
+    if isinstance(subject, torch.jit.ScriptModule) or hasattr(subject, "get_compiler_config"):
+        raise TypeError("cct.check takes what was scripted or compiled, and cct.verify the result")
     function = Callable(subject, *call)
     _registrations.callables[function.name] = function.body
     try:

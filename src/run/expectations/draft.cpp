@@ -5,6 +5,7 @@
 #include "base/json.h"
 #include "run/expectations/expectations.h"
 #include "search/sketch_name.h"
+#include "subject/settings.h"
 
 namespace cct {
 namespace {
@@ -38,7 +39,9 @@ Json draft_line(const Cause& cause, const Evidence& evidence, const ExpectationS
   Json line = json_object("op", cause.op, "check", cause.check);
   if (scope.moves_samples || (cause.check == "device" && !scope.device.empty()))
     put(line, "device", scope.device);
-  if (cause.check == "compiled" && !scope.compiler.empty()) put(line, "compiler", scope.compiler);
+  const bool has_compiler = cause.check == "compiled" ||
+                            (cause.check == "stages" && scope.compiler != compiler_name_of({}));
+  if (has_compiler && !scope.compiler.empty()) put(line, "compiler", scope.compiler);
   put(line, "rule", cause.rule);
   if (!cause.at.empty()) put(line, "at", cause.at);
   if (!cause.node.empty()) put(line, "node", cause.node);

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "checks/compiled/settings.h"
+
 namespace cct {
 namespace {
 
@@ -10,8 +12,7 @@ namespace {
 bool is_same(const Finding& a, const Finding& b) {
   constexpr size_t kTelling = 80;
   return a.rule == b.rule && a.at == b.at &&
-         (!a.rule.starts_with("throws") ||
-          a.message.compare(0, kTelling, b.message, 0, kTelling) == 0);
+         (!is_exception(a) || a.message.compare(0, kTelling, b.message, 0, kTelling) == 0);
 }
 
 }  // namespace
@@ -22,22 +23,30 @@ std::string stage_name(Reach::Stage stage, const std::string& backend) {
   return is_aot ? "aot_autograd" : backend;
 }
 
+void Diagnosis::run_rounds(Outcome& outcome, const std::function<bool()>& has_graph) {
+  outcome.result = outcome.first = compare_(rounds_.front().sample);
+  const Verdict verdict = outcome.first.verdict;
+  if (verdict == Verdict::Violation || verdict == Verdict::NotApplicable) return;
+  if (outcomes_.empty() && has_graph()) std::ranges::move(later_(), std::back_inserter(rounds_));
+  for (size_t i = 1; i < rounds_.size(); ++i) {
+    Result result = compare_(rounds_[i].sample);
+    if (result.verdict != Verdict::Violation) continue;
+    outcome.result = std::move(result);
+    outcome.round = i;
+    return;
+  }
+}
+
 const Diagnosis::Outcome& Diagnosis::run(const Reach& reach) {
   if (const auto found = outcomes_.find(reach); found != outcomes_.end()) return found->second;
   Outcome outcome;
-  outcome.captured = dynamo()->probe(reach, [&](const std::function<bool()>& has_graph) {
-    outcome.result = outcome.first = compare_(rounds_.front().sample);
-    const Verdict verdict = outcome.first.verdict;
-    if (verdict == Verdict::Violation || verdict == Verdict::NotApplicable) return;
-    if (reach.stage != Reach::Stage::Nothing && !has_graph()) return;
-    for (size_t i = 1; i < rounds_.size(); ++i) {
-      Result result = compare_(rounds_[i].sample);
-      if (result.verdict != Verdict::Violation) continue;
-      outcome.result = std::move(result);
-      outcome.round = i;
-      return;
-    }
-  });
+  try {
+    outcome.captured =
+        dynamo()->probe(reach, [&](const auto& has_graph) { run_rounds(outcome, has_graph); });
+  } catch (const std::exception&) {
+    // A reference may need torch.compile itself, as cond does. That must not cost the finding.
+    if (outcomes_.empty()) throw;
+  }
   // What follows the round that failed could only show other faults.
   if (outcomes_.empty() && outcome.result.verdict == Verdict::Violation) {
     rounds_.resize(outcome.round + 1);

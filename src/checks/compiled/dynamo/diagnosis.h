@@ -27,10 +27,11 @@ class Diagnosis {
     Captured captured{};
   };
 
-  Diagnosis(Compare compare, std::vector<Round> rounds)
-      : compare_(std::move(compare)), rounds_(std::move(rounds)) {}
+  // `later` is asked only once torch.compile is seen to take part, as only it must take any size.
+  Diagnosis(Compare compare, Sample sample, std::function<std::vector<Round>()> later)
+      : compare_(std::move(compare)), rounds_{{std::move(sample)}}, later_(std::move(later)) {}
 
-  // Made once for each reach. Where torch.compile has no part, the first round is all.
+  // Made once for each reach. Throws if the first run's reference does.
   const Outcome& run(const Reach& reach);
 
   // Whether the run gives this finding.
@@ -42,8 +43,11 @@ class Diagnosis {
   const Round& round(size_t number) const { return rounds_.at(number); }
 
  private:
+  void run_rounds(Outcome& outcome, const std::function<bool()>& has_graph);
+
   Compare compare_;
   std::vector<Round> rounds_;
+  std::function<std::vector<Round>()> later_;
   std::map<Reach, Outcome> outcomes_;
 };
 

@@ -72,6 +72,9 @@ class DynamoApi {
   using Body = c10::function_ref<void(const std::function<bool()>& has_graph)>;
   virtual Captured probe(const Reach& reach, Body body) const = 0;
 
+  // Runs `body` with torch.compile turned off, and leaves what is compiled as it is.
+  virtual void uncompiled(c10::function_ref<void()> body) const = 0;
+
   // A file of torch.export.save.
   virtual SubjectPtr load_exported(const std::filesystem::path& path) const = 0;
 };

@@ -13,9 +13,9 @@ inline constexpr double kSecondsToCompile = 1800;
 struct DynamoSettings {
   ParitySettings parity{};
   std::string backend{};
-  std::vector<bool> dynamic{};  // One compilation for each.
-  // Set by `stages`, whose findings then have their stage for a phase.
-  std::set<std::string> stages{};
+  std::vector<bool> dynamic{};     // One compilation for each.
+  std::set<std::string> stages{};  // Those to verify. None means all.
+  bool by_stage = false;  // Whether a finding has its stage for a phase, and not in a note.
   bool finds_nodes = true;
 };
 

@@ -5,8 +5,8 @@
 
 namespace cct {
 
-std::vector<Round> rounds_for(Execution& execution, bool resize) {
-  std::vector<Round> rounds = {{execution.sample()}};
+std::vector<Round> later_rounds(Execution& execution, bool resize) {
+  std::vector<Round> rounds;
   if (const auto* subject = dynamic_cast<const Revalued*>(&execution.subject())) {
     for (Sample& sample : subject->revalued()) {
       rounds.push_back({std::move(sample), "Only with other values of the inputs."});

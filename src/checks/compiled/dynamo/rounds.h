@@ -11,8 +11,9 @@ struct Round {
   bool is_resized = false;
 };
 
-// The execution's own sample, and those of `Revalued`. With `resize`, also a second size if the
-// subject takes one, and then the first again, which may now meet what the second compiled.
-std::vector<Round> rounds_for(Execution& execution, bool resize);
+// Those that follow the execution's own sample: the samples of `Revalued`. With `resize`, also a
+// second size if the subject takes one, and then the first again, which may now meet what the
+// second compiled.
+std::vector<Round> later_rounds(Execution& execution, bool resize);
 
 }  // namespace cct

@@ -63,8 +63,8 @@ void name_the_others(std::vector<Finding>& findings) {
         others.push_back(other.at);
       }
     }
-    if (!others.empty())
-      first.notes.push_back({"The same goes for " + join_as_prose(others) + "."});
+    if (others.empty()) continue;
+    first.notes.push_back({"The same goes for " + join_as_prose(others) + "."});
   }
 }
 
@@ -72,13 +72,12 @@ void name_the_others(std::vector<Finding>& findings) {
 Result locate(Diagnosis& diagnosis, Reach::Stage last, const DynamoSettings& settings) {
   const Diagnosis::Outcome& outcome = diagnosis.run({last});
   const std::string& backend = outcome.captured.backend;
-  const bool by_stage = !settings.stages.empty();
   Result result = outcome.result;
   std::vector<Finding> wrong_nodes;
   std::set<std::string> named;
   for (Finding& finding : result.findings) {
     if (outcome.round > 0) finding.notes.push_back({diagnosis.round(outcome.round).note});
-    if (!settings.parity.explain && !by_stage) continue;
+    if (!settings.parity.explain && !settings.by_stage) continue;
     const std::vector<Reach::Stage> stages = chosen_stages(backend, settings);
     const auto first = std::ranges::find_if(stages, [&](Reach::Stage stage) {
       return stage == last || diagnosis.shows({stage}, finding);
@@ -92,7 +91,7 @@ Result locate(Diagnosis& diagnosis, Reach::Stage last, const DynamoSettings& set
       finding.node = node->op;
       finding.frames = node->frames;
     }
-    if (!by_stage) {
+    if (!settings.by_stage) {
       finding.notes.push_back({absl::StrCat("The first stage to go wrong is ", name,
                                             node == nullptr ? "" : ", at " + node->text, ".")});
       continue;
@@ -113,19 +112,13 @@ bool fails_uncompiled(Diagnosis& diagnosis, const Diagnosis::Outcome& outcome) {
          diagnosis.run({Nothing}).result.verdict == Verdict::Violation;
 }
 
-Result compare_sides(const Subject& reference, const Subject& candidate, const Sample& sample,
-                     ParitySettings settings) {
-  settings.trusts_draws = true;
-  return compare_models(reference, candidate, sample, settings);
-}
-
 Diagnosis::Compare comparison_under(const Compiling& compiling, Execution& execution,
                                     const ParitySettings& settings) {
   const Subject& subject = execution.subject();
   if (const auto* written = dynamic_cast<const PythonSubject*>(&subject)) {
     return [&settings, reference = written->side(std::nullopt),
             candidate = written->side(compiling)](const Sample& sample) {
-      return compare_sides(*reference, *candidate, sample, settings);
+      return compare_models(*reference, *candidate, sample, settings);
     };
   }
   const auto compiler =
@@ -138,7 +131,8 @@ Diagnosis::Compare comparison_under(const Compiling& compiling, Execution& execu
 Result compile_once(Execution& execution, bool dynamic, const DynamoSettings& settings) {
   leave_breadcrumb("compile");
   Diagnosis diagnosis(comparison_under({settings.backend, dynamic}, execution, settings.parity),
-                      rounds_for(execution, /*resize=*/dynamic));
+                      execution.sample(),
+                      [&] { return later_rounds(execution, /*resize=*/dynamic); });
   const Reach::Stage last = chosen_stages(settings.backend, settings).back();
   const Diagnosis::Outcome& outcome = diagnosis.run({last});
   if (fails_uncompiled(diagnosis, outcome)) {
@@ -185,16 +179,21 @@ Result compare_torch_compiled(const Subject& subject, const Sample& sample,
 }
 
 Result compare_python_models(const Subject& reference, const Subject& candidate,
-                             const Sample& sample, const ParitySettings& settings) {
+                             const Sample& sample, const DynamoSettings& settings) {
   const auto compare = [&](const Sample& round) {
-    return compare_sides(reference, candidate, round, settings);
+    return compare_models(reference, candidate, round, settings.parity);
   };
-  Execution execution(reference, sample,
-                      {.seed = settings.seed, .gradients = settings.level == Level::Gradients});
-  observe_reference(execution);
-  Diagnosis diagnosis(compare, rounds_for(execution, /*resize=*/true));
+  Diagnosis diagnosis(compare, sample, [&] {
+    Execution execution(
+        reference, sample,
+        {.seed = settings.parity.seed, .gradients = settings.parity.level == Level::Gradients});
+    observe_reference(execution);
+    return later_rounds(execution, /*resize=*/true);
+  });
   const Diagnosis::Outcome& outcome = diagnosis.run({});
-  if (!fails_uncompiled(diagnosis, outcome)) return locate(diagnosis, Backend, {settings});
+  const bool has_thrown = std::ranges::any_of(outcome.result.findings, is_exception);
+  if (outcome.captured.backend.empty() && !has_thrown) return outcome.result;
+  if (!fails_uncompiled(diagnosis, outcome)) return locate(diagnosis, Backend, settings);
   // The candidate itself differs. If only at another size, it never claimed to take that.
   return outcome.round == 0 ? outcome.result : outcome.first;
 }

@@ -14,6 +14,6 @@ Result compare_torch_compiled(const Subject& subject, const Sample& sample,
 
 // `compare_models`, for a candidate that may have torch.compile anywhere in it.
 Result compare_python_models(const Subject& reference, const Subject& candidate,
-                             const Sample& sample, const ParitySettings& settings);
+                             const Sample& sample, const DynamoSettings& settings);
 
 }  // namespace cct

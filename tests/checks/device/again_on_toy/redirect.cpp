@@ -2,6 +2,7 @@
 // backend. The tests then hold it to the verdicts that they ask of the CPU.
 #include <ATen/core/dispatch/Dispatcher.h>
 #include <cct/check.h>
+#include <torch/csrc/autograd/autograd_not_implemented_fallback.h>
 #include <torch/library.h>
 
 #include <list>
@@ -15,6 +16,14 @@ void use_cpu_kernel(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
 }
 
 }  // namespace
+
+// LibTorch 2.8 leaves this to the backend.
+TORCH_LIBRARY_IMPL(_, AutogradPrivateUse1, library) {
+  if (!c10::Dispatcher::singleton().hasBackendFallbackForDispatchKey(
+          c10::DispatchKey::AutogradPrivateUse1)) {
+    library.fallback(torch::autograd::basicAutogradNotImplementedFallback());
+  }
+}
 
 // The linker's --wrap gives these their names.
 cct::Result real_check(const cct::Subject& subject, const cct::Sample& sample,
