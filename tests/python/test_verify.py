@@ -96,6 +96,47 @@ def test_a_function_has_the_parameters_that_it_captures():
     assert differences(model, torch.jit.trace(model, matrix()), matrix()) == []
 
 
+def with_gradient(x, change):
+    y = x.clone()
+    if y.requires_grad:
+        y.register_hook(change)
+    return y
+
+
+def test_a_unit_that_rounding_takes_across_a_kink_is_no_fault_and_hides_none():
+    x, weight = torch.linspace(1.1, 2, 50), torch.tensor(0.7, requires_grad=True)
+    threshold = torch.zeros(50)
+    threshold[0] = x[0] * weight.detach()
+    args = x, weight, threshold
+
+    def rectified(ulps, gain):
+        def function(x, weight, threshold):
+            weight = with_gradient(weight, lambda gradient: gradient * gain)
+            return torch.relu(x * weight * (1 + ulps * torch.finfo(x.dtype).eps) - threshold).sum()
+
+        return function
+
+    (result,) = cct.verify(rectified(0, 1), rectified(1, 1), args).results
+    assert result.reason.endswith("rounding takes the reference: grad(weight)")
+    assert differences(rectified(0, 1), rectified(1, 1.002), args) == [
+        ("value_mismatch", "grad(weight)")
+    ]
+    assert differences(rectified(0, 1), rectified(1, 1), args, allclose="1e-4:1e-5") != []
+
+
+def test_a_gradient_that_is_zero_in_truth_may_have_a_larger_residue():
+    def normalized_after(error):
+        def function(x, bias):
+            shifted = x + with_gradient(bias, lambda gradient: gradient + error)
+            return nn.functional.batch_norm(shifted, None, None, training=True)
+
+        return function
+
+    args = matrix(), torch.ones(4, requires_grad=True)
+    assert differences(normalized_after(0), normalized_after(2e-5), args) == []
+    assert differences(normalized_after(0), normalized_after(1e-2), args) != []
+
+
 def test_nothing_of_the_callers_changes():
     model, x = normalized(), matrix()
     before = copy.deepcopy(model.state_dict()), list(map(id, model.parameters()))

@@ -7,9 +7,11 @@
 #include <algorithm>
 
 #include "base/graph.h"
+#include "base/text.h"
 #include "checks/compiled/dynamo/dynamo.h"
 #include "checks/compiled/observation.h"
 #include "checks/compiled/saved_model.h"
+#include "checks/compiled/unsteady.h"
 #include "exec/filled_memory.h"
 
 namespace cct {
@@ -18,6 +20,10 @@ namespace {
 Compiler::Abilities abilities_of(const Subject& subject) {
   const auto* saved = dynamic_cast<const SavedModel*>(&subject);
   return saved != nullptr ? saved->abilities() : Compiler::Abilities{};
+}
+
+bool is_python(const Subject& subject) {
+  return dynamic_cast<const PythonSubject*>(&subject) != nullptr;
 }
 
 SubjectPtr optimized_form(const Subject& subject) {
@@ -72,6 +78,95 @@ Reruns with_the_same_draws(Reruns reruns) {
   return reruns;
 }
 
+bool has_own_measure(const Comparison& comparison) {
+  return comparison.tolerance || comparison.min_correlation || comparison.comparer ||
+         !comparison.tolerance_by_name.empty() || !comparison.tolerance_by_dtype.empty();
+}
+
+// The candidate's runs, up to an exception.
+struct CandidateRuns {
+  std::vector<Observation> observations{};
+  std::optional<Finding> thrown{};
+};
+
+CandidateRuns run_candidate(const Subject& candidate, const Execution& reference,
+                            const Observation& expected) {
+  CandidateRuns runs;
+  try {
+    const SubjectPtr optimized = optimized_form(candidate);
+    Execution execution(optimized ? *optimized : candidate, reference.sample(), reference.setup());
+    if (is_python(candidate) && execution.setup().gradients) find_writes_uncompiled(execution);
+    while (std::ssize(runs.observations) <= abilities_of(candidate).warmup_runs) {
+      runs.observations.push_back(observe_candidate(execution, reference, expected));
+    }
+  } catch (const RunError& error) {
+    runs.thrown = candidate_threw("the candidate", error.phase(), error);
+  }
+  return runs;
+}
+
+// Rounding hides nothing there. Empty too if either side has no double precision.
+std::vector<Finding> differences_in_double(const Subject& candidate, const Execution& usual,
+                                           const Unsteady& unsteady,
+                                           const Comparison& comparison) try {
+  Execution::Setup setup = usual.setup();
+  setup.precise = true;
+  Execution execution(usual.subject(), usual.sample(), setup);
+  const Observation expected = observe(execution);
+  // As closely as in single precision, which some formulas keep to throughout.
+  Comparison loosely = comparison;
+  loosely.tolerance = Tolerance{.rtol = 1e-4, .atol = 1e-5};
+  Judge judge(std::move(loosely), with_the_same_draws(observed_reruns(execution)));
+  for (const Observation& actual : run_candidate(candidate, execution, expected).observations) {
+    if (actual.next_draw == expected.next_draw) compare_observations(judge, actual, expected);
+  }
+  std::vector<Finding> findings = judge.result().findings;
+  std::erase_if(findings, [&](const Finding& each) { return !contains(unsteady.names, each.at); });
+  for (Finding& finding : findings) {
+    finding.notes.push_back(
+        {"This is in double precision, since rounding could explain it otherwise."});
+  }
+  return findings;
+} catch (const RunError&) {
+  return {};
+}
+
+Result judge_candidate(const Subject& candidate, const Execution& reference,
+                       const Observation& expected, const ParitySettings& settings) {
+  CandidateRuns runs = run_candidate(candidate, reference, expected);
+  const bool draws_alike = is_python(candidate) && !runs.observations.empty() &&
+                           runs.observations.front().next_draw == expected.next_draw;
+  Reruns reruns = observed_reruns(reference);
+  // A package computes in the dtypes that it was compiled for.
+  if (!abilities_of(reference.subject()).gradients) reruns.precise = nullptr;
+  Judge judge(settings.comparison, draws_alike ? with_the_same_draws(reruns) : reruns);
+
+  Unsteady unsteady;
+  for (Observation& actual : runs.observations) {
+    if (settings.level == Level::Run) break;
+    Observation common = expected;
+    keep_common(actual.inputs_after, common.inputs_after);
+    keep_common(common.inputs_after, actual.inputs_after);
+    if (draws_alike && !has_own_measure(settings.comparison)) {
+      unsteady = settle_unsteady(actual, common, reference, judge);
+    }
+    compare_observations(judge, actual, common);
+  }
+  if (runs.thrown) judge.add(*std::move(runs.thrown));
+  if (unsteady.could_hide_a_fault && judge.result().findings.empty()) {
+    for (Finding& finding :
+         differences_in_double(candidate, reference, unsteady, settings.comparison)) {
+      judge.add(std::move(finding));
+    }
+  }
+  Result result = judge.result();
+  if (result.verdict == Verdict::Pass && !unsteady.names.empty()) {
+    add_reason(result, "beyond the tolerance, as far as rounding takes the reference: " +
+                           join_as_prose(unsteady.names));
+  }
+  return result;
+}
+
 }  // namespace
 
 Result compare_models(const Subject& reference, const Subject& candidate, const Sample& sample,
@@ -89,37 +184,7 @@ Result compare_models(const Subject& reference, const Subject& candidate, const 
                        .numbers = true,
                        .names = &reference});
   const EagerRun expected = observe_reference(execution);
-
-  const bool is_python = dynamic_cast<const PythonSubject*>(&candidate) != nullptr;
-  std::vector<Observation> runs;
-  std::optional<Finding> thrown;
-  try {
-    const SubjectPtr optimized = optimized_form(candidate);
-    Execution other(optimized ? *optimized : candidate, sample, execution.setup());
-    if (is_python && other.setup().gradients) find_writes_uncompiled(other);
-    while (std::ssize(runs) <= abilities_of(candidate).warmup_runs) {
-      runs.push_back(observe_candidate(other, execution, expected.observation));
-    }
-  } catch (const RunError& error) {
-    thrown = candidate_threw("the candidate", error.phase(), error);
-  }
-
-  Reruns reruns = observed_reruns(execution);
-  // A package computes in the dtypes that it was compiled for.
-  if (!abilities_of(reference).gradients) reruns.precise = nullptr;
-  if (is_python && !runs.empty() && runs[0].next_draw == expected.observation.next_draw) {
-    reruns = with_the_same_draws(std::move(reruns));
-  }
-  Judge judge(settings.comparison, std::move(reruns));
-  for (Observation& actual : runs) {
-    Observation common = expected.observation;
-    keep_common(actual.inputs_after, common.inputs_after);
-    keep_common(common.inputs_after, actual.inputs_after);
-    if (settings.level != Level::Run) compare_observations(judge, actual, common);
-  }
-  if (thrown) judge.add(*std::move(thrown));
-
-  Result result = judge.result();
+  Result result = judge_candidate(candidate, execution, expected.observation, settings);
   if (result.findings.empty() && !leaves_tensors(expected.observation)) return nothing_to_compare();
   note_no_gradients(result, settings, no_gradients.empty() ? expected.no_gradients : no_gradients);
   const size_t captured =
