@@ -121,7 +121,8 @@ def test_a_unit_that_rounding_takes_across_a_kink_is_no_fault_and_hides_none():
     assert differences(rectified(0, 1), rectified(1, 1.002), args) == [
         ("value_mismatch", "grad(weight)")
     ]
-    assert differences(rectified(0, 1), rectified(1, 1), args, allclose="1e-4:1e-5") != []
+    with pytest.raises(cct.CheckError):
+        cct.verify(rectified(0, 1), rectified(1, 1), args, allclose="1e-4:1e-5")
 
 
 def test_a_gradient_that_is_zero_in_truth_may_have_a_larger_residue():

@@ -38,7 +38,8 @@ ModelFile kind_of_model_file(const std::filesystem::path& path) {
   if (has("models/*.json")) return ModelFile::Exported;
   if (has("constants.pkl")) return ModelFile::TorchScript;
   TORCH_CHECK(has("data.pkl"), path.string(),
-              ": not a TorchScript module, an AOTInductor package or an exported program");
+              ": not a TorchScript module, an AOTInductor package or an exported program, unless "
+              "it is cut short");
   return ModelFile::Pickle;
 }
 
