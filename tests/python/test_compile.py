@@ -4,12 +4,13 @@ import json
 from pathlib import Path
 from unittest import mock
 
-import backends
-import cct
 import pytest
 import torch
-from support import findings, matrix, python
 from torch import nn
+
+import backends
+import cct
+from support import findings, matrix, python
 
 # The backend, and its first finding's rule, tensor and node.
 PLANTED = [
@@ -158,8 +159,8 @@ def test_a_network_in_training_passes(make, backend):
 
 
 def test_a_compiler_that_compiled_nothing_is_no_pass():
-    disabled = torch.compiler.disable(torch.sin)
-    (result,) = checked(lambda x: disabled(x), (matrix(),), "compiled", "aot_eager").results
+    disabled = torch.compiler.disable(lambda x: x.sin())
+    (result,) = checked(lambda x: disabled(x=x), (matrix(),), "compiled", "aot_eager").results
     assert result.verdict == "unchecked"
     assert "captured no graph" in result.reason
 

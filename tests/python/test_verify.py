@@ -5,11 +5,12 @@ import dataclasses
 import os
 import subprocess
 
-import cct
 import pytest
 import torch
-from support import findings, matrix, python
 from torch import nn
+
+import cct
+from support import findings, matrix, python
 
 
 def differences(reference, candidate, *call, **options):
@@ -89,9 +90,9 @@ def test_a_function_has_the_parameters_that_it_captures():
     model = nn.Linear(4, 2)
     weight, bias = model.weight, model.bias
     assert differences(model, lambda x: x @ weight.T + bias, matrix()) == []
-    assert differences(lambda x: model(x), lambda x: x @ weight.T + bias.detach(), matrix()) == [
-        ("missing_tensor", "grad(bias)")
-    ]
+    assert differences(
+        lambda x: model(input=x), lambda x: x @ weight.T + bias.detach(), matrix()
+    ) == [("missing_tensor", "grad(bias)")]
     assert differences(model, torch.compile(model.forward, backend="eager"), matrix()) == []
     assert differences(model, torch.jit.trace(model, matrix()), matrix()) == []
 
@@ -238,7 +239,7 @@ for activation in (nn.Sigmoid(), nn.Tanh()):
     report = cct.check(model, (x,), checks="device", device="toy", raise_exception=False)
     print({finding.node for finding in report.results[0].findings}, model[0].weight.device)
 by_hand = lambda x: 2 * torch.sigmoid(2 * model[0](x)) - 1
-print([cct.verify(model, by_hand, x, device=name, raise_exception=False).ok for name in (None, "toy")])
+print([cct.verify(model, by_hand, x, device=d, raise_exception=False).ok for d in (None, "toy")])
 """
 
 

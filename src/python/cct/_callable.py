@@ -75,7 +75,7 @@ class Callable:
         self.inputs = {_slot_name(paths[i][0], names): self._leaves[i] for i in self._places}
 
     def side(self, compiler: Any = None, like: State | None = None) -> "Callable":
-        """For a comparison, which also sees what it captures, assigns and returns beside tensors."""
+        """For a comparison, which also sees all that it captures, assigns and returns."""
         side = copy.copy(self)
         side._is_side = True
         side.state = State.of(self.function, captures=True, like=like)

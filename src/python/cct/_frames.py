@@ -28,7 +28,7 @@ _PLUMBING = (
 
 # The operator comes first, since the fuzzer tells causes apart by how their messages begin.
 _GISTS = {
-    r"with fake tensors: call_\w+ ([^(]+)\(.*?: got ((?:(?!\\n)[^\n])*)": r"\1 fails on fake tensors: \2",
+    r"fake tensors: call_\w+ ([^(]+)\(.*?: got (.*?)(\\n|\n|$)": r"\1 fails on fake tensors: \2",
     r"^(.*?)\s*Error in op: (\S+)": r"\2 is not laid out as its fake kernel says: \1",
     r"^C\+\+ compile error.*?\berror: ([^\n]*)": r"the generated C++ does not compile: \1",
     r"^(.*?)\n\s*(from user code:|While executing %|target: |Set TORCHDYNAMO)": r"\1",

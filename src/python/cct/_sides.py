@@ -11,12 +11,13 @@ from cct._callable import Callable, require_plain
 from cct._process import enter, native, no_logging
 
 
-def _load(path: bytes) -> Any:
-    with no_logging(), open(path, "rb") as file:  # By its name, it would have to end in .pt2.
+def _load(path: Path) -> Any:
+    with no_logging(), path.open("rb") as file:  # By its name, it would have to end in .pt2.
         return torch.export.load(file)
 
 
-def load_exported(path: bytes) -> Callable:
+def load_exported(file: bytes) -> Callable:
+    path = Path(os.fsdecode(file))
     program = _load(path)
     if program.example_inputs is None:
         # Any tensors will do, as only their places and their names are of use.
@@ -25,7 +26,7 @@ def load_exported(path: bytes) -> Callable:
         exported.inputs = {}
     else:
         exported = Callable(program.module(), *program.example_inputs)
-    exported.name = Path(os.fsdecode(path)).name
+    exported.name = path.name
     return exported.side()
 
 
@@ -36,7 +37,7 @@ def _runnable(model: Any) -> Any:
                 f"{model}: not from torch.export.save. `python -m cct verify` reads a TorchScript "
                 "module or an AOTInductor package."
             )
-        model = _load(os.fsencode(model))
+        model = _load(Path(model))
     if isinstance(model, torch.export.ExportedProgram):
         return model.module()
     if not callable(model):

@@ -24,9 +24,9 @@ std::string parameter_name(const std::string& slot, size_t place) {
 class Scribe final : public Observer {
  public:
   explicit Scribe(const EagerModel& model) {
-    std::vector<std::string> parameters;
+    std::vector<std::string> parameters(model.inputs.size());
     for (size_t i = 0; i < model.inputs.size(); ++i) {
-      parameters.push_back(bind(model.inputs[i], parameter_name(model.input_names[i], i)));
+      parameters[i] = bind(model.inputs[i], parameter_name(model.input_names[i], i));
     }
     transcript_.source = absl::StrCat("def subject(", absl::StrJoin(parameters, ", "), "):\n");
   }

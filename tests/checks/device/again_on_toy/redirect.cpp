@@ -28,6 +28,7 @@ TORCH_LIBRARY_IMPL(_, AutogradPrivateUse1, library) {
 // The linker's --wrap gives these their names.
 cct::Result real_check(const cct::Subject& subject, const cct::Sample& sample,
                        const cct::Options& options) asm("__real_" CCT_CHECK_SYMBOL);
+// NOLINTNEXTLINE(misc-use-internal-linkage)
 cct::Result check_on_toy(const cct::Subject& subject, const cct::Sample& sample,
                          const cct::Options& options) asm("__wrap_" CCT_CHECK_SYMBOL);
 
