@@ -131,6 +131,15 @@ std::vector<Finding> differences_in_double(const Subject& candidate, const Execu
   return {};
 }
 
+std::string first_few(std::vector<std::string> names) {
+  constexpr size_t kNamed = 6;
+  if (const size_t count = names.size(); count > kNamed + 1) {
+    names.resize(kNamed);
+    names.push_back(absl::StrCat(count - kNamed, " more"));
+  }
+  return join_as_prose(names);
+}
+
 Result judge_candidate(const Subject& candidate, const Execution& reference,
                        const Observation& expected, const ParitySettings& settings) {
   CandidateRuns runs = run_candidate(candidate, reference, expected);
@@ -162,7 +171,7 @@ Result judge_candidate(const Subject& candidate, const Execution& reference,
   Result result = judge.result();
   if (result.verdict == Verdict::Pass && !unsteady.names.empty()) {
     add_reason(result, "beyond the tolerance, as far as rounding takes the reference: " +
-                           join_as_prose(unsteady.names));
+                           first_few(unsteady.names));
   }
   return result;
 }
