@@ -35,6 +35,6 @@ def test_the_script_raises_until_the_fault_is_mended(name, tmp_path):
     cct.check(op, (matrix(),), checks=check, repro=tmp_path, raise_exception=False)
     script = (tmp_path / f"planted.{name}.{check}.py").read_text()
     assert "import cct" not in script
-    exec(script.replace('torch.ops, "planted"', 'torch.ops, "mended"'), {})
+    exec(script.replace("torch.ops.planted.", "torch.ops.mended."), {})
     with pytest.raises((AssertionError, RuntimeError)):
         exec(script, {})
