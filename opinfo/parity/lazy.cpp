@@ -218,13 +218,13 @@ void expect_faults_of_its_kernels(Registry& registry) {
                   .samples = "empty_index",
                   .at = "forward"},
                  {"index_add"});
-  expect_on_lazy(
-      registry,
-      {.rule = "throws_on_device",
-       .reason = "the slice that fft_r2c_backward copies into keeps the size of its base",
-       .at = "double_backward"},
-      {"_fft_c2r", "fft_hfft", "fft_hfft2", "fft_hfftn", "fft_irfft", "fft_irfft2", "fft_irfftn",
-       "istft"});
+  // MALLOC_PERTURB_ changes the size that it reads.
+  expect_on_lazy(registry,
+                 {.rule = "throws_on_device",
+                  .reason = "fft_r2c_backward reads its gradient's sizes from freed memory",
+                  .at = "double_backward"},
+                 {"_fft_c2r", "fft_hfft", "fft_hfft2", "fft_hfftn", "fft_irfft", "fft_irfft2",
+                  "fft_irfftn", "istft"});
   expect_on_lazy(registry,
                  {.rule = "throws_on_device",
                   .reason = "arange does not resize the slice that it is given as out",
