@@ -1,6 +1,5 @@
 #include "run/worker.h"
 
-#include <ATen/Parallel.h>
 #include <malloc.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -15,6 +14,7 @@
 
 #include "base/python.h"
 #include "base/text.h"
+#include "exec/threads.h"
 #include "subject/checks.h"
 #include "subject/codec.h"
 
@@ -206,7 +206,7 @@ void serve(int socket, BlackBox& box, const WorkerPool::Work& work) {
   ForkedWorker worker(socket, box);
   prepare_for_the_worst(worker);
   leave_breadcrumbs_in(&box.crumbs);
-  at::set_num_threads(1);
+  keep_to_one_thread();
   // Without jemalloc, aligned tensor allocations keep making glibc merge its fast bins, which costs
   // more than they save.
   mallopt(M_MXFAST, 0);

@@ -138,6 +138,32 @@ def test_a_wrong_lowering_is_inductors():
     assert (findings(report)[0].phase, findings(report)[0].node) == ("inductor", "Tensor.sin")
 
 
+@pytest.fixture
+def three_threads():
+    usual = torch.get_num_threads()
+    torch.set_num_threads(3)
+    torch.randn(1 << 20).sin()  # Starts OpenMP's pool, which a forked worker lacks.
+    yield
+    torch.set_num_threads(usual)
+
+
+def test_inductors_parallel_loops_are_run(three_threads):
+    from torch._inductor.codegen.cpp import WorkSharing
+
+    def total(x):
+        return x.sin().sum()
+
+    def third_thread_dies(self, threads, parallel=WorkSharing.parallel):
+        parallel(self, threads)
+        self.code.writeline("if (omp_get_thread_num() == 2) __builtin_trap();")
+
+    args = (torch.rand(1 << 16),)
+    cct.verify(total, torch.compile(total), args)
+    with mock.patch.object(WorkSharing, "parallel", third_thread_dies):
+        report = cct.verify(total, torch.compile(total), args, raise_exception=False)
+    assert report.results[0].verdict == "crash"
+
+
 def convolutional():
     layers = [nn.Conv2d(3, 16, 3), nn.BatchNorm2d(16), nn.ReLU(), nn.Dropout(0.1)]
     layers += [nn.Conv2d(16, 16, 3, padding=1), nn.MaxPool2d(2), nn.Flatten(), nn.Linear(144, 5)]

@@ -13,6 +13,7 @@
 #include "checks/compiled/saved_model.h"
 #include "checks/compiled/unsteady.h"
 #include "exec/filled_memory.h"
+#include "exec/threads.h"
 
 namespace cct {
 namespace {
@@ -176,10 +177,8 @@ Result judge_candidate(const Subject& candidate, const Execution& reference,
   return result;
 }
 
-}  // namespace
-
-Result compare_models(const Subject& reference, const Subject& candidate, const Sample& sample,
-                      const ParitySettings& settings) {
+Result run_and_compare(const Subject& reference, const Subject& candidate, const Sample& sample,
+                       const ParitySettings& settings) {
   const FilledMemory memory;
   std::string no_gradients;
   for (const Subject* side : {&reference, &candidate}) {
@@ -203,6 +202,15 @@ Result compare_models(const Subject& reference, const Subject& candidate, const 
                                     " tensors that require grad, which have no name to compare "
                                     "their gradients by"));
   }
+  return result;
+}
+
+}  // namespace
+
+Result compare_models(const Subject& reference, const Subject& candidate, const Sample& sample,
+                      const ParitySettings& settings) {
+  Result result;
+  with_usual_threads([&] { result = run_and_compare(reference, candidate, sample, settings); });
   return result;
 }
 
