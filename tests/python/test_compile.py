@@ -1,6 +1,7 @@
 """torch.compile under `compiled`, `stages`, `verify` and the fuzzer."""
 
 import json
+import os
 from pathlib import Path
 from unittest import mock
 
@@ -53,6 +54,8 @@ def test_stages_has_the_stage_for_a_phase(backend, rule, at, node):
     assert (wrong.rule, wrong.phase, wrong.node) == ("wrong_node", "planted", node)
     assert wrong.message.startswith("The backward of") == backend.endswith("gradient")
     assert (first.rule, first.at, first.phase) == (rule, at, "planted")
+    assert wrong.fix == first.fix
+    assert first.fix.startswith("mend ") and f"{node} in planted," in first.fix
 
 
 def test_verify_takes_the_check_stages_too():
@@ -112,6 +115,7 @@ def test_a_fault_of_dynamos_is_its_own():
 
     first = findings(checked(unfaithful, (matrix(),), "stages", "aot_eager"))[0]
     assert (first.phase, first.node) == ("dynamo", "")
+    assert "If Dynamo misreads" in first.fix
 
 
 def test_a_wrong_decomposition_is_aot_autograds():
@@ -211,6 +215,30 @@ def test_an_operator_is_traced_through_its_fake_kernel_and_formula():
     assert checked(rows, (matrix(), False), "compiled", "aot_eager").ok
     first = findings(checked(rows, (matrix(), True), "compiled", "aot_eager"))[0]
     assert (first.rule, first.node) == ("throws_when_compiled", "compiling::rows")
+    assert first.fix.startswith("run the default checks on compiling::rows.")
+
+
+ON_TOY = """
+import sys, types, backends, cct, torch
+torch.ops.load_library(sys.argv[1])
+toy = types.ModuleType("toy")  # Dynamo asks for a device's module.
+toy.is_available = toy.is_initialized = lambda: True
+toy.current_device = lambda: 0
+torch._register_device_module("toy", toy)
+tanh = lambda x: 2 * torch.sigmoid(2 * x) - 1  # The device's own has a wrong backward.
+by_hand = backends.editing(torch.tanh, backends.becomes(tanh))
+x = torch.randn(3, 4, requires_grad=True)
+for backend, device in [("aot_eager", "toy"), (by_hand, None), (by_hand, "toy")]:
+    function = lambda x: torch.tanh(x + 1) * 2
+    compiled = torch.compile(function, backend=backend)
+    report = cct.verify(function, compiled, x, device=device, raise_exception=False)
+    print(report.ok, *(finding.node for finding in report.results[0].findings))
+"""
+
+
+def test_both_sides_run_on_a_device():
+    run = python("-c", ON_TOY, os.environ["CCT_TOY_DEVICE"])
+    assert run.stdout.splitlines() == ["True", "True", "False torch.tanh"], run.stderr
 
 
 def command(*words, cwd):

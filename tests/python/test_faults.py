@@ -4,6 +4,7 @@ import pytest
 import torch
 
 import cct
+from cct._fixes import in_python
 from planted import FAULTS
 from support import findings, matrix
 
@@ -20,6 +21,11 @@ def test_finds_the_fault_at_its_line(name):
     assert finding.frames[0].source.endswith(f"# {name}")
     assert finding.fix and "at::" not in finding.fix and "torch::" not in finding.fix
     assert rule in str(raised.value)
+
+
+def test_advice_in_pythons_terms_keeps_an_operators_name():
+    advice = in_python("value_mismatch", "call at::where in splat::render.")
+    assert advice == "call torch.where in splat::render."
 
 
 @each_fault

@@ -29,6 +29,19 @@ def test_a_difference_raises_with_its_report():
     assert [finding.at for finding in findings(caught.value.report)] == ["output", "grad(arg0)"]
 
 
+def test_a_candidate_that_throws_or_dies_is_found_at_its_line():
+    def throws(x):
+        raise ValueError("no")
+
+    def dies(x):
+        os.abort()
+
+    for candidate, line in [(throws, 'raise ValueError("no")'), (dies, "os.abort()")]:
+        (finding,) = findings(cct.verify(torch.sin, candidate, matrix(), raise_exception=False))
+        assert finding.phase == "forward"
+        assert line in [frame.source for frame in finding.frames]
+
+
 @dataclasses.dataclass
 class Scores:
     best: torch.Tensor

@@ -12,6 +12,7 @@
 #include "checks/compiled/observation.h"
 #include "checks/compiled/saved_model.h"
 #include "checks/compiled/unsteady.h"
+#include "exec/breadcrumbs.h"
 #include "exec/filled_memory.h"
 #include "exec/threads.h"
 
@@ -67,6 +68,7 @@ Observation observe_candidate(Execution& candidate, const Execution& reference,
 
 // That call has no gradients, so torch.compile would make a graph for it alone.
 void find_writes_uncompiled(Execution& candidate) try {
+  leave_breadcrumb("forward");
   dynamo()->uncompiled([&] { candidate.find_writes(); });
 } catch (const std::exception&) {
   return;  // The candidate's own run tries again, and reports it.
@@ -102,6 +104,7 @@ CandidateRuns run_candidate(const Subject& candidate, const Execution& reference
     }
   } catch (const RunError& error) {
     runs.thrown = candidate_threw("the candidate", error.phase(), error);
+    runs.thrown->frames = resolve_stack(error.stack());
   }
   return runs;
 }

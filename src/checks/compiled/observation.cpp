@@ -6,6 +6,7 @@
 
 #include <algorithm>
 
+#include "base/python.h"
 #include "base/text.h"
 #include "exec/breadcrumbs.h"
 #include "exec/derivatives.h"
@@ -46,7 +47,9 @@ NamedTensors Observation::all() const {
 }
 
 RunError::RunError(const char* phase, const std::exception& cause)
-    : std::runtime_error(cause_of(cause)), phase_(phase) {}
+    : std::runtime_error(cause_of(cause)), phase_(phase) {
+  if (const auto* raised = dynamic_cast<const PythonError*>(&cause)) stack_ = raised->stack;
+}
 
 Observation observe(Execution& execution, const Runner& runner) {
   const c10::AutoGradMode grad_mode(true);

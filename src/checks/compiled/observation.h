@@ -2,6 +2,7 @@
 
 #include <cct/compiler.h>
 
+#include "base/stack_trace.h"
 #include "compare/judge.h"
 
 // A forward and a backward of a subject, or of what stands in for it, as `compiled`, `stages` and
@@ -25,9 +26,11 @@ class RunError : public std::runtime_error {
  public:
   RunError(const char* phase, const std::exception& cause);
   const char* phase() const { return phase_; }
+  const RawStack& stack() const { return stack_; }  // Only Python's exceptions have one.
 
  private:
   const char* phase_;
+  RawStack stack_;
 };
 
 using Runner = std::function<NamedTensors(const Tensors& slots)>;

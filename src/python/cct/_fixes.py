@@ -1,13 +1,13 @@
 """A finding's advice, for code that is written in Python."""
 
+import re
+
 _BY_RULE = {
     "item": ".item(), bool() and float() read a value that a subclass may not have. Keep it as a "
     "tensor, and use torch.where in place of a branch. Or move this code into a "
     "torch.library.custom_op.",
     "data_ptr": ".numpy(), .tolist(), .data_ptr() and raw kernels need memory that a subclass may "
     "not have. Compute with operators, or move this code into a torch.library.custom_op.",
-    "value_mismatch": "compute the same for every tensor. Look for a branch on its type near the "
-    "call where the runs part.",
     "undeclared_write": "name the argument in mutates_args, or as Tensor(a!) in the schema. Or "
     "write a copy.",
     "no_autograd_kernel": "give it a formula with torch.library.register_autograd. A kernel that "
@@ -30,7 +30,7 @@ _PHRASES = {
     "{at::Tag::nondeterministic_seeded} to def": "tags=torch.Tag.nondeterministic_seeded",
     "at::empty_symint": "new_empty",
     "empty_strided_symint": "new_empty_strided",
-    "at::": "torch.",
+    "at::isTensorSubclassLike": "the tensor's type",
 }
 
 
@@ -39,4 +39,4 @@ def in_python(rule: str, fix: str) -> str:
         return _BY_RULE[rule]
     for cpp, python in _PHRASES.items():
         fix = fix.replace(cpp, python)
-    return fix
+    return re.sub(r"\bat::", "torch.", fix)

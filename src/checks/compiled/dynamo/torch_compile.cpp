@@ -1,5 +1,6 @@
 #include "checks/compiled/dynamo/torch_compile.h"
 
+#include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
 
 #include "base/text.h"
@@ -9,6 +10,7 @@
 #include "checks/compiled/observation.h"
 #include "exec/breadcrumbs.h"
 #include "subject/checks.h"
+#include "subject/operators.h"
 
 namespace cct {
 namespace {
@@ -49,7 +51,22 @@ Finding wrong_node(const FxNode& node, const Finding& symptom) {
           .phase = symptom.phase,
           .node = node.op,
           .frames = node.frames,
-          .notes = symptom.notes};
+          .notes = symptom.notes,
+          .fix = symptom.fix};
+}
+
+std::string suggest_fix(const std::string& stage, const FxNode* node, const Finding& finding) {
+  if (stage == "dynamo") {
+    return "check any custom operator's fake kernel with the check meta. If Dynamo misreads the "
+           "code itself, keep that part from it with torch.compiler.disable.";
+  }
+  if (node == nullptr) return "";
+  if (absl::StrContains(node->op, "::") && is_users(node->op)) {
+    return absl::StrCat("run the default checks on ", node->op,
+                        ". A compiler goes by its schema, its fake kernel and its formula.");
+  }
+  return absl::StrCat("mend ", finding.phase == "backward" ? "the backward of " : "", node->op,
+                      " in ", stage, ", or keep that call from it with torch.compiler.disable.");
 }
 
 // A report shows one finding for a node, so that one names the others.
@@ -91,6 +108,7 @@ Result locate(Diagnosis& diagnosis, Reach::Stage last, const DynamoSettings& set
       finding.node = node->op;
       finding.frames = node->frames;
     }
+    finding.fix = suggest_fix(name, node, finding);
     if (!settings.by_stage) {
       finding.notes.push_back({absl::StrCat("The first stage to go wrong is ", name,
                                             node == nullptr ? "" : ", at " + node->text, ".")});
