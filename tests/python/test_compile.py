@@ -55,7 +55,7 @@ def test_stages_has_the_stage_for_a_phase(backend, rule, at, node):
     assert wrong.message.startswith("The backward of") == backend.endswith("gradient")
     assert (first.rule, first.at, first.phase) == (rule, at, "planted")
     assert wrong.fix == first.fix
-    assert first.fix.startswith("mend ") and f"{node} in planted," in first.fix
+    assert first.fix.startswith("look at how planted compiles") and node in first.fix
 
 
 def test_verify_takes_the_check_stages_too():
@@ -115,7 +115,7 @@ def test_a_fault_of_dynamos_is_its_own():
 
     first = findings(checked(unfaithful, (matrix(),), "stages", "aot_eager"))[0]
     assert (first.phase, first.node) == ("dynamo", "")
-    assert "If Dynamo misreads" in first.fix
+    assert first.fix.startswith("keep that code from Dynamo")
 
 
 def test_a_wrong_decomposition_is_aot_autograds():

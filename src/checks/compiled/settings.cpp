@@ -1,6 +1,7 @@
 #include "checks/compiled/settings.h"
 
 #include <absl/strings/str_cat.h>
+#include <absl/strings/strip.h>
 
 #include "base/text.h"
 #include "compare/flags.h"
@@ -60,7 +61,8 @@ Result nothing_to_compare() {
 
 void add_reason(Result& result, std::string_view reason) {
   if (result.verdict == Verdict::Violation) {
-    result.findings.front().notes.push_back({absl::StrCat("Also: ", reason, ".")});
+    result.findings.front().notes.push_back(
+        {absl::StrCat("Also: ", absl::StripSuffix(reason, "."), ".")});
     return;
   }
   absl::StrAppend(&result.reason, result.reason.empty() ? "" : "; ", reason);

@@ -57,16 +57,17 @@ Finding wrong_node(const FxNode& node, const Finding& symptom) {
 
 std::string suggest_fix(const std::string& stage, const FxNode* node, const Finding& finding) {
   if (stage == "dynamo") {
-    return "check any custom operator's fake kernel with the check meta. If Dynamo misreads the "
-           "code itself, keep that part from it with torch.compiler.disable.";
+    return "keep that code from Dynamo with torch.compiler.disable. If it calls a custom operator, "
+           "first run the check meta on that.";
   }
   if (node == nullptr) return "";
   if (absl::StrContains(node->op, "::") && is_users(node->op)) {
     return absl::StrCat("run the default checks on ", node->op,
                         ". A compiler goes by its schema, its fake kernel and its formula.");
   }
-  return absl::StrCat("mend ", finding.phase == "backward" ? "the backward of " : "", node->op,
-                      " in ", stage, ", or keep that call from it with torch.compiler.disable.");
+  return absl::StrCat("look at how ", stage, " compiles ",
+                      finding.phase == "backward" ? "the backward of " : "", node->op,
+                      ", or keep that call from it with torch.compiler.disable.");
 }
 
 // A report shows one finding for a node, so that one names the others.
