@@ -188,6 +188,15 @@ def test_a_network_in_training_passes(make, backend):
     assert (result.verdict, result.reason) == ("pass", "")
 
 
+def test_inductors_long_sums_are_no_fault():
+    """The pooling gives the normalization's backward thousands of nearly equal terms to add."""
+    torch.manual_seed(0)
+    layers = [nn.Conv2d(3, 8, 3), nn.BatchNorm2d(8), nn.ReLU(), nn.AdaptiveAvgPool2d(1)]
+    model = nn.Sequential(*layers)
+    (result,) = cct.verify(model, torch.compile(model), torch.randn(8, 3, 32, 32)).results
+    assert result.verdict == "pass"
+
+
 def test_a_compiler_that_compiled_nothing_is_no_pass():
     disabled = torch.compiler.disable(lambda x: x.sin())
     (result,) = checked(lambda x: disabled(x=x), (matrix(),), "compiled", "aot_eager").results

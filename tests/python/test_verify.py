@@ -131,7 +131,7 @@ def test_a_unit_that_rounding_takes_across_a_kink_is_no_fault_and_hides_none():
         return function
 
     (result,) = cct.verify(rectified(0, 1), rectified(1, 1), args).results
-    assert result.reason.endswith("rounding takes the reference: grad(weight)")
+    assert result.reason.endswith("rounding explains: grad(weight)")
     assert differences(rectified(0, 1), rectified(1, 1.002), args) == [
         ("value_mismatch", "grad(weight)")
     ]
@@ -150,6 +150,22 @@ def test_a_gradient_that_is_zero_in_truth_may_have_a_larger_residue():
     args = matrix(), torch.ones(4, requires_grad=True)
     assert differences(normalized_after(0), normalized_after(2e-5), args) == []
     assert differences(normalized_after(0), normalized_after(1e-2), args) != []
+
+
+def test_a_worse_sum_is_no_fault_and_hides_none():
+    torch.manual_seed(0)
+    row = torch.rand(16) / 4
+
+    def reference(row):
+        return row.exp().expand(5000, -1).mean(0) - 1
+
+    def one_by_one(error, dtypes=(torch.float32, torch.float64)):
+        return lambda row: sum([row.exp()] * 5000) / 5000 - 1 + error * (row.dtype in dtypes)
+
+    (result,) = cct.verify(reference, one_by_one(0), row, level="forward").results
+    assert result.reason == "beyond the tolerance, as far as rounding explains: output"
+    for faulty in (one_by_one(5e-5), one_by_one(5e-3, [torch.float32])):
+        assert differences(reference, faulty, row) == [("value_mismatch", "output")]
 
 
 def test_nothing_of_the_callers_changes():

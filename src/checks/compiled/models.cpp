@@ -109,28 +109,20 @@ CandidateRuns run_candidate(const Subject& candidate, const Execution& reference
   return runs;
 }
 
-// Rounding hides nothing there. Empty too if either side has no double precision.
-std::vector<Finding> differences_in_double(const Subject& candidate, const Execution& usual,
-                                           const Unsteady& unsteady,
-                                           const Comparison& comparison) try {
+InDouble run_in_double(const Subject& candidate, const Execution& usual,
+                       const Comparison& comparison) try {
   Execution::Setup setup = usual.setup();
   setup.precise = true;
   Execution execution(usual.subject(), usual.sample(), setup);
   const Observation expected = observe(execution);
+  const std::vector<Observation> runs = run_candidate(candidate, execution, expected).observations;
+  if (runs.empty() || runs.front().next_draw != expected.next_draw) return {};
   // As closely as in single precision, which some formulas keep to throughout.
   Comparison loosely = comparison;
   loosely.tolerance = Tolerance{.rtol = 1e-4, .atol = 1e-5};
   Judge judge(std::move(loosely), with_the_same_draws(observed_reruns(execution)));
-  for (const Observation& actual : run_candidate(candidate, execution, expected).observations) {
-    if (actual.next_draw == expected.next_draw) compare_observations(judge, actual, expected);
-  }
-  std::vector<Finding> findings = judge.result().findings;
-  std::erase_if(findings, [&](const Finding& each) { return !contains(unsteady.names, each.at); });
-  for (Finding& finding : findings) {
-    finding.notes.push_back(
-        {"This is in double precision, since rounding could explain it otherwise."});
-  }
-  return findings;
+  compare_observations(judge, runs.front(), expected);
+  return {runs.front().all(), expected.all(), judge.result().findings};
 } catch (const RunError&) {
   return {};
 }
@@ -161,21 +153,18 @@ Result judge_candidate(const Subject& candidate, const Execution& reference,
     keep_common(actual.inputs_after, common.inputs_after);
     keep_common(common.inputs_after, actual.inputs_after);
     if (draws_alike && !has_own_measure(settings.comparison)) {
-      unsteady = settle_unsteady(actual, common, reference, judge);
+      unsteady = settle_unsteady(actual, common, reference, judge, [&] {
+        return run_in_double(candidate, reference, settings.comparison);
+      });
     }
     compare_observations(judge, actual, common);
   }
   if (runs.thrown) judge.add(*std::move(runs.thrown));
-  if (unsteady.could_hide_a_fault && judge.result().findings.empty()) {
-    for (Finding& finding :
-         differences_in_double(candidate, reference, unsteady, settings.comparison)) {
-      judge.add(std::move(finding));
-    }
-  }
+  for (Finding& finding : unsteady.hidden) judge.add(std::move(finding));
   Result result = judge.result();
   if (result.verdict == Verdict::Pass && !unsteady.names.empty()) {
-    add_reason(result, "beyond the tolerance, as far as rounding takes the reference: " +
-                           first_few(unsteady.names));
+    add_reason(result,
+               "beyond the tolerance, as far as rounding explains: " + first_few(unsteady.names));
   }
   return result;
 }

@@ -2,8 +2,10 @@
 
 #include <ATen/ATen.h>
 
+#include <algorithm>
 #include <cmath>
 
+#include "base/text.h"
 #include "compare/closeness.h"
 #include "compare/sizes.h"
 
@@ -15,6 +17,7 @@ constexpr double kUlps = 8;
 // Shares of a tensor's largest magnitude.
 constexpr double kMostExcused = 0.1;
 constexpr double kHarmless = 1e-3;
+constexpr double kUlpsFactor = 16;  // Between the two precisions. Networks show up to 4.
 
 double largest(const at::Tensor& tensor) {
   return tensor.numel() == 0 ? 0 : magnitudes_of(tensor).max().item<double>();
@@ -70,39 +73,98 @@ class Neighbours {
   std::vector<NamedTensors> runs_;
 };
 
-}  // namespace
+// A tensor of the candidate's whose values are beyond the tolerance.
+struct Suspect {
+  enum class Cause : uint8_t {
+    Rounding,
+    LikelyRounding,  // But it is so far off that a fault could hide in it.
+    Unknown,
+    Fault,
+  };
 
-Unsteady settle_unsteady(Observation& actual, const Observation& expected,
-                         const Execution& reference, Judge& judge) {
+  NamedTensor* actual;
+  at::Tensor expected;
+  Cause cause;
+};
+
+using Cause = Suspect::Cause;
+
+Cause cause_of(double error, const at::Tensor& expected, bool is_doubted, double movement,
+               double largest_gradient) {
+  const double size = largest(expected);
+  const bool is_residue = movement >= size / 2;
+  const double most_residue = std::sqrt(epsilon(expected.scalar_type())) / 4 * largest_gradient;
+  if (is_residue && error <= most_residue) return Cause::Rounding;
+  if (error <= kMostExcused * size && (is_doubted || error <= 2 * movement)) {
+    return error <= kHarmless * size ? Cause::Rounding : Cause::LikelyRounding;
+  }
+  const bool has_wider = epsilon(expected.scalar_type()) > epsilon(at::kDouble);
+  const bool is_small = error <= std::max(kMostExcused * size, kHarmless * largest_gradient);
+  return has_wider && is_small ? Cause::Unknown : Cause::Fault;
+}
+
+std::vector<Suspect> find_suspects(Observation& actual, const Observation& expected,
+                                   const Execution& reference, Judge& judge) {
   double largest_gradient = 0;
   for (const NamedTensor& each : expected.gradients) {
     largest_gradient = std::max(largest_gradient, largest(each.tensor));
   }
   Neighbours neighbours(reference);
-  Unsteady unsteady;
-  const auto settle = [&](NamedTensors& found, const NamedTensors& wanted, bool are_gradients) {
-    for (auto& [name, tensor] : found) {
-      const at::Tensor right = find_tensor(wanted, name);
-      if (!is_dense(tensor) || !is_dense(right) || !is_inexact(right)) continue;
-      const std::optional<Difference> difference = judge.difference(name, tensor, right);
+  std::vector<Suspect> suspects;
+  const auto find = [&](NamedTensors& found, const NamedTensors& wanted, bool are_gradients) {
+    for (NamedTensor& each : found) {
+      const at::Tensor right = find_tensor(wanted, each.name);
+      if (!is_dense(each.tensor) || !is_dense(right) || !is_inexact(right)) continue;
+      const std::optional<Difference> difference = judge.difference(each.name, each.tensor, right);
       if (!difference || difference->rule != "value_mismatch") continue;
-
-      const double error = farthest(tensor, right);
-      const double size = largest(right);
-      const double movement = are_gradients ? neighbours.movement_of({name, right}) : 0;
-      const bool is_residue =
-          are_gradients && movement >= size / 2 &&
-          error <= std::sqrt(epsilon(right.scalar_type())) / 4 * largest_gradient;
-      const bool is_explained = !difference->doubt.empty() || error <= 2 * movement;
-      if (!is_residue && !(is_explained && error <= kMostExcused * size)) continue;
-      unsteady.names.push_back(name);
-      unsteady.could_hide_a_fault |= !is_residue && error > kHarmless * size;
-      tensor = right.detach().clone();
+      const double movement = are_gradients ? neighbours.movement_of({each.name, right}) : 0;
+      suspects.push_back({&each, right,
+                          cause_of(farthest(each.tensor, right), right, !difference->doubt.empty(),
+                                   movement, are_gradients ? largest_gradient : 0)});
     }
   };
-  settle(actual.outputs, expected.outputs, /*are_gradients=*/false);
-  settle(actual.inputs_after, expected.inputs_after, /*are_gradients=*/false);
-  settle(actual.gradients, expected.gradients, /*are_gradients=*/true);
+  find(actual.outputs, expected.outputs, /*are_gradients=*/false);
+  find(actual.inputs_after, expected.inputs_after, /*are_gradients=*/false);
+  find(actual.gradients, expected.gradients, /*are_gradients=*/true);
+  return suspects;
+}
+
+bool is_as_many_ulps(const Suspect& suspect, const InDouble& wide) {
+  const auto& [name, tensor] = *suspect.actual;
+  const at::Tensor right = find_tensor(wide.expected, name);
+  if (!right.defined()) return false;
+  const double here = farthest(tensor, suspect.expected) / epsilon(tensor.scalar_type());
+  const double there = farthest(find_tensor(wide.actual, name), right) / epsilon(at::kDouble);
+  return here <= kUlpsFactor * there && there <= kUlpsFactor * here;
+}
+
+}  // namespace
+
+Unsteady settle_unsteady(Observation& actual, const Observation& expected,
+                         const Execution& reference, Judge& judge,
+                         c10::function_ref<InDouble()> run_in_double) {
+  const std::vector<Suspect> suspects = find_suspects(actual, expected, reference, judge);
+  const auto any = [&](Cause cause) {
+    return std::ranges::count(suspects, cause, &Suspect::cause) > 0;
+  };
+  // It costs a compilation, and could not change the verdict of a plain fault.
+  const bool needs_double =
+      !any(Cause::Fault) && (any(Cause::LikelyRounding) || any(Cause::Unknown));
+  const InDouble wide = needs_double ? run_in_double() : InDouble{};
+
+  Unsteady unsteady;
+  for (const Suspect& suspect : suspects) {
+    if (suspect.cause == Cause::Fault) continue;
+    if (suspect.cause == Cause::Unknown && !is_as_many_ulps(suspect, wide)) continue;
+    unsteady.names.push_back(suspect.actual->name);
+    suspect.actual->tensor = suspect.expected.detach().clone();
+  }
+  for (Finding finding : wide.findings) {
+    if (!contains(unsteady.names, finding.at)) continue;
+    finding.notes.push_back(
+        {"This is in double precision, since rounding could explain it otherwise."});
+    unsteady.hidden.push_back(std::move(finding));
+  }
   return unsteady;
 }
 
