@@ -11,8 +11,18 @@ set(CCT_PYTHON "" CACHE FILEPATH "A Python with the same PyTorch, to build the P
 set(CCT_IS_WHEEL OFF)
 if(SKBUILD AND PROJECT_IS_TOP_LEVEL)
   set(CCT_IS_WHEEL ON)
-  set(CCT_PYTHON ${Python_EXECUTABLE})
+  execute_process(COMMAND ${Python_EXECUTABLE} ${PROJECT_SOURCE_DIR}/tools/packaging/users_torch.py
+                  OUTPUT_VARIABLE CCT_PYTHON OUTPUT_STRIP_TRAILING_WHITESPACE
+                  COMMAND_ERROR_IS_FATAL ANY)
 endif()
+
+# Few where cct's sources are edited, so that an edit rebuilds in seconds. Otherwise whole folders.
+if(PROJECT_IS_TOP_LEVEL AND NOT CCT_IS_WHEEL)
+  set(files_in_unit 6)
+else()
+  set(files_in_unit 100)
+endif()
+set(CCT_FILES_IN_UNIT ${files_in_unit} CACHE STRING "How many sources are compiled as one, at most")
 
 list(PREPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/tools/cmake)
 include(CctDependencies)

@@ -17,7 +17,7 @@ constexpr Domain kRight{.low = 0.3, .high = 2};
 constexpr const char* kCoincident = "a distance has a kink at zero";
 
 // One order for each kernel.
-std::vector<std::pair<std::string, double>> orders() {
+std::vector<std::pair<std::string, double>> distance_orders() {
   return {{"order_2", 2},     {"order_0", 0}, {"order_1", 1},
           {"order_1_5", 1.5}, {"order_3", 3}, {"order_inf", kInf}};
 }
@@ -31,7 +31,7 @@ at::Tensor scattered(SampleBuilder& s) {
 void add_between_sets(Registry& registry) {
   for (const char* name : {"aten::cdist", "aten::_cdist_forward"}) {
     registry.op(name).real_only().samples([](SampleBuilder& s) {
-      for (const auto& [sample, p] : orders()) {
+      for (const auto& [sample, p] : distance_orders()) {
         s.add(sample, s.tensor({2, 2}, kLeft), s.tensor({3, 2}, kRight), p, none);
       }
       s.add("batch", s.tensor({2, 1, 2}, kLeft), s.tensor({1, 2, 2}, kRight), 2.0, none);
@@ -45,7 +45,7 @@ void add_between_sets(Registry& registry) {
     s.add("matrices", s.tensor({2, 2}, kLeft), s.tensor({3, 2}, kRight));
   });
   registry.op("aten::_cdist_backward").real_only().samples([](SampleBuilder& s) {
-    for (const auto& [sample, p] : orders()) {
+    for (const auto& [sample, p] : distance_orders()) {
       const at::Tensor x1 = s.tensor({2, 2}, kLeft);
       const at::Tensor x2 = s.tensor({3, 2}, kRight);
       s.add(sample, s.tensor({2, 3}), x1, x2, p, at::cdist(x1, x2, p))
@@ -57,14 +57,14 @@ void add_between_sets(Registry& registry) {
 void add_within_a_set(Registry& registry) {
   for (const char* name : {"aten::pdist", "aten::_pdist_forward"}) {
     registry.op(name).real_only().samples([](SampleBuilder& s) {
-      for (const auto& [sample, p] : orders()) s.add(sample, scattered(s), p);
+      for (const auto& [sample, p] : distance_orders()) s.add(sample, scattered(s), p);
       s.add("one_point", s.tensor({1, 2}));
     });
   }
   registry.op("aten::_pdist_backward")
       .real_only()
       .samples([](SampleBuilder& s) {
-        for (const auto& [sample, p] : orders()) {
+        for (const auto& [sample, p] : distance_orders()) {
           const at::Tensor points = scattered(s);
           s.add(sample, s.tensor({3}), points, p, at::pdist(points, p))
               .nonsmooth(p == kInf ? "it finds the largest difference by equality with pdist" : "");
@@ -78,7 +78,7 @@ void add_within_a_set(Registry& registry) {
 void add_between_pairs(Registry& registry) {
   binary(registry, "aten::dist", kLeft, kRight)
       .samples([](SampleBuilder& s) {
-        for (const auto& [sample, p] : orders()) {
+        for (const auto& [sample, p] : distance_orders()) {
           s.add(sample, s.tensor({3}, kLeft), s.tensor({3}, kRight), p);
         }
       })

@@ -20,6 +20,13 @@ Entry on_lists(Registry& registry, const std::string& name, const std::vector<Do
   });
 }
 
+// One tensor above the bound and one below, so that every seed takes both branches.
+void on_both_sides(Registry& registry, const std::string& name, const Argument& bound) {
+  registry.op("aten::_foreach_" + name).real_only().samples([=](SampleBuilder& s) {
+    s.add("pair", Tensors{s.tensor({3}, {1, 2}), s.tensor({1, 2}, {-2, -1})}, bound);
+  });
+}
+
 void add_unary(Registry& registry) {
   for (const char* name : {"abs", "atan", "cos", "cosh", "exp", "expm1", "neg", "reciprocal",
                            "sigmoid", "sin", "sinh"}) {
@@ -53,8 +60,8 @@ void add_binary(Registry& registry) {
   }
   for (const std::string name : {"maximum", "minimum", "clamp_max", "clamp_min"}) {
     on_lists(registry, name + ".List", {kAnywhere, kAnywhere}).real_only();
-    on_lists(registry, name + ".Scalar", {kAnywhere}, {0.5}).real_only();
-    on_lists(registry, name + ".ScalarList", {kAnywhere}, {Scalars{0.5, -0.5}}).real_only();
+    on_both_sides(registry, name + ".Scalar", 0.5);
+    on_both_sides(registry, name + ".ScalarList", Scalars{0.5, -0.5});
   }
   for (const std::string name : {"add", "mul", "div"}) {
     registry.op("aten::_foreach_" + name + ".Tensor")

@@ -81,7 +81,7 @@ void add_ranks(Registry& registry) {
   });
 }
 
-void add_powers(Registry& registry) {
+void add_matrix_powers(Registry& registry) {
   square_matrix(registry, "aten::linalg_matrix_power", small_entries, {5})
       .samples([](SampleBuilder& s) {
         s.add("zeroth", s.tensor({2, 2}), 0);
@@ -111,7 +111,7 @@ void add_powers(Registry& registry) {
 CCT_REGISTER(linalg_functions, registry) {
   add_determinants(registry);
   add_ranks(registry);
-  add_powers(registry);
+  add_matrix_powers(registry);
 }
 
 }  // namespace cct::opinfo

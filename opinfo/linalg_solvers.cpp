@@ -51,7 +51,7 @@ Tensors solve_and_invert(const at::Tensor& b, const at::Tensor& a) {
           real_diagonal.triu().cholesky_inverse(/*upper=*/true)};
 }
 
-void add_triangular(Registry& registry) {
+void add_triangular_solvers(Registry& registry) {
   registry.op("aten::linalg_solve_triangular").samples([](SampleBuilder& s) {
     s.add("upper", triangle(s, {3, 3}, true), s.tensor({3, 2}), kw("upper", true));
     s.add("lower_right", triangle(s, {2, 2}, false), s.tensor({3, 2}), kw("upper", false),
@@ -132,7 +132,7 @@ void add_inverses(Registry& registry) {
 
 CCT_REGISTER(linalg_solvers, registry) {
   add_general(registry);
-  add_triangular(registry);
+  add_triangular_solvers(registry);
   add_factored(registry);
   add_inverses(registry);
 }

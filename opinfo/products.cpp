@@ -6,16 +6,16 @@
 namespace cct::opinfo {
 namespace {
 
-struct Operands {
+struct Factors {
   std::string name{};
   Ints left{};
   Ints right{};
 };
 
 // An operator on two tensors, with one sample for each pair of sizes.
-Entry product(Registry& registry, const std::string& name, const std::vector<Operands>& samples) {
+Entry product(Registry& registry, const std::string& name, const std::vector<Factors>& samples) {
   return registry.op(name).samples([=](SampleBuilder& s) {
-    for (const Operands& sizes : samples) {
+    for (const Factors& sizes : samples) {
       s.add(sizes.name, s.tensor(sizes.left), s.tensor(sizes.right));
     }
   });

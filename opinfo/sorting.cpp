@@ -30,7 +30,7 @@ void add_sorts(Registry& registry) {
       .samples([](SampleBuilder& s) { s.add("matrix", s.tensor({3, 2})); });
 }
 
-void add_selections(Registry& registry) {
+void add_order_statistics(Registry& registry) {
   registry.op("aten::topk").real_only().samples([](SampleBuilder& s) {
     s.add("rows", s.tensor({2, 4}), 2);
     s.add("smallest", s.tensor({3, 2}), 2, 0, /*largest=*/false);
@@ -84,7 +84,7 @@ void add_uniques(Registry& registry) {
 
 CCT_REGISTER(sorting, registry) {
   add_sorts(registry);
-  add_selections(registry);
+  add_order_statistics(registry);
   add_searches(registry);
   add_uniques(registry);
 }

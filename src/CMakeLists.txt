@@ -7,30 +7,31 @@ foreach(kind fast quick)
   target_precompile_headers(cct_pch_${kind} PRIVATE ${CCT_PRECOMPILED})
 endforeach()
 
-set(cct_private_libraries
-    absl::flat_hash_map absl::flat_hash_set absl::statusor absl::strings absl::str_format
-    absl::synchronization absl::cleanup absl::time CLI11::CLI11 cpptrace::cpptrace
-    ${CMAKE_DL_LIBS})
+set(cct_private_libraries ${CCT_ABSEIL} CLI11::CLI11 cpptrace::cpptrace ${CMAKE_DL_LIBS})
 
 cct_sources(fast_sources base subject intercept wrapper exec compare sample search checks run report
             fuzz)
 # What a run of the default checks spends no time in.
-cct_sources(quick_sources checks/compiled checks/stages checks/device)
+cct_sources(quick_sources checks/compiled checks/device checks/dynamo checks/reference checks/saved
+            checks/stages checks/torchscript pipeline)
 file(GLOB quick_files subject/flag*.cpp exec/device.cpp exec/lazy.cpp exec/module.cpp
      checks/verify.cpp)
 list(APPEND quick_sources ${quick_files})
 list(REMOVE_ITEM fast_sources ${quick_sources})
 
+# The Python of the reproducers, as a string.
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS report/demonstrations.py)
+file(READ report/demonstrations.py text)
+file(CONFIGURE OUTPUT demonstrations.inc CONTENT "R\"python(@text@)python\"
+" @ONLY)
+
 foreach(kind fast quick)
   add_library(cct_${kind}_objects OBJECT ${${kind}_sources})
   cct_compile(cct_${kind}_objects ${kind})
+  cct_unite(cct_${kind}_objects)
+  target_include_directories(cct_${kind}_objects PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
   target_link_libraries(cct_${kind}_objects PRIVATE ${cct_private_libraries})
 endforeach()
-
-# The JIT's headers take longer to parse than all the code that uses them.
-cct_sources(jit_sources checks/compiled/jit)
-set_source_files_properties(${jit_sources} checks/stages/passes.cpp PROPERTIES UNITY_GROUP jit)
-set_target_properties(cct_quick_objects PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
 
 if(CCT_FUZZERS)
   # Only the readers guide libFuzzer. Unlike -fsanitize=fuzzer-no-link, this suits the same header.

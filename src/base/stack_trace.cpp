@@ -161,6 +161,8 @@ Owner owner_of(uintptr_t address) {
 // The frames at one address, inlined ones first. None within the checker or the interpreter.
 std::vector<Frame> symbolize(uintptr_t address) {
   if (is_in_checker(address) || is_in_interpreter(address)) return {};
+  // A worker that outgrows its memory is often stopped in there, a dozen frames below the cause.
+  if (absl::StrContains(library_of(address).file, "/libjemalloc.")) return {};
   std::vector<Frame> frames;
   for (const cpptrace::stacktrace_frame& found : cpptrace::raw_trace{{address}}.resolve()) {
     Frame frame{.function = function_name(found.symbol)};

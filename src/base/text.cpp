@@ -16,6 +16,8 @@
 #include <numeric>
 #include <optional>
 
+#include "base/torch_errors.h"
+
 namespace cct {
 namespace {
 
@@ -112,7 +114,7 @@ std::string message_of(const std::exception& error) {
   constexpr size_t kLongestMessage = 600;
   const auto* torch_error = dynamic_cast<const c10::Error*>(&error);
   std::string_view text = torch_error ? torch_error->what_without_backtrace() : error.what();
-  text = text.substr(0, text.find("\nException raised from "));
+  text = without_backtrace(text);
   std::string line =
       absl::StrJoin(absl::StrSplit(text, absl::ByAnyChar(" \n\t\r"), absl::SkipEmpty()), " ");
   if (line.size() > kLongestMessage) {

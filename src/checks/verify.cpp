@@ -3,9 +3,9 @@
 
 #include "base/text.h"
 #include "checks/compiled/compiled.h"
-#include "checks/compiled/model_file.h"
-#include "checks/compiled/models.h"
-#include "checks/compiled/saved_model.h"
+#include "checks/reference/compare_models.h"
+#include "checks/saved/model_file.h"
+#include "checks/saved/saved_model.h"
 #include "checks/stages/pipeline.h"
 #include "checks/stages/stages.h"
 #include "subject/checks.h"

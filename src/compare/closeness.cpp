@@ -10,7 +10,7 @@
 #include <cstring>
 
 #include "base/dtypes.h"
-#include "compare/sizes.h"
+#include "compare/magnitudes.h"
 #include "exec/filled_memory.h"
 
 namespace cct {

@@ -12,7 +12,7 @@
 #include "base/dtypes.h"
 #include "base/text.h"
 #include "compare/closeness.h"
-#include "compare/sizes.h"
+#include "compare/magnitudes.h"
 #include "compare/values.h"
 
 namespace cct {
@@ -29,10 +29,10 @@ constexpr const char* kAliased = "aliased_gradient";
 // rounding: the reference's formula may just be the more accurate of two.
 constexpr double kDoubtfulShare = 3.3e-5;
 
-at::Tensor doubtful_allowance(const at::Tensor& sizes, c10::ScalarType dtype,
+at::Tensor doubtful_allowance(const at::Tensor& scales, c10::ScalarType dtype,
                               c10::ScalarType input_dtype) {
   const bool is_single = epsilon(coarser(dtype, input_dtype)) >= epsilon(c10::kFloat);
-  return sizes * (is_single ? kDoubtfulShare : default_tolerance(dtype).atol);
+  return scales * (is_single ? kDoubtfulShare : default_tolerance(dtype).atol);
 }
 
 Tolerance usual_tolerance(c10::ScalarType dtype, Sides sides) {
@@ -155,10 +155,10 @@ std::optional<Difference> Judge::value_difference(const at::Tensor& actual,
     return !beyond(allowed);
   };
   const auto doubted = [&](const char* why) { return Difference{kValues, *said, why}; };
-  const at::Tensor sizes = element_sizes(magnitudes);
+  const at::Tensor scales = element_scales(magnitudes);
   if (is_inexact) {
     const at::Tensor rounding =
-        kRoundingFactor * (witnesses_.rounding_error(expected) + epsilon(dtype) * sizes);
+        kRoundingFactor * (witnesses_.rounding_error(expected) + epsilon(dtype) * scales);
     // Where values are all that is compared, a large error leaves little to say of them.
     const double harmless = sides_ == Sides::SameKernels ? INFINITY : chosen ? 0 : tolerance.atol;
     if (is_excused_by(rounding.clamp_max(harmless))) return std::nullopt;
@@ -168,7 +168,7 @@ std::optional<Difference> Judge::value_difference(const at::Tensor& actual,
   }
   if (is_excused_by(witnesses_.noise(expected)))
     return doubted("two runs of the reference disagree as much");
-  if (by_default && is_excused_by(doubtful_allowance(sizes, dtype, witnesses_.input_dtype()))) {
+  if (by_default && is_excused_by(doubtful_allowance(scales, dtype, witnesses_.input_dtype()))) {
     return doubted("a difference in the last digits may be the rounding of another formula");
   }
   return Difference{kValues, beyond(allowed).value_or(*said)};

@@ -6,8 +6,8 @@
 #include <span>
 
 #include "compare/closeness.h"
+#include "compare/magnitudes.h"
 #include "compare/rounding.h"
-#include "compare/sizes.h"
 #include "compare/values.h"
 #include "exec/filled_memory.h"
 
@@ -112,11 +112,11 @@ at::Tensor Witnesses::rounding_error(const Place& place) {
     const double modest = std::sqrt(epsilon(place.tensor.scalar_type()));
     moved = at::maximum(
         moved, at::minimum(distance(exact, place.tensor).max(),
-                           modest * element_sizes(magnitudes).clamp_max(magnitudes.max())));
+                           modest * element_scales(magnitudes).clamp_max(magnitudes.max())));
   }
   // What is left of a zero in one element could as well be left in any other.
   moved = at::maximum(moved, (moved * (magnitudes <= 8 * kBelievedResidue)).max());
-  at::Tensor believed = (element_sizes(magnitudes) * kBelievedShare).clamp_min(kBelievedResidue);
+  at::Tensor believed = (element_scales(magnitudes) * kBelievedShare).clamp_min(kBelievedResidue);
   if ((moved <= believed).all().item<bool>()) return moved;
   // A noisy subject is as far from any other run, in whatever precision.
   if (const at::Tensor exact = truth(place); exact.defined() && !noise(place).defined()) {

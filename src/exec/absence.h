@@ -11,9 +11,6 @@
 
 namespace cct {
 
-// Whether a message of LibTorch's own says that it has no such derivative.
-bool says_no_such_derivative(const std::string& message);
-
 // For an exception from a forward call that works without gradients or tangents. There an operator
 // may also refuse them in its own words.
 bool forward_declares_no_derivative(const std::exception& error);

@@ -3,13 +3,14 @@
 #include <ATen/ATen.h>
 #include <ATen/FunctionalTensorWrapper.h>
 #include <c10/core/impl/DeviceGuardImplInterface.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <map>
+#include <unordered_map>
 
 #include "base/refusal.h"
 #include "exec/lazy.h"
-#include "subject/checks.h"
 #include "subject/options_table.h"
 #include "subject/settings.h"
 
@@ -36,9 +37,16 @@ bool needs_its_storage(const at::Tensor& tensor, c10::ArrayRef<at::Tensor> all) 
          tensor.is_conj() || tensor.is_neg() || std::ranges::count_if(all, is_alias) > 1;
 }
 
+// The process in which each device last answered, since none survives a fork.
+thread_local std::unordered_map<c10::Device, pid_t> answered_in;
+
+bool has_answered(c10::Device device) { return answered_in[device] == getpid(); }
+
 void send_there_and_back(c10::Device device) {
+  answered_in.erase(device);
   const at::Tensor probe = at::tensor({1.0F, 2.0F});
   TORCH_CHECK(probe.to(device).cpu().equal(probe), "a tensor that goes there comes back changed");
+  answered_in[device] = getpid();
 }
 
 }  // namespace
@@ -59,11 +67,12 @@ c10::Device chosen_device(const Options& options) {
 
 void validate_device(const Options& options) {
   if (device_type_of(options).empty() || !chosen_device(options).is_lazy()) return;
-  TORCH_CHECK(contains(names_of(require(find_checks(options.checks)), &Check::name), "device"),
+  TORCH_CHECK(contains(names_of(require(find_checks(options.checks)), &Check::name), kDeviceCheck),
               "only the check 'device' runs on lazy. Add --checks device.");
 }
 
 void open_device(c10::Device device) try {
+  if (has_answered(device)) return;
   if (device.is_lazy()) start_lazy_backend();
   send_there_and_back(device);
 } catch (const std::exception& error) {
@@ -75,6 +84,19 @@ std::optional<std::string> why_lost(c10::Device device) try {
   return std::nullopt;
 } catch (const std::exception& error) {
   return c10::str("the device ", device, " can run nothing more: ", message_of(error));
+}
+
+bool is_working(c10::Device device) { return has_answered(device) || !why_lost(device); }
+
+Placement placement_of(const Check& check, const Sample& sample, const Options& options) {
+  const std::string name = device_of_samples(options);
+  if (name.empty() || !reads_flag(check, flags::kDevice)) return {.device = main_device(sample)};
+  return {.device = chosen_device(options), .moves_to = compares_devices(check) ? "" : name};
+}
+
+bool uses_named_device(const Check& check, const Options& options) {
+  return compares_devices(check) ||
+         (!device_of_samples(options).empty() && reads_flag(check, flags::kDevice));
 }
 
 void forget_failure(c10::Device device) {

@@ -2,6 +2,7 @@
 
 #include <cct/check.h>
 
+#include "subject/checks.h"
 #include "subject/slots.h"
 
 // What a run needs of a device, whichever it is.
@@ -24,6 +25,23 @@ void open_device(c10::Device device);
 
 // Why the device can run nothing in this process, as after an illegal access. Nothing if it can.
 std::optional<std::string> why_lost(c10::Device device);
+
+// Whether it was not lost when this process last asked. Asks it if the process never has.
+bool is_working(c10::Device device);
+
+// Whether the check runs on both --device and the host, and so moves its samples itself.
+inline bool compares_devices(const Check& check) { return check.name() == kDeviceCheck; }
+
+// Whether the check does any of its work on a device that --device names.
+bool uses_named_device(const Check& check, const Options& options);
+
+// Where a check runs a sample.
+struct Placement {
+  c10::Device device;
+  std::string moves_to{};  // For `sample_on`. Empty if the check takes the sample where it is.
+};
+
+Placement placement_of(const Check& check, const Sample& sample, const Options& options);
 
 // Keeps an exception from one run out of the next.
 void forget_failure(c10::Device device);

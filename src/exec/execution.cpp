@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "exec/device.h"
+#include "intercept/observer.h"
 
 namespace cct {
 namespace {
@@ -115,6 +116,16 @@ std::vector<size_t> Execution::results_of(const Effects& effects) const {
     }
   }
   return results;
+}
+
+void observe_forward(const Subject& subject, const Sample& sample, Execution::Setup setup,
+                     Observer& observer) {
+  Execution execution(subject, sample, std::move(setup));
+  execution.find_writes();
+  Tensors tensors = execution.fresh_inputs();
+  execution.require_grad(tensors);
+  const ObserverScope scope(observer);
+  execution.call(std::move(tensors));
 }
 
 std::optional<std::string> refusal_of(const Subject& subject, const Sample& sample,

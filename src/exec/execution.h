@@ -6,6 +6,8 @@
 
 namespace cct {
 
+class Observer;
+
 // What one call of a subject leaves behind.
 struct Effects {
   Stack returned{};
@@ -86,6 +88,10 @@ class Execution {
   bool knows_writes_;
   std::vector<std::string> output_names_;
 };
+
+// Calls the subject once, under the observer, on inputs that require grad as the sample's do.
+void observe_forward(const Subject& subject, const Sample& sample, Execution::Setup setup,
+                     Observer& observer);
 
 // The message of the exception with which the subject refuses the sample, if it does.
 std::optional<std::string> refusal_of(const Subject& subject, const Sample& sample, bool gradients);

@@ -41,12 +41,4 @@ at::Tensor entry_of(const at::Tensor& tensor, int64_t index) {
                                                               : whole;
 }
 
-bool is_gap_of_transform(const std::string& message) {
-  return matches_any(
-      "*autograd::Function*,*Batching rule not implemented*,*batching rule*,*randomness*,"
-      "*autograd.Function with functorch*,*does not have vmap support*,"
-      "*random operation*,*alias annotations*,*with Meta tensors*",
-      message);
-}
-
 }  // namespace cct

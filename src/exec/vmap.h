@@ -29,7 +29,4 @@ at::Tensor stack_of_two(const at::Tensor& first, const at::Tensor& second, int64
 // One of a batch. A tensor that is no batch stands for each, and so does one of the wrong length.
 at::Tensor entry_of(const at::Tensor& tensor, int64_t index);
 
-// Whether an error is a transform's way to say that it cannot do this, whatever the subject does.
-bool is_gap_of_transform(const std::string& message);
-
 }  // namespace cct

@@ -5,7 +5,7 @@
 
 #include <chrono>
 
-#include "checks/compiled/dynamo/flags.h"
+#include "checks/dynamo/flags.h"
 #include "exec/quiet.h"
 #include "fuzz/check_program.h"
 #include "fuzz/other_values.h"

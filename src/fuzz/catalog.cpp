@@ -71,10 +71,7 @@ std::optional<Template> make_template(const c10::OperatorHandle& op, const Case&
                 .nonsmooth = test_case.sample.nonsmooth};
   for (const Slot& slot : inputs.slots()) {
     const at::Tensor& tensor = slot.tensor;
-    if (tensor.layout() != c10::kStrided || tensor.is_quantized() || tensor.is_nested() ||
-        !tensor.is_cpu()) {
-      return std::nullopt;
-    }
+    if (!is_dense(tensor) || !tensor.is_cpu()) return std::nullopt;
     made.node.operands.push_back({.argument = slot.argument, .element = slot.element});
     made.tensors.push_back(tensor);
   }
@@ -222,20 +219,6 @@ const Operator* Catalog::draw(Role role, Random& random) const {
   const auto drawn = std::ranges::lower_bound(pool.running_weights,
                                               random.uniform(0, pool.running_weights.back()));
   return &operators_[pool.operators[drawn - pool.running_weights.begin()]];
-}
-
-std::optional<c10::OperatorHandle> inplace_form(const c10::OperatorHandle& op) {
-  const c10::OperatorName& name = op.operator_name();
-  std::optional<c10::OperatorHandle> inplace =
-      c10::Dispatcher::singleton().findSchema({name.name + "_", name.overload_name});
-  const auto same_type = [](const c10::Argument& a, const c10::Argument& b) {
-    return *a.type() == *b.type();
-  };
-  if (!inplace || !inplace->schema().is_mutable() ||
-      !std::ranges::equal(op.schema().arguments(), inplace->schema().arguments(), same_type)) {
-    return std::nullopt;
-  }
-  return inplace;
 }
 
 }  // namespace cct::fuzz

@@ -86,7 +86,4 @@ class Catalog {
   std::array<Pool, 3> pools_;
 };
 
-// The operator with a trailing underscore and the same arguments, if there is one.
-std::optional<c10::OperatorHandle> inplace_form(const c10::OperatorHandle& op);
-
 }  // namespace cct::fuzz

@@ -5,7 +5,8 @@
 
 #include "base/random.h"
 #include "base/text.h"
-#include "checks/compiled/dynamo/flags.h"
+#include "base/torch_errors.h"
+#include "checks/dynamo/flags.h"
 #include "compare/closeness.h"
 #include "intercept/registration.h"
 #include "subject/checks.h"
@@ -19,8 +20,11 @@ namespace {
 
 // LibTorch rightly refuses these: a singular matrix, and a result that depends on an arbitrary
 // phase.
-constexpr std::string_view kUndefinedDerivative =
-    "*backward run*matrix is singular*,*forward_ad run*matrix is singular*,*is ill-defined*";
+bool is_undefined_derivative(const std::string& reason) {
+  return says(reason, TorchError::IllDefinedDerivative) ||
+         (matches_any("*backward run*,*forward_ad run*", reason) &&
+          says(reason, TorchError::SingularMatrix));
+}
 
 constexpr double kOffAKink = 1e-2;
 constexpr int kNudges = 4;
@@ -212,13 +216,13 @@ Result check_program(const Program& program, const Check& check, Options options
   const Sample sample = program_sample(program);
   Result result = run_check(check, *subject, sample, options);
 
-  if (result.verdict == Verdict::Error && matches_any(kUndefinedDerivative, result.reason)) {
+  if (result.verdict == Verdict::Error && is_undefined_derivative(result.reason)) {
     result.verdict = Verdict::NotApplicable;
     result.findings.clear();
     result.reason.insert(0, "no derivative at this point: ");
   }
   // The program was valid for the generator's random numbers, and a check draws others.
-  if (result.verdict == Verdict::Error && result.reason.ends_with("ZeroDivisionError")) {
+  if (result.verdict == Verdict::Error && says(result.reason, TorchError::DivisionByZero)) {
     result.findings.clear();
     result.verdict = Verdict::NotApplicable;
   }

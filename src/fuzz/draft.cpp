@@ -15,9 +15,8 @@ constexpr int64_t kMaxRank = 6;
 constexpr double kMaxMagnitude = 1e3;
 
 bool is_usable(const at::Tensor& result) {
-  if (!result.defined() || result.layout() != c10::kStrided || !result.is_cpu() ||
-      result.is_quantized() || result.is_nested() || result._is_zerotensor() ||
-      result.numel() > kMaxElements || result.dim() > kMaxRank) {
+  if (!is_dense(result) || !result.is_cpu() || result.numel() > kMaxElements ||
+      result.dim() > kMaxRank) {
     return false;
   }
   const std::optional<Extent> extent = extent_of(result);

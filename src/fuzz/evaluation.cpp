@@ -7,8 +7,8 @@
 
 #include "base/random.h"
 #include "base/text.h"
+#include "base/torch_errors.h"
 #include "exec/derivatives.h"
-#include "fuzz/known_failures.h"
 #include "sample/dice.h"
 #include "subject/operators.h"
 #include "subject/slots.h"
@@ -42,15 +42,26 @@ bool wraps_with_every_operand(const c10::OperatorHandle& op) {
 
 enum class Backward : uint8_t { Runs, FindsOverwrite, FailsOtherwise };
 
+// Whether the call goes past the end of a buffer. What follows cannot be repeated, and may hit a
+// later program, so no program makes such a call.
+bool is_known_to_overrun(const c10::OperatorHandle& op, c10::ArrayRef<at::Tensor> operands) {
+  const std::string& name = op.operator_name().name;
+  const at::Tensor& self = operands.front();
+  if (name == "aten::pdist") return self.numel() == 0;
+  if (is_attention(op)) return operands.at(1).size(-2) != operands.at(2).size(-2);
+  if (name == "aten::median" || name == "aten::nanmedian") {
+    return std::ranges::count(self.strides(), 0) > 0;
+  }
+  return false;
+}
+
 Backward try_backward(c10::ArrayRef<at::Tensor> outputs, const Tensors& inputs) {
   try {
     vjp(outputs, inputs, [&](size_t i) { return at::ones_like(outputs[i]); });
     return Backward::Runs;
   } catch (const std::exception& error) {
-    return matches_any("*modified by an inplace*,*modified inplace*,*detached in-place*",
-                       message_of(error))
-               ? Backward::FindsOverwrite
-               : Backward::FailsOtherwise;
+    return says(message_of(error), TorchError::WriteBreaksBackward) ? Backward::FindsOverwrite
+                                                                    : Backward::FailsOtherwise;
   }
 }
 

@@ -7,7 +7,7 @@
 #include <algorithm>
 
 #include "base/files.h"
-#include "checks/compiled/dynamo/flags.h"
+#include "checks/dynamo/flags.h"
 #include "exec/device.h"
 #include "fuzz/check_program.h"
 #include "fuzz/listing.h"

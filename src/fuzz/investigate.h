@@ -2,8 +2,8 @@
 
 #include <filesystem>
 
-#include "fuzz/cause.h"
 #include "fuzz/generator.h"
+#include "fuzz/symptom.h"
 #include "report/reproducer.h"
 #include "run/worker_pool.h"
 

@@ -7,7 +7,7 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "fuzz/cause.h"
+#include "fuzz/symptom.h"
 
 namespace cct::fuzz {
 namespace {

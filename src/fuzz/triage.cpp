@@ -13,10 +13,11 @@
 namespace cct::fuzz {
 namespace {
 
-std::string heading(const std::string& name, const Cause& cause) {
-  const Symptom& symptom = cause.symptom;
+std::string heading(const std::string& name, const Signature& signature) {
+  const Symptom& symptom = signature.symptom;
   return absl::StrCat(name, ", ", symptom.check, ": ", symptom.rule,
-                      cause.culprits.empty() ? "" : " in ", absl::StrJoin(cause.culprits, ", "));
+                      signature.culprits.empty() ? "" : " in ",
+                      absl::StrJoin(signature.culprits, ", "));
 }
 
 // An error has no finding to hang a note on.
@@ -119,11 +120,12 @@ Triage::Disposition Triage::investigate(uint64_t seed, const Result& result, con
     add_note(explained, "The program, run alone in a fresh process, does not show it.");
   }
 
-  Record record{.cause = is_repeatable ? cause_of(symptom, explained.operators) : Cause{symptom},
-                .operators = explained.operators,
-                .name = result.name};
+  Record record{
+      .signature = is_repeatable ? signature_of(symptom, explained.operators) : Signature{symptom},
+      .operators = explained.operators,
+      .name = result.name};
   const bool is_excused = excuse(record, failures_of(explained).front(), kinds);
-  if (!is_excused) record.count = &statistics_->findings[heading(record.name, record.cause)];
+  if (!is_excused) record.count = &statistics_->findings[heading(record.name, record.signature)];
   records_.push_back(record);
   if (is_excused) return {.record = record};
 
@@ -136,7 +138,7 @@ const Triage::Record* Triage::find_record(const Symptom& symptom,
                                           const Ingredients& program) const {
   const auto found = std::ranges::find_if(records_, [&](const Record& record) {
     // It may have been known only for that program's kinds of value.
-    return record.cause.explains(symptom, program.operators) &&
+    return record.signature.explains(symptom, program.operators) &&
            (!record.known || options_->known.find(symptom.check, *record.known,
                                                   {record.operators, program.kinds}) != nullptr);
   });
@@ -147,16 +149,17 @@ const Triage::Record* Triage::find_record(const Symptom& symptom,
 // the shrunk program may do without the user's operators. See Note [Whose fault].
 bool Triage::excuse(Record& record, const Finding& failure,
                     const std::vector<std::string>& kinds) const {
-  const Cause& cause = record.cause;
+  const Signature& signature = record.signature;
   if (const std::string* reason =
-          options_->known.find(cause.symptom.check, failure, {record.operators, kinds})) {
+          options_->known.find(signature.symptom.check, failure, {record.operators, kinds})) {
     record.known = failure;
     record.excuse = *reason;
     record.count = &statistics_->known[*reason];
     return true;
   }
-  const std::string text = absl::StrCat(failure.rule, " ", failure.at, " ", failure.node, " ",
-                                        failure.message, " ", absl::StrJoin(cause.culprits, " "));
+  const std::string text =
+      absl::StrCat(failure.rule, " ", failure.at, " ", failure.node, " ", failure.message, " ",
+                   absl::StrJoin(signature.culprits, " "));
   for (const std::string& pattern : options_->ignored) {
     if (!matches_glob(absl::StrCat("*", pattern, "*"), text)) continue;
     record.excuse = absl::StrCat("ignored by the pattern '", pattern, "'");

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "fuzz/investigate.h"
-#include "fuzz/known_failures.h"
 #include "fuzz/statistics.h"
+#include "run/expectations/known_failures.h"
 
 namespace cct::fuzz {
 
@@ -31,9 +31,9 @@ class Triage {
   std::vector<Sorted> sort(uint64_t seed, std::vector<Result> results, const Ingredients& program);
 
  private:
-  // A cause, and what became of it when it was first met.
+  // A signature, and what became of it when it was first met.
   struct Record {
-    Cause cause{};
+    Signature signature{};
     std::vector<std::string> operators{};  // Of the shrunk program.
     std::string name{};                    // Of that program.
     std::string excuse{};                  // Empty for a finding.

@@ -6,7 +6,7 @@
 #include <set>
 
 #include "base/text.h"
-#include "run/suite.h"
+#include "pipeline/suite.h"
 
 namespace cct {
 namespace {

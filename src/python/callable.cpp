@@ -1,6 +1,6 @@
 #include "python/callable.h"
 
-#include "checks/compiled/dynamo/dynamo.h"
+#include "checks/dynamo/dynamo.h"
 #include "exec/device.h"
 #include "python/calls.h"
 

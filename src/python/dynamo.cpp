@@ -1,6 +1,6 @@
 #include "python/dynamo.h"
 
-#include "checks/compiled/dynamo/dynamo.h"
+#include "checks/dynamo/dynamo.h"
 #include "python/callable.h"
 #include "python/calls.h"
 

@@ -72,11 +72,11 @@ class Interpreter final : public Python {
   }
 
   std::vector<std::string> keys_of(const std::string& op) const override {
-    return ask_about("keys_of", op);
+    return ask_about("cct._torch", "python_keys_of", op);
   }
 
   std::vector<std::string> imports_of(const std::string& op) const override {
-    return ask_about("imports_of", op);
+    return ask_about("cct._registrations", "imports_of", op);
   }
 
   Stack call_fake(const c10::FunctionSchema& schema, const Stack& meta_args, c10::Device device,
@@ -116,10 +116,9 @@ class Interpreter final : public Python {
   }
 
  private:
-  static std::vector<std::string> ask_about(const char* question, const std::string& op) {
-    return with_gil([&] {
-      return helper("cct._registrations", question)(op).cast<std::vector<std::string>>();
-    });
+  static std::vector<std::string> ask_about(const char* module, const char* question,
+                                            const std::string& op) {
+    return with_gil([&] { return helper(module, question)(op).cast<std::vector<std::string>>(); });
   }
 };
 

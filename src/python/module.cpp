@@ -5,19 +5,19 @@
 #include <csignal>
 #include <sstream>
 
+#include "base/torch_errors.h"
 #include "checks/compiled/compilers.h"
-#include "checks/compiled/model_file.h"
-#include "cli/check.h"
-#include "cli/console.h"
+#include "checks/saved/model_file.h"
 #include "cli/program.h"
-#include "cli/report_files.h"
-#include "cli/verify.h"
 #include "exec/quiet.h"
 #include "intercept/keys.h"
+#include "pipeline/checking.h"
+#include "pipeline/verifying.h"
 #include "python/callable.h"
 #include "python/dynamo.h"
 #include "python/interpreter.h"
 #include "report/json.h"
+#include "report/summary.h"
 #include "run/trials.h"
 #include "subject/checks.h"
 #include "subject/codec.h"
@@ -34,7 +34,7 @@ using Keywords = std::map<std::string, Words>;
 using Command = c10::function_ref<Report(const Arguments&)>;
 
 // Python loads and imports in its own way.
-std::vector<Flag> keyword_flags(std::vector<Flag> all = cli::check_flags()) {
+std::vector<Flag> keyword_flags(std::vector<Flag> all = check_flags()) {
   std::erase_if(all, [](const Flag& flag) {
     return flag.name == flags::kLoad.name || flag.name == flags::kImport.name;
   });
@@ -112,17 +112,32 @@ std::string run_command(Arguments arguments, const std::optional<Case>& given, C
 std::string run(const Keywords& keywords, Words patterns, const std::optional<Case>& given) {
   Arguments arguments = with_inductor_by_default(read_keywords(keywords));
   arguments.operands = std::move(patterns);
-  return run_command(std::move(arguments), given,
-                     [&](const Arguments& all) { return cli::run_check_command(all, given); });
+  return run_command(std::move(arguments), given, [&](const Arguments& all) {
+    Audience nobody(all);
+    Session session(all, nobody);
+    return session.report_for(run_checks(session, /*rerun=*/nullptr, given));
+  });
 }
 
 std::string verify(const Keywords& keywords, const py::object& reference,
                    const py::object& candidate) {
   const Case given = case_of_callable(reference);
   const SubjectPtr other = case_of_callable(candidate).subject;
-  return run_command(
-      read_keywords(keywords, keyword_flags(cli::verify_flags())), given,
-      [&](const Arguments& all) { return cli::run_verify_command(all, given, other); });
+  const Arguments arguments = read_keywords(keywords, keyword_flags(with_session_flags({})));
+  refuse_idle_in_verify(arguments, /*has_candidate=*/true);
+  return run_command(arguments, given, [&](const Arguments& all) {
+    Audience nobody(all);
+    Session session(all, nobody, {"compiled"});
+    for (const Check* check : session.checks()) {
+      if (!matches_any("compiled,stages", check->name())) {
+        refuse("verify's checks are compiled and stages.");
+      }
+    }
+    session.expect_compiling(/*backend=*/"");
+    run_comparison(session, given.name,
+                   [&] { return Comparand{{given.subject, other}, given.sample}; });
+    return session.report_for(session.finish());
+  });
 }
 
 std::string check_operator(const Keywords& keywords, const std::string& op, const py::tuple& args,
@@ -136,21 +151,31 @@ std::string check_operator(const Keywords& keywords, const std::string& op, cons
 std::string conclude(const Keywords& keywords, const Words& reports, bool whole) {
   std::vector<Report> parts;
   std::ranges::transform(reports, std::back_inserter(parts), parse_report);
-  return json_of(
-      cli::conclude_checks(with_inductor_by_default(read_keywords(keywords)), parts, whole));
+  const Arguments arguments = with_inductor_by_default(read_keywords(keywords));
+  Audience nobody(arguments);
+  Session session(arguments, nobody, {}, Session::Validation::ByCommand);
+  return json_of(session.report_for(conclude_checks(session, parts, whole)));
 }
 
 std::string format(std::string json) {
   const Report report = parse_report(std::move(json));
   std::vector<Result> failures;
   std::ranges::copy_if(report.results, std::back_inserter(failures), is_failure, &Result::verdict);
-  return cli::format_conclusion(failures, report, /*verbose=*/false);
+  return format_conclusion(failures, report, /*verbose=*/false);
+}
+
+// As JSON, each key of the record with the value that it has when a report leaves it out.
+template <Record T>
+std::string blank_of() {
+  Json object = json_object();
+  for_each_field<T>([&](const auto& field) { put(object, field.key, T{}.*field.member); });
+  return to_line(object);
 }
 
 // A `Recording` that ends when it is told to, and not when it is collected.
-class Recorder {
+class OpenRecording {
  public:
-  Recorder(const std::string& path, std::string operators, int64_t max_elements)
+  OpenRecording(const std::string& path, std::string operators, int64_t max_elements)
       : recording_(std::in_place, path,
                    RecordOptions{std::move(operators), max_elements, /*name_by_signature=*/true}) {}
 
@@ -185,7 +210,7 @@ void define(py::module_& module) {
     }
     return all;
   });
-  module.def("output_flags", cli::output_flags);
+  module.def("output_flags", output_flags);
   module.def("check_selection", [](const Keywords& keywords, Words patterns) {
     return run(keywords, std::move(patterns), std::nullopt);
   });
@@ -203,10 +228,15 @@ void define(py::module_& module) {
   module.def("format", format);
   module.def("is_failure",
              [](std::string_view verdict) { return is_failure(parse_verdict(verdict).value()); });
+  module.attr("BLANKS") = std::map<std::string, std::string>{{"Frame", blank_of<Frame>()},
+                                                             {"Note", blank_of<Note>()},
+                                                             {"Finding", blank_of<Finding>()},
+                                                             {"Result", blank_of<Result>()}};
+  module.def("kinds_of_error", kinds_of_error);
   module.def("matches_any", matches_any);
-  py::class_<Recorder>(module, "Recorder", py::module_local())
+  py::class_<OpenRecording>(module, "OpenRecording", py::module_local())
       .def(py::init<const std::string&, std::string, int64_t>())
-      .def("stop", &Recorder::stop);
+      .def("stop", &OpenRecording::stop);
 }
 
 }  // namespace

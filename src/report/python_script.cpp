@@ -3,13 +3,13 @@
 #include <absl/strings/str_join.h>
 
 #include "base/refusal.h"
-#include "checks/compiled/dynamo/dynamo.h"
-#include "checks/compiled/dynamo/flags.h"
-#include "checks/compiled/dynamo/rounds.h"
-#include "checks/compiled/observation.h"
+#include "checks/dynamo/dynamo.h"
+#include "checks/dynamo/flags.h"
+#include "checks/dynamo/rounds.h"
+#include "checks/reference/observation.h"
 #include "exec/device.h"
 #include "report/cpp_literals.h"
-#include "report/python_demonstrations.h"
+#include "report/demonstrations.h"
 #include "sample/python_literals.h"
 #include "subject/settings.h"
 #include "subject/slots.h"
@@ -17,18 +17,8 @@
 namespace cct {
 namespace {
 
-using namespace demonstrations;
-
-using Parts = std::vector<std::string>;
-
-Parts parts(std::initializer_list<std::string_view> texts) { return names_of(texts); }
-
-Parts operator+(Parts first, const Parts& second) {
-  first.insert(first.end(), second.begin(), second.end());
-  return first;
-}
-
-std::string header(const std::string& title, const std::vector<Frame>& frames, const Parts& setup) {
+std::string header(const std::string& title, const std::vector<Frame>& frames,
+                   const std::vector<std::string>& setup) {
   std::string text = absl::StrCat("# ", cpp_comment(title), "\n");
   if (!frames.empty() && frames.front().line > 0) {
     const Frame& frame = frames.front();
@@ -38,11 +28,10 @@ std::string header(const std::string& title, const std::vector<Frame>& frames, c
   // The blank line keeps a message that says "coding:" from being read as the file's encoding.
   text = absl::StrCat(R"("""Raises until this fault is mended. It needs only PyTorch )",
                       torch_version(), R"( and the operator.""")", "\n\n", text);
-  absl::StrAppend(&text, "import importlib\nimport sys\nfrom functools import partial\n",
-                  "from math import inf, nan\n\nimport torch\n",
-                  "from torch.utils._pytree import tree_leaves\n\n");
+  absl::StrAppend(&text, "import sys\nfrom math import inf, nan\n",
+                  "from torch.utils._pytree import tree_leaves\n", demonstrations_prelude());
   for (const std::string& statement : setup) absl::StrAppend(&text, statement, "\n");
-  return text + "assert_close = partial(torch.testing.assert_close, equal_nan=True)\n";
+  return text;
 }
 
 std::string define_tensors(const std::vector<Slot>& slots, std::string_view function = "tensors") {
@@ -81,13 +70,13 @@ std::string define_call(const Case& test_case, const std::vector<Slot>& slots,
       "    return [y for y in tree_leaves(outputs) if isinstance(y, torch.Tensor)]\n");
 }
 
-Parts define_results(std::string_view phase) {
-  if (phase == "backward") return parts({kGradients, kBackward});
-  if (phase == "double_backward") return parts({kGradients, kDoubleBackward});
-  return parts({phase == "forward_ad" ? kForwardAd : kForward});
+// The function of demonstrations.py that runs the call as far as the finding.
+std::string results_in(const Finding& finding) {
+  return matches_any("backward,double_backward,forward_ad", finding.phase) ? finding.phase
+                                                                           : "forward";
 }
 
-Parts on_subclass(const Finding& finding, const std::vector<Slot>& slots) {
+std::string on_subclass(const Finding& finding, const std::vector<Slot>& slots) {
   // A letter for each input, and then for each gradient or tangent.
   std::string letters = finding.examples.empty() ? "" : finding.examples.front();
   if (letters.size() < slots.size() || finding.only_under_mode) {
@@ -95,20 +84,17 @@ Parts on_subclass(const Finding& finding, const std::vector<Slot>& slots) {
     for (const Slot& slot : slots) letters += contains(finding.wrapped, slot.name) ? 'w' : 'p';
     letters += std::ranges::count(letters, 'w') < std::ssize(finding.wrapped) ? 'w' : 'p';
   }
-  if (letters.find('w') >= slots.size() && finding.phase == "backward")
-    return parts({kVmapBackward});
-  return define_results(finding.phase) +
-         parts({kSecondValues, absl::StrCat("\nWRAPPED = \"", letters, "\"\n"), kOnSubclass});
+  if (letters.find('w') >= slots.size() && finding.phase == "backward") {
+    return "batched_gradients_agree_with_a_loop()";
+  }
+  return absl::StrCat("works_on_a_subclass(", results_in(finding), ", ", python_string(letters),
+                      ")");
 }
 
-Parts by_gradcheck(const Finding& finding) {
-  if (finding.phase == "double_backward") {
-    return parts({kInDoublePrecision, kGradients, kGradgradcheck, kGradcheck});
-  }
-  const std::string_view check = finding.phase == "forward_ad"
-                                     ? "partial(torch.autograd.gradcheck, check_forward_ad=True)"
-                                     : "torch.autograd.gradcheck";
-  return parts({kInDoublePrecision, absl::StrCat("\nCHECK = ", check, "\n"), kGradcheck});
+std::string_view gradcheck_for(const Finding& finding) {
+  if (finding.phase == "double_backward") return "check_twice";
+  return finding.phase == "forward_ad" ? "partial(torch.autograd.gradcheck, check_forward_ad=True)"
+                                       : "torch.autograd.gradcheck";
 }
 
 std::string python_bools(const std::vector<Slot>& slots,
@@ -117,46 +103,46 @@ std::string python_bools(const std::vector<Slot>& slots,
   return "[" + absl::StrJoin(names_of(slots, spell), ", ") + "]";
 }
 
-Parts against_device(Case test_case, const Finding& finding, const std::vector<Slot>& slots,
-                     const Options& options) {
+std::string against_device(Case test_case, const Finding& finding, const std::vector<Slot>& slots,
+                           const Options& options) {
   const c10::Device device = chosen_device(options);
   set_device_arguments(device, *test_case.subject, test_case.sample);
   const std::string stays = python_bools(slots, [&](const Slot& slot) {
     return stays_on_cpu(*test_case.subject->schema(), slot.argument);
   });
-  return define_results(finding.phase) +
-         parts({define_call(test_case, slots, "call_on_device"),
-                absl::StrCat("\nDEVICE = ", python_string(device.str()), "\nSTAYS_ON_CPU = ", stays,
-                             "\n"),
-                kAgainstDevice});
+  return define_call(test_case, slots, "call_on_device") + "\n" +
+         with_its_demonstrations(absl::StrCat("device_agrees_with_cpu(", results_in(finding),
+                                              ", call_on_device, ", python_string(device.str()),
+                                              ", ", stays, ")"));
 }
 
-Parts demonstrate(const Finding& finding, const std::vector<Slot>& slots) {
+// The statement that raises while the fault is there.
+std::string demonstrate(const Finding& finding, const std::vector<Slot>& slots) {
   const auto is = [&](std::string_view rules) { return matches_any(rules, finding.rule); };
-  const auto with_results = [&](std::initializer_list<std::string_view> rest) {
-    return define_results(finding.phase) + parts(rest);
+  const auto of_results = [&](std::string_view function) {
+    return absl::StrCat(function, "(", results_in(finding), ")");
   };
-  if (is("item,data_ptr,value_escape")) return with_results({kOnFakes});
+  if (is("item,data_ptr,value_escape")) return of_results("works_on_fakes");
   if (is("*_into_plain,resize,set_storage,metadata,value_mismatch,throws_when_wrapped")) {
     return on_subclass(finding, slots);
   }
-  if (is("gradient_dtype")) return with_results({kInDoublePrecision, kKeepsPrecision});
+  if (is("gradient_dtype")) return of_results("keeps_precision");
   if (is("gradient_*,tangent_mismatch,undefined_gradient,second_backward")) {
-    return by_gradcheck(finding);
+    return absl::StrCat("agrees_with_finite_differences(", gradcheck_for(finding), ")");
   }
-  if (is("meta_pins_size")) return with_results({kOnSymbols});
-  if (is("meta_*")) return with_results({kLayouts, kFakesAgainstReal});
-  if (is("layout_*")) return with_results({kLayouts, kLayoutsAgree});
+  if (is("meta_pins_size")) return of_results("keeps_sizes_symbolic");
+  if (is("meta_*")) return of_results("fakes_agree_with_real");
+  if (is("layout_*")) return of_results("layouts_agree");
   if (is("vmap_*")) {
-    return finding.phase == "forward" ? parts({kSecondValues, kVmapForward})
-                                      : parts({kVmapBackward});
+    return finding.phase == "forward" ? "vmap_agrees_with_a_loop()"
+                                      : "batched_gradients_agree_with_a_loop()";
   }
-  if (is("undeclared_write")) return parts({kLayouts, kLeavesInputs});
-  if (is("undeclared_alias")) return parts({kLayouts, kSharesNoMemory});
-  if (is("backward_overwrites")) return parts({kGradients, kBackwardLeavesTensors});
-  if (is("unwritten_memory")) return with_results({kWritesAllMemory});
-  if (is("no_autograd_kernel")) return parts({kGradients, kBackward, kHasAutogradKernel});
-  if (is("error,crash,timeout")) return with_results({kLayouts, kRuns});
+  if (is("undeclared_write")) return "leaves_its_inputs()";
+  if (is("undeclared_alias")) return "shares_no_memory()";
+  if (is("backward_overwrites")) return "backward_leaves_its_tensors()";
+  if (is("unwritten_memory")) return of_results("writes_all_its_memory");
+  if (is("no_autograd_kernel")) return "has_an_autograd_kernel()";
+  if (is("error,crash,timeout")) return of_results("runs");
   refuse("no script shows ", finding.rule);
 }
 
@@ -172,32 +158,33 @@ absl::StatusOr<std::string> python_script(const Case& test_case, const Result& r
                                 ? *unexpected
                                 : Finding{.rule = "error", .message = result.reason};
     const std::vector<Slot> slots = Inputs(*test_case.subject, test_case.sample, {}).slots();
-    Parts demonstration;
+    std::string demonstration;
     if (result.check == "device") {
       demonstration = against_device(test_case, finding, slots, options);
     } else if (result.check == "compiled" && compiler_name_of(options) == "torchscript") {
-      demonstration = define_results(finding.phase) + parts({kAgainstTrace});
+      demonstration =
+          with_its_demonstrations("trace_agrees_with_eager(" + results_in(finding) + ")");
     } else if (matches_any("compiled,stages", result.check)) {
       refuse("no script shows a fault of this compiler or stage");
     } else {
-      demonstration = demonstrate(finding, slots);
+      demonstration = with_its_demonstrations(demonstrate(finding, slots));
     }
     return absl::StrCat(header(result.op + ": " + finding.message, finding.frames, setup), "\n",
                         define_tensors(slots), "\n", define_call(test_case, slots), "\n",
-                        absl::StrJoin(demonstration, "\n"));
+                        demonstration);
   });
 }
 
 absl::StatusOr<std::string> torch_compile_script(const Subject& subject, const Sample& sample,
                                                  const Options& options, const std::string& title,
-                                                 Parts setup) {
+                                                 std::vector<std::string> setup) {
   return catching([&] {
     const DynamoSettings settings = dynamo_settings(options);
     Execution execution(subject, sample, {.gradients = settings.parity.level == Level::Gradients});
     observe_reference(execution);
     const Transcript transcript = transcribe(execution);
-    std::string text =
-        header(title, {}, std::move(setup) + dynamo()->definition_of(settings.backend));
+    std::ranges::move(dynamo()->definition_of(settings.backend), std::back_inserter(setup));
+    std::string text = header(title, {}, setup);
     for (const auto& [name, tensor] : transcript.constants) {
       absl::StrAppend(&text, name, " = ", python_view(python_storage(tensor), tensor), "\n");
     }
@@ -205,7 +192,7 @@ absl::StatusOr<std::string> torch_compile_script(const Subject& subject, const S
 
     absl::StrAppend(&text, define_tensors(execution.slots()), "\n");
     const auto list_of = [&](bool dynamic) {
-      Parts names = {"tensors"};
+      std::vector<std::string> names = {"tensors"};
       for (const Round& round : later_rounds(execution, /*resize=*/dynamic)) {
         names.emplace_back(round.is_resized ? "other_sizes" : "tensors");
         if (!round.is_resized) continue;
@@ -214,14 +201,13 @@ absl::StatusOr<std::string> torch_compile_script(const Subject& subject, const S
       }
       return absl::StrCat(dynamic ? "True" : "False", ": [", absl::StrJoin(names, ", "), "]");
     };
-    const Parts calls = names_of(settings.dynamic, list_of);
+    const std::vector<std::string> calls = names_of(settings.dynamic, list_of);
     const std::string written =
         python_bools(execution.slots(), [](const Slot& slot) { return slot.written; });
-    absl::StrAppend(&text, "\nWRITTEN = ", written,
-                    "\nGRADIENTS = ", execution.setup().gradients ? "True" : "False", "\nCALLS = {",
-                    absl::StrJoin(calls, ", "), "}  # With dynamic sizes or not.\n\n",
-                    kAgainstCompiled);
-    return text;
+    return text + with_its_demonstrations(absl::StrCat(
+                      "compiled_agrees_with_eager(subject, BACKEND, {", absl::StrJoin(calls, ", "),
+                      "}, written=", written,
+                      ", differentiates=", execution.setup().gradients ? "True" : "False", ")"));
   });
 }
 

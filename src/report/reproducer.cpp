@@ -15,7 +15,7 @@
 #include "base/files.h"
 #include "base/python.h"
 #include "base/random.h"
-#include "checks/compiled/dynamo/flags.h"
+#include "checks/dynamo/flags.h"
 #include "exec/device.h"
 #include "report/cpp_literals.h"
 #include "report/python_script.h"

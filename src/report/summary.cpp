@@ -8,6 +8,7 @@
 #include <array>
 #include <map>
 
+#include "report/table.h"
 #include "report/text_parts.h"
 
 namespace cct {
@@ -97,6 +98,15 @@ std::string format_summary(const Report& report, TextStyle style) {
   }
   if (!report.complete) absl::StrAppend(&out, paint(kInterrupted, kRed, style), "\n");
   return out;
+}
+
+std::string format_conclusion(const std::vector<Result>& failures, const Report& report,
+                              bool verbose, TextStyle style) {
+  std::string text;
+  for (const Cause& cause : causes_of(failures)) text += format_cause(cause, style) + "\n\n";
+  if (!verbose) text += count_causes(report.results);
+  if (report.results.size() > 1) text += format_table(report.results, verbose, style);
+  return text + format_summary(report, style);
 }
 
 }  // namespace cct

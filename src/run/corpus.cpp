@@ -39,6 +39,20 @@ CaseList read_corpus(const fs::path& folder) {
   return corpus;
 }
 
+void join_corpus(const std::vector<CaseRecord>& corpus, const std::string& op,
+                 std::vector<CaseRecord>& records) {
+  for (const CaseRecord& stored : corpus) {
+    if (stored.op != op) continue;
+    const auto is_it = [&](const CaseRecord& record) {
+      return record.name == stored.name && record.text == stored.text;
+    };
+    if (std::ranges::any_of(records, is_it)) continue;
+    const bool is_taken = std::ranges::count(records, stored.name, &CaseRecord::name) > 0;
+    records.push_back(stored);
+    if (is_taken) records.back().name += "@corpus";
+  }
+}
+
 absl::Status add_to_corpus(const fs::path& folder, const std::string& op,
                            const std::vector<std::string>& lines) {
   const std::string text = absl::StrJoin(lines, "\n");

@@ -1,8 +1,7 @@
 #include "run/run_case.h"
 
-#include <absl/strings/match.h>
-
 #include "base/text.h"
+#include "base/torch_errors.h"
 #include "checks/meta/meta_call.h"
 #include "exec/device.h"
 #include "exec/execution.h"
@@ -22,7 +21,7 @@ void leave_to_python(Result& result) {
     return finding.rule == meta::kMissing || finding.rule == rules::kNoAutogradKernel;
   };
   const bool cannot_run =
-      result.verdict == Verdict::Error && absl::StrContains(result.reason, "Could not run '");
+      result.verdict == Verdict::Error && says(result.reason, TorchError::NoKernel);
   if (!cannot_run && std::ranges::none_of(result.findings, lacks_kernel)) return;
   const std::string command = python_command_for(result.op);
   if (command.empty()) return;
@@ -31,12 +30,6 @@ void leave_to_python(Result& result) {
   if (!result.findings.empty()) return;
   result.verdict = Verdict::Inconclusive;
   result.reason = "it needs a kernel that Python may register. Check it with: " + command;
-}
-
-// Empty unless the check runs on a device that --device names.
-std::string device_for(const Check& check, const Options& options) {
-  const std::string name = device_of_samples(options);
-  return name.empty() || reads_flag(check, flags::kDevice) ? name : "";
 }
 
 Options fitted(Options options, const Case& test_case) {
@@ -72,7 +65,7 @@ Result with_device_lost(Result result, std::string cause) {
 
 bool may_run_on_device(const OpInfo& entry, const Check& check, const Options& options) {
   return entry.devices.empty() || contains(entry.devices, device_type_of(options)) ||
-         (check.name() != "device" && device_for(check, options).empty());
+         !uses_named_device(check, options);
 }
 
 Result run_case(const Case& test_case, const Check& check, const Options& options) {
@@ -83,9 +76,8 @@ Result run_case(const Case& test_case, const Check& check, const Options& option
             .verdict = Verdict::NotApplicable,
             .reason = "the entry runs only on " + join_as_prose(test_case.entry->devices)};
   }
-  const std::string named = device_for(check, options);
-  const c10::Device device = named.empty() ? main_device(test_case.sample) : c10::Device(named);
-  const bool was_usable = !why_lost(device);
+  const auto [device, moves_to] = placement_of(check, test_case.sample, options);
+  const bool was_usable = is_working(device);
   Result result =
       run_check(check, *test_case.subject, test_case.sample, fitted(options, test_case));
   result.name = test_case.name;
@@ -95,9 +87,8 @@ Result run_case(const Case& test_case, const Check& check, const Options& option
   }
   if (result.verdict == Verdict::Error && test_case.speculative) {
     const bool gradients = test_case.subject->schema() != nullptr &&
-                           (check.name() == "device" || check.needs_gradients());
-    const Sample sample =
-        sample_on(check.name() == "device" ? "" : named, *test_case.subject, test_case.sample);
+                           (compares_devices(check) || check.needs_gradients());
+    const Sample sample = sample_on(moves_to, *test_case.subject, test_case.sample);
     if (const auto message = refusal_of(*test_case.subject, sample, gradients)) {
       result.verdict = Verdict::NotApplicable;
       result.findings.clear();

@@ -9,6 +9,7 @@
 #include "base/dtypes.h"
 #include "base/random.h"
 #include "base/text.h"
+#include "run/corpus.h"
 #include "run/pattern.h"
 #include "search/sketch_name.h"
 #include "subject/operators.h"
@@ -165,17 +166,8 @@ class EntrySelector {
 
   void take(const std::vector<std::string>& ops) {
     for (const std::string& op : ops) {
-      const auto [place, is_new] =
-          targets_.try_emplace(op, Target{.op = op, .entry = registry_->find(op), .whole = false});
-      Target& target = place->second;
-      if (!is_new) continue;
-      const bool is_operator =
-          target.entry == nullptr ||
-          (operator_if_known(op).has_value() && unavailable_reason(*target.entry).empty());
-      if (is_operator && query_->ignores_entries) target.entry = nullptr;
-      target.awaits_search = target.entry == nullptr || (is_operator && query_->searches_entries);
-      std::ranges::copy_if(query_->corpus, std::back_inserter(target.records),
-                           [&](const CaseRecord& record) { return record.op == op; });
+      if (targets_.contains(op)) continue;
+      targets_.emplace(op, target_named(op, *registry_, *query_)).first->second.whole = false;
     }
   }
 
@@ -251,6 +243,16 @@ absl::StatusOr<std::vector<Target>> select_records(std::vector<CaseRecord> recor
     return target.records.empty() && target.guesses.empty();
   });
   return targets;
+}
+
+Target target_named(const std::string& op, const Registry& registry, const RegistryQuery& query) {
+  Target target{.op = op, .entry = registry.find(op)};
+  const bool is_operator = target.entry == nullptr || (operator_if_known(op).has_value() &&
+                                                       unavailable_reason(*target.entry).empty());
+  if (is_operator && query.ignores_entries) target.entry = nullptr;
+  target.awaits_search = target.entry == nullptr || (is_operator && query.searches_entries);
+  join_corpus(query.corpus, op, target.records);
+  return target;
 }
 
 absl::StatusOr<std::vector<Target>> select_entries(const Registry& registry,

@@ -28,6 +28,9 @@ struct RegistryQuery {
   bool ignores_entries = false;  // Those of operators, which are searched as if they had none.
 };
 
+// The whole of one entry or operator, whatever the patterns.
+Target target_named(const std::string& op, const Registry& registry, const RegistryQuery& query);
+
 // Entries by name, and operators with none among them, which then await a search. Finding the
 // cases that a pattern names happens in workers.
 absl::StatusOr<std::vector<Target>> select_entries(const Registry& registry,

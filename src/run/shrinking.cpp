@@ -7,6 +7,7 @@
 #include "search/repairs.h"
 #include "search/shrink.h"
 #include "search/sketch_name.h"
+#include "subject/operators.h"
 
 namespace cct {
 namespace {
@@ -23,13 +24,19 @@ bool fails_alike(const Result& found, const Result& known) {
   });
 }
 
+// A sketch knows nothing of the variations and variants that are derived from an entry's sample.
+bool is_sample_as_written(const Target& target, const Result& result) {
+  return !result.entry.empty() && result.variant == "base" &&
+         result.sample.find('+') == std::string::npos && operator_if_known(target.op).has_value();
+}
+
 }  // namespace
 
 bool can_shrink(const Target& target, const Result& result) {
   const bool is_quick = result.verdict == Verdict::Violation || result.verdict == Verdict::Error ||
                         result.verdict == Verdict::Crash;
   return is_quick && result.check != kSamplesCheck && target.only.empty() &&
-         contains(target.guesses, result.sample);
+         (contains(target.guesses, result.sample) || is_sample_as_written(target, result));
 }
 
 void shrink_failures(const Failures& failures, const Job& job, const PoolOptions& pool,
@@ -42,8 +49,11 @@ void shrink_failures(const Failures& failures, const Job& job, const PoolOptions
     Trials trials(origins, job.options, pool);
     for (const Result& failure : failures.results) {
       const Check* check = *std::ranges::find(job.checks, failure.check, &Check::name);
-      const search::Sketch start = origins.sketch_named(failure.sample);
-      const search::Outcome before = trials.run(failure.sample, search::Trial::Whole);
+      const std::string sample =
+          failure.entry.empty() ? failure.sample : search::base_for(failure.name);
+      if (!origins.knows(sample)) continue;  // It is in a dtype that only --dtypes gives the entry.
+      const search::Sketch start = origins.sketch_named(sample);
+      const search::Outcome before = trials.run(sample, search::Trial::Whole);
       const auto still_fails = [&](const search::Sketch& sketch) {
         const std::string name = origins.name_of(sketch);
         const search::Outcome outcome = trials.run(name, search::Trial::Whole);
@@ -55,7 +65,7 @@ void shrink_failures(const Failures& failures, const Job& job, const PoolOptions
       const std::string name = origins.name_of(search::shrink(
           start, origins.base_of(start), search::Goal::Smallest, kMostTries, still_fails));
       const std::pair found(absl::StrCat(name, search::kShrunk), check);
-      if (name != failure.sample && !contains(shrunk, found)) shrunk.push_back(found);
+      if (name != sample && !contains(shrunk, found)) shrunk.push_back(found);
     }
   }
   // Only now, since a process that has started a device cannot fork.

@@ -10,7 +10,8 @@ struct Failures {
   std::vector<Result> results{};
 };
 
-// Whether a failure of this result can be shown on a smaller sample.
+// Whether a failure of this result can be shown on a smaller sample: one on a guess, or on a sample
+// of an operator's entry.
 bool can_shrink(const Target& target, const Result& result);
 
 // Each result stands for its first finding. Runs an item for each failure that a smaller guess

@@ -47,10 +47,15 @@ std::string why_no_cases(const Target& target) {
 
 search::Origins origins_of(const Target& target, const Expansion& expansion,
                            std::vector<search::Sketch>* real_calls) {
+  search::Origins origins(operator_subject(target.op));
   std::vector<Case> cases = target.given;
   if (target.entry != nullptr) {
     cases = expand(*target.entry, {.seed = expansion.seed, .variations = false, .variants = false});
+    // A search starts from the first dtype, and a failure is shrunk in any.
     const c10::ScalarType first = cases.front().dtype;
+    for (const Case& each : cases) {
+      if (each.dtype != first) origins.add(each);
+    }
     std::erase_if(cases, [&](const Case& each) { return each.dtype != first; });
   }
   for (const std::vector<CaseRecord>* records : {&target.records, &target.seeds}) {
@@ -63,7 +68,6 @@ search::Origins origins_of(const Target& target, const Expansion& expansion,
   // A guess is named after a real call, which must be known first.
   std::ranges::stable_partition(
       cases, [&](const Case& each) { return !search::guess_in(each.name, target.op); });
-  search::Origins origins(operator_subject(target.op));
   for (const Case& real : cases) {
     search::Sketch sketch = origins.add(real);
     if (real_calls != nullptr) real_calls->push_back(std::move(sketch));
@@ -104,9 +108,6 @@ void check_case(const Case& test_case, const Check& check, const Options& option
 }
 
 void check_target(const Target& target, const Job& job, Worker& worker) {
-  for (const Result& result : target.guessing_results) {
-    worker.run({result.name, result.op, result.check}, [&] { return result; });
-  }
   const std::vector<Case> cases = generate_cases(target, job.expansion, worker);
   for (const Case& test_case : cases) {
     for (const Check* check : job.checks) {

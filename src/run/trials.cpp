@@ -22,9 +22,10 @@ constexpr double kSecondsForOneTrial = 10;
 
 // Thousands of guesses are refused, and an operator may print a word on each.
 void silence_this_process() {
-  static const int nowhere = open("/dev/null", O_WRONLY | O_CLOEXEC);
+  const int nowhere = open("/dev/null", O_WRONLY | O_CLOEXEC);
   dup2(nowhere, STDOUT_FILENO);
   dup2(nowhere, STDERR_FILENO);
+  close(nowhere);
 }
 
 PoolOptions for_trials(PoolOptions pool) {
@@ -61,9 +62,19 @@ void Trials::start_afresh() {
   workers_.emplace(pool_, [this](size_t /*unit*/, Worker& worker) { serve(worker); });
 }
 
-void Trials::serve(Worker& worker) const {
-  if (!pool_.in_process) silence_this_process();
-  const Case guess = origins_->case_named(request_->name.view(), options_.seed);
+Case Trials::requested_guess() {
+  const std::string_view name = request_->name.view();
+  std::optional<Case> guess = std::exchange(tried_on_meta_, std::nullopt);
+  if (!guess || guess->sample.name != name) guess = origins_->case_named(name, options_.seed);
+  if (request_->check == nullptr && request_->trial == search::Trial::OnMeta) {
+    tried_on_meta_ = guess;
+  }
+  return *std::move(guess);
+}
+
+void Trials::serve(Worker& worker) {
+  if (!pool_.in_process && !std::exchange(is_silent_, true)) silence_this_process();
+  const Case guess = requested_guess();
   if (request_->check != nullptr) {
     return worker.run({}, [&] { return run_case(guess, *request_->check, options_); });
   }
@@ -76,11 +87,7 @@ void Trials::serve(Worker& worker) const {
 
 UnitOutput Trials::ask(const std::string& name) {
   request_->name.assign(name);
-  UnitOutput answer;
-  workers_->run(0, 1, [&](UnitOutput output) {
-    answer = std::move(output);
-    return true;
-  });
+  UnitOutput answer = workers_->run_one(0);
   TORCH_CHECK(!answer.results.empty() || !answer.messages.empty(), "the search was interrupted");
   return answer;
 }

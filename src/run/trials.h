@@ -27,7 +27,8 @@ class Trials {
  private:
   struct Request;
 
-  void serve(Worker& worker) const;
+  Case requested_guess();
+  void serve(Worker& worker);
   void start_afresh();
   UnitOutput ask(const std::string& name);
 
@@ -36,6 +37,10 @@ class Trials {
   PoolOptions pool_;
   Request* request_;  // In memory that the workers share.
   std::optional<WorkerPool> workers_;
+
+  // Only a worker changes these.
+  bool is_silent_ = false;
+  std::optional<Case> tried_on_meta_;  // Its real trial comes next, on the same tensors.
 };
 
 // A fork takes along no device, and none of the threads that autograd starts for devices.

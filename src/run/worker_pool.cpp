@@ -158,14 +158,17 @@ bool WorkerPool::run(size_t begin, size_t end, const Receive& receive) {
   return supervisor_->run(begin, end, receive);
 }
 
-UnitOutput run_isolated(const PoolOptions& options, const std::function<void(Worker&)>& work) {
+UnitOutput WorkerPool::run_one(size_t unit) {
   UnitOutput only;
-  WorkerPool pool(options, [&](size_t /*unit*/, Worker& worker) { work(worker); });
-  pool.run(0, 1, [&](UnitOutput output) {
+  run(unit, unit + 1, [&](UnitOutput output) {
     only = std::move(output);
     return true;
   });
   return only;
+}
+
+UnitOutput run_isolated(const PoolOptions& options, const std::function<void(Worker&)>& work) {
+  return WorkerPool(options, [&](size_t /*unit*/, Worker& worker) { work(worker); }).run_one(0);
 }
 
 InterruptScope::InterruptScope() {

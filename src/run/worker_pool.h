@@ -90,6 +90,9 @@ class WorkerPool {
   // is false.
   bool run(size_t begin, size_t end, const Receive& receive);
 
+  // Runs one unit. Its output is empty or cut short after an interruption.
+  UnitOutput run_one(size_t unit);
+
  private:
   class Supervisor;
   std::unique_ptr<Supervisor> supervisor_;

@@ -15,7 +15,7 @@ constexpr int64_t kMaxLeafElements = 72;
 constexpr int64_t kMaxRank = 5;
 
 // The parts of a contiguous float64 or complex128 tensor.
-std::span<double> parts_of(const at::Tensor& doubles) {
+std::span<double> real_numbers_of(const at::Tensor& doubles) {
   const auto count = static_cast<size_t>(doubles.numel() * (doubles.is_complex() ? 2 : 1));
   return {static_cast<double*>(doubles.mutable_data_ptr()), count};
 }
@@ -60,7 +60,7 @@ at::Tensor Dice::values(at::IntArrayRef sizes, c10::ScalarType dtype, Domain dom
   const at::Tensor awkward =
       tensor(sizes, c10::isComplexType(dtype) ? c10::kComplexDouble : c10::kDouble, domain);
   const double step = chance(0.85) ? 0.5 : 1;
-  for (double& part : parts_of(awkward)) {
+  for (double& part : real_numbers_of(awkward)) {
     const double moved = chance(0.1) ? 0 : std::round(part / step) * step;
     if (contains(domain, moved)) part = moved;
   }
@@ -77,7 +77,7 @@ at::Tensor Dice::laid_out(const at::Tensor& tensor) {
 std::optional<Extent> extent_of(const at::Tensor& tensor) {
   if (tensor.numel() == 0) return Extent{};
   const at::Tensor doubles = as_doubles(tensor);
-  const std::span<double> parts = parts_of(doubles);
+  const std::span<double> parts = real_numbers_of(doubles);
   if (!std::ranges::all_of(parts, [](double part) { return std::isfinite(part); })) {
     return std::nullopt;
   }
@@ -87,13 +87,13 @@ std::optional<Extent> extent_of(const at::Tensor& tensor) {
 
 bool is_on_grid(const at::Tensor& tensor, double step) {
   const at::Tensor doubles = as_doubles(tensor);
-  return std::ranges::all_of(parts_of(doubles),
+  return std::ranges::all_of(real_numbers_of(doubles),
                              [&](double part) { return std::fmod(part, step) == 0; });
 }
 
 at::Tensor snapped(const at::Tensor& tensor, double step) {
   const at::Tensor doubles = as_doubles(tensor).clone();
-  for (double& part : parts_of(doubles)) part = std::round(part / step) * step;
+  for (double& part : real_numbers_of(doubles)) part = std::round(part / step) * step;
   return doubles.to(tensor.scalar_type());
 }
 

@@ -28,7 +28,7 @@ void describe_tensor(const at::Tensor& tensor, Tensors& earlier, std::ostream& o
   out << tensor.device() << tensor.scalar_type() << tensor.layout() << tensor.sym_sizes()
       << tensor.requires_grad() << tensor.is_conj() << tensor.is_neg()
       << tensor.unsafeGetTensorImpl()->is_wrapped_number();
-  if (tensor.layout() != at::kStrided || !tensor.has_storage()) return;
+  if (!is_dense(tensor)) return;
   out << tensor.sym_strides();
   for (size_t i = 0; i < earlier.size(); ++i) {
     if (earlier[i].is_alias_of(tensor)) out << '@' << i;
@@ -94,7 +94,7 @@ bool is_transformed(c10::ArrayRef<c10::IValue> args) {
 // A batch is often a view of a whole data set, whose storage a reader would have to allocate.
 at::Tensor without_large_storage(const at::Tensor& tensor, int64_t max_elements) {
   const bool is_large =
-      tensor.layout() == at::kStrided && tensor.has_storage() &&
+      is_dense(tensor) &&
       std::cmp_greater(tensor.storage().nbytes() / tensor.itemsize(), max_elements);
   return is_large ? tensor.detach().clone().requires_grad_(tensor.requires_grad()) : tensor;
 }

@@ -38,7 +38,7 @@ void Behaviour::on_call(const c10::OperatorHandle& op, Stack& /*stack*/,
                         c10::function_ref<void()> proceed) {
   ++calls_;
   TORCH_CHECK(!has_refused(), "it makes too many calls for a search");
-  const std::string name = name_of(op);
+  const std::string name = cct::name_of(op);
   const uint64_t site = calls_ <= kCallsLocated ? site_of_call(is_users(op_)) : 0;
   if (site != 0) {
     const uint64_t call = absl::HashOf(name, site);

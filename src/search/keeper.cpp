@@ -12,7 +12,7 @@ namespace {
 
 constexpr size_t kMostForTraits = 48;
 constexpr size_t kMostForAnOption = 6;
-constexpr size_t kMostFlagsTogether = 3;
+constexpr size_t kFlagsToldApart = 3;
 constexpr size_t kTensorsToldApart = 3;
 constexpr size_t kLongestListToldApart = 4;
 constexpr int64_t kMostElementsForATrait = 10'000;
@@ -45,7 +45,7 @@ std::vector<std::string> traits_of(const Sketch& sketch) {
       traits.push_back(absl::StrCat(i, " is ", flags.back() == '1'));
     }
   }
-  if (flags.size() <= kMostFlagsTogether) traits.push_back("flags " + flags);
+  if (flags.size() <= kFlagsToldApart) traits.push_back("flags " + flags);
   const TensorSketch* main = sketch.main_tensor();
   if (main == nullptr) return traits;
   add_shape_traits(*main, traits);

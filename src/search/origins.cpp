@@ -34,6 +34,8 @@ std::string Origins::name_of(const Sketch& sketch) const {
   return search::name_of(sketch, base_of(sketch));
 }
 
+bool Origins::knows(std::string_view name) const { return bases_.contains(search::base_of(name)); }
+
 Sketch Origins::sketch_named(std::string_view name) const {
   return search::sketch_named(name, base_named(name).sketch);
 }

@@ -25,6 +25,8 @@ class Origins {
   const Sketch& base_of(const Sketch& sketch) const { return bases_.at(sketch.base).sketch; }
   std::string name_of(const Sketch& sketch) const;
 
+  bool knows(std::string_view name) const;
+
   // These throw as `refuse` does.
   Sketch sketch_named(std::string_view name) const;
   Case case_named(std::string_view name, uint64_t seed) const;

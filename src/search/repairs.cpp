@@ -21,8 +21,8 @@ using Words = std::vector<std::string>;
 
 constexpr size_t kMostNumbers = 8;
 constexpr size_t kMostChoices = 40;
-constexpr int64_t kLongestList = 8;
-constexpr int64_t kHighestRank = 6;
+constexpr int64_t kLongestRepairedList = 8;
+constexpr int64_t kHighestRepairedRank = 6;
 constexpr int64_t kAnySize = -1;
 
 // Some checks begin by naming their source file and line.
@@ -85,7 +85,8 @@ std::vector<Ints> shapes_in(std::string_view text, const Sketch& sketch) {
     Ints shape;
     for (const std::string& item : split_list(inside)) shape.push_back(size_in(item, sketch));
     const bool is_prose = shape == Ints{kAnySize};
-    if (!is_call && !is_prose && std::ssize(shape) <= kHighestRank && !contains(shapes, shape)) {
+    if (!is_call && !is_prose && std::ssize(shape) <= kHighestRepairedRank &&
+        !contains(shapes, shape)) {
       shapes.push_back(std::move(shape));
     }
   }
@@ -135,7 +136,7 @@ Edit with_sizes(size_t place, Ints sizes) {
 
 void add_ranks(const Sketch& sketch, size_t place, int64_t rank, Edits& edits) {
   for (const bool at_front : {true, false}) {
-    if (rank < 0 || rank > kHighestRank) return;
+    if (rank < 0 || rank > kHighestRepairedRank) return;
     if (sketch.tensors()[place] == sketch.main_tensor()) {
       edits.emplace_back([=](Sketch& each) { rerank(each, rank, at_front); });
     }
@@ -144,7 +145,7 @@ void add_ranks(const Sketch& sketch, size_t place, int64_t rank, Edits& edits) {
 }
 
 void add_length(size_t argument, int64_t length, Edits& edits) {
-  if (length < 1 || length > kLongestList) return;
+  if (length < 1 || length > kLongestRepairedList) return;
   edits.emplace_back([=](Sketch& each) { set_length(each.terms[argument], length); });
 }
 

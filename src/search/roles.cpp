@@ -140,6 +140,12 @@ TensorSketch sketch_of(const Parameter& parameter, const c10::IValue& value, con
   return tensor;
 }
 
+void sort_indices(Sketch& sketch) {
+  for (TensorSketch* tensor : sketch.tensors()) {
+    if (tensor->is_integral() && tensor->fill == Fill::Indices) tensor->fill = Fill::Sorted;
+  }
+}
+
 }  // namespace
 
 bool is_usually_constant(const Parameter& parameter) { return parameter.is_named(kBoxNames); }
@@ -211,10 +217,7 @@ Sketch likeliest_sketch(const c10::FunctionSchema& schema) {
     sketch.terms.push_back(likeliest_term(argument, dims_seen));
   }
   // Unsorted segments are valid to few operators, and sorted ones to all.
-  if (!matches_any("*segment*,*_coo*,*sorted*", schema.name())) return sketch;
-  for (TensorSketch* tensor : sketch.tensors()) {
-    if (tensor->is_integral() && tensor->fill == Fill::Indices) tensor->fill = Fill::Sorted;
-  }
+  if (matches_any("*segment*,*_coo*,*sorted*", schema.name())) sort_indices(sketch);
   return sketch;
 }
 
@@ -239,11 +242,7 @@ std::vector<Sketch> other_starts(const Sketch& likeliest) {
         if (term->kind == Kind::Tensor) give_tensors(term, data, convention);
         if (term->kind == Kind::Int) give_integers(term, data, convention);
       }
-      for (TensorSketch* tensor : start.tensors()) {
-        if (is_sorted && tensor->is_integral() && tensor->fill == Fill::Indices) {
-          tensor->fill = Fill::Sorted;
-        }
-      }
+      if (is_sorted) sort_indices(start);
     }
   }
   return starts;

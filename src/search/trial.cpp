@@ -4,12 +4,12 @@
 #include <absl/cleanup/cleanup.h>
 #include <absl/hash/hash.h>
 #include <absl/strings/ascii.h>
-#include <absl/strings/match.h>
 
 #include <algorithm>
 
 #include "base/refusal.h"
 #include "base/stack_trace.h"
+#include "base/torch_errors.h"
 #include "compare/closeness.h"
 #include "exec/absence.h"
 #include "exec/breadcrumbs.h"
@@ -37,7 +37,7 @@ constexpr size_t kMostSlotsPermuted = 6;
 constexpr size_t kMostResults = 128;
 
 // A result's values as real numbers. None for one that has no such thing.
-std::vector<double> numbers_in(at::Tensor result) {
+std::vector<double> doubles_in(at::Tensor result) {
   if (!result.defined() || result.is_nested() || result.is_meta()) return {};
   if (result.is_quantized()) result = result.dequantize();
   if (result.layout() != at::kStrided) result = result.detach().to_dense();
@@ -181,7 +181,7 @@ class PlainRuns {
       outcome_.is_too_costly =
           results.size() > kMostResults || (result.defined() && result.numel() > 2 * kMostElements);
       if (outcome_.is_too_costly) refuse("its results are too large for a search");
-      std::ranges::copy(numbers_in(result), std::back_inserter(numbers));
+      std::ranges::copy(doubles_in(result), std::back_inserter(numbers));
     }
     if (is_first) outcome_.elements += numbers.size();
     outcome_.results = results.size();
@@ -225,7 +225,7 @@ class PlainRuns {
         std::ranges::copy_if(variables(), std::back_inserter(outcome_.constants),
                              [&](size_t argument) { return refuses_gradient_of(argument); });
         if (outcome_.constants.size() == variables().size()) outcome_.constants.clear();
-      } else if (behaviour_.libtorch_threw() && absl::StrContains(message, "implemented for '") &&
+      } else if (behaviour_.libtorch_threw() && says(message, TorchError::NoKernelForDtype) &&
                  at::isReducedFloatingType(main_dtype(execution_.sample()))) {
         refuse("LibTorch's own formula does not take this dtype");
       } else {
@@ -250,7 +250,7 @@ class PlainRuns {
     for (size_t i = 0; i < leaves.size(); ++i) {
       if (leaves[i].defined() && !gradients[i].defined())
         outcome_.ignored.push_back(slots()[i].argument);
-      const std::vector<double> numbers = numbers_in(gradients[i]);
+      const std::vector<double> numbers = doubles_in(gradients[i]);
       outcome_.gradient_has_nan = outcome_.gradient_has_nan || has_nan(numbers);
       digest(numbers);
     }

@@ -1,8 +1,8 @@
 #include "search/way_in.h"
 
-#include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
 
+#include "base/torch_errors.h"
 #include "search/frontier.h"
 #include "search/roles.h"
 
@@ -134,7 +134,6 @@ absl::StatusOr<Attempt> find_way_in(Attempts& attempts, Dice& dice) {
   if (origins.likeliest() == nullptr) return absl::NotFoundError(origins.obstacle());
   const auto arguments = static_cast<double>(origins.likeliest()->terms.size());
   attempts.allow(std::min(kWork + (kWorkForEachArgument * arguments), kMostWork));
-  const std::string no_kernel = absl::StrCat("Could not run '", origins.subject()->name(), "'");
   Guesses guesses(attempts, dice);
   std::optional<Attempt> flawed;
   std::string first_complaint;
@@ -145,7 +144,7 @@ absl::StatusOr<Attempt> find_way_in(Attempts& attempts, Dice& dice) {
     if (flaw.empty() && !attempts.overruns_on_a_closer_look(attempt->sketch)) {
       return polished(*attempt, attempts);
     }
-    if (absl::StrContains(flaw, no_kernel)) return absl::NotFoundError(flaw);
+    if (says_no_kernel_of(flaw, origins.subject()->name())) return absl::NotFoundError(flaw);
     if (attempt->is_usable() && !flawed) {
       flawed = attempt;
       attempts.allow(kWorkForABetterWay);

@@ -9,6 +9,7 @@ namespace cct {
 inline constexpr std::string_view kComplianceGroup = "compliance";
 inline constexpr std::string_view kAllGroup = "all";
 inline constexpr std::string_view kVmapCheck = "vmap";
+inline constexpr std::string_view kDeviceCheck = "device";
 
 // Every registered check: the default ones in order, then the others by name.
 std::vector<const Check*> all_checks();

@@ -68,6 +68,20 @@ std::optional<c10::OperatorHandle> operator_of(const Subject& subject) {
   return c10::Dispatcher::singleton().findSchema(subject.schema()->operator_name());
 }
 
+std::optional<c10::OperatorHandle> inplace_form(const c10::OperatorHandle& op) {
+  const c10::OperatorName& name = op.operator_name();
+  std::optional<c10::OperatorHandle> inplace =
+      c10::Dispatcher::singleton().findSchema({name.name + "_", name.overload_name});
+  const auto same_type = [](const c10::Argument& a, const c10::Argument& b) {
+    return *a.type() == *b.type();
+  };
+  if (!inplace || !inplace->schema().is_mutable() ||
+      !std::ranges::equal(op.schema().arguments(), inplace->schema().arguments(), same_type)) {
+    return std::nullopt;
+  }
+  return inplace;
+}
+
 std::string python_module_of(std::string_view op) {
   const std::optional<c10::OperatorHandle> handle = operator_if_known(op);
   if (!handle) return "";

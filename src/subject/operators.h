@@ -29,6 +29,9 @@ inline bool is_users(std::string_view op) {
 // The subject's operator, if it is one.
 std::optional<c10::OperatorHandle> operator_of(const Subject& subject);
 
+// The operator with a trailing underscore and the same arguments, if there is one.
+std::optional<c10::OperatorHandle> inplace_form(const c10::OperatorHandle& op);
+
 // The module that the operator names with `set_python_module`. Empty if it names none.
 std::string python_module_of(std::string_view op);
 

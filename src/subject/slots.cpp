@@ -67,9 +67,7 @@ c10::IValue map_value(const c10::IValue& value,
 }
 
 bool is_strided_on_storage(const at::Tensor& tensor) {
-  return tensor.layout() == at::kStrided && tensor.has_storage() && !tensor.is_lazy() &&
-         !tensor.is_quantized() && !tensor.is_nested() && !tensor._is_zerotensor() &&
-         !at::isTensorSubclassLike(tensor);
+  return is_dense(tensor) && !tensor.is_lazy() && !at::isTensorSubclassLike(tensor);
 }
 
 c10::Storage copy_storage(const c10::Storage& storage) {

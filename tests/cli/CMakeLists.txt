@@ -26,6 +26,7 @@ foreach(name old stable)
 endforeach()
 
 cct_add_tests(cli_loaded_operators LOAD cli_planted PATTERNS guessed::square LABELS unit)
+cct_needs(cli_loaded_operators cct_cli cli_planted)
 
 # Some builds of an allocator export only prefixed names. Those link, and then serve nothing.
 if(CCT_JEMALLOC AND NOT CCT_SANITIZERS)
@@ -33,4 +34,5 @@ if(CCT_JEMALLOC AND NOT CCT_SANITIZERS)
     [[LD_DEBUG=bindings "$0" --version 2>&1 | grep -q "to .*jemalloc.* symbol .malloc'"]]
     $<TARGET_FILE:cct_cli>)
   set_tests_properties(allocator PROPERTIES LABELS unit)
+  cct_needs(allocator cct_cli)
 endif()

@@ -20,3 +20,4 @@ add_test(NAME fuzz_source COMMAND ${CMAKE_COMMAND}
   -DBUILD=${PROJECT_BINARY_DIR} -DFINDING=$<TARGET_FILE:fuzz_finding>
   -P ${CMAKE_CURRENT_SOURCE_DIR}/source_test.cmake)
 set_tests_properties(fuzz_source PROPERTIES LABELS unit RUN_SERIAL ON)
+cct_needs(fuzz_source cct_cli fuzz_planted)

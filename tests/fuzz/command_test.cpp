@@ -9,9 +9,9 @@
 
 #include "base/files.h"
 #include "base/text.h"
-#include "fuzz/cause.h"
-#include "fuzz/known_failures.h"
+#include "fuzz/symptom.h"
 #include "report/json.h"
+#include "run/expectations/known_failures.h"
 
 namespace cct {
 namespace {
@@ -198,9 +198,9 @@ TEST_F(FuzzCommand, StillFindsEachFaultOfLibTorchsThatTheManualLists) {
   for (const Result& result : found) EXPECT_TRUE(is_failure(result.verdict)) << result;
 
   // A known failure goes by words in a message, which may be reworded.
-  for (const fuzz::ProgramFailure& failure : fuzz::libtorch_program_failures({})) {
+  for (const ProgramFailure& failure : libtorch_program_failures("torchscript")) {
     if (failure.message == "*") continue;
-    fuzz::KnownFailures known;
+    KnownFailures known;
     known.add(failure);
     const auto shows_it = [&](const Result& result) {
       return std::ranges::any_of(fuzz::failures_of(result), [&](const Finding& finding) {

@@ -4,10 +4,10 @@
 
 #include <algorithm>
 
-#include "fuzz/cause.h"
-#include "fuzz/known_failures.h"
 #include "fuzz/listing.h"
+#include "fuzz/symptom.h"
 #include "programs.h"
+#include "run/expectations/known_failures.h"
 
 namespace cct::fuzz {
 namespace {
@@ -50,7 +50,7 @@ TEST(Shrink, PutsAFillerWhereAnyNodeWouldDo) {
   const auto fails = [](const Program& program) { return rounds_two_and_a_half(program, true); };
   const Program shrunk = shrink(buried_round(), {}, fails);
   EXPECT_THAT(operators_of(shrunk), ElementsAre("aten::round", "aten::clone"));
-  EXPECT_THAT(cause_of({}, operators_of(shrunk)).culprits, ElementsAre("aten::round"));
+  EXPECT_THAT(signature_of({}, operators_of(shrunk)).culprits, ElementsAre("aten::round"));
   EXPECT_EQ(offending_node(shrunk, {}), 0);
 
   const Program without_fillers = shrink(buried_round(), {.only = {Pattern("round")}}, fails);
@@ -79,12 +79,12 @@ TEST(Shrink, ReducesGeneratedProgramsToAnyOneOfTheirOperators) {
   }
 }
 
-TEST(Cause, ExplainsOnlyTheSameSymptomInProgramsWithItsCulprits) {
+TEST(Signature, ExplainsOnlyTheSameSymptomInProgramsWithItsCulprits) {
   const Symptom item{.check = "operator", .rule = "item"};
-  const Cause cause = cause_of(item, {"aten::clone", "a::f"});
-  EXPECT_TRUE(cause.explains(item, {"aten::sin", "a::f"}));
-  EXPECT_FALSE(cause.explains(item, {"aten::clone", "a::g"}));
-  EXPECT_FALSE(cause.explains({.check = "operator", .rule = "resize"}, {"a::f"}));
+  const Signature signature = signature_of(item, {"aten::clone", "a::f"});
+  EXPECT_TRUE(signature.explains(item, {"aten::sin", "a::f"}));
+  EXPECT_FALSE(signature.explains(item, {"aten::clone", "a::g"}));
+  EXPECT_FALSE(signature.explains({.check = "operator", .rule = "resize"}, {"a::f"}));
 }
 
 TEST(Symptom, SurvivesNewNamesAndSizes) {
@@ -139,7 +139,7 @@ TEST(KnownFailures, MatchAsExpectationsDo) {
 
 TEST(KnownFailures, MatchAnErrorsReasonWithOrWithoutItsFinding) {
   KnownFailures known;
-  for (ProgramFailure& each : libtorch_program_failures({})) known.add(std::move(each));
+  for (ProgramFailure& each : libtorch_program_failures("torchscript")) known.add(std::move(each));
   Result error{
       .check = "backward", .verdict = Verdict::Error, .reason = "ZeroTensors are immutable"};
   const Symptom symptom = symptom_of(error, failures_of(error).at(0));
@@ -155,7 +155,7 @@ TEST(KnownFailures, MatchAnErrorsReasonWithOrWithoutItsFinding) {
 TEST(KnownFailures, OfTorchScriptExcuseNoOtherCompilerAndNoRealProgram) {
   const auto is_known = [](const std::string& compiler, const std::string& dtype) {
     KnownFailures known;
-    for (ProgramFailure& each : libtorch_program_failures({.settings = {{"compiler", compiler}}})) {
+    for (ProgramFailure& each : libtorch_program_failures(compiler)) {
       known.add(std::move(each));
     }
     const Finding wrong_gradient{

@@ -14,6 +14,7 @@ namespace {
 
 using testing::AllOf;
 using testing::Contains;
+using testing::ContainsRegex;
 using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::IsEmpty;
@@ -64,7 +65,7 @@ TEST_F(Front, HasATestForEachEntryAndCheck) {
 }
 
 TEST_F(Front, EachFaultFailsItsOwnTestAlone) {
-  const Outcome outcome = run("--gtest_filter='Own.*:*.May*:*/operator'");
+  const Outcome outcome = run("--gtest_filter='Own.*:*.May*:*/operator-operators.*'");
   EXPECT_EQ(outcome.status, 1);
   for (const std::string& test : tests_run(outcome)) {
     EXPECT_EQ(outcome.out.find("[  FAILED  ] " + test) != std::string::npos,
@@ -93,16 +94,46 @@ TEST_F(Front, AnUncheckedEntryFailsUntilThatIsExpectedAndThenGoesStale) {
 
 TEST_F(Front, ARerunHasOnlyTheFlagsOfItsCheck) {
   const std::vector<std::string> reruns =
-      after("  Rerun: ", run("--gtest_filter='*reads/operator' --cct_checks=operator,echo "
+      after("  Rerun: ", run("--gtest_filter='*faulty_reads/operator' --cct_checks=operator,echo "
                              "--cct_say=a --cct_no-reuse"));
   ASSERT_THAT(reruns, Not(IsEmpty()));
   EXPECT_THAT(reruns[0], testing::EndsWith("/operator --cct_checks=operator --cct_no_reuse"));
   EXPECT_EQ(shell(reruns[0]).status, 1);
 }
 
+TEST_F(Front, AFailureIsShrunkAndGetsReproducers) {
+  const Outcome outcome = run("--gtest_filter='Own.*:*own_reads/operator' --cct_repro=out");
+  EXPECT_EQ(outcome.status, 1);
+  EXPECT_THAT(outcome.out, AllOf(HasSubstr("FAIL own::reads, sample large/float32"),
+                                 ContainsRegex(R"(FAIL own::reads, sample guess-\w+\+x=scalar\+shrunk)")));
+  std::vector<std::string> files;
+  for (const auto& file : std::filesystem::directory_iterator(path("out"))) {
+    files.push_back(file.path().filename());
+  }
+  EXPECT_THAT(files, AllOf(Contains("own.reads-large-float32.operator.cpp"),
+                           Contains(ContainsRegex("shrunk.*operator.py")),
+                           Contains(ContainsRegex("shrunk.*jsonl"))));
+}
+
+TEST_F(Front, SearchesOnFromAnEntryWhenAskedTo) {
+  const std::string test = "--gtest_filter='*own_reads_vectors/operator' ";
+  EXPECT_EQ(run(test).status, 0);
+  const Outcome searched = run(test + "--cct_search --cct_corpus=corpus");
+  EXPECT_EQ(searched.status, 1);
+  const std::vector<std::string> reruns = after("  Rerun: ", searched);
+  ASSERT_THAT(reruns, Not(IsEmpty()));
+  EXPECT_EQ(shell(reruns[0]).status, 1);
+
+  write("corpus/typed.jsonl", "{\"op\": 1}\n");
+  const Outcome unreadable = run("--gtest_filter='*twice/operator' --cct_corpus=corpus");
+  EXPECT_EQ(unreadable.status, 1);
+  EXPECT_THAT(unreadable.out, HasSubstr("typed.jsonl:1"));
+}
+
 TEST_F(Front, TakesTheFlagsOfTheCommandLine) {
-  EXPECT_THAT(run("--gtest_filter='*reads/operator' --cct_max_permutations=1 --cct_trace").out,
-              AllOf(HasSubstr("--cct_max_permutations=1"), HasSubstr("permutation w\n")));
+  EXPECT_THAT(
+      run("--gtest_filter='*faulty_reads/operator' --cct_max_permutations=1 --cct_trace").out,
+      AllOf(HasSubstr("--cct_max_permutations=1"), HasSubstr("permutation w\n")));
 }
 
 TEST_F(Front, InProcessACrashIsTheProgramsOwn) {

@@ -15,3 +15,22 @@ if(CCT_TORCH_RELEASE VERSION_LESS 2.14)
 endif()
 add_test(NAME opinfo.lazy COMMAND cct_cli check ${expected_on_lazy} --checks device --device lazy --jobs 1)
 set_tests_properties(opinfo.compiled opinfo.stages opinfo.lazy PROPERTIES LABELS opinfo COST 90)
+cct_needs(opinfo_test* opinfo_test)
+cct_needs(opinfo.* cct_cli)
+
+# The program names its families, and tools/test must know them before it has built that.
+file(CONFIGURE OUTPUT planned_families.cmake @ONLY CONTENT [[
+if(DEFINED ENV{CCT_PLANNING})
+  file(GLOB_RECURSE sources "@PROJECT_SOURCE_DIR@/opinfo/*.cpp")
+  foreach(source IN LISTS sources)
+    file(STRINGS "${source}" lines REGEX "^CCT_REGISTER")
+    foreach(line IN LISTS lines)
+      string(REGEX REPLACE "^[^(]*[(]([^,]*),.*" "\\1" family "${line}")
+      add_test(opinfo_test.${family} false)
+      set_tests_properties(opinfo_test.${family} PROPERTIES LABELS "cct;opinfo_test;opinfo;${family}")
+    endforeach()
+  endforeach()
+endif()
+]])
+set_property(DIRECTORY APPEND PROPERTY TEST_INCLUDE_FILES
+             ${CMAKE_CURRENT_BINARY_DIR}/planned_families.cmake)

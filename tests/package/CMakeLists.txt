@@ -1,6 +1,7 @@
 if(CCT_INSTALL)
   add_test(NAME package COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check installed ${PROJECT_BINARY_DIR})
   set_tests_properties(package PROPERTIES LABELS build COST 100)
+  cct_needs(package ${CCT_PUBLIC_TARGETS})
 endif()
 
 add_test(NAME torch_versions COMMAND ${CMAKE_COMMAND}
@@ -8,6 +9,13 @@ add_test(NAME torch_versions COMMAND ${CMAKE_COMMAND}
   -DGENERATOR=${CMAKE_GENERATOR} -DMAKE_PROGRAM=${CMAKE_MAKE_PROGRAM}
   -P ${CMAKE_CURRENT_SOURCE_DIR}/torch_versions.cmake)
 set_tests_properties(torch_versions PROPERTIES LABELS build)
+cct_needs(torch_versions)
+
+if(CCT_PYTHON)
+  add_test(NAME wheel_metadata COMMAND ${CCT_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/metadata_test.py)
+  set_tests_properties(wheel_metadata PROPERTIES LABELS build)
+  cct_needs(wheel_metadata)
+endif()
 
 # What ./check hands to the outside project, so that it finds the same compiler and libraries.
 set(toolchain "")

@@ -16,6 +16,7 @@ set_target_properties(python_extension PROPERTIES
   PREFIX "" OUTPUT_NAME extension LIBRARY_OUTPUT_DIRECTORY ${fixtures})
 configure_file(fixtures/half_native.py ${fixtures}/half_native/__init__.py COPYONLY)
 
+cct_needs(python.* cct_python cct_cli python_package_library python_extension toy_device)
 file(GLOB tests CONFIGURE_DEPENDS test_*.py)
 foreach(test IN LISTS tests)
   cmake_path(GET test STEM stem)

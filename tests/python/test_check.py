@@ -41,6 +41,17 @@ def test_a_wrong_function_is_found_however_it_is_given(subject):
     assert result.findings[0].frames[0].source.endswith("# wrong")
 
 
+def test_a_result_has_every_key_of_the_report_and_any_new_one():
+    report = json.loads(cct.check(torch.sin, (matrix(),), checks="operator").json)
+    report["results"][0] |= {"novelty": 3, "findings": [{"rule": "item", "severity": "wrong"}]}
+    (result,) = cct.Report(json.dumps(report)).results
+    assert (result.novelty, result.reason, result.stale) == (3, "", [])
+    assert (result.findings[0].severity, result.findings[0].frames) == ("wrong", [])
+    assert copy.deepcopy(result) == result
+    with pytest.raises(AttributeError):
+        result.verdict = "violation"
+
+
 @pytest.mark.parametrize("subject", [torch.ops.aten.sum, torch.ops.aten.sum.dim_IntList, torch.sum])
 def test_takes_an_operator_with_keywords(subject):
     report = cct.check(subject, (matrix(), [1]), {"keepdim": True, "dtype": torch.float64})

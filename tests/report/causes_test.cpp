@@ -7,7 +7,7 @@
 #include "report/table.h"
 #include "sample_report.h"
 
-namespace cct::testing {
+namespace cct::test {
 namespace {
 
 using ::testing::EndsWith;
@@ -187,4 +187,4 @@ TEST(Table, OfManyOperatorsListsThoseThatFail) {
 }
 
 }  // namespace
-}  // namespace cct::testing
+}  // namespace cct::test

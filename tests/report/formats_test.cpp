@@ -11,7 +11,7 @@
 #include "report/text_parts.h"
 #include "sample_report.h"
 
-namespace cct::testing {
+namespace cct::test {
 namespace {
 
 namespace fs = std::filesystem;
@@ -144,4 +144,4 @@ TEST_F(Files, TestsAPathWithoutTouchingIt) {
 }
 
 }  // namespace
-}  // namespace cct::testing
+}  // namespace cct::test

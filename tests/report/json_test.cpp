@@ -8,7 +8,7 @@
 #include "report/merge.h"
 #include "sample_report.h"
 
-namespace cct::testing {
+namespace cct::test {
 namespace {
 
 using ::testing::ElementsAre;
@@ -109,4 +109,4 @@ TEST(Merge, NoticesAShardOfAnotherRun) {
 }
 
 }  // namespace
-}  // namespace cct::testing
+}  // namespace cct::test

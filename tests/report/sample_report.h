@@ -2,7 +2,7 @@
 
 #include "report/report.h"
 
-namespace cct::testing {
+namespace cct::test {
 
 inline Result square_violation() {
   const Finding finding{.rule = "inplace_into_plain",
@@ -61,4 +61,4 @@ inline Report sample_report() {
           .input_errors = {"cases.jsonl:3: unknown operator"}};
 }
 
-}  // namespace cct::testing
+}  // namespace cct::test

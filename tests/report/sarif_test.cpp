@@ -11,7 +11,7 @@
 #include "report/merge.h"
 #include "sample_report.h"
 
-namespace cct::testing {
+namespace cct::test {
 namespace {
 
 namespace fs = std::filesystem;
@@ -141,4 +141,4 @@ TEST_F(Sarif, KeepsEveryCauseWithinGitHubsLimit) {
 }
 
 }  // namespace
-}  // namespace cct::testing
+}  // namespace cct::test

@@ -6,7 +6,7 @@
 #include "report/summary.h"
 #include "sample_report.h"
 
-namespace cct::testing {
+namespace cct::test {
 namespace {
 
 using ::testing::HasSubstr;
@@ -90,4 +90,4 @@ TEST(Summary, StillCountsTheReasonsThatItDoesNotShow) {
 }
 
 }  // namespace
-}  // namespace cct::testing
+}  // namespace cct::test

@@ -6,7 +6,7 @@
 #include "base/random.h"
 #include "report/sample_report.h"
 
-namespace cct::testing {
+namespace cct::test {
 namespace {
 
 struct Anything {
@@ -71,4 +71,4 @@ TEST(Codec, CarriesAnyBytes) {
 }
 
 }  // namespace
-}  // namespace cct::testing
+}  // namespace cct::test

@@ -1,10 +1,10 @@
-# The commands, which the Python package has too.
+# The commands, which `python -m cct` has too.
 cct_sources(sources .)
 list(FILTER sources EXCLUDE REGEX "/main.cpp$")
 add_library(cct_commands OBJECT ${sources})
 cct_compile(cct_commands quick)
-set_source_files_properties(program.cpp PROPERTIES
-  COMPILE_DEFINITIONS CCT_VERSION="${PROJECT_VERSION}")
+cct_unite(cct_commands)
+target_compile_definitions(cct_commands PRIVATE CCT_VERSION="${PROJECT_VERSION}")
 target_include_directories(cct_commands INTERFACE ${PROJECT_SOURCE_DIR}/tools)
 target_link_libraries(cct_commands PUBLIC cct_internal cct_opinfo)
 

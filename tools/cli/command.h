@@ -1,12 +1,8 @@
 #pragma once
 
-#include "subject/options_table.h"
+#include "pipeline/report_files.h"
 
 namespace cct::cli {
-
-inline constexpr int kExitClean = 0;
-inline constexpr int kExitFindings = 1;
-inline constexpr int kExitUsage = 2;  // Also for any exception that a command lets out.
 
 // The words of a command that are not flags.
 struct Operands {
@@ -17,9 +13,14 @@ struct Operands {
   bool are_files = false;
 };
 
+inline Operands pattern_operands() {
+  return {.name = "PATTERN",
+          .help = "an entry, operator or case, by name or glob: gather, aten::add, 'myops::*'"};
+}
+
 // A subcommand. A file in this folder adds one with:
 //
-//   const bool registered = register_command({.name = "fuzz", ..., .run = fuzz});
+//   const bool has_fuzz = register_command({.name = "fuzz", ..., .run = fuzz});
 struct Command {
   std::string name{};
   std::string summary{};

@@ -7,8 +7,6 @@
 #include <iostream>
 
 #include "report/summary.h"
-#include "report/table.h"
-#include "report_files.h"
 
 namespace cct::cli {
 namespace {
@@ -28,22 +26,12 @@ bool is_terminal(int descriptor) {
 
 }  // namespace
 
-std::string format_conclusion(const std::vector<Result>& failures, const Report& report,
-                              bool verbose, TextStyle style) {
-  std::string text;
-  for (const Cause& cause : causes_of(failures)) text += format_cause(cause, style) + "\n\n";
-  if (!verbose) text += count_causes(report.results);
-  if (report.results.size() > 1) text += format_table(report.results, verbose, style);
-  return text + format_summary(report, style);
-}
-
 Console::Console(const Arguments& arguments)
-    : silent_(arguments.are_keywords()),
+    : Audience(arguments),
       verbose_(arguments.has(flags::kVerbose)),
       redraws_(is_terminal(STDERR_FILENO) && !arguments.has(flags::kTrace) &&
                !arguments.has(flags::kBreak)) {
   const bool report_on_stdout = reports_to_standard_output(arguments);
-  out_ = report_on_stdout ? &std::cerr : &std::cout;
   style_.color = environment("NO_COLOR").empty() &&
                  is_terminal(report_on_stdout ? STDERR_FILENO : STDOUT_FILENO);
 }
@@ -52,11 +40,10 @@ Console::~Console() { print_held(); }
 
 std::ostream& Console::out() {
   erase_progress();
-  return *out_;
+  return Audience::out();
 }
 
 void Console::show(const Result& result) {
-  if (silent_) return;
   ++results_;
   const bool failed = is_failure(result.verdict);
   if (failed) ++failures_;
@@ -69,7 +56,7 @@ void Console::show(const Result& result) {
 
 void Console::show_input_error(std::string_view error) {
   erase_progress();
-  if (!silent_) std::cerr << "cct: " << printable(error) << '\n';
+  std::cerr << "cct: " << printable(error) << '\n';
 }
 
 void Console::show_progress(size_t done, size_t total) {
@@ -84,7 +71,6 @@ void Console::show_progress(const std::function<std::string()>& describe) {
 }
 
 void Console::show_summary(const Report& report) {
-  if (silent_) return;
   out() << format_conclusion(std::exchange(held_, {}), report, verbose_, style_) << std::flush;
 }
 
@@ -98,7 +84,7 @@ void Console::print_held() {
 
 void Console::draw_progress(const std::function<std::string()>& describe) {
   const Clock::time_point now = Clock::now();
-  if (silent_ || now - last_progress_ < (redraws_ ? kRedrawInterval : kLogInterval)) return;
+  if (now - last_progress_ < (redraws_ ? kRedrawInterval : kLogInterval)) return;
   last_progress_ = now;
   const std::string line = absl::StrCat(
       describe(), ", ", std::chrono::round<std::chrono::seconds>(now - start_).count(), " s");

@@ -5,37 +5,30 @@
 #include <string_view>
 #include <vector>
 
-#include "command.h"
-#include "report/report.h"
+#include "pipeline/audience.h"
 #include "report/text.h"
 
 namespace cct::cli {
 
-// The end of a run's output: the causes of `failures`, the table and the counts.
-std::string format_conclusion(const std::vector<Result>& failures, const Report& report,
-                              bool verbose, TextStyle style = {});
-
 // What a person watching a run sees: results on standard output, unless a report is going there,
-// and progress on standard error. A program that gave keywords is shown neither.
-class Console {
+// and progress on standard error.
+class Console final : public Audience {
  public:
   explicit Console(const Arguments& arguments);
-  Console(const Console&) = delete;
-  Console& operator=(const Console&) = delete;
   // Prints the failures that are still held, for a command that ends with no summary.
-  ~Console();
+  ~Console() override;
 
-  std::ostream& out();
+  std::ostream& out() override;
 
   // Holds a failure, to print each cause once. With --verbose, prints any result at once.
-  void show(const Result& result);
-  void show_input_error(std::string_view error);
+  void show(const Result& result) override;
+  void show_input_error(std::string_view error) override;
   // One line that is redrawn on a terminal, and an occasional plain line in a log.
-  void show_progress(size_t done, size_t total);
+  void show_progress(size_t done, size_t total) override;
   // For work with no known end, whose failures cannot wait for one: prints those that are held.
-  void show_progress(const std::function<std::string()>& describe);
+  void show_progress(const std::function<std::string()>& describe) override;
   // The causes of the failures that are held, the table and the counts.
-  void show_summary(const Report& report);
+  void show_summary(const Report& report) override;
 
  private:
   using Clock = std::chrono::steady_clock;
@@ -45,9 +38,7 @@ class Console {
   void draw_progress(const std::function<std::string()>& describe);
   void erase_progress();
 
-  std::ostream* out_;
   TextStyle style_;
-  bool silent_;
   bool verbose_;
   bool redraws_;
   bool progress_drawn_ = false;

@@ -8,9 +8,10 @@
 #include "command.h"
 #include "console.h"
 #include "interruption.h"
-#include "report_files.h"
+#include "pipeline/last_resort.h"
+#include "pipeline/report_files.h"
+#include "pipeline/targets.h"
 #include "run/formula_list.h"
-#include "targets.h"
 
 namespace cct::cli {
 namespace {
@@ -146,7 +147,7 @@ int coverage(const Arguments& arguments) {
   return clean ? kExitClean : kExitFindings;
 }
 
-const bool registered = register_command({
+const bool has_coverage = register_command({
     .name = "coverage",
     .summary = "Find which backward formulas the samples really run",
     .operands = pattern_operands(),

@@ -3,7 +3,9 @@
 #include <algorithm>
 
 #include "base/files.h"
-#include "checks/compiled/dynamo/flags.h"
+#include "checks/dynamo/flags.h"
+#include "command.h"
+#include "console.h"
 #include "fuzz/check_program.h"
 #include "fuzz/program_file.h"
 #include "fuzz_flags.h"
@@ -24,7 +26,8 @@ std::string selection_of(const Arguments& arguments, const Session& session) {
 }
 
 int fuzz_programs(const Arguments& arguments) {
-  Session session(arguments);
+  Console console(arguments);
+  Session session(arguments, console);
   const fuzz::Plan plan = read_plan(arguments);
   const fuzz::GeneratorOptions generator = read_generator_options(arguments);
   const fuzz::TriageOptions triage = read_triage_options(arguments, session);
@@ -107,7 +110,8 @@ int replay_programs(const Arguments& arguments) {
     files.push_back(read_program_file(path, arguments));
     for (const Check* check : files.back().checks) saved_checks.push_back(check->name());
   }
-  Session session(arguments, saved_checks, Session::Validation::ByCommand);
+  Console console(arguments);
+  Session session(arguments, console, saved_checks, Session::Validation::ByCommand);
   for (const ProgramFile& file : files) {
     const Options options = options_of(file, session.options());
     if (uses_torch_compile(options)) session.expect_compiling(compiler_name_of(options));
@@ -135,7 +139,7 @@ int run_fuzz(const Arguments& arguments) {
   return arguments.has(kReplay) ? replay_programs(arguments) : fuzz_programs(arguments);
 }
 
-const bool registered =
+const bool has_fuzz =
     register_command({.name = "fuzz",
                       .summary = "Generate programs, check them, and shrink the ones that fail",
                       .flags = [] { return with_session_flags(fuzz_flags()); },

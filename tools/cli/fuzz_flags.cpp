@@ -9,12 +9,12 @@
 #include <cmath>
 
 #include "base/text.h"
-#include "checks/compiled/dynamo/flags.h"
-#include "report_files.h"
+#include "checks/dynamo/flags.h"
+#include "pipeline/report_files.h"
+#include "pipeline/targets.h"
 #include "run/libraries.h"
 #include "run/selection.h"
 #include "subject/operators.h"
-#include "targets.h"
 
 namespace cct::cli {
 namespace {
@@ -154,7 +154,7 @@ fuzz::Plan read_plan(const Arguments& arguments) {
 }
 
 fuzz::TriageOptions read_triage_options(const Arguments& arguments, const Session& session) {
-  fuzz::TriageOptions options{.known = fuzz::KnownFailures(session.options()),
+  fuzz::TriageOptions options{.known = KnownFailures(session.options()),
                               .ignored = arguments.all(kIgnore),
                               .directory = arguments.get(kOut)};
   Arguments of_a_replay = arguments;
@@ -172,11 +172,7 @@ fuzz::TriageOptions read_triage_options(const Arguments& arguments, const Sessio
   }
 
   for (const Expectation& line : session.expectations()) options.known.add(line);
-  if (!arguments.has(kShowKnown)) {
-    options.known.add(Registry::global());
-    for (fuzz::ProgramFailure& known : fuzz::libtorch_program_failures(session.options()))
-      options.known.add(std::move(known));
-  }
+  if (!arguments.has(kShowKnown)) options.known.add_built_in();
   return options;
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "fuzz/campaign.h"
-#include "session.h"
+#include "pipeline/session.h"
 
 // The flags of `cct fuzz`, and what they mean. Bad values throw.
 namespace cct::cli {

@@ -6,6 +6,7 @@
 #include <csignal>
 #include <thread>
 
+#include "pipeline/last_resort.h"
 #include "run/worker_pool.h"
 
 namespace cct::cli {
@@ -14,11 +15,6 @@ namespace {
 constexpr int kExitSignalled = 128;  // Plus the signal, as shells have it.
 constexpr std::chrono::milliseconds kTick(100);
 constexpr std::chrono::seconds kGrace(2);
-
-std::function<void()>& last_resort() {
-  static std::function<void()> write_reports;
-  return write_reports;
-}
 
 void mask_interruptions(int how) {
   sigset_t signals;
@@ -44,21 +40,11 @@ void watch_for_interruptions() {
   mask_interruptions(SIG_UNBLOCK);
 }
 
-void set_last_resort(std::function<void()> write_reports) {
-  const auto held = hold_reports();
-  last_resort() = std::move(write_reports);
-}
-
-std::unique_lock<std::recursive_mutex> hold_reports() {
-  static std::recursive_mutex mutex;
-  return std::unique_lock(mutex);
-}
-
 void exit_if_interrupted() {
   const int signal = InterruptScope::signal();
   if (signal == 0) return;
   const auto held = hold_reports();
-  if (const std::function<void()> write_reports = last_resort()) write_reports();
+  take_last_resort();
   _exit(kExitSignalled + signal);
 }
 

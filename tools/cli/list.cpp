@@ -8,9 +8,9 @@
 #include "base/text.h"
 #include "command.h"
 #include "exec/execution.h"
+#include "pipeline/targets.h"
 #include "report/text.h"
 #include "subject/checks.h"
-#include "targets.h"
 
 namespace cct::cli {
 namespace {
@@ -106,7 +106,7 @@ int list(const Arguments& arguments) {
   return status;
 }
 
-const bool registered = register_command({
+const bool has_list = register_command({
     .name = "list",
     .summary = "List entries, with their samples and the checks that apply",
     .operands = pattern_operands(),

@@ -3,8 +3,9 @@
 #include "command.h"
 #include "console.h"
 #include "fuzz_flags.h"
+#include "pipeline/report_files.h"
 #include "report/json.h"
-#include "report_files.h"
+#include "run/worker_pool.h"
 
 namespace cct::cli {
 namespace {
@@ -32,7 +33,7 @@ int merge(const Arguments& arguments) {
   return written ? exit_status(report) : kExitUsage;
 }
 
-const bool registered = register_command({
+const bool has_merge = register_command({
     .name = "merge",
     .summary = "Join the JSON reports of a run's shards",
     .operands = {.name = "REPORT", .help = "a file that --json wrote", .min = 1, .are_files = true},

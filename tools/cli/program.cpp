@@ -11,9 +11,11 @@
 
 #include "base/python.h"
 #include "base/text.h"
+#include "claims.h"
 #include "command.h"
 #include "interruption.h"
-#include "report_files.h"
+#include "pipeline/last_resort.h"
+#include "pipeline/report_files.h"
 #include "run/libraries.h"
 
 namespace cct::cli {

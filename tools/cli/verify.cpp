@@ -1,25 +1,22 @@
-#include "verify.h"
-
 #include <absl/strings/numbers.h>
 #include <absl/strings/str_split.h>
 
 #include "base/dtypes.h"
 #include "base/random.h"
 #include "base/text.h"
-#include "checks/compiled/dynamo/dynamo.h"
-#include "checks/compiled/dynamo/torch_compile.h"
-#include "checks/compiled/model_file.h"
-#include "checks/compiled/models.h"
-#include "checks/compiled/parity_check.h"
-#include "checks/compiled/tensor_file.h"
-#include "session.h"
+#include "checks/dynamo/dynamo.h"
+#include "checks/saved/model_file.h"
+#include "checks/saved/tensor_file.h"
+#include "command.h"
+#include "console.h"
+#include "pipeline/verifying.h"
 #include "subject/slots.h"
 
 namespace cct::cli {
 namespace {
 
-constexpr TextFlag kInputs{"inputs", "FILE",
-                           "The arguments: a tensor, tuple or list from torch.save"};
+constexpr TextFlag kInputsFile{"inputs", "FILE",
+                               "The arguments: a tensor, tuple or list from torch.save"};
 constexpr TextFlag kShape{.name = "shape",
                           .value_name = "SIZES[:DTYPE[:LOW:HIGH]]",
                           .help = "A random argument, as 2x3 or 8:int64:0:99",
@@ -65,29 +62,14 @@ struct Request {
   std::vector<Shape> shapes{};
 };
 
-constexpr std::string_view kWithCandidate =
-    "with a candidate, which is what the reference is compared with";
-
-void refuse_idle(const Arguments& arguments, bool has_candidate) {
-  if (has_candidate) {
-    arguments.refuse_any(
-        {"compiler", "sizes", "stages", "outputs-only", "stop-at-mismatch", "save-tensors"},
-        kWithCandidate);
-  }
-  arguments.refuse_any({flags::kShard}, "on verify, which makes one comparison");
-  if (arguments.get(flags::kJobs) > 1) {
-    arguments.refuse_any({flags::kJobs}, "on verify, which uses one worker");
-  }
-}
-
 Request read_request(const Arguments& arguments) {
-  Request request{.models = arguments.operands, .inputs_file = arguments.get(kInputs)};
-  refuse_idle(arguments, request.models.size() == 2);
+  Request request{.models = arguments.operands, .inputs_file = arguments.get(kInputsFile)};
+  refuse_idle_in_verify(arguments, request.models.size() == 2);
   if (request.models.size() == 2) arguments.refuse_any({flags::kChecks}, kWithCandidate);
   if (request.models.size() == 1 && !arguments.has("compiler") && !arguments.has(flags::kChecks)) {
     refuse("'cct verify' needs either a CANDIDATE, or --compiler or --checks.");
   }
-  if (arguments.has(kInputs) && arguments.has(kShape)) refuse(kNeedsInputs);
+  if (arguments.has(kInputsFile) && arguments.has(kShape)) refuse(kNeedsInputs);
   for (const std::string& text : arguments.all(kShape)) {
     request.shapes.push_back(within([&] { return parse_shape(text); }, "--shape ", text));
   }
@@ -102,12 +84,6 @@ Stack example_among(const std::vector<SubjectPtr>& models) {
   }
   refuse(kNeedsInputs);
 }
-
-// The reference first, and then any candidate.
-struct Comparand {
-  std::vector<SubjectPtr> models{};
-  Sample sample{};
-};
 
 Comparand load(const Request& request, uint64_t seed) {
   Comparand loaded;
@@ -128,44 +104,12 @@ Comparand load(const Request& request, uint64_t seed) {
   return loaded;
 }
 
-Result compare(const Comparand& given, const Check& check, const Options& options) {
-  const Subject& reference = *given.models.front();
-  if (given.models.size() == 1) return check.run(reference, given.sample, options);
-  const Subject& candidate = *given.models.back();
-  const ParitySettings settings = parity_settings(options);
-  return compare_on_device(reference, given.sample, options, [&](const Sample& sample) {
-    if (dynamic_cast<const PythonSubject*>(&candidate) == nullptr) {
-      return compare_models(reference, candidate, sample, settings);
-    }
-    return compare_python_models(reference, candidate, sample,
-                                 {.parity = settings, .by_stage = check.name() == "stages"});
-  });
-}
-
-// `get` runs in the worker, which sends a message only if that throws.
-void verify_in(Session& session, const std::string& name, const std::function<Comparand()>& get) {
-  const auto work = [&](size_t /*unit*/, Worker& worker) {
-    worker.preparing({.name = name, .op = name, .check = session.checks().front()->name()});
-    const absl::StatusOr<Comparand> given = catching(get);
-    if (!given.ok()) return worker.send(given.status().message());
-    for (const Check* check : session.checks()) {
-      worker.run({.name = name, .op = name, .check = check->name()},
-                 [&] { return compare(*given, *check, session.options()); });
-    }
-  };
-  session.run(1, work, [&](UnitOutput output) {
-    if (!output.messages.empty()) refuse(output.messages.front());
-    for (Result& result :
-         session.judge(name, /*entry=*/nullptr, /*whole=*/true, std::move(output.results))) {
-      session.add(std::move(result));
-    }
-  });
-}
-
 int verify_command(const Arguments& arguments) {
   const Request request = read_request(arguments);
-  Session session(arguments, {"compiled"});
-  verify_in(session, request.models.back(), [&] { return load(request, session.options().seed); });
+  Console console(arguments);
+  Session session(arguments, console, {"compiled"});
+  run_comparison(session, request.models.back(),
+                 [&] { return load(request, session.options().seed); });
   // One result is all that there is to read, so what a pass left out is said too.
   for (const Result& result : session.report().results) {
     if (result.verdict == Verdict::Pass) session.out() << to_string(result) << '\n';
@@ -173,7 +117,7 @@ int verify_command(const Arguments& arguments) {
   return session.finish();
 }
 
-const bool registered = register_command({
+const bool has_verify = register_command({
     .name = "verify",
     .summary = "Compare two saved models",
     .operands =
@@ -184,25 +128,10 @@ const bool registered = register_command({
          .min = 1,
          .max = 2,
          .are_files = true},
-    .flags = [] { return with_session_flags({kInputs, kShape}); },
+    .flags = [] { return with_session_flags({kInputsFile, kShape}); },
     .run = verify_command,
 });
 
 }  // namespace
-
-std::vector<Flag> verify_flags() { return with_session_flags({}); }
-
-Report run_verify_command(const Arguments& arguments, const Case& reference, SubjectPtr candidate) {
-  refuse_idle(arguments, /*has_candidate=*/true);
-  Session session(arguments, {"compiled"});
-  for (const Check* check : session.checks()) {
-    if (!matches_any("compiled,stages", check->name()))
-      refuse("verify's checks are compiled and stages.");
-  }
-  session.expect_compiling(/*backend=*/"");
-  verify_in(session, reference.name,
-            [&] { return Comparand{{reference.subject, candidate}, reference.sample}; });
-  return session.report_for(session.finish());
-}
 
 }  // namespace cct::cli

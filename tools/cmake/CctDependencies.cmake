@@ -12,7 +12,7 @@ if(CCT_PYTHON)
   if(NOT CCT_PYTHONS_TORCH)
     message(FATAL_ERROR
       "cct is built for the PyTorch that you have, and ${CCT_PYTHON} has none. Install PyTorch "
-      "first. With an installer other than pip, turn its build isolation off.")
+      "first.")
   endif()
 endif()
 
@@ -40,6 +40,8 @@ macro(cct_require package target)
   endif()
 endmacro()
 
+set(CCT_ABSEIL absl::cleanup absl::flat_hash_map absl::flat_hash_set absl::statusor absl::str_format
+    absl::strings)
 cct_require(absl absl::statusor)
 cct_require(CLI11 CLI11::CLI11)
 cct_require(cpptrace cpptrace::cpptrace)

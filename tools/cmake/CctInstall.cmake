@@ -13,6 +13,7 @@ install(TARGETS ${CCT_PUBLIC_TARGETS} EXPORT cct INCLUDES DESTINATION ${CMAKE_IN
 install(DIRECTORY include/cct TYPE INCLUDE)
 install(DIRECTORY docs TYPE DOC FILES_MATCHING PATTERN *.md)
 install(FILES README.md CHANGELOG.md LICENSE TYPE DOC OPTIONAL)
+cct_install_notices(DESTINATION ${CMAKE_INSTALL_DOCDIR}/licenses)
 
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/cct)
 install(EXPORT cct NAMESPACE cct:: FILE cctTargets.cmake DESTINATION ${package_dir})

@@ -64,7 +64,10 @@ endforeach()
 # code that every run goes through, and `quick`, which compiles in a third of the time, for the
 # rest. A build type replaces both, except that line tables stay: findings show source lines.
 set(CCT_FLAGS_fast "$<$<CONFIG:>:-O2;-DNDEBUG>")
-set(CCT_FLAGS_quick "$<$<CONFIG:>:-O0>" "$<$<NOT:$<CONFIG:Debug,RelWithDebInfo>>:-g1>")
+set(CCT_FLAGS_quick "$<$<CONFIG:>:-O0>")
+if(NOT CCT_IS_WHEEL)  # Which is stripped.
+  list(APPEND CCT_FLAGS_quick "$<$<NOT:$<CONFIG:Debug,RelWithDebInfo>>:-g1>")
+endif()
 
 if(CCT_FUZZERS AND NOT CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
   message(FATAL_ERROR "CCT_FUZZERS needs Clang, whose runtime has libFuzzer.")
@@ -87,6 +90,36 @@ function(cct_compile target kind)
   # An executable would be compiled with -fPIE, which the header was not.
   set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE OFF DEFINE_SYMBOL "")
   target_compile_options(${target} PRIVATE -fPIC)
+endfunction()
+
+# cct_unite(<target>): compiles the target's sources of each folder together, CCT_FILES_IN_UNIT at
+# most. A unit pays for LibTorch's templates once, which costs more than most files' own code. So a
+# private name must be the only one of its kind in its folder, as tools/lint checks.
+function(cct_unite target)
+  get_target_property(sources ${target} SOURCES)
+  set(folders "")
+  foreach(source IN LISTS sources)
+    cmake_path(ABSOLUTE_PATH source)
+    cmake_path(GET source PARENT_PATH folder)
+    cmake_path(RELATIVE_PATH folder BASE_DIRECTORY ${PROJECT_SOURCE_DIR})
+    string(MAKE_C_IDENTIFIER ${folder} folder)
+    list(APPEND folders ${folder})
+    list(APPEND in_${folder} ${source})
+  endforeach()
+  list(REMOVE_DUPLICATES folders)
+  foreach(folder IN LISTS folders)
+    list(LENGTH in_${folder} count)
+    math(EXPR units "(${count} + ${CCT_FILES_IN_UNIT} - 1) / ${CCT_FILES_IN_UNIT}")
+    set(place 0)
+    foreach(source IN LISTS in_${folder})
+      math(EXPR unit "${place} * ${units} / ${count}")
+      math(EXPR place "${place} + 1")
+      if(units LESS count)
+        set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${folder}_${unit})
+      endif()
+    endforeach()
+  endforeach()
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
 endfunction()
 
 # cct_sources(<variable> <folder>...): every source under the folders, so that a new file needs no

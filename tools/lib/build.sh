@@ -135,7 +135,7 @@ show_progress() {
   printf '%s' "$pending"
 }
 
-# build BUILD_DIR 'TARGET...' [CMAKE_ARGUMENT...]
+# build BUILD_DIR 'TARGET...' [CMAKE_ARGUMENT...]. With no target it only configures.
 build() (
   local dir=$1 targets
   read -ra targets <<<"$2"
@@ -144,6 +144,7 @@ build() (
   lock "$dir/.lock"
   configure "$dir" "$@" </dev/null
   configure_python "$dir" </dev/null
+  ((${#targets[@]})) || exit 0
   set -o pipefail
   cmake --build "$dir" --parallel "$jobs" --target "${targets[@]}" </dev/null 2>&1 |
     show_progress >&2 || die "the build in $dir failed"

@@ -1,102 +1,120 @@
-"""Runs clang-tidy, and remembers by their content the sources that passed."""
+"""Runs clang-tidy on a folder at a time, and remembers by their content those that passed.
 
+Each run walks all of LibTorch's headers, which takes several times as long as a file of ours does.
+So a folder's sources are joined. They are pasted and not included, since some checks look only at
+the main file. That also finds private names that would clash in a wheel's build.
+"""
+
+import bisect
+import collections
 import hashlib
+import itertools
 import json
 import os
 import re
-import shlex
 import subprocess
+import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from compile_commands import CompileCommands
+
 INCLUDE = re.compile(rb'^\s*#\s*include\s*["<]([^">]+)[">]', re.MULTILINE)
 INCLUDE_FOLDERS = ("src", "include", "tests", "opinfo", "tools", "tools/cli")
 COUNT_OF_HIDDEN_WARNINGS = re.compile(r"^\d+ warnings? generated\.\n", re.MULTILINE)
+# It has readability-duplicate-include forget the includes so far.
+BETWEEN_SOURCES = b"#undef CCT_NEXT_SOURCE\n"
+
+Batch = list[Path]
 
 
-def output_of(*command: str) -> str:
+def output_of(*command: str | Path) -> str:
     return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout.strip()
 
 
 class ClangTidy:
-    def __init__(self, root: Path, build: Path, cache: Path) -> None:
+    def __init__(self, root: Path, build: Path, cache: Path, all_sources: list[Path]) -> None:
         self._root = root
         self._build = build
         self._cache = cache
-        database = json.loads((build / "compile_commands.json").read_text())
-        self._commands = {Path(row["file"]): shlex.split(row["command"]) for row in database}
-        self._template = self._commands[build / "src/pch_quick.cpp"]
+        self._commands = CompileCommands(root, build)
         self._version = output_of("clang-tidy", "--version")
         # The precompiled header was made with the compiler's own built-in headers.
-        self._resource_dir = output_of(self._template[0], "-print-resource-dir")
+        self._resource_dir = output_of(self._commands.compiler, "-print-resource-dir")
+        batches = collections.defaultdict(list)
+        for source in all_sources:
+            batches[source.parent, self._commands.target(source)].append(source)
+        self._batches: list[Batch] = list(batches.values())
 
-    def covering(self, files: list[Path], all_sources: list[Path]) -> list[Path]:
-        """The sources among `files`, and one more for each header that none of them includes."""
-        sources = [file for file in files if file.suffix == ".cpp"]
+    def covering(self, files: list[Path]) -> list[Batch]:
+        """The batches that hold these sources, and one more for each header that none includes."""
+        chosen = [batch for batch in self._batches if not set(files).isdisjoint(batch)]
         headers = {self._root / file for file in files if file.suffix == ".h"}
-        for source in [*sources, *all_sources]:
-            if headers and (reached := headers & self._closure(source)):
+        for batch in [*chosen, *self._batches]:
+            if headers and (reached := headers & self._closure(batch)):
                 headers -= reached
-                sources.append(source)
-        return sorted(set(sources))
+                chosen += [] if batch in chosen else [batch]
+        return chosen
 
-    def run(self, sources: list[Path], jobs: int, fix: bool) -> bool:
+    def run(self, batches: list[Batch], jobs: int, fix: bool) -> bool:
         self._cache.mkdir(parents=True, exist_ok=True)
-        stale = [source for source in sources if not self._stamp(source).exists()]
-        print(f"clang-tidy: {len(stale)} files, {len(sources) - len(stale)} unchanged", flush=True)
-        self._write_database(stale)
+        (self._build / "lint").mkdir(exist_ok=True)
+        stale = [batch for batch in batches if not self._stamp(batch).exists()]
+        stale.sort(key=len, reverse=True)  # So that no long one is left for the end.
+        count = sum(map(len, stale))
+        unchanged = sum(map(len, batches)) - count
+        print(f"clang-tidy: {count} files in {len(stale)} runs, {unchanged} unchanged", flush=True)
         # Two processes that fix one header would apply each fix twice.
         pool = ThreadPoolExecutor(1 if fix else jobs)
         try:
-            return all(list(pool.map(lambda source: self._check(source, fix), stale)))
+            return all(list(pool.map(lambda batch: self._check(batch, fix), stale)))
         finally:
             pool.shutdown(cancel_futures=True)
 
-    def _command(self, source: Path) -> list[str]:
-        """How CMake compiles the source, or would if it were built here, and on its own."""
-        path = self._root / source
-        if path in self._commands:
-            return self._commands[path]
-        # A test in a unity group needs the definitions that its neighbours have.
-        for other, command in self._commands.items():
-            if source.parts[0] == "tests" and other.parent == path.parent:
-                return [*command[:-1], str(path)]
-        includes = self._root / ("opinfo" if source.parts[0] == "opinfo" else "tests")
-        return [*self._template[:-1], f"-I{includes}", str(path)]
-
-    def _write_database(self, sources: list[Path]) -> None:
-        rows = [
-            {
-                "directory": str(self._build),
-                "file": str(self._root / source),
-                "arguments": [*self._command(source), f"-resource-dir={self._resource_dir}"],
-            }
-            for source in sources
-        ]
-        (self._build / "lint").mkdir(exist_ok=True)
-        (self._build / "lint/compile_commands.json").write_text(json.dumps(rows))
-
-    def _check(self, source: Path, fix: bool) -> bool:
-        stamp = self._stamp(source)
-        command = ["clang-tidy", "--quiet", f"-p={self._build}/lint", str(source)]
-        command += ["--fix"] if fix else []
+    def _check(self, batch: Batch, fix: bool) -> bool:
+        stamp = self._stamp(batch)
         start = time.monotonic()
-        result = subprocess.run(
-            command, check=False, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
-        )
-        messages = COUNT_OF_HIDDEN_WARNINGS.sub("", result.stdout)
-        print(f"  {source} ({time.monotonic() - start:.0f} s)\n{messages}", end="", flush=True)
-        if result.returncode != 0:
-            return False
-        if self._stamp(source) == stamp:  # Not edited meanwhile.
+        passed, messages = self._tidy_joined(batch)
+        name = batch[0] if len(batch) == 1 else f"{batch[0].parent}, {len(batch)} files"
+        print(f"  {name} ({time.monotonic() - start:.0f} s)\n{messages}", end="", flush=True)
+        for source in batch if fix and not passed else []:
+            self._tidy(self._root / source, source, "--fix")
+        if passed and self._stamp(batch) == stamp:  # Not edited meanwhile.
             stamp.touch()
-        return True
+        return passed
 
-    def _closure(self, source: Path) -> set[Path]:
-        """The source, and every header of the project that it may include."""
+    def _tidy_joined(self, batch: Batch) -> tuple[bool, str]:
+        texts = [(self._root / file).read_bytes().rstrip() + b"\n" for file in batch]
+        joined = self._build / "lint" / str(batch[0]).replace("/", "-")
+        joined.write_bytes(BETWEEN_SOURCES.join(texts))
+        passed, messages = self._tidy(joined, batch[0])
+        starts = [0, *itertools.accumulate(text.count(b"\n") + 1 for text in texts)]
+
+        def in_its_source(place: re.Match[str]) -> str:
+            line = int(place[1])
+            index = min(bisect.bisect_left(starts, line), len(batch)) - 1
+            return f"{batch[index]}:{line - starts[index]}"
+
+        return passed, re.sub(re.escape(str(joined)) + r":(\d+)", in_its_source, messages)
+
+    def _tidy(self, file: Path, like: Path, *options: str) -> tuple[bool, str]:
+        arguments = [*self._commands.flags(like), f"-resource-dir={self._resource_dir}"]
+        arguments += [f"-iquote{self._root / like.parent}", "-c", str(file)]
+        row = {"directory": str(self._build), "file": str(file), "arguments": arguments}
+        with tempfile.TemporaryDirectory() as database:
+            Path(database, "compile_commands.json").write_text(json.dumps([row]))
+            command = ["clang-tidy", "--quiet", f"-p={database}", *options, str(file)]
+            command += [f"--config-file={self._root}/.clang-tidy"]
+            result = subprocess.run(
+                command, check=False, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+            )
+        return result.returncode == 0, COUNT_OF_HIDDEN_WARNINGS.sub("", result.stdout)
+
+    def _closure(self, batch: Batch) -> set[Path]:
+        """The sources, and every header of the project that they may include."""
         found: set[Path] = set()
-        pending = [self._root / source]
+        pending = [self._root / source for source in batch]
         while pending:
             file = pending.pop()
             if file in found:
@@ -108,17 +126,16 @@ class ClangTidy:
                 pending += [path.resolve() for path in candidates if path.is_file()]
         return found
 
-    def _stamp(self, source: Path) -> Path:
+    def _stamp(self, batch: Batch) -> Path:
         """A file named by all that the verdict depends on, wherever the checkout lies."""
-        configurations = {self._root / folder / ".clang-tidy" for folder in source.parents}
-        inputs = self._closure(source) | configurations
+        inputs = self._closure(batch) | {self._root / ".clang-tidy", self._root / "src/pch.h"}
         # The pins of the toolchain and of LibTorch stand for the headers of other projects.
-        inputs |= {self._root / "src/pch.h", *self._root.glob("tools/environments/to*.txt")}
-        command = " ".join(self._command(source))
-        for location in (self._build, self._root, Path(self._template[0]).parents[1]):
+        inputs |= set(self._root.glob("tools/environments/to*.txt"))
+        command = " ".join(self._commands.flags(batch[0]))
+        for location in (self._build, self._root, self._commands.compiler.parents[1]):
             command = command.replace(str(location), "")
         digest = hashlib.sha256((self._version + command).encode())
-        for file in sorted(path for path in inputs if path.exists()):
+        for file in sorted(inputs):
             digest.update(f"\0{os.path.relpath(file, self._root)}\0".encode())
             digest.update(file.read_bytes())
         return self._cache / digest.hexdigest()

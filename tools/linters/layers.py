@@ -16,6 +16,7 @@ LAYERS = [
     "checks",
     "run",
     "report",
+    "pipeline",
     "fuzz",
     "gtest",
     "python",

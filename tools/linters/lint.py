@@ -69,8 +69,8 @@ def main() -> int:
     passed = {"layers": not complaints}
     if cpp and not options.no_tidy:
         sources = [file for file in project_files([]) if file.suffix == ".cpp"]
-        tidy = ClangTidy(ROOT, options.build, options.cache)
-        passed["clang-tidy"] = tidy.run(tidy.covering(cpp, sources), options.jobs, options.fix)
+        tidy = ClangTidy(ROOT, options.build, options.cache, sources)
+        passed["clang-tidy"] = tidy.run(tidy.covering(cpp), options.jobs, options.fix)
     commands = [
         (["clang-format", *(["-i"] if options.fix else ["--dry-run", "--Werror"])], cpp),
         (["shellcheck", "--external-sources"], [file for file in files if is_shell(file)]),

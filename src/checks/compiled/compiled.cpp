@@ -4,10 +4,10 @@
 
 #include <algorithm>
 
-#include "checks/compiled/jit/graph.h"
-#include "checks/compiled/observation.h"
+#include "base/torch_errors.h"
 #include "checks/compiled/second_size.h"
-#include "exec/absence.h"
+#include "checks/reference/observation.h"
+#include "checks/torchscript/graph.h"
 #include "exec/breadcrumbs.h"
 #include "exec/filled_memory.h"
 #include "subject/checks.h"
@@ -16,10 +16,10 @@ namespace cct {
 namespace {
 
 // One compilation of one sample, held to eager.
-class Trial {
+class Compilation {
  public:
-  Trial(const Subject& subject, const Sample& sample, const Compiler& compiler,
-        const ParitySettings& settings)
+  Compilation(const Subject& subject, const Sample& sample, const Compiler& compiler,
+              const ParitySettings& settings)
       : compiler_(&compiler),
         settings_(&settings),
         execution_(
@@ -88,8 +88,8 @@ class Trial {
       }
     } catch (const RunError& error) {
       // A rewrite may come to an operator that LibTorch says it has no derivative for.
-      if (std::string_view(error.phase()) == "backward" && says_no_such_derivative(error.what()) &&
-          judge.result().findings.empty()) {
+      if (std::string_view(error.phase()) == "backward" &&
+          says(error.what(), TorchError::NoSuchDerivative) && judge.result().findings.empty()) {
         throw Unsupported(absl::StrCat("no such derivative: ", error.what()));
       }
       judge.add(candidate_threw(compiler_->name(), error.phase(), error));
@@ -126,7 +126,7 @@ class Suspects : public GraphObserver {
       return Stack{c10::IValue(alone(tensors_of(flatten_outputs(args))))};
     });
     const Sample sample{.args = Stack(inputs.begin(), inputs.end())};
-    findings_ = Trial(*subject, sample, *compiler_, settings_).run(false).findings;
+    findings_ = Compilation(*subject, sample, *compiler_, settings_).run(false).findings;
   }
 
   void after(const GraphStep& step, const Tensors& /*inputs*/, Tensors& /*outputs*/) override {
@@ -185,13 +185,13 @@ void name_culprits(std::vector<Finding>& findings, Execution& execution, const C
 Result compare_compiled(const Subject& subject, const Sample& sample, const Compiler& compiler,
                         const ParitySettings& settings) {
   const FilledMemory memory;
-  Trial trial(subject, sample, compiler, settings);
-  Result result = trial.run(/*try_second_size=*/true);
+  Compilation compilation(subject, sample, compiler, settings);
+  Result result = compilation.run(/*try_second_size=*/true);
   if (result.findings.empty()) return result;
   if (subject.schema() != nullptr) {
     for (Finding& finding : result.findings) finding.node = subject.schema()->name();
   } else if (compiler.abilities().quick && settings.explain) {
-    name_culprits(result.findings, trial.execution(), compiler, settings);
+    name_culprits(result.findings, compilation.execution(), compiler, settings);
   }
   return result;
 }

@@ -1,6 +1,6 @@
 #include "checks/compiled/compiled.h"
-#include "checks/compiled/dynamo/torch_compile.h"
 #include "checks/compiled/parity_check.h"
+#include "checks/dynamo/torch_compile.h"
 #include "subject/settings.h"
 
 namespace cct {
@@ -22,7 +22,7 @@ class CompiledCheck : public ParityCheck {
   }
 };
 
-const bool registered = register_check(std::make_unique<CompiledCheck>());
+const bool has_compiled_check = register_check(std::make_unique<CompiledCheck>());
 
 }  // namespace
 }  // namespace cct

@@ -4,10 +4,10 @@
 #include <ATen/FunctionalTensorWrapper.h>
 #include <ATen/functorch/DynamicLayer.h>
 #include <absl/cleanup/cleanup.h>
-#include <absl/strings/match.h>
 #include <cct/compiler.h>
 
 #include "base/text.h"
+#include "base/torch_errors.h"
 #include "compare/closeness.h"
 #include "subject/slots.h"
 
@@ -56,15 +56,6 @@ void write_back(const Tensors& inputs, size_t index, const at::Tensor& value) {
   input.copy_(value);
 }
 
-// The limits that functionalization states itself.
-bool is_refusal(const std::string& message) {
-  return absl::StrContains(message, "autograd.Function") ||
-         absl::StrContains(message, "torch::autograd::Function") ||
-         absl::StrContains(message, "functorch transform") ||
-         absl::StrContains(message, "output has alias annotations") ||
-         absl::StrContains(message, "no fake impl or Meta kernel");
-}
-
 Tensors run_functionalized(const Executable& call, const Tensors& inputs) {
   // The graph may save what it reads, so it must not read the tensors that `write_back` writes.
   const Tensors copies = differentiable_copies(inputs);
@@ -73,7 +64,8 @@ Tensors run_functionalized(const Executable& call, const Tensors& inputs) {
   try {
     outputs = call_functionalized(call, copies, wrappers);
   } catch (const c10::Error& error) {
-    if (is_refusal(message_of(error))) throw Unsupported(message_of(error));
+    if (says(message_of(error), TorchError::BeyondFunctionalization))
+      throw Unsupported(message_of(error));
     throw;
   }
   const functional::FunctionalizationReapplyViewsGuard views(true);
@@ -92,7 +84,7 @@ class Functionalize : public Compiler {
   }
 };
 
-const bool registered = register_compiler(std::make_unique<Functionalize>());
+const bool has_functionalize = register_compiler(std::make_unique<Functionalize>());
 
 }  // namespace
 }  // namespace cct

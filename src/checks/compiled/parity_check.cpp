@@ -2,7 +2,7 @@
 
 #include <c10/core/InferenceMode.h>
 
-#include "checks/compiled/dynamo/flags.h"
+#include "checks/dynamo/flags.h"
 #include "exec/device.h"
 #include "exec/full_precision.h"
 #include "subject/settings.h"

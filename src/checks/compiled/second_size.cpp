@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "checks/compiled/dynamo/dynamo.h"
-#include "checks/compiled/jit/graph.h"
+#include "checks/dynamo/dynamo.h"
+#include "checks/torchscript/graph.h"
 #include "compare/closeness.h"
 #include "subject/resizable.h"
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "checks/compiled/observation.h"
+#include "checks/reference/observation.h"
 
 namespace cct {
 

@@ -78,17 +78,17 @@ Result judge(Baseline& plain, PermutationPlan plan, bool with_mode_run, const Op
 
   Referee referee;
   const bool reuse = result.permutations >= kFewestToReuse && !is_on(options, kNoReuseFlag);
-  Trial trial(plain, referee, options, reuse);
-  Causes causes(plain.steps(), plan.permutations);
+  PermutationRuns runs(plain, referee, options, reuse);
+  FaultGroups groups(plain.steps(), plan.permutations);
   std::optional<size_t> running;
   const InterruptionScope interruption([&]() -> std::optional<Result> {
-    const std::vector<Fault> faults = trial.interrupt();
+    const std::vector<Fault> faults = runs.interrupt();
     if (faults.empty() || !faults.back().violation.fatal) return std::nullopt;
-    causes.add(running, faults);
+    groups.add(running, faults);
     result.verdict = Verdict::Violation;
     result.reason = "the violation threw inside code that cannot throw, which ended the check";
     result.exhaustive = false;
-    result.findings = causes.findings();
+    result.findings = groups.findings();
     for (Finding& finding : result.findings) finding.fix = suggest_fix(finding);
     return result;
   });
@@ -96,7 +96,7 @@ Result judge(Baseline& plain, PermutationPlan plan, bool with_mode_run, const Op
   const auto run_from = [&](size_t first) {
     for (size_t i = first; i < plan.permutations.size(); ++i) {
       running = i;
-      causes.add(i, trial.run(plan.permutations[i]));
+      groups.add(i, runs.run(plan.permutations[i]));
     }
     result.permutations = std::ssize(plan.permutations);
   };
@@ -104,22 +104,22 @@ Result judge(Baseline& plain, PermutationPlan plan, bool with_mode_run, const Op
   run_from(options.permutation.empty() ? 1 : 0);
   if (!plan.exhaustive && options.permutation.empty()) {
     const size_t covering = plan.permutations.size();
-    add_neighbours(plan, causes.findings(), plain.steps());
+    add_neighbours(plan, groups.findings(), plain.steps());
     run_from(covering);
   }
   running.reset();
-  if (with_mode_run) causes.add(std::nullopt, trial.run(Permutation(kModeRun)));
+  if (with_mode_run) groups.add(std::nullopt, runs.run(Permutation(kModeRun)));
 
-  result.findings = causes.findings();
+  result.findings = groups.findings();
   for (Finding& finding : result.findings) {
-    if (options.explain) explain(finding, causes, trial, plain);
+    if (options.explain) explain(finding, groups, runs, plain);
     if (options.confirm) confirm(finding, plain);
   }
   if (!result.findings.empty()) {
     result.verdict = Verdict::Violation;
-  } else if (!trial.doubt().empty()) {
+  } else if (!runs.doubt().empty()) {
     result.verdict = Verdict::Inconclusive;
-    result.reason = trial.doubt();
+    result.reason = runs.doubt();
   }
   return result;
 }

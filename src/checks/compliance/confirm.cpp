@@ -10,6 +10,7 @@
 
 #include "base/python.h"
 #include "base/text.h"
+#include "base/torch_errors.h"
 #include "checks/compliance/permutations.h"
 #include "compare/closeness.h"
 #include "exec/breadcrumbs.h"
@@ -141,8 +142,8 @@ std::string outcome_under(std::unique_ptr<Transform> transform, const Baseline& 
     results = run_under(std::move(transform), plain, permutation);
   } catch (const std::exception& error) {
     const std::string message = message_of(error);
-    return absl::StrCat(is_gap_of_transform(message) ? "could not be tried: " : "breaks: ",
-                        message);
+    return absl::StrCat(
+        says(message, TorchError::GapOfTransform) ? "could not be tried: " : "breaks: ", message);
   }
   // Batched kernels round in their own way.
   constexpr Tolerance kLoose{.rtol = 1e-3, .atol = 1e-3};

@@ -6,7 +6,7 @@
 
 #include "base/python.h"
 #include "compare/closeness.h"
-#include "compare/sizes.h"
+#include "compare/magnitudes.h"
 #include "subject/operators.h"
 
 namespace cct {

@@ -14,18 +14,19 @@ bool needs_history(std::string_view rule) {
          rule == rules::kPlainFactory || rule == rules::kMetadata || rule == rules::kValueMismatch;
 }
 
-void add_history(Finding& finding, const Causes& causes, Trial& trial, const Baseline& plain) {
+void add_history(Finding& finding, const FaultGroups& groups, PermutationRuns& runs,
+                 const Baseline& plain) {
   const bool is_mismatch = finding.rule == rules::kValueMismatch;
   History history(/*keeps_values=*/is_mismatch);
-  const std::vector<Fault> faults = trial.rerun(finding.examples.front(), history);
+  const std::vector<Fault> faults = runs.rerun(finding.examples.front(), history);
   const auto fault = std::ranges::find_if(
-      faults, [&](const Fault& each) { return causes.is_cause_of(each, finding); });
+      faults, [&](const Fault& each) { return groups.is_cause_of(each, finding); });
   if (fault == faults.end()) return;
   finding.message = fault->violation.message;
 
   if (is_mismatch) {
     History plain_history(/*keeps_values=*/true);
-    trial.rerun(Permutation(slot_names(plain.steps()).size(), kPlain), plain_history);
+    runs.rerun(Permutation(slot_names(plain.steps()).size(), kPlain), plain_history);
     if (std::optional<Note> parting = history.parting_from(plain_history)) {
       finding.frames = std::move(parting->frames);
       finding.notes.push_back({std::move(parting->text)});
@@ -41,8 +42,9 @@ void add_history(Finding& finding, const Causes& causes, Trial& trial, const Bas
 
 }  // namespace
 
-void explain(Finding& finding, const Causes& causes, Trial& trial, const Baseline& plain) {
-  if (needs_history(finding.rule)) add_history(finding, causes, trial, plain);
+void explain(Finding& finding, const FaultGroups& groups, PermutationRuns& runs,
+             const Baseline& plain) {
+  if (needs_history(finding.rule)) add_history(finding, groups, runs, plain);
   finding.fix = suggest_fix(finding);
 }
 

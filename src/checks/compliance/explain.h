@@ -1,10 +1,11 @@
 #pragma once
 
-#include "checks/compliance/causes.h"
+#include "checks/compliance/fault_groups.h"
 
 namespace cct {
 
 // Adds the finding's notes and its fix, by running its simplest permutation again.
-void explain(Finding& finding, const Causes& causes, Trial& trial, const Baseline& plain);
+void explain(Finding& finding, const FaultGroups& groups, PermutationRuns& runs,
+             const Baseline& plain);
 
 }  // namespace cct

@@ -5,7 +5,7 @@
 #include <iosfwd>
 #include <span>
 
-#include "checks/compliance/trial.h"
+#include "checks/compliance/permutation_runs.h"
 
 namespace cct {
 

@@ -7,11 +7,11 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "base/torch_errors.h"
 #include "checks/device/culprit.h"
 #include "checks/device/training_step.h"
 #include "compare/flags.h"
 #include "compare/judge.h"
-#include "exec/absence.h"
 #include "exec/filled_memory.h"
 #include "exec/full_precision.h"
 #include "subject/checks.h"
@@ -46,7 +46,7 @@ class DeviceComparison {
     const FilledMemory memory;
     open_device(device_);
     DeviceRun expected = run_training_step(*subject_, *sample_, reference_);
-    if (expected.steps.empty() && says_no_such_derivative(*expected.failure)) {
+    if (expected.steps.empty() && says(*expected.failure, TorchError::NoSuchDerivative)) {
       reference_.setup.gradients = on_device_.setup.gradients = false;
       DeviceRun forward = run_training_step(*subject_, *sample_, reference_);
       expected.steps = std::move(forward.steps);

@@ -1,11 +1,11 @@
 #include "checks/experiment/autograd_kernel.h"
 
 #include <ATen/SequenceNumber.h>
-#include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
 #include <torch/csrc/autograd/function.h>
 
 #include "base/python.h"
+#include "base/torch_errors.h"
 #include "checks/experiment/baseline.h"
 #include "exec/derivatives.h"
 #include "intercept/arguments.h"
@@ -72,13 +72,8 @@ Finding no_autograd_kernel(std::string_view who, std::string phase) {
 
 std::optional<Finding> find_missing_autograd_kernel(const Execution& like) try {
   if (!is_users(like.subject().name())) return std::nullopt;
-  Execution execution(like.subject(), like.sample(), like.setup());
-  execution.find_writes();
-  Tensors tensors = execution.fresh_inputs();
-  execution.require_grad(tensors);
   Search search;
-  const ObserverScope scope(search);
-  execution.call(std::move(tensors));
+  observe_forward(like.subject(), like.sample(), like.setup(), search);
   if (search.found.empty()) return std::nullopt;
   return no_autograd_kernel(search.found, "backward");
 } catch (const std::exception&) {
@@ -99,7 +94,7 @@ bool is_outside_autograd(const Subject& subject, const Sample& sample) try {
     return true;
   // The fallback that declares that there is no derivative shows only by how it refuses a tangent.
   const Baseline dual(ExperimentKind::ForwardAd, subject, sample, {});
-  return dual.failure() && absl::StrContains(dual.failure()->reason, "that does not support it");
+  return dual.failure() && says(dual.failure()->reason, TorchError::RefusesTangent);
 } catch (const std::exception&) {
   return false;
 }

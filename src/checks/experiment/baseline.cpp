@@ -1,8 +1,7 @@
 #include "checks/experiment/baseline.h"
 
-#include <absl/strings/match.h>
-
 #include "base/text.h"
+#include "base/torch_errors.h"
 #include "checks/experiment/autograd_kernel.h"
 #include "exec/absence.h"
 #include "exec/breadcrumbs.h"
@@ -25,7 +24,7 @@ Result forward_throws(const std::exception& error) {
 }
 
 const char* fix_for_throw(std::string_view message) {
-  if (absl::StrContains(message, "leaf Variable that requires grad")) {
+  if (says(message, TorchError::WritesLeaf)) {
     return "it writes an argument that its schema does not mark. Declare that as Tensor(a!), or "
            "write a copy.";
   }
@@ -166,8 +165,7 @@ Result Baseline::failure_of(const std::string& phase, const std::exception& erro
   }
   // LibTorch gives every in-place form its functional one's formula, whether or not that can work.
   if (subject().schema() != nullptr && subject().schema()->is_mutable() &&
-      !is_users(subject().name()) &&
-      absl::StrContains(message_of(error), "modified by an inplace operation")) {
+      !is_users(subject().name()) && says(message_of(error), TorchError::OverwroteSavedTensor)) {
     return verdict_because(Verdict::NotApplicable,
                            "no such derivative: the operator overwrites what its formula needs");
   }

@@ -26,9 +26,9 @@ std::string signature_of(const std::string& op, const Stack& args) {
   return signature;
 }
 
-class Recorder final : public Observer {
+class CustomCallCollector final : public Observer {
  public:
-  explicit Recorder(std::string subject) : subject_(std::move(subject)) {}
+  explicit CustomCallCollector(std::string subject) : subject_(std::move(subject)) {}
 
   void on_call(const c10::OperatorHandle& op, Stack& stack,
                c10::function_ref<void()> proceed) override {
@@ -75,16 +75,16 @@ class Recorder final : public Observer {
 
 std::vector<CustomCall> custom_calls_of(Baseline& plain, const Given& given) {
   if (!is_users(plain.subject().name())) return {};
-  Recorder recorder(plain.subject().name());
+  CustomCallCollector collector(plain.subject().name());
   throw_in([&] {
     for (size_t step = 0; step < given.size(); ++step) {
-      recorder.phase = plain.steps()[step].phase;
+      collector.phase = plain.steps()[step].phase;
       Tensors tensors = copy_tensors(given[step]);
-      const ObserverScope scope(recorder);
+      const ObserverScope scope(collector);
       plain.run_step(step, std::move(tensors));
     }
   });
-  return std::move(recorder.calls);
+  return std::move(collector.calls);
 }
 
 void judge_custom_call(const CustomCall& call, Ledger& ledger, c10::function_ref<void()> judge) {

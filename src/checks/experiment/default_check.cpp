@@ -2,7 +2,6 @@
 
 #include "exec/conditions.h"
 #include "exec/device.h"
-#include "subject/settings.h"
 
 namespace cct {
 
@@ -12,10 +11,10 @@ void DefaultCheck::validate(const Options& options) const { validate_device(opti
 
 Result DefaultCheck::run(const Subject& subject, const Sample& sample,
                          const Options& options) const {
-  const std::string name = device_of_samples(options);
-  const c10::Device device = name.empty() ? main_device(sample) : chosen_device(options);
+  const auto [device, moves_to] = placement_of(*this, sample, options);
   const StandardConditions conditions(device);
-  return examine_sample(subject, sample_on(name, subject, sample), options);
+  if (moves_to.empty()) return examine_sample(subject, sample, options);
+  return examine_sample(subject, sample_on(moves_to, subject, sample), options);
 }
 
 }  // namespace cct

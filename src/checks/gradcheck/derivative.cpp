@@ -7,7 +7,7 @@
 #include <span>
 
 #include "compare/closeness.h"
-#include "compare/sizes.h"
+#include "compare/magnitudes.h"
 #include "exec/derivatives.h"
 
 namespace cct {

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "compare/magnitudes.h"
 #include "compare/rounding.h"
-#include "compare/sizes.h"
 #include "compare/witnesses.h"
 #include "exec/filled_memory.h"
 
@@ -82,11 +82,11 @@ FiniteDifferences::FiniteDifferences(Derivative& function)
   for (const Derivative::Part& input : function.inputs()) {
     const at::Tensor magnitudes = magnitudes_of(
         at::tensor(c10::ArrayRef(function.point()).slice(input.begin, input.size), at::kDouble));
-    const at::Tensor sizes = element_sizes(magnitudes);
+    const at::Tensor scales = element_scales(magnitudes);
     for (size_t i = 0; i < input.size; ++i) {
       // A large input needs a large step, but the function may still turn within a unit.
       const double large = std::sqrt(magnitudes.const_data_ptr<double>()[i]);
-      const double small = std::min(sizes.const_data_ptr<double>()[i], 1.0);
+      const double small = std::min(scales.const_data_ptr<double>()[i], 1.0);
       steps_[input.begin + i] = unit_step(function.precision()) * (large > 1 ? large : small);
     }
   }

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <span>
 
 #include "checks/gradcheck/diagnosis.h"
@@ -14,6 +15,7 @@ namespace cct {
 namespace {
 
 using Part = Derivative::Part;
+using Ends = std::pair<size_t, size_t>;  // Of a `Range`.
 
 // Past these, a suspect's entries are searched and not all compared.
 constexpr size_t kMostEntriesOfWhole = 250'000;
@@ -86,7 +88,8 @@ class Examination {
   Range all_outputs() const { return {0, function_.output_size()}; }
 
   // One entry's error is diluted in a projection, so this is far tighter than the tolerance, and
-  // goes by the small terms.
+  // goes by the small terms. An output that is zero but for rounding, as the gradient of
+  // attention's key bias is, therefore sends every input to the slow search.
   bool projection_agrees(const Part& input) {
     const Range range{input.begin, input.end()};
     const Vector change = differences_.central(restricted(shifts_, range));
@@ -127,22 +130,31 @@ class Examination {
     return tally;
   }
 
+  double projection_error(Range inputs) {
+    const Vector change = differences_.central(restricted(shifts_, inputs));
+    return sum(weighted(shifts_, gradient_, inputs)) -
+           sum(weighted(weights_, change, all_outputs()));
+  }
+
   // Bisects the projection to the entry that is most at fault, and leaves its column out of the
   // next.
   Tally search(const Part& input) {
     Tally tally;
+    std::map<Ends, double> errors;  // Those of the ranges whose shifts are as they were.
     for (int attempt = 0; attempt < kMostSearches && tally.wrong.empty(); ++attempt) {
       if (attempt > 0 && projection_agrees(input)) {
         tally.has_settled = tally.has_settled || std::cmp_greater(input.size, attempt);
         break;
       }
       const size_t i = bisect({input.begin, input.end()}, [&](Range range) {
-        const Vector change = differences_.central(restricted(shifts_, range));
-        return sum(weighted(shifts_, gradient_, range)) -
-               sum(weighted(weights_, change, all_outputs()));
+        const auto [error, is_new] = errors.try_emplace({range.begin, range.end});
+        if (is_new) error->second = projection_error(range);
+        return error->second;
       });
       judge(input, {worst_entry_of(i)}, tally);
       shifts_[i] = 0;
+      std::erase_if(errors,
+                    [&](auto& known) { return known.first.first <= i && i < known.first.second; });
     }
     // Kinks may be all that the search met, as among many ties, so some other columns get a turn.
     for (size_t k = 0; k < kMostSearches && tally.unsettled && tally.wrong.empty(); ++k) {
@@ -156,10 +168,18 @@ class Examination {
     const double step = differences_.step(input);
     const Vector change = differences_.central(unit(function_.input_size(), input, step));
     const size_t output = bisect(all_outputs(), [&](Range range) {
-      return function_.gradient(restricted(weights_, range))[input] * step -
-             sum(weighted(weights_, change, range));
+      return gradient_through(range)[input] * step - sum(weighted(weights_, change, range));
     });
     return {input, output, function_.row(output)[input]};
+  }
+
+  // One backward serves every input, and their searches halve the outputs at the same places.
+  const Vector& gradient_through(Range outputs) {
+    constexpr size_t kMostNumbersKept = size_t{1} << 22;
+    if (gradients_.size() * function_.input_size() > kMostNumbersKept) gradients_.clear();
+    Vector& gradient = gradients_[{outputs.begin, outputs.end}];
+    if (gradient.empty()) gradient = function_.gradient(restricted(weights_, outputs));
+    return gradient;
   }
 
   Derivative& function_;
@@ -169,6 +189,7 @@ class Examination {
   Vector shifts_;
   Vector gradient_;  // For `weights_`.
   std::vector<Vector> rows_;
+  std::map<Ends, Vector> gradients_;
 };
 
 }  // namespace

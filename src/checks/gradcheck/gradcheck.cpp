@@ -12,7 +12,7 @@
 #include "checks/gradcheck/tangents.h"
 #include "checks/gradcheck/uses.h"
 #include "compare/closeness.h"
-#include "compare/sizes.h"
+#include "compare/magnitudes.h"
 #include "exec/device.h"
 #include "sample/variants.h"
 #include "subject/case.h"
@@ -120,7 +120,7 @@ class Attempt {
         return !find_mismatch(as_doubles(found[i]), as_doubles(precise), allowed);
       };
       const at::Tensor gross =
-          element_sizes(magnitudes_of(precise)) * (8 * std::sqrt(epsilon(found[i].scalar_type())));
+          element_scales(magnitudes_of(precise)) * (8 * std::sqrt(epsilon(found[i].scalar_type())));
       const std::string name = std::to_string(i);
       if (!is_within(gross) &&
           !is_within(gross + kRoundingFactor * witnesses.rounding_error({order, name, found[i]}))) {

@@ -5,10 +5,10 @@
 #include <cmath>
 
 #include "base/graph.h"
+#include "base/torch_errors.h"
 #include "checks/experiment/forensics.h"
 #include "checks/gradcheck/projection.h"
 #include "checks/gradcheck/uses.h"
-#include "exec/absence.h"
 #include "intercept/arguments.h"
 #include "intercept/observer.h"
 #include "subject/operators.h"
@@ -49,7 +49,7 @@ class TangentExamination {
     gradient_ = function_.gradient(projection_.weights);
     for (const Derivative::Part& input : function_.inputs()) {
       const std::optional<Throw> thrown = throw_in([&] { examine(input, ledger); });
-      if (!thrown || says_no_such_derivative(thrown->message)) continue;
+      if (!thrown || says(thrown->message, TorchError::NoSuchDerivative)) continue;
       ledger.add(located(
           {.rule = kGradientSubset,
            .message = absl::StrCat("When only ", input.name,

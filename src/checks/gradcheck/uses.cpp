@@ -8,7 +8,7 @@
 #include "base/text.h"
 #include "checks/experiment/forensics.h"
 #include "checks/experiment/reference.h"
-#include "compare/sizes.h"
+#include "compare/magnitudes.h"
 #include "exec/absence.h"
 #include "exec/breadcrumbs.h"
 #include "exec/derivatives.h"

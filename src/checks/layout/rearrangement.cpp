@@ -1,14 +1,14 @@
 #include "checks/layout/rearrangement.h"
 
 #include <ATen/ATen.h>
-#include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
 
 #include "base/text.h"
+#include "base/torch_errors.h"
 #include "checks/experiment/custom_calls.h"
 #include "checks/experiment/reference.h"
 #include "compare/closeness.h"
-#include "compare/sizes.h"
+#include "compare/magnitudes.h"
 #include "exec/breadcrumbs.h"
 #include "sample/layouts.h"
 #include "subject/operators.h"
@@ -219,10 +219,9 @@ class Rearrangement {
 
   void judge_throw(const Arrangement& arrangement, size_t step, const Throw& thrown) {
     // LibTorch resolves a lazy bit of a written tensor only for an operator that returns it first.
-    const bool is_beyond_libtorch = is_users(plain_.subject().name()) &&
-                                    absl::StrContains(thrown.message, "cloned_mutable_input");
-    if (step == 0 &&
-        (is_beyond_libtorch || !absl::StrContains(thrown.message, "INTERNAL ASSERT"))) {
+    const bool is_beyond_libtorch =
+        is_users(plain_.subject().name()) && says(thrown.message, TorchError::UnresolvedLazyBit);
+    if (step == 0 && (is_beyond_libtorch || !says(thrown.message, TorchError::InternalAssert))) {
       return ledger_.leave_out("it refuses a call when " + describe(arrangement));
     }
     add(kThrows, arrangement, step,

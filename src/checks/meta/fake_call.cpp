@@ -4,6 +4,7 @@
 
 #include "base/python.h"
 #include "base/text.h"
+#include "base/torch_errors.h"
 #include "checks/meta/borrowed_kernels.h"
 #include "checks/meta/dataless_call.h"
 #include "checks/meta/meta_call.h"
@@ -13,12 +14,6 @@
 
 namespace cct::meta {
 namespace {
-
-bool reads_values(const Throw& thrown) {
-  return matches_any(
-      "*DataDependent*,*data-dependent*,*data pointer*,*data is not allocated*,*.numpy()*",
-      thrown.message);
-}
 
 class FakeCall final : public DatalessCall {
  public:
@@ -71,12 +66,12 @@ class FakeCall final : public DatalessCall {
 
   void judge_throw(const std::string& phase, const Throw& thrown) {
     const bool is_kernel = phase == "forward" && !decomposes(op_);
-    if (matches_any("*no fake impl registered*,*UnsupportedOperator*", thrown.message)) {
+    if (says(thrown.message, TorchError::NoFakeKernel)) {
       if (is_kernel && !depends_on_data(op_)) return ledger_.add(missing_kernel(subject_.name()));
       return ledger_.leave_out(absl::StrCat("its ", phase, " needs a fake kernel that is missing"));
     }
     // A composite or a formula that reads values breaks the rules of compliance, which say so.
-    if (reads_values(thrown) && !is_kernel) {
+    if (says(thrown.message, TorchError::FakeHasNoValues) && !is_kernel) {
       return ledger_.leave_out(absl::StrCat("its ", phase, " reads values"));
     }
     add({.rule = kThrows,
@@ -84,7 +79,7 @@ class FakeCall final : public DatalessCall {
                                  " throws on fake tensors, and not on real ones: ", thrown.message),
          .at = subject_.name(),
          .phase = phase,
-         .fix = reads_values(thrown)
+         .fix = says(thrown.message, TorchError::FakeHasNoValues)
                     ? "a fake kernel has no values to read. For a size that depends on "
                       "them, call torch.library.get_ctx().new_dynamic_size()."
                     : "accept on fake tensors whatever the real kernel accepts."},

@@ -5,6 +5,7 @@
 
 #include "base/python.h"
 #include "base/text.h"
+#include "base/torch_errors.h"
 #include "checks/meta/borrowed_kernels.h"
 #include "checks/meta/dataless_call.h"
 #include "checks/meta/fake_call.h"
@@ -56,7 +57,7 @@ at::Tensor sealed(const at::Tensor& tensor) {
 }
 
 bool asks_for_values(const Throw& thrown) {
-  return matches_any("*meta tensor*,*Meta tensor*", thrown.message);
+  return says(thrown.message, TorchError::MetaHasNoValues);
 }
 
 // Makes a call, with each of its tensors passed through the function that it is given.
@@ -142,7 +143,7 @@ class MetaCall final : public DatalessCall {
       if (!culprit || is_users(thrown.site.op)) return false;
     }
     return !culprit || !has_kernel(*culprit, {DispatchKey::Meta}) || asks_for_values(thrown) ||
-           matches_any("*device type*", thrown.message);
+           says(thrown.message, TorchError::WrongDeviceType);
   }
 
   bool succeeds(const std::string& phase, Run run) {

@@ -10,9 +10,9 @@
 #include <torch/csrc/jit/passes/remove_mutation.h>
 #include <torch/csrc/jit/passes/tensorexpr_fuser.h>
 
-#include "checks/compiled/jit/graph.h"
-#include "checks/compiled/jit/runtime.h"
 #include "checks/stages/pipeline.h"
+#include "checks/torchscript/graph.h"
+#include "checks/torchscript/runtime.h"
 
 namespace cct {
 

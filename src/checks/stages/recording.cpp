@@ -11,9 +11,9 @@ bool has(const std::vector<std::string>& names, const std::string& name) {
   return std::ranges::find(names, name) != names.end();
 }
 
-class Recorder : public GraphObserver {
+class ValueCollector : public GraphObserver {
  public:
-  explicit Recorder(const Corrections& corrections) : corrections_(&corrections) {}
+  explicit ValueCollector(const Corrections& corrections) : corrections_(&corrections) {}
 
   void after(const GraphStep& step, const Tensors& inputs, Tensors& outputs) override {
     recording_.steps.push_back(step);
@@ -90,7 +90,7 @@ NamedTensors GraphValues::named() const {
 
 GraphValues record_graph(Execution& execution, const GraphPtr& graph,
                          const Corrections& corrections) {
-  return Recorder(corrections).run(execution, graph);
+  return ValueCollector(corrections).run(execution, graph);
 }
 
 std::optional<GraphStep> throwing_step(Execution& execution, const GraphPtr& graph) {

@@ -2,8 +2,8 @@
 
 #include <map>
 
-#include "checks/compiled/jit/graph.h"
-#include "checks/compiled/observation.h"
+#include "checks/reference/observation.h"
+#include "checks/torchscript/graph.h"
 
 namespace cct {
 

@@ -2,7 +2,7 @@
 
 #include <cct/stages.h>
 
-#include "checks/compiled/settings.h"
+#include "checks/reference/settings.h"
 
 namespace cct {
 

@@ -1,6 +1,6 @@
 #include "base/refusal.h"
-#include "checks/compiled/dynamo/torch_compile.h"
 #include "checks/compiled/parity_check.h"
+#include "checks/dynamo/torch_compile.h"
 #include "checks/stages/pipeline.h"
 #include "checks/stages/stages.h"
 #include "subject/checks.h"

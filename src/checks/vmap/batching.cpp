@@ -7,6 +7,7 @@
 #include <deque>
 
 #include "base/text.h"
+#include "base/torch_errors.h"
 #include "checks/experiment/forensics.h"
 #include "checks/experiment/reference.h"
 #include "exec/breadcrumbs.h"
@@ -31,13 +32,8 @@ at::Tensor neighbour_of(const at::Tensor& tensor) {
   return numbers.diff().ge(0).all().item<bool>() ? tensor.clone() : tensor.roll(1, -1);
 }
 
-// The fallback for an operator with no rule stacks its results, which fails if their sizes differ.
 bool is_unsupported(const std::string& message) {
-  return is_gap_of_transform(message) ||
-         matches_any(
-             "*NYI*,*not*support*,*n't support*,*nsupported*,*not*implemented*,*were not "
-             "batched*,*vmapping over*,*not allowed*,Could not run*,stack expects each tensor*",
-             message);
+  return says(message, TorchError::GapOfTransform) || says(message, TorchError::BeyondVmap);
 }
 
 class Batching {
@@ -216,7 +212,7 @@ class Batching {
 
   // Code that breaks a rule of compliance breaks under vmap too. That finding names the cause.
   bool blames_compliance(bool threw, const std::string& message = "") {
-    if (is_gap_of_transform(message)) return false;
+    if (says(message, TorchError::GapOfTransform)) return false;
     Options options = options_;
     options.permutation.clear();
     options.trace = nullptr;

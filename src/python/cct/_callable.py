@@ -7,12 +7,12 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import torch
-from torch.utils._pytree import keystr, tree_flatten_with_path, tree_leaves, tree_unflatten
 
+from cct import _torch
 from cct._state import State
+from cct._torch import keystr, tree_flatten_with_path, tree_leaves, tree_unflatten
 
 _PLAIN_VALUES = (type(None), int, float, complex, str, torch.dtype, torch.device)
-_SUBCLASS_KEY = torch._C.DispatchKey.Python
 
 
 def _tensors_in(value: object) -> list[Any]:
@@ -48,7 +48,7 @@ def require_plain(values: object) -> None:
     for value in tree_leaves(values):
         if torch.nn.parameter.is_lazy(value):
             raise TypeError("a lazy module has no parameters yet: call it once first")
-        if isinstance(value, torch.Tensor) and torch._C._dispatch_keys(value).has(_SUBCLASS_KEY):
+        if isinstance(value, torch.Tensor) and _torch.dispatches_to_python(value):
             raise TypeError(f"cct wraps plain tensors itself, and got a {type(value).__name__}")
 
 
@@ -60,7 +60,7 @@ class Callable:
         if isinstance(owner, torch.nn.Module) or _is_function(owner):
             subject = owner
         self.function: Any = subject.apply if _is_function(subject) else subject
-        subject = getattr(subject, "_orig_mod", subject)
+        subject = _torch.uncompiled_module(subject)
         self.name = getattr(subject, "__name__", type(subject).__name__).strip("<>")
         has_forward = isinstance(subject, torch.nn.Module) or _is_function(subject)
         self.body = subject.forward if has_forward else subject
@@ -106,7 +106,7 @@ class Callable:
         for name, tensor in given.items():
             # Dynamo takes a parameter's sizes to be fixed, and Inductor its memory.
             if isinstance(self.state.tensors[name], torch.nn.Parameter) and tensor.is_leaf:
-                tensor.__class__ = torch.nn.Parameter
+                _torch.make_parameter(tensor)
         # A buffer's last value goes into the tensor that was given, so autograd must not save that.
         buffers = [name for name in self.state.buffers if not given[name].requires_grad]
         used = given | {name: given[name].clone() for name in buffers}

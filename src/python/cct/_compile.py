@@ -8,7 +8,8 @@ from typing import Any
 
 import torch
 
-from cct import _process, _registrations
+from cct import _process, _registrations, _torch
+from cct._torch_errors import without_hints
 
 # The functions that were given as `compiler`, by the names that findings give them.
 given: dict[str, Any] = {}
@@ -37,11 +38,7 @@ def warm_up(backend: str) -> None:
     _process.warm_up()
     _backend_named(backend)
     importlib.import_module("cct._probe")
-    if backend == "inductor":
-        # It builds and runs a program for each instruction set.
-        importlib.import_module("torch._inductor.compile_fx")
-        importlib.import_module("torch._inductor.cpp_builder").get_cpp_compiler()
-        importlib.import_module("torch._inductor.cpu_vec_isa").pick_vec_isa()
+    _torch.import_for_compiling(backend)
 
 
 def definition_of(name: str) -> list[str]:
@@ -68,19 +65,13 @@ def compile_transcript(
     exec(compile(source, "<transcript>", "exec"), scope)
     # Or Dynamo would leave to eager what it cannot capture, and that would pass.
     compiled = compiler(backend, dynamic)(scope["subject"], fullgraph=True)
-    refusals = (
-        torch._dynamo.exc.Unsupported,
-        torch._dynamo.exc.UserError,
-        torch.fx.experimental.symbolic_shapes.GuardOnDataDependentSymNode,
-    )
 
     def call(inputs: list[Any]) -> Any:
         try:
             return compiled(*inputs)
-        except torch._dynamo.exc.TorchDynamoException as error:
-            cause = getattr(error, "inner_exception", error)
-            if not isinstance(cause, refusals):
+        except Exception as error:
+            if (refusal := _torch.refusal_to_capture(error)) is None:
                 raise
-            return " ".join(str(cause).partition("Hint:")[0].split()[:40])
+            return without_hints(refusal)
 
     return call

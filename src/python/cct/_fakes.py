@@ -1,44 +1,27 @@
 """Calls an operator under FakeTensorMode, for the check `meta`."""
 
-import contextlib
 import sys
 import traceback
-from collections.abc import Iterator
 from typing import Any
-from unittest import mock
 
-import sympy
 import torch
-from torch._subclasses.fake_tensor import FakeTensorMode
-from torch.fx.experimental import symbolic_shapes
-from torch.utils._pytree import tree_leaves, tree_map, tree_map_only
 
-from cct import _frames
+from cct import _frames, _torch
 from cct._process import no_logging
 from cct._registrations import operator_named
+from cct._torch import tree_leaves, tree_map, tree_map_only
 
-_SYMBOLS = ("/fx/experimental/", "/torch/__init__.py", "/torch/_tensor.py", "/cct/_fakes.py")
-
-
-@contextlib.contextmanager
-def _fake_mode(symbolic: bool) -> Iterator[Any]:
-    # That list only trims the stacks in a log, and takes a second of imports to make.
-    with no_logging(), mock.patch.object(symbolic_shapes, "uninteresting_files", set, create=True):
-        yield FakeTensorMode(
-            shape_env=symbolic_shapes.ShapeEnv(duck_shape=False),
-            static_shapes=not symbolic,
-            allow_non_fake_inputs=True,
-        )
+_NOT_ASKING = (*_torch.SYMBOL_FILES, __file__, _torch.__file__)
 
 
 def _run(op: Any, args: list[Any]) -> list[Any]:
     """Takes every argument in order, and returns one value for each that the schema does."""
-    pairs = list(zip(op._schema.arguments, args, strict=True))
+    pairs = list(zip(_torch.schema_of(op).arguments, args, strict=True))
     returned = op(
         *(value for formal, value in pairs if not formal.kwarg_only),
         **{formal.name: value for formal, value in pairs if formal.kwarg_only},
     )
-    return [returned] if len(op._schema.returns) == 1 else list(returned or ())
+    return [returned] if len(_torch.schema_of(op).returns) == 1 else list(returned or ())
 
 
 def _as_meta(fake: Any, real: Any) -> Any:
@@ -65,11 +48,11 @@ def call(name: str, meta_args: list[Any], device: str, real_results: list[Any]) 
             return torch.device(device)
         if not isinstance(value, torch.Tensor) or not value.is_meta:
             return value
-        fake = mode.fake_tensor_converter.from_meta_and_device(mode, value, torch.device(device))
+        fake = _torch.fake_from_meta(mode, value, torch.device(device))
         inputs.append((fake, value))
         return fake
 
-    with _fake_mode(symbolic=False) as mode:
+    with no_logging(), _torch.fake_mode(symbolic=False) as mode:
         args = tree_map(as_fake, meta_args)
         with mode:
             results = _run(operator_named(name), args)
@@ -90,28 +73,21 @@ def call(name: str, meta_args: list[Any], device: str, real_results: list[Any]) 
     return list(tree_map(as_plain, results))
 
 
-def _watch_for_pins(shapes: Any, pins: list[_frames.Runs]) -> None:
-    evaluate = shapes.evaluate_expr
-
-    def watching(expression: Any, *args: Any, **kwargs: Any) -> Any:
-        value = evaluate(expression, *args, **kwargs)
-        # A comparison is a guard, and no sympy.Expr.
-        if not pins and isinstance(expression, sympy.Expr) and expression.free_symbols:
-            callers = (frame.f_code for frame, _ in traceback.walk_stack(sys._getframe()))
-            asker = next(c for c in callers if not any(s in c.co_filename for s in _SYMBOLS))
-            if _frames.is_users(asker):
-                pins.append(_frames.of_caller())
-        return value
-
-    shapes.evaluate_expr = watching
+def _note_pin(pins: list[_frames.Runs]) -> None:
+    if pins:
+        return
+    callers = (frame.f_code for frame, _ in traceback.walk_stack(sys._getframe()))
+    asker = next(code for code in callers if not code.co_filename.startswith(_NOT_ASKING))
+    if _frames.is_users(asker):
+        pins.append(_frames.of_caller())
 
 
 def trace(name: str, args: list[Any], symbolic: bool, backward: bool) -> _frames.Runs | None:
     """Returns where the user's code first takes a symbolic size for a number."""
     op = operator_named(name)
     pins: list[_frames.Runs] = []
-    with _fake_mode(symbolic) as mode:
-        _watch_for_pins(mode.shape_env, pins)
+    with no_logging(), _torch.fake_mode(symbolic) as mode:
+        _torch.watch_for_pins(mode, lambda: _note_pin(pins))
         fakes = tree_map_only(
             torch.Tensor,
             lambda x: mode.from_tensor(x.detach()).requires_grad_(backward and x.requires_grad),
@@ -120,7 +96,7 @@ def trace(name: str, args: list[Any], symbolic: bool, backward: bool) -> _frames
         leaves = [x for x in tree_leaves(fakes) if getattr(x, "requires_grad", False)]
         with mode:
             written = []
-            for place, formal in enumerate(op._schema.arguments):
+            for place, formal in enumerate(_torch.schema_of(op).arguments):
                 if formal.alias_info is not None and formal.alias_info.is_write:
                     fakes[place] = tree_map_only(torch.Tensor, torch.clone, fakes[place])
                     written.append(fakes[place])

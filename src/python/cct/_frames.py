@@ -2,7 +2,6 @@
 
 import dis
 import linecache
-import re
 import sys
 import traceback
 from collections.abc import Iterable
@@ -10,29 +9,17 @@ from pathlib import Path
 from types import CodeType, FrameType, TracebackType
 from typing import NamedTuple
 
-import torch
-
+from cct import _torch
 from cct._process import enter
+from cct._torch_errors import gist
 
-_TORCH = f"{Path(torch.__file__).parent}/"
-_DISPATCH = (f"{_TORCH}_ops.py", f"{_TORCH}autograd/graph.py")
 _PLUMBING = (
     f"{Path(__file__).parent}/",
     "<frozen ",
     "<transcript>",
-    *(_TORCH + part for part in ("_", "autograd/", "fx/", "library.py", "overrides.py", "utils/")),
-    *(_TORCH + "nn/" + part for part in ("modules/module.py", "utils/stateless.py")),
+    *_torch.PLUMBING_FILES,
     sys.modules["contextlib"].__file__ or "contextlib.py",
 )
-
-
-# The operator comes first, since the fuzzer tells causes apart by how their messages begin.
-_GISTS = {
-    r"fake tensors: call_\w+ ([^(]+)\(.*?: got (.*?)(\\n|\n|$)": r"\1 fails on fake tensors: \2",
-    r"^(.*?)\s*Error in op: (\S+)": r"\2 is not laid out as its fake kernel says: \1",
-    r"^C\+\+ compile error.*?\berror: ([^\n]*)": r"the generated C++ does not compile: \1",
-    r"^(.*?)\n\s*(from user code:|While executing %|target: |Set TORCHDYNAMO)": r"\1",
-}
 
 
 class Frame(NamedTuple):
@@ -56,7 +43,7 @@ def is_python(file: str) -> bool:
 
 
 def is_users_file(file: str) -> bool:
-    return not file.startswith((*_PLUMBING, _TORCH))
+    return not file.startswith((*_PLUMBING, _torch.FOLDER))
 
 
 def is_users(code: CodeType) -> bool:
@@ -69,7 +56,7 @@ def _runs(places: Iterable[tuple[FrameType, int]]) -> Runs:
     for frame, line in places:
         if frame.f_code is enter.__code__:
             break
-        if not runs or frame.f_code.co_filename in _DISPATCH:
+        if not runs or frame.f_code.co_filename in _torch.DISPATCH_FILES:
             runs.append([])
         if not frame.f_code.co_filename.startswith(_PLUMBING):
             runs[-1].append((frame.f_code, line or frame.f_code.co_firstlineno))
@@ -90,22 +77,14 @@ def _only_raises(codes: list[CodeType]) -> bool:
     return not any(step.opname.startswith("RETURN") for step in dis.get_instructions(codes[0]))
 
 
-def _gist(error: BaseException) -> str:
-    """Without the pages of code and advice that torch.compile adds."""
-    for pattern, gist in _GISTS.items():
-        if found := re.search(pattern, str(error), re.DOTALL):
-            return found.expand(gist)
-    return str(error)
-
-
 def describe(error: BaseException, trace: TracebackType | None) -> tuple[str, Runs, bool]:
     """Its message, its frames, and `PythonError::is_declared`."""
-    while isinstance(inner := getattr(error, "inner_exception", None), BaseException):
-        error, trace = inner, inner.__traceback__  # Dynamo wraps a backend's.
+    while (inner := _torch.wrapped_by_dynamo(error)) is not None:
+        error, trace = inner, inner.__traceback__
     places = list(traceback.walk_tb(trace))[::-1]
     file = places[0][0].f_code.co_filename if places else ""
-    message = _gist(error).encode(errors="backslashreplace").decode()
+    message = gist(error).encode(errors="backslashreplace").decode()
     if type(error) is not RuntimeError:
         message = f"{message} ({type(error).__name__})".lstrip()
-    is_torchs = file.startswith(_TORCH) and file not in _DISPATCH
+    is_torchs = file.startswith(_torch.FOLDER) and file not in _torch.DISPATCH_FILES
     return message, _runs(places), is_torchs or _only_raises([at[0].f_code for at in places])

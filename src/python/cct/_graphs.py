@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import torch
 from torch.fx import Graph, GraphModule, Node
 
-from cct import _frames
+from cct import _frames, _torch
 
 _PLACE = re.compile(r'File "(.*)", line (\d+), in (.*)')
 
@@ -23,7 +23,7 @@ class Call(NamedTuple):
 def _is_flat(node: Node) -> bool:
     """Whether a backend can return its value."""
     kinds = torch.Tensor | torch.SymInt | torch.SymFloat | torch.SymBool
-    return isinstance(node.meta.get("example_value"), kinds)
+    return isinstance(_torch.example_value_of(node), kinds)
 
 
 def _unpacks(node: Node) -> bool:
@@ -38,10 +38,10 @@ def _name_of(node: Node) -> str:
     target: Any = node.target
     if node.op == "call_method":
         return f"Tensor.{target}"
-    if isinstance(target, torch._ops.OpOverload):
+    if _torch.is_overload(target):
         target = target.overloadpacket
-    if isinstance(target, torch._ops.OpOverloadPacket):
-        return str(target._qualified_op_name)
+    if _torch.is_packet(target):
+        return _torch.name_of_packet(target)
     module = (getattr(target, "__module__", None) or "").removeprefix("_")
     name = torch.overrides.resolve_name(target) if callable(target) else target
     return name or f"{module}.{getattr(target, '__name__', target)}"

@@ -24,22 +24,15 @@ def _require_same_torch() -> None:
     if not torch.__version__.startswith(built_for + "."):
         raise ImportError(
             f"this cct was built for PyTorch {built_for}, and you have {torch.__version__}. "
-            "Build it again: pip install --force-reinstall --no-deps --no-cache-dir ..."
+            "Build it again: pip install --no-cache-dir ..., or uv pip install --no-cache ..."
         )
-
-
-def _let_higher_order_operators_through() -> None:
-    """They dispatch in Python, and would find no kernel for the key that cct listens on."""
-    key = torch._C._parse_dispatch_key(native.ROUTER_KEY)
-    torch._ops._HIGHER_ORDER_OP_DEFAULT_FALLTHROUGH_DISPATCH_KEYS.append(key)
-    for operator in torch._ops._higher_order_ops.values():
-        operator.fallthrough(key)
 
 
 _require_same_torch()
 from cct import _native as native  # noqa: E402
+from cct import _torch  # noqa: E402
 
-_let_higher_order_operators_through()
+_torch.let_higher_order_operators_through(native.ROUTER_KEY)
 _one_at_a_time = threading.RLock()
 
 __all__ = ["enter", "flush_output", "in_worker", "native", "no_logging", "warm_up"]
@@ -59,8 +52,8 @@ def warm_up() -> None:
     was_collecting = gc.isenabled()
     gc.disable()  # They make many objects and no garbage.
     try:
-        for module in ("torch._dynamo", "sympy.tensor.tensor", "cct._fakes"):
-            importlib.import_module(module)
+        _torch.import_for_calls()
+        importlib.import_module("cct._fakes")
     finally:
         if was_collecting:
             gc.enable()

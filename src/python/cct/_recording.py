@@ -5,8 +5,7 @@ import json
 from pathlib import Path
 from typing import TypedDict
 
-import torch
-
+from cct import _torch
 from cct._process import enter, native, warm_up
 
 
@@ -24,19 +23,19 @@ class Recording:
         self._globs = ",".join(patterns)
         self._tests: list[tuple[int, str]] = []
         self._callers: dict[str, str] = {}  # By case.
-        self._recorder = native.Recorder(str(self._calls), self._globs, max_elements)
+        self._open = native.OpenRecording(str(self._calls), self._globs, max_elements)
         self._skipped: dict[str, int] = {}
 
     def begin_test(self, name: str) -> None:
         self._tests.append((self._calls.stat().st_size, name))
 
     def stop(self) -> None:
-        self._skipped = self._recorder.stop()
+        self._skipped = self._open.stop()
 
     def check(self, keywords: dict[str, list[str]]) -> Outcome:
         operators = [
             name
-            for name in torch._C._dispatch_get_all_op_names()
+            for name in _torch.operator_names()
             if any(native.matches_any(self._globs, form) for form in (name, name.split(".")[0]))
         ]
         reports = []

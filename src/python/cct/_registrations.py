@@ -13,7 +13,7 @@ from typing import Any
 
 import torch
 
-from cct import _frames
+from cct import _frames, _torch
 
 # What --import named, and the callables under check by the names that findings give them.
 imported: list[str] = []
@@ -24,12 +24,6 @@ def operator_named(name: str) -> Any:
     namespace, _, rest = name.partition("::")
     base, _, overload = rest.partition(".")
     return getattr(getattr(getattr(torch.ops, namespace), base), overload or "default")
-
-
-def keys_of(op: str) -> list[str]:
-    prefix = op.replace("::", "/") + "/"
-    keys = (key.removeprefix(prefix) for key in torch.library._impls if key.startswith(prefix))
-    return [key or "CompositeImplicitAutograd" for key in keys]
 
 
 def import_module(name: str) -> ModuleType:
@@ -50,13 +44,7 @@ def import_module(name: str) -> ModuleType:
 
 
 def _functions_of(op: str) -> dict[str, object]:
-    """The operator's "kernel", "fake" and "vmap" functions, as far as PyTorch keeps them."""
-    custom = torch._library.custom_ops.OPDEFS.get(op)
-    if custom is not None:
-        return {"kernel": custom._init_fn, "fake": custom._abstract_fn, "vmap": custom._vmap_fn}
-    entry = torch._library.simple_registry.singleton._data.get(op)
-    fake = None if entry is None else entry.fake_impl.kernel
-    return {"kernel": callables.get(op), "fake": None if fake is None else fake.func}
+    return {"kernel": callables.get(op)} | _torch.functions_of(op)
 
 
 def _autograd_functions(base: Any = torch.autograd.Function) -> Iterator[Any]:
@@ -68,10 +56,7 @@ def _autograd_functions(base: Any = torch.autograd.Function) -> Iterator[Any]:
 def _formula_of(node: str) -> object:
     for function in _autograd_functions():
         if node == f"{function.__name__}Backward":
-            backward = function.backward
-            # One that register_autograd made holds the user's in its closure.
-            info = inspect.getclosurevars(backward).nonlocals.get("info")
-            return getattr(info, "_backward_fn", backward)
+            return _torch.formula_in(function)
     return None
 
 
@@ -91,8 +76,7 @@ def culprit_of(subject: str, rule: str, phase: str, node: str) -> _frames.Frame 
     """The definition of the function that a finding with no stack is about."""
     functions = _functions_of(subject)
     if phase in ("backward", "double_backward"):
-        name = subject.replace("::", "_").replace(".", "_") + ("" if "." in subject else "_default")
-        suspect = _formula_of(node) or _formula_of(f"GeneratedBackwardFor_{name}Backward")
+        suspect = _formula_of(node) or _formula_of(_torch.node_of_registered_formula(subject))
     else:
         suspect = functions.get({"meta": "fake", "vmap": "vmap"}.get(rule.split("_")[0], ""))
     return _definition(suspect) or _definition(functions["kernel"])

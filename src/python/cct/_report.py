@@ -1,65 +1,58 @@
 """A run's results, with the keys of the JSON report as attributes."""
 
+import functools
 import json
-from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 
-@dataclass(frozen=True)
-class Frame:
-    function: str
-    file: str = ""
-    line: int = 0
-    source: str = ""
+@functools.cache
+def _blank(record: str) -> dict[str, Any]:
+    from cct._process import native
+
+    return dict(json.loads(native.BLANKS[record]))
 
 
-@dataclass(frozen=True)
-class Note:
-    text: str
-    frames: list[Frame]
+class _Record:
+    """Its fields are those of the C++ record of the same name, in include/cct/result.h."""
+
+    def __init__(self, **fields: Any) -> None:
+        for key, value in {**_blank(type(self).__name__), **fields}.items():
+            kind = _RECORDS.get(key)
+            is_list = isinstance(value, list)
+            vars(self)[key] = [kind(**x) if kind else x for x in value] if is_list else value
+
+    def __setattr__(self, key: str, value: object) -> None:
+        raise AttributeError(f"a {type(self).__name__} cannot be changed")
+
+    def __eq__(self, other: object) -> bool:
+        return type(other) is type(self) and vars(other) == vars(self)
+
+    def __hash__(self) -> int:
+        return hash(repr(self))
+
+    def __repr__(self) -> str:
+        fields = ", ".join(f"{key}={value!r}" for key, value in vars(self).items())
+        return f"{type(self).__name__}({fields})"
+
+    if TYPE_CHECKING:
+
+        def __getattr__(self, key: str) -> Any: ...
 
 
-@dataclass(frozen=True)
-class Finding:
-    rule: str
-    message: str
-    at: str
-    phase: str
-    node: str
-    wrapped: list[str]
-    plain: list[str]
-    only_under_mode: bool
-    failing: int
-    examples: list[str]
-    frames: list[Frame]
-    """Innermost first, from the offending call."""
-    notes: list[Note]
-    fix: str = ""
-    rerun: str = ""
-    expected: str = ""
+class Frame(_Record):
+    """One frame of a stack."""
 
 
-@dataclass(frozen=True)
-class Result:
+class Note(_Record):
+    """A further fact about a finding."""
+
+
+class Finding(_Record):
+    """One cause of failure. Its frames are innermost first, from the offending call."""
+
+
+class Result(_Record):
     """What one check made of one sample."""
-
-    name: str
-    op: str
-    check: str
-    verdict: str
-    permutations: int
-    exhaustive: bool
-    findings: list[Finding]
-    reason: str = ""
-    entry: str = ""
-    sample: str = ""
-    dtype: str = ""
-    variant: str = ""
-    left_out: int = 0
-    seconds: float = 0
-    slots: list[str] = field(default_factory=list)
-    operators: list[str] = field(default_factory=list)
-    stale: list[dict[str, Any]] = field(default_factory=list)
 
     @property
     def ok(self) -> bool:
@@ -68,14 +61,7 @@ class Result:
         return not native.is_failure(self.verdict)
 
 
-_RECORDS: dict[str, type] = {"results": Result, "findings": Finding, "notes": Note, "frames": Frame}
-
-
-def _typed(fields: dict[str, Any]) -> dict[str, Any]:
-    return {
-        key: [_RECORDS[key](**_typed(item)) for item in value] if key in _RECORDS else value
-        for key, value in fields.items()
-    }
+_RECORDS: dict[str, type[_Record]] = {"findings": Finding, "notes": Note, "frames": Frame}
 
 
 class Report:
@@ -84,8 +70,8 @@ class Report:
     def __init__(self, text: str) -> None:
         self.json = text
         """As `--json` writes it."""
-        fields = _typed(json.loads(text))
-        self.results: list[Result] = fields["results"]
+        fields = json.loads(text)
+        self.results = [Result(**result) for result in fields["results"]]
         self.ok: bool = fields["complete"] and all(result.ok for result in self.results)
 
     def __str__(self) -> str:

@@ -10,7 +10,7 @@ from typing import Any
 
 import torch
 
-from cct import _frames
+from cct import _frames, _torch
 
 
 class _Cell:
@@ -102,14 +102,14 @@ class State:
     def _add_module(self, prefix: str, root: Any) -> None:
         modules = list(root.named_modules(prefix=prefix))
         self._modules += [module for _, module in modules]
-        for kind in ("_parameters", "_buffers"):
+        for table_of in (_torch.parameter_table, _torch.buffer_table):
             for path, module in modules:
-                for key, tensor in getattr(module, kind).items():
+                for key, tensor in table_of(module).items():
                     if tensor is None:
                         continue
-                    name = f"{path}.{key}".replace("_orig_mod.", "").lstrip(".")
-                    name = self._add(getattr(module, kind), key, name)
-                    if kind == "_buffers":
+                    name = _torch.uncompiled_path(f"{path}.{key}").lstrip(".")
+                    name = self._add(table_of(module), key, name)
+                    if table_of is _torch.buffer_table:
                         self.buffers.add(name)
 
     def _add(self, table: Any, key: str, name: str) -> str:

@@ -5,23 +5,22 @@ from typing import Any
 
 import torch
 
-from cct import _registrations
+from cct import _registrations, _torch
 from cct._callable import Callable, require_plain
 from cct._process import enter, native, warm_up
 
 
 def _operator_name(subject: Any, call: tuple[Any, Any] | None) -> str | None:
     """With no call, a packet stands for all of its overloads."""
-    if isinstance(subject, torch._library.custom_ops.CustomOpDef):
-        subject = subject._opoverload
-    if isinstance(subject, torch._ops.OpOverloadPacket):
-        name: str = subject._qualified_op_name
+    subject = _torch.as_operator(subject)
+    if _torch.is_packet(subject):
         if call is None:
-            return name
-        subject = getattr(subject, torch._C._jit_resolve_packet(name, *call[0], **call[1]))
-    if isinstance(subject, torch._ops.OpOverload):
-        overload = subject._schema.overload_name or ("default" if call is None else "")
-        return f"{subject._schema.name}.{overload}".removesuffix(".")
+            return _torch.name_of_packet(subject)
+        subject = _torch.overload_for(subject, *call)
+    if _torch.is_overload(subject):
+        schema = _torch.schema_of(subject)
+        overload = schema.overload_name or ("default" if call is None else "")
+        return f"{schema.name}.{overload}".removesuffix(".")
     return subject if isinstance(subject, str) else None
 
 
@@ -40,7 +39,7 @@ def run(
     name = _operator_name(subject, call)
     if name is None and not callable(subject):
         raise TypeError(f"cct checks an operator, a module or a callable, and not {subject!r}")
-    if torch._library.custom_ops.OPDEFS or (name and not name.startswith("aten::")):
+    if _torch.has_custom_ops() or (name and not name.startswith("aten::")):
         warm_up()
     if name is not None and call is None:
         return enter(native.check_selection, keywords, [name])
@@ -48,7 +47,7 @@ def run(
         raise TypeError(f"{subject!r} has no schema to find samples from, so it needs args")
     if name is not None:
         return enter(native.check_operator, keywords, name, *call)
-    if isinstance(subject, torch.jit.ScriptModule) or hasattr(subject, "get_compiler_config"):
+    if isinstance(subject, torch.jit.ScriptModule) or _torch.is_compiled(subject):
         raise TypeError("cct.check takes what was scripted or compiled, and cct.verify the result")
     function = Callable(subject, *call)
     _registrations.callables[function.name] = function.body

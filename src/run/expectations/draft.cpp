@@ -10,7 +10,8 @@
 namespace cct {
 namespace {
 
-struct Cause {
+// Failures that agree in these share a line.
+struct LineKey {
   std::string op{};
   std::string check{};
   std::string rule{};
@@ -18,7 +19,7 @@ struct Cause {
   std::string node{};
   std::string reason{};  // Empty until someone has given one.
 
-  auto operator<=>(const Cause&) const = default;
+  auto operator<=>(const LineKey&) const = default;
 };
 
 struct Evidence {
@@ -35,20 +36,20 @@ std::vector<Finding> failures_of(const Result& result) {
   return {{.rule = std::string(to_string(result.verdict)), .message = result.reason}};
 }
 
-Json draft_line(const Cause& cause, const Evidence& evidence, const ExpectationScope& scope) {
-  Json line = json_object("op", cause.op, "check", cause.check);
-  if (scope.moves_samples || (cause.check == "device" && !scope.device.empty()))
+Json draft_line(const LineKey& key, const Evidence& evidence, const ExpectationScope& scope) {
+  Json line = json_object("op", key.op, "check", key.check);
+  if (scope.moves_samples || (key.check == "device" && !scope.device.empty()))
     put(line, "device", scope.device);
-  const bool has_compiler = cause.check == "compiled" ||
-                            (cause.check == "stages" && scope.compiler != compiler_name_of({}));
+  const bool has_compiler =
+      key.check == "compiled" || (key.check == "stages" && scope.compiler != compiler_name_of({}));
   if (has_compiler && !scope.compiler.empty()) put(line, "compiler", scope.compiler);
-  put(line, "rule", cause.rule);
-  if (!cause.at.empty()) put(line, "at", cause.at);
-  if (!cause.node.empty()) put(line, "node", cause.node);
+  put(line, "rule", key.rule);
+  if (!key.at.empty()) put(line, "at", key.at);
+  if (!key.node.empty()) put(line, "node", key.node);
   put(line, "reason",
-      cause.reason.empty() ? "TODO: give the cause. " + evidence.message : cause.reason);
+      key.reason.empty() ? "TODO: give the cause. " + evidence.message : key.reason);
   // That verdict is on the operator, and any case that concludes something mends it.
-  if (cause.rule != to_string(Verdict::Unchecked)) {
+  if (key.rule != to_string(Verdict::Unchecked)) {
     put(line, "case", evidence.cases);
   }
   return line;
@@ -57,7 +58,7 @@ Json draft_line(const Cause& cause, const Evidence& evidence, const ExpectationS
 }  // namespace
 
 std::string draft_expectations(const std::vector<Result>& results, const ExpectationScope& scope) {
-  std::map<Cause, Evidence> causes;
+  std::map<LineKey, Evidence> lines;
   for (const Result& result : results) {
     for (const Finding& finding : failures_of(result)) {
       const OpInfo* entry = Registry::global().find(result.entry);
@@ -65,8 +66,8 @@ std::string draft_expectations(const std::vector<Result>& results, const Expecta
                                                  &ExpectedFailure::reason) > 0) {
         continue;
       }
-      Evidence& evidence = causes[{entry != nullptr ? entry->name : result.op, result.check,
-                                   finding.rule, finding.at, finding.node, finding.expected}];
+      Evidence& evidence = lines[{entry != nullptr ? entry->name : result.op, result.check,
+                                  finding.rule, finding.at, finding.node, finding.expected}];
       if (evidence.cases.empty()) evidence.message = finding.message;
       // Another seed, or a change to the operator, gives other guesses that show the same cause.
       const bool is_guess = search::guess_in(result.name, result.op).has_value();
@@ -75,8 +76,8 @@ std::string draft_expectations(const std::vector<Result>& results, const Expecta
     }
   }
   std::string text;
-  for (const auto& [cause, evidence] : causes) {
-    absl::StrAppend(&text, to_line(draft_line(cause, evidence, scope)), "\n");
+  for (const auto& [key, evidence] : lines) {
+    absl::StrAppend(&text, to_line(draft_line(key, evidence, scope)), "\n");
   }
   return text;
 }

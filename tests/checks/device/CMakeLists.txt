@@ -15,5 +15,6 @@ add_test(NAME device.example_backend
 set_tests_properties(device.example_backend PROPERTIES
   PASS_REGULAR_EXPRESSION "FAIL demo.Gated.*Fix: mend aten::tanh_backward on toy")
 set_tests_properties(device.example device.example_backend PROPERTIES LABELS device)
+cct_needs(device.example* cct_cli gated_module toy_device)
 
 add_subdirectory(again_on_toy)

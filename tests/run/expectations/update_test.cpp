@@ -13,17 +13,17 @@ using testing::AllOf;
 using testing::HasSubstr;
 using testing::IsEmpty;
 
-std::string line(std::string_view members, std::string_view check = "operator") {
+std::string line_text(std::string_view members, std::string_view check = "operator") {
   return absl::StrCat(R"({"op": "aten::sin", "check": ")", check, R"(", )", members,
                       R"(, "reason": "a # b // c"})");
 }
 
-std::string live() { return line(R"("rule": "item", "case": "a")"); }
-std::string stale() { return line(R"("rule": "resize")"); }
+std::string live() { return line_text(R"("rule": "item", "case": "a")"); }
+std::string stale() { return line_text(R"("rule": "resize")"); }
 constexpr std::string_view kDrafted =
     R"({"op":"aten::sin","check":"operator","rule":"item","reason":"TODO: give the cause. It reads.","case":["a"]})";
 
-Result result(std::string name, Verdict verdict, std::string check = "operator") {
+Result result_with(std::string name, Verdict verdict, std::string check = "operator") {
   Result made{
       .name = std::move(name), .op = "aten::sin", .check = std::move(check), .verdict = verdict};
   if (verdict == Verdict::Violation) made.findings = {{.rule = "item", .message = "It reads."}};
@@ -34,8 +34,8 @@ class Update : public ShellTest {
  protected:
   // The file after a run with these results. It must then be enough for that run.
   std::string updated(const std::string& text, const Options& options = {.checks = {"operator"}},
-                      std::vector<Result> results = {result("a", Verdict::Violation),
-                                                     result("b", Verdict::Pass)}) {
+                      std::vector<Result> results = {result_with("a", Verdict::Violation),
+                                                     result_with("b", Verdict::Pass)}) {
     write("known", text);
     const ExpectationScope scope =
         scope_of("aten::sin", nullptr, find_checks(options.checks).value(), options);
@@ -53,13 +53,13 @@ class Update : public ShellTest {
 
 TEST_F(Update, KeepsEachLineThatTheRunCouldNotJudge) {
   for (const std::string& unjudged : {
-           line(R"("rule": "resize")", "backward"),
-           line(R"("rule": "resize")", "compliance"),
-           line(R"("rule": "resize", "device": "cuda")"),
-           line(R"("rule": "resize", "since": "99.0")"),
-           line(R"("rule": "resize", "dtype": "float16")"),
-           line(R"("rule": "resize", "case": ["b", "aten::sin/rows/float16"])"),
-           line(R"("rule": "plain_factory")"),
+           line_text(R"("rule": "resize")", "backward"),
+           line_text(R"("rule": "resize")", "compliance"),
+           line_text(R"("rule": "resize", "device": "cuda")"),
+           line_text(R"("rule": "resize", "since": "99.0")"),
+           line_text(R"("rule": "resize", "dtype": "float16")"),
+           line_text(R"("rule": "resize", "case": ["b", "aten::sin/rows/float16"])"),
+           line_text(R"("rule": "plain_factory")"),
            std::string(R"({"op": "aten::cos", "rule": "resize", "reason": "Another operator."})"),
        }) {
     const std::string text = absl::StrCat(live(), "\n", unjudged, "\n");
@@ -67,10 +67,10 @@ TEST_F(Update, KeepsEachLineThatTheRunCouldNotJudge) {
   }
   const std::string text = stale() + "\n";
   for (const Verdict verdict : {Verdict::Inconclusive, Verdict::NotApplicable}) {
-    EXPECT_EQ(updated(text, {.checks = {"operator"}}, {result("b", verdict)}), text);
+    EXPECT_EQ(updated(text, {.checks = {"operator"}}, {result_with("b", verdict)}), text);
   }
   EXPECT_EQ(updated(text, {.checks = {"operator"}, .settings = {{"no-wrap", "true"}}},
-                    {result("b", Verdict::Pass)}),
+                    {result_with("b", Verdict::Pass)}),
             text);
 }
 
@@ -80,9 +80,10 @@ TEST_F(Update, KeepsTheLinesThatItDraftedOnAnotherDeviceOrCompiler) {
     const auto on = [&](const char* name) {
       return Options{.checks = {check}, .settings = {{flag, name}}};
     };
-    const std::string text = updated("", on("one"), {result("a", Verdict::Violation, check)});
-    EXPECT_EQ(updated(text, on("other"), {result("a", Verdict::Pass, check)}), text);
-    EXPECT_EQ(updated(text, on("one"), {result("a", Verdict::Pass, check)}), "{\"format\":1}\n");
+    const std::string text = updated("", on("one"), {result_with("a", Verdict::Violation, check)});
+    EXPECT_EQ(updated(text, on("other"), {result_with("a", Verdict::Pass, check)}), text);
+    EXPECT_EQ(updated(text, on("one"), {result_with("a", Verdict::Pass, check)}),
+              "{\"format\":1}\n");
   }
 }
 
@@ -100,14 +101,15 @@ TEST_F(Update, DropsAndAddsLinesInAnyFormAndKeepsTheComments) {
            {absl::StrCat("[", stale(), "]"), absl::StrCat("[\n  ", kDrafted, "\n]")},
            {absl::StrCat("```json\n", stale(), "\n```\n"),
             absl::StrCat("```json\n", kDrafted, "\n```\n")},
-           {line("\n  # within\n  \"rule\": \"resize\"") + "\n" + live(), "# within\n" + live()},
+           {line_text("\n  # within\n  \"rule\": \"resize\"") + "\n" + live(),
+            "# within\n" + live()},
        }) {
     EXPECT_EQ(updated(before), after);
   }
 }
 
 TEST_F(Update, NarrowsALineThatIsStaleUnderSomeOfItsChecks) {
-  EXPECT_EQ(updated(line(R"("rule": "resize")", "operator,backward") + "\n" + live()),
+  EXPECT_EQ(updated(line_text(R"("rule": "resize")", "operator,backward") + "\n" + live()),
             R"({"op":"aten::sin","check":"backward","rule":"resize","reason":"a # b // c"})"
             "\n" +
                 live());
@@ -115,12 +117,13 @@ TEST_F(Update, NarrowsALineThatIsStaleUnderSomeOfItsChecks) {
 
 TEST_F(Update, MakesACommentOfALineThatMatchesNoCase) {
   EXPECT_THAT(
-      updated(line(R"("rule": "item", "case": "elsewhere")") + live()),
+      updated(line_text(R"("rule": "item", "case": "elsewhere")") + live()),
       AllOf(testing::StartsWith("// Matches no case: {"), HasSubstr("\"a # b // c\"}\n" + live())));
 }
 
 TEST_F(Update, StartsANewFileFromTheOneThatTheRunExpects) {
-  const std::string text = absl::StrCat("# top\n", line(R"("rule": "resize")", "backward"), "\n");
+  const std::string text =
+      absl::StrCat("# top\n", line_text(R"("rule": "resize")", "backward"), "\n");
   const auto update = ExpectationUpdate::open(path("new"), read_expectation_text("old", text));
   EXPECT_TRUE(update.value().write().ok());
   EXPECT_EQ(read("new"), text);

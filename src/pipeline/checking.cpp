@@ -1,0 +1,135 @@
+#include "pipeline/checking.h"
+
+#include <algorithm>
+#include <map>
+
+#include "base/files.h"
+#include "base/text.h"
+#include "pipeline/targets.h"
+#include "report/reproducer.h"
+
+namespace cct {
+namespace {
+
+// Few enough that several workers share a big operator, and enough to hide the round trip.
+constexpr size_t kRecordsInUnit = 32;
+
+// A target's own cases, or some of its records.
+struct Portion {
+  const Target* target = nullptr;
+  std::span<const CaseRecord> records{};
+  bool ends_target = true;
+};
+
+std::vector<Portion> portions_of_shard(const std::vector<Target>& targets, const Session& session) {
+  std::vector<Portion> portions;
+  for (size_t i = 0; i < targets.size(); ++i) {
+    if (!session.in_shard(i)) continue;
+    const Target& target = targets[i];
+    std::span<const CaseRecord> rest = target.records;
+    if (!rest.empty() &&
+        (target.entry != nullptr || !target.given.empty() || !target.guesses.empty())) {
+      portions.push_back({&target, {}, /*ends_target=*/false});
+    }
+    for (; rest.size() > kRecordsInUnit; rest = rest.subspan(kRecordsInUnit)) {
+      portions.push_back({&target, rest.first(kRecordsInUnit), /*ends_target=*/false});
+    }
+    portions.push_back({&target, rest});
+  }
+  return portions;
+}
+
+void check_shard(const std::vector<Target>& targets, const Job& job, Session& session,
+                 Conclusions& conclusions) {
+  const std::vector<Portion> portions = portions_of_shard(targets, session);
+  const auto work = [&](size_t unit, Worker& worker) {
+    const Portion& portion = portions[unit];
+    if (portion.records.empty()) return check_target(*portion.target, job, worker);
+    check_records(portion.records, job, worker);
+  };
+
+  // Whether an expectation is stale depends on all of a target's results.
+  const Target* open = nullptr;
+  RawResults raw;
+  const auto conclude = [&] {
+    if (open != nullptr) conclusions.add(*std::exchange(open, nullptr), std::exchange(raw, {}));
+  };
+  session.run(portions.size(), work, [&](UnitOutput output) {
+    const Portion& portion = portions[output.unit];
+    if (portion.target != open) conclude();  // An interruption leaves gaps.
+    open = portion.target;
+    raw.add(std::move(output.results), session);
+    if (portion.ends_target) conclude();
+  });
+  conclude();
+}
+
+// Writing would refuse them too, but only after the run.
+void keep_reproducers_off_inputs(const std::vector<Target>& targets, const Arguments& arguments) {
+  if (!arguments.has(kRepro)) return;
+  for (const Target& target : targets) {
+    for (const CaseRecord& record : target.records) {
+      require(check_unprotected(reproducer_case_file(arguments.get(kRepro), record.name)));
+    }
+  }
+}
+
+void add_unclaimed_expectations(const std::vector<Target>& targets, Session& session) {
+  const Arguments& arguments = session.arguments();
+  const bool has_own_operators = arguments.has(flags::kLoad) || arguments.has(flags::kImport);
+  const bool is_narrowed = !arguments.operands.empty() || arguments.has(kDtypes) ||
+                           arguments.are_keywords() ||
+                           (has_own_operators && !arguments.has(kCases));
+  if (is_narrowed || !session.in_shard(0)) return;
+  for (Result& result : session.judge_unclaimed(names_of(targets, &Target::op))) {
+    session.add(std::move(result));
+  }
+}
+
+}  // namespace
+
+std::vector<Flag> check_flags() {
+  return with_session_flags(target_flags() + std::vector<Flag>{kRepro});
+}
+
+int run_checks(Session& session, const Rerun& rerun, std::optional<Case> given) {
+  const Arguments& arguments = session.arguments();
+  if (given) arguments.refuse_any({kCases, kDtypes, kIgnoreEntries}, "on arguments that are given");
+  const Job job{session.checks(), session.options(), read_expansion(arguments)};
+  prepare_for_reproducers(arguments);
+  const std::vector<Target> targets = select_targets(
+      arguments, {.on_bad_case = std::bind_front(&Session::add_input_error, &session),
+                  .show_progress = std::bind_front(&Session::show_progress, &session),
+                  .given = std::move(given),
+                  .is_wanted = std::bind_front(&Session::in_shard, &session)});
+  session.set_selection(fingerprint(targets, job));
+  keep_reproducers_off_inputs(targets, arguments);
+
+  Conclusions conclusions(session, job, rerun);
+  check_shard(targets, job, session, conclusions);
+  conclusions.follow_up();
+  add_unclaimed_expectations(targets, session);
+  for (size_t i = 0; i < targets.size(); ++i) {
+    if (session.in_shard(i)) session.out() << describe_unguessed(targets[i]);
+  }
+  return session.finish();
+}
+
+int conclude_checks(Session& session, const std::vector<Report>& parts, bool whole) {
+  std::map<std::string, std::vector<Result>> by_operator;
+  for (const Report& part : parts) {
+    for (const Result& result : part.results) {
+      // Another part may have concluded something.
+      if (result.verdict != Verdict::Unchecked) by_operator[result.op].push_back(result);
+    }
+  }
+  for (auto& [op, results] : by_operator) {
+    std::ranges::stable_sort(results, {}, &Result::name);
+    for (Result& result : session.judge(op, nullptr, whole, std::move(results))) {
+      session.add(std::move(result));
+    }
+  }
+  return session.finish();
+}
+
+}  // namespace cct

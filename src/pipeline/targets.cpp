@@ -1,0 +1,119 @@
+#include "pipeline/targets.h"
+
+#include <absl/strings/str_cat.h>
+
+#include "base/text.h"
+#include "run/corpus.h"
+#include "run/libraries.h"
+#include "run/selection.h"
+#include "sample/case_template.h"
+#include "subject/settings.h"
+
+namespace cct {
+namespace {
+
+std::vector<CaseRecord> records_of(CaseList list, const Selecting& selecting) {
+  for (std::string& error : list.errors) selecting.on_bad_case(std::move(error));
+  return std::move(list.records);
+}
+
+std::vector<CaseRecord> corpus_of(const Arguments& arguments, const Selecting& selecting) {
+  if (!arguments.has(kCorpus)) return {};
+  return records_of(read_corpus(arguments.get(kCorpus)), selecting);
+}
+
+Guessing read_guessing(const Arguments& arguments, const Selecting& selecting) {
+  Guessing guessing{.expansion = read_expansion(arguments),
+                    .pool = read_pool_options(arguments),
+                    .corpus = arguments.get(kCorpus),
+                    .show_progress = selecting.show_progress};
+  if (arguments.has(kSearch) && arguments.get(kSearch) >= 0)
+    guessing.seconds = arguments.get(kSearch);
+  return guessing;
+}
+
+std::vector<Target> select_unsearched(const Arguments& arguments, const Selecting& selecting,
+                                      const Guessing& guessing) {
+  std::vector<CaseRecord> corpus = corpus_of(arguments, selecting);
+  if (const std::optional<Case>& given = selecting.given) {
+    Target target{.op = given->subject->name(), .given = {*given}, .whole = false};
+    if (given->subject->schema() == nullptr) {
+      arguments.refuse_any({kSearch, kCorpus}, "on a subject that is no operator");
+    }
+    target.awaits_search = searches_all(arguments);
+    join_corpus(corpus, target.op, target.records);
+    return {target};
+  }
+  if (!arguments.has(kCases)) {
+    return require(
+        select_entries(Registry::global(), {.patterns = arguments.operands,
+                                            .guessing = guessing,
+                                            .users_operators = loaded_operators(),
+                                            .users_entries = loaded_entries(),
+                                            .corpus = std::move(corpus),
+                                            .searches_entries = searches_all(arguments),
+                                            .ignores_entries = arguments.has(kIgnoreEntries)}));
+  }
+  arguments.refuse_any({kIgnoreEntries}, "with " + arguments.spell(kCases));
+  std::vector<CaseRecord> records = records_of(read_case_files(arguments.all(kCases)), selecting);
+  if (records.empty()) refuse("there is no case to run.");
+  const std::vector<std::string> ops = names_of(records, &CaseRecord::op);
+  for (const std::string& op : std::set(ops.begin(), ops.end())) join_corpus(corpus, op, records);
+  std::vector<Target> targets = require(select_records(std::move(records), arguments.operands));
+  for (Target& target : targets) target.awaits_search = searches_all(arguments) && target.whole;
+  return targets;
+}
+
+}  // namespace
+
+std::vector<Flag> target_flags() { return {kCases, kDtypes, kSearch, kCorpus, kIgnoreEntries}; }
+
+Expansion read_expansion(const Arguments& arguments) {
+  Expansion expansion{.seed = arguments.get(flags::kSeed),
+                      .device = device_of_samples(arguments.get(flags::kDevice))};
+  for (const c10::ScalarType dtype : arguments.all(kDtypes)) {
+    if (!contains(expansion.dtypes, dtype)) expansion.dtypes.push_back(dtype);
+  }
+  if (arguments.has(kDtypes) && arguments.has(kCases)) {
+    refuse("--dtypes does not go with --cases, whose tensors have their own dtypes.");
+  }
+  return expansion;
+}
+
+std::vector<Target> select_targets(const Arguments& arguments, const Selecting& selecting) {
+  const Guessing guessing = read_guessing(arguments, selecting);
+  std::vector<Target> targets = select_unsearched(arguments, selecting, guessing);
+  for (size_t i = 0; selecting.is_wanted && i < targets.size(); ++i) {
+    if (!selecting.is_wanted(i)) targets[i].awaits_search = false;
+  }
+  guess_samples(targets, guessing);
+  return targets;
+}
+
+bool searches_all(const Arguments& arguments) {
+  return arguments.has(kSearch) || arguments.has(kCorpus);
+}
+
+Target select_entry(const Arguments& arguments, const OpInfo& entry, const Selecting& selecting) {
+  Target target = target_named(
+      entry.name, Registry::global(),
+      {.corpus = corpus_of(arguments, selecting), .searches_entries = searches_all(arguments)});
+  guess_samples({&target, 1}, read_guessing(arguments, selecting));
+  return target;
+}
+
+std::string describe_unguessed(const Target& target) {
+  std::string text;
+  for (const Result& result : target.guessing_results) {
+    if (!is_failure(result.verdict)) absl::StrAppend(&text, result.reason, "\n");
+  }
+  if (!target.guess_note.empty()) {
+    absl::StrAppend(&text, "No sample could be guessed for ", target.op,
+                    target.guesses.empty() ? "" : " in one of the dtypes", ": ", target.guess_note,
+                    "\n  Fill this in, and give it to --cases:\n  ",
+                    case_template(*operator_subject(target.op)->schema()), "\n");
+  }
+  return printable(text);
+}
+
+}  // namespace cct

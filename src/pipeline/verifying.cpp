@@ -1,0 +1,60 @@
+#include "pipeline/verifying.h"
+
+#include "checks/compiled/parity_check.h"
+#include "checks/dynamo/dynamo.h"
+#include "checks/dynamo/torch_compile.h"
+#include "checks/reference/compare_models.h"
+
+namespace cct {
+namespace {
+
+Result compare_sides(const Comparand& given, const Check& check, const Options& options) {
+  const Subject& reference = *given.models.front();
+  if (given.models.size() == 1) return check.run(reference, given.sample, options);
+  const Subject& candidate = *given.models.back();
+  const ParitySettings settings = parity_settings(options);
+  return compare_on_device(reference, given.sample, options, [&](const Sample& sample) {
+    if (dynamic_cast<const PythonSubject*>(&candidate) == nullptr) {
+      return compare_models(reference, candidate, sample, settings);
+    }
+    return compare_python_models(reference, candidate, sample,
+                                 {.parity = settings, .by_stage = check.name() == "stages"});
+  });
+}
+
+}  // namespace
+
+void refuse_idle_in_verify(const Arguments& arguments, bool has_candidate) {
+  if (has_candidate) {
+    arguments.refuse_any(
+        {"compiler", "sizes", "stages", "outputs-only", "stop-at-mismatch", "save-tensors"},
+        kWithCandidate);
+  }
+  arguments.refuse_any({flags::kShard}, "on verify, which makes one comparison");
+  if (arguments.get(flags::kJobs) > 1) {
+    arguments.refuse_any({flags::kJobs}, "on verify, which uses one worker");
+  }
+}
+
+// The worker sends a message only if `get` throws.
+void run_comparison(Session& session, const std::string& name,
+                    const std::function<Comparand()>& get) {
+  const auto work = [&](size_t /*unit*/, Worker& worker) {
+    worker.preparing({.name = name, .op = name, .check = session.checks().front()->name()});
+    const absl::StatusOr<Comparand> given = catching(get);
+    if (!given.ok()) return worker.send(given.status().message());
+    for (const Check* check : session.checks()) {
+      worker.run({.name = name, .op = name, .check = check->name()},
+                 [&] { return compare_sides(*given, *check, session.options()); });
+    }
+  };
+  session.run(1, work, [&](UnitOutput output) {
+    if (!output.messages.empty()) refuse(output.messages.front());
+    for (Result& result :
+         session.judge(name, /*entry=*/nullptr, /*whole=*/true, std::move(output.results))) {
+      session.add(std::move(result));
+    }
+  });
+}
+
+}  // namespace cct

@@ -1,0 +1,289 @@
+"""All that cct uses of PyTorch and that PyTorch does not promise to keep: its private names, the
+patches to it, and the layout of its files. tests/python/test_torch.py tries each.
+
+Dynamo and the fake tensors take seconds to import, so only the functions that need them do.
+"""
+
+import contextlib
+import importlib
+import inspect
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+from unittest import mock
+
+import torch
+from torch.utils._pytree import (
+    keystr,
+    tree_flatten_with_path,
+    tree_leaves,
+    tree_map,
+    tree_map_only,
+    tree_unflatten,
+)
+
+__all__ = [
+    "keystr",
+    "tree_flatten_with_path",
+    "tree_leaves",
+    "tree_map",
+    "tree_map_only",
+    "tree_unflatten",
+]
+
+# Files.
+
+FOLDER = f"{Path(torch.__file__).parent}/"
+# Python calls LibTorch from these.
+DISPATCH_FILES = (f"{FOLDER}_ops.py", f"{FOLDER}autograd/graph.py")
+# The starts of the paths that only pass a call on.
+PLUMBING_FILES = tuple(
+    FOLDER + part
+    for part in (
+        *("_", "autograd/", "fx/", "library.py", "overrides.py", "utils/"),
+        *("nn/modules/module.py", "nn/utils/stateless.py"),
+    )
+)
+# Those between the code that asks for a symbolic size's value and the shape environment.
+SYMBOL_FILES = tuple(FOLDER + part for part in ("fx/experimental/", "__init__.py", "_tensor.py"))
+
+
+def _import(*modules: str) -> None:
+    for module in modules:
+        importlib.import_module(module)
+
+
+def import_for_calls() -> None:
+    """What a Python operator imports on its first call, real or fake."""
+    _import("torch._dynamo", "sympy.tensor.tensor")
+    _import("torch._subclasses.fake_tensor", "torch.fx.experimental.symbolic_shapes")
+
+
+def import_for_compiling(backend: str) -> None:
+    _import("torch._functorch.config", "torch._inductor.config", "torch._dynamo.repro.after_dynamo")
+    if backend == "inductor":
+        # It builds and runs a program for each instruction set.
+        _import("torch._inductor.compile_fx")
+        importlib.import_module("torch._inductor.cpp_builder").get_cpp_compiler()
+        importlib.import_module("torch._inductor.cpu_vec_isa").pick_vec_isa()
+
+
+# Operators.
+
+
+def operator_names() -> list[str]:
+    return list(torch._C._dispatch_get_all_op_names())
+
+
+def as_operator(subject: Any) -> Any:
+    """The overload of a `custom_op`. Anything else is itself."""
+    is_custom = isinstance(subject, torch._library.custom_ops.CustomOpDef)
+    return subject._opoverload if is_custom else subject
+
+
+def is_packet(subject: object) -> bool:
+    return isinstance(subject, torch._ops.OpOverloadPacket)
+
+
+def is_overload(subject: object) -> bool:
+    return isinstance(subject, torch._ops.OpOverload)
+
+
+def name_of_packet(packet: Any) -> str:
+    return str(packet._qualified_op_name)
+
+
+def overload_for(packet: Any, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
+    return getattr(packet, torch._C._jit_resolve_packet(name_of_packet(packet), *args, **kwargs))
+
+
+def schema_of(overload: Any) -> Any:
+    return overload._schema
+
+
+def has_custom_ops() -> bool:
+    return bool(torch._library.custom_ops.OPDEFS)
+
+
+def python_keys_of(op: str) -> list[str]:
+    """The dispatch keys on which Python has registered a kernel."""
+    prefix = op.replace("::", "/") + "/"
+    keys = (key.removeprefix(prefix) for key in torch.library._impls if key.startswith(prefix))
+    return [key or "CompositeImplicitAutograd" for key in keys]
+
+
+def functions_of(op: str) -> dict[str, object]:
+    """The operator's "kernel", "fake" and "vmap" functions, as far as PyTorch keeps them."""
+    custom = torch._library.custom_ops.OPDEFS.get(op)
+    if custom is not None:
+        return {"kernel": custom._init_fn, "fake": custom._abstract_fn, "vmap": custom._vmap_fn}
+    entry = torch._library.simple_registry.singleton._data.get(op)
+    fake = None if entry is None or entry.fake_impl.kernel is None else entry.fake_impl.kernel.func
+    if inspect.isfunction(fake) and fake.__module__ == "torch.library":  # Its wrapper.
+        fake = inspect.getclosurevars(fake).nonlocals.get("func")
+    return {"fake": fake}
+
+
+def node_of_registered_formula(op: str) -> str:
+    name = op.replace("::", "_").replace(".", "_") + ("" if "." in op else "_default")
+    return f"GeneratedBackwardFor_{name}Backward"
+
+
+def formula_in(function: Any) -> object:
+    """An autograd Function's backward. One from register_autograd has the user's in its closure."""
+    info = inspect.getclosurevars(function.backward).nonlocals.get("info")
+    return getattr(info, "_backward_fn", function.backward)
+
+
+def let_higher_order_operators_through(key_name: str) -> None:
+    """A patch. They dispatch in Python, and would find no kernel for that key."""
+    key = torch._C._parse_dispatch_key(key_name)
+    torch._ops._HIGHER_ORDER_OP_DEFAULT_FALLTHROUGH_DISPATCH_KEYS.append(key)
+    for operator in torch._ops._higher_order_ops.values():
+        operator.fallthrough(key)
+
+
+# Tensors and modules.
+
+
+def dispatches_to_python(tensor: Any) -> bool:
+    return bool(torch._C._dispatch_keys(tensor).has(torch._C.DispatchKey.Python))
+
+
+def make_parameter(tensor: Any) -> None:
+    """A patch. A new Parameter would be another leaf than the one that cct differentiates by."""
+    tensor.__class__ = torch.nn.Parameter
+
+
+def parameter_table(module: Any) -> dict[str, Any]:
+    """The one in which the module's own code looks them up."""
+    table: dict[str, Any] = module._parameters
+    return table
+
+
+def buffer_table(module: Any) -> dict[str, Any]:
+    table: dict[str, Any] = module._buffers
+    return table
+
+
+def is_compiled(subject: object) -> bool:
+    return hasattr(subject, "get_compiler_config")
+
+
+def uncompiled_module(subject: Any) -> Any:
+    return getattr(subject, "_orig_mod", subject)
+
+
+def uncompiled_path(path: str) -> str:
+    """A parameter's name, as it is without torch.compile."""
+    return path.replace("_orig_mod.", "")
+
+
+# Fake tensors.
+
+
+@contextlib.contextmanager
+def fake_mode(symbolic: bool) -> Iterator[Any]:
+    """One that is not entered yet."""
+    from torch._subclasses.fake_tensor import FakeTensorMode
+    from torch.fx.experimental import symbolic_shapes
+
+    # A patch. That list only trims the stacks in a log, and takes a second of imports to make.
+    with mock.patch.object(symbolic_shapes, "uninteresting_files", set, create=True):
+        yield FakeTensorMode(
+            shape_env=symbolic_shapes.ShapeEnv(duck_shape=False),
+            static_shapes=not symbolic,
+            allow_non_fake_inputs=True,
+        )
+
+
+def fake_from_meta(mode: Any, meta: Any, device: Any) -> Any:
+    return mode.fake_tensor_converter.from_meta_and_device(mode, meta, device)
+
+
+def watch_for_pins(mode: Any, on_pin: Callable[[], None]) -> None:
+    """A patch. It tells whenever a symbolic size of the mode's is taken for a number."""
+    import sympy
+
+    evaluate = mode.shape_env.evaluate_expr
+
+    def watching(expression: Any, *args: Any, **kwargs: Any) -> Any:
+        value = evaluate(expression, *args, **kwargs)
+        # A comparison is a guard, and no sympy.Expr.
+        if isinstance(expression, sympy.Expr) and expression.free_symbols:
+            on_pin()
+        return value
+
+    mode.shape_env.evaluate_expr = watching
+
+
+# torch.compile.
+
+Backend = Callable[..., Any]
+
+
+def compile_settings() -> list[Any]:
+    """Context managers, under which a comparison with eager means something."""
+    import torch._dynamo
+    import torch._functorch.config
+    import torch._inductor.config
+
+    return [
+        # Dynamo must not give up quietly and leave the work to eager.
+        torch._dynamo.config.patch(
+            suppress_errors=False, recompile_limit=1024, accumulated_recompile_limit=1024
+        ),
+        # The keys of these caches leave out a custom operator's formulas, which may have changed.
+        torch._functorch.config.patch(enable_autograd_cache=False),
+        torch._inductor.config.patch(fx_graph_cache=False),
+        # Eager's random numbers, and no pool of threads or processes in a forked worker.
+        torch._inductor.config.patch(fallback_random=True, compile_threads=1),
+    ]
+
+
+def dropout_on_eagers_strides() -> Any:
+    """A patch. A mask is drawn in the order of memory, which Inductor 2.8 was free to change."""
+    from torch._inductor import lowering
+
+    dropout = torch.ops.aten.native_dropout.default
+    constraint = lowering.maybe_layout_constraints(dropout) or lowering.constrain_to_fx_strides
+    return mock.patch.dict(lowering._maybe_layout_constraints, {dropout: constraint})
+
+
+def before_every_backend(compile_graph: Callable[[str, Backend, Any, Any], Any]) -> Any:
+    """A patch. The function gets the backend's name, the backend, the graph and its inputs."""
+    from torch._dynamo.repro.after_dynamo import WrapBackendDebug
+
+    usual = WrapBackendDebug.__call__
+
+    def intercept(wrapper: Any, module: Any, inputs: Any, **kwargs: Any) -> Any:
+        def backend(part: Any, its_inputs: Any) -> Any:
+            return usual(wrapper, part, its_inputs, **kwargs)
+
+        name = str(wrapper._compiler_name or getattr(wrapper, "__name__", "backend"))
+        return compile_graph(name, backend, module, inputs)
+
+    return mock.patch.object(WrapBackendDebug, "__call__", intercept)
+
+
+def backend_named(name: str) -> Any:
+    return importlib.import_module("torch._dynamo").lookup_backend(name)
+
+
+def example_value_of(node: Any) -> object:
+    return node.meta.get("example_value")
+
+
+def wrapped_by_dynamo(error: BaseException) -> BaseException | None:
+    inner = getattr(error, "inner_exception", None)
+    return inner if isinstance(inner, BaseException) else None
+
+
+def refusal_to_capture(error: BaseException) -> BaseException | None:
+    """What Dynamo said, if the error means that it cannot capture the code whole."""
+    from torch._dynamo import exc
+    from torch.fx.experimental.symbolic_shapes import GuardOnDataDependentSymNode
+
+    cause = wrapped_by_dynamo(error) or error
+    is_refusal = isinstance(cause, exc.Unsupported | exc.UserError | GuardOnDataDependentSymNode)
+    return cause if isinstance(error, exc.TorchDynamoException) and is_refusal else None
