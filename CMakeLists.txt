@@ -16,8 +16,10 @@ if(SKBUILD AND PROJECT_IS_TOP_LEVEL)
                   COMMAND_ERROR_IS_FATAL ANY)
 endif()
 
-# Few where cct's sources are edited, so that an edit rebuilds in seconds. Otherwise whole folders.
-if(PROJECT_IS_TOP_LEVEL AND NOT CCT_IS_WHEEL)
+# Few where cct's sources are edited, so that an edit rebuilds in seconds. Otherwise whole layers.
+if(DEFINED ENV{CCT_FILES_IN_UNIT})
+  set(files_in_unit $ENV{CCT_FILES_IN_UNIT})
+elseif(PROJECT_IS_TOP_LEVEL AND NOT CCT_IS_WHEEL)
   set(files_in_unit 6)
 else()
   set(files_in_unit 100)

@@ -128,8 +128,11 @@ void add_random_slopes(Registry& registry) {
   registry.op("aten::rrelu_with_noise")
       .real_only()
       .samples(with_noise)
-      .expect(wrong_gradient("training+strided",
-                             "_rrelu_with_noise_train writes the noise as if it were contiguous"));
+      .expect({.rule = "gradient_mismatch",
+               .reason = "_rrelu_with_noise_train writes the noise as if it were contiguous",
+               .checks = "gradcheck",
+               .samples = "training+strided",
+               .until = "2.15"});
   registry.op("aten::rrelu_with_noise_functional")
       .real_only()
       .samples(with_noise)

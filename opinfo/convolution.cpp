@@ -153,6 +153,7 @@ CCT_REGISTER(convolution, registry) {
   registry.op("aten::slow_conv3d_forward").real_only().samples(slow_convolutions(3));
 
   registry.op("aten::_nnpack_spatial_convolution")
+      .until("2.15")
       .devices({"cpu"})
       .dtypes({at::kFloat})
       .samples([](SampleBuilder& s) {

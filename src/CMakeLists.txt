@@ -15,7 +15,8 @@ cct_sources(fast_sources base subject intercept wrapper exec compare sample sear
 cct_sources(quick_sources checks/compiled checks/device checks/dynamo checks/reference checks/saved
             checks/stages checks/torchscript pipeline)
 file(GLOB quick_files subject/flag*.cpp exec/device.cpp exec/lazy.cpp exec/module.cpp
-     checks/verify.cpp)
+     checks/verify.cpp report/cpp_literals.cpp report/demonstrations.cpp report/python_script.cpp
+     report/repository.cpp report/reproducer.cpp)
 list(APPEND quick_sources ${quick_files})
 list(REMOVE_ITEM fast_sources ${quick_sources})
 

@@ -28,6 +28,8 @@ struct ExpectedFailure {
   std::string until{};          ///< The last one.
   std::string devices = "*";    ///< Matches the type of the device that `--device` names.
   std::string compilers = "*";  ///< Matches `--compiler`, whose default is "torchscript".
+  /// Python replaces some of LibTorch's Meta kernels with its own, which have other faults.
+  std::optional<bool> with_python{};  ///< Whether it holds only with Python, or only without.
 };
 
 /// How an operator's tensor arguments must be shaped.
@@ -63,6 +65,7 @@ struct OpInfo {
   std::vector<Nonsmooth> nonsmooth{};
   std::vector<std::string> devices{};  ///< The device types that it runs on. Empty means all.
   std::string since{};                 ///< The first LibTorch version that has the operator.
+  std::string until{};                 ///< The last one.
   Traits traits{};
   /// The LibTorch releases on which its expected failures were verified, as "2.8,2.14". On any
   /// other, one that does not show is not stale. Empty means all. See `CCT_VERIFIED_ON`.
@@ -87,6 +90,7 @@ class Entry {
   Entry nonsmooth(std::string why, std::function<bool(const Stack& args)> when = nullptr) const;
   Entry devices(std::vector<std::string> device_types) const;
   Entry since(std::string torch_version) const;
+  Entry until(std::string torch_version) const;
   Entry traits(Traits traits) const;
 
   const OpInfo& info() const { return *info_; }

@@ -21,7 +21,8 @@ CCT_REGISTER(gradcheck_faults, registry) {
             {.rule = "tangent_mismatch",
              .reason = "the forward formula reads all of the tangent of A, where the operator "
                        "reads one triangle",
-             .checks = "gradcheck"},
+             .checks = "gradcheck",
+             .until = "2.15"},
             {"triangular_solve"});
   expect_of(registry,
             {.rule = "tangent_mismatch",

@@ -204,7 +204,8 @@ CCT_REGISTER(layout_faults, registry) {
             {.rule = "layout_mismatch",
              .reason = "the antialiased kernels write out= as if it were contiguous",
              .checks = "layout",
-             .variants = "out"},
+             .variants = "out",
+             .until = "2.15"},
             {"_upsample_bicubic2d_aa", "_upsample_bilinear2d_aa", "_upsample_lanczos2d_aa"});
   expect_of(registry,
             {.rule = "layout_mismatch",

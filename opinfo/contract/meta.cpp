@@ -25,7 +25,8 @@ CCT_REGISTER(meta_faults, registry) {
              .reason = "for an empty batch, the composite that Meta tensors run gives the "
                        "statistics other sizes",
              .checks = "meta",
-             .samples = "empty_batch"},
+             .samples = "empty_batch",
+             .with_python = false},
             {"native_layer_norm"});
   expect_of(
       registry,

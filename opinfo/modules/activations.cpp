@@ -4,14 +4,14 @@
 namespace cct::opinfo {
 namespace {
 
-void any_shape(SampleBuilder& s) {
+void inputs_of_any_shape(SampleBuilder& s) {
   s.add("matrix", s.tensor({3, 4}, {.low = -7, .high = 7}));
   s.add("scalar", s.tensor({}));
 }
 
 template <class Module, class... Args>
 Entry activation(Registry& registry, const std::string& name, const Args&... args) {
-  return module_entry(registry, name, make<Module>(args...)).samples(any_shape);
+  return module_entry(registry, name, make<Module>(args...)).samples(inputs_of_any_shape);
 }
 
 }  // namespace
@@ -48,7 +48,7 @@ CCT_REGISTER(nn_activations, registry) {
       .samples(batch({2, 3, 2}));
   module_entry(registry, "Softmax2d", make<nn::Softmax2d>()).samples(batch_and_item({2, 3, 2, 2}));
   for (const Entry& entry : train_and_eval(registry, "RReLU", make<nn::RReLU>())) {
-    entry.samples(any_shape);
+    entry.samples(inputs_of_any_shape);
   }
 }
 

@@ -8,7 +8,7 @@ void vector_pairs(SampleBuilder& s) { s.add("batch", s.tensor({3, 4}), s.tensor(
 
 void tokens(SampleBuilder& s) { s.add("repeats", integers({2, 3}, {0, 2, 2, 4, 1, 0})); }
 
-void bags(SampleBuilder& s) {
+void module_bags(SampleBuilder& s) {
   tokens(s);
   s.add("offsets", integers({5}, {0, 2, 2, 4, 1}), integers({3}, {0, 2, 2}));
 }
@@ -65,8 +65,8 @@ CCT_REGISTER(nn_embedding, registry) {
   const auto bag = [](const nn::EmbeddingBagMode& mode) {
     return make<nn::EmbeddingBag>(nn::EmbeddingBagOptions(5, 3).mode(mode));
   };
-  module_entry(registry, "EmbeddingBag", bag(torch::kMean), names).samples(bags);
-  module_entry(registry, "EmbeddingBag.max", bag(torch::kMax), names).samples(bags);
+  module_entry(registry, "EmbeddingBag", bag(torch::kMean), names).samples(module_bags);
+  module_entry(registry, "EmbeddingBag.max", bag(torch::kMax), names).samples(module_bags);
   module_entry(registry, "EmbeddingBag.sum", bag(torch::kSum), names).samples([](SampleBuilder& s) {
     s.add("weighted", integers({4}, {0, 2, 2, 4}), integers({2}, {0, 3}), s.tensor({4}));
   });

@@ -4,7 +4,7 @@
 namespace cct::opinfo {
 namespace {
 
-constexpr int64_t kFeatures = 2;
+constexpr int64_t kInputSize = 2;
 constexpr int64_t kHidden = 3;
 constexpr int64_t kEmbedding = 4;
 
@@ -39,12 +39,12 @@ Entry recurrent(Registry& registry, const std::string& name, std::function<Modul
 
 template <class Options>
 Options unbiased() {
-  return Options(kFeatures, kHidden).bias(false);
+  return Options(kInputSize, kHidden).bias(false);
 }
 
 template <class Options>
 Options deep_and_both_ways() {
-  return Options(kFeatures, kHidden).num_layers(2).bidirectional(true);
+  return Options(kInputSize, kHidden).num_layers(2).bidirectional(true);
 }
 
 Entry with_cell_faults(Entry entry) {
@@ -84,7 +84,7 @@ Options layer_options(double dropout = 0) {
 }  // namespace
 
 CCT_REGISTER(nn_recurrent, registry) {
-  const Ints step = {2, kFeatures};
+  const Ints step = {2, kInputSize};
   const Ints state = {2, kHidden};
   const ExpectedFailure no_unsafe_split = lazy_throws(
       "forward",
@@ -98,7 +98,7 @@ CCT_REGISTER(nn_recurrent, registry) {
                              make<nn::LSTMCell>(unbiased<nn::LSTMCellOptions>()), step, {}))
       .expect(no_unsafe_split);
 
-  const Ints steps = {2, 1, kFeatures};
+  const Ints steps = {2, 1, kInputSize};
   const Ints states = {4, 1, kHidden};
   const auto gru = make<nn::GRU>(deep_and_both_ways<nn::GRUOptions>());
   const auto rnn = make<nn::RNN>(deep_and_both_ways<nn::RNNOptions>().dropout(0.4));

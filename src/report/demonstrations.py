@@ -11,8 +11,8 @@ from functools import partial
 from typing import Any
 
 import torch
+from torch import Tensor
 
-Tensor = torch.Tensor
 Tensors = list[Tensor]
 Change = Callable[[Tensor], Tensor]
 Results = Callable[..., Tensors]

@@ -124,9 +124,9 @@ void check_target(const Target& target, const Job& job, Worker& worker) {
         return verdict_because(Verdict::NotApplicable, "autograd does not support out=");
       }
       const std::string reason = why_no_cases(target);
-      const bool is_too_new = target.entry != nullptr && !reason.empty();
+      const bool is_unavailable = target.entry != nullptr && !reason.empty();
       return verdict_because(
-          is_too_new ? Verdict::NotApplicable : Verdict::Unchecked,
+          is_unavailable ? Verdict::NotApplicable : Verdict::Unchecked,
           reason.empty() ? "the entry has no sample in the selected dtypes" : reason);
     });
   }

@@ -108,8 +108,10 @@ class Expander {
 }  // namespace
 
 std::string unavailable_reason(const OpInfo& entry) {
-  if (torch_version_within(entry.since, "")) return "";
-  return absl::StrCat("needs LibTorch ", entry.since, ", and this is ", torch_version());
+  if (torch_version_within(entry.since, entry.until)) return "";
+  const bool is_too_old = !torch_version_within(entry.since, "");
+  return absl::StrCat("needs LibTorch ", is_too_old ? entry.since : entry.until + " or earlier",
+                      ", and this is ", torch_version());
 }
 
 std::vector<Case> expand(const OpInfo& entry, const Expansion& expansion) {

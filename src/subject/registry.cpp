@@ -50,6 +50,11 @@ Entry Entry::devices(std::vector<std::string> device_types) const {
   return *this;
 }
 
+Entry Entry::until(std::string torch_version) const {
+  info_->until = std::move(torch_version);
+  return *this;
+}
+
 Entry Entry::since(std::string torch_version) const {
   info_->since = std::move(torch_version);
   return *this;

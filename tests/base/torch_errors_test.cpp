@@ -95,7 +95,7 @@ std::vector<std::pair<Kind, Provocation>> provocations() {
        }},
       {Kind::MetaHasNoValues, [=] { meta.sum().item(); }},
       {Kind::MetaHasNoValues, [=] { meta.cpu(); }},
-      {Kind::WrongDeviceType, [=] { at::checkDeviceType("f", {meta}, c10::kCPU); }},
+      {Kind::WrongDeviceType, [=] { at::empty({2}, meta.options().layout(at::kMkldnn)); }},
       {Kind::GapOfTransform, [] { under_vmap([](auto& x) { at::bernoulli(x); }); }},
       {Kind::GapOfTransform, [] { under_vmap([](auto& x) { Doubled::apply(x); }); }},
       {Kind::BeyondVmap, [] { under_vmap([](auto& x) { at::nonzero(x); }); }},

@@ -1,4 +1,5 @@
 cct_test(cli)
+set_tests_properties(cli PROPERTIES COST 50)
 target_compile_definitions(cli_test PRIVATE CCT_PROGRAM="$<TARGET_FILE:cct_cli>"
                            CCT_FIXTURES="$<TARGET_FILE_DIR:cli_planted>")
 add_dependencies(cli_test cct_cli)

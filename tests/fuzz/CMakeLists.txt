@@ -3,6 +3,7 @@ cct_compile(fuzz_planted quick)
 target_link_libraries(fuzz_planted PRIVATE cct)
 
 cct_test(fuzz cct_opinfo)
+set_tests_properties(fuzz PROPERTIES COST 50)
 add_dependencies(fuzz_test cct_cli fuzz_planted toy_device)
 
 # The test `fuzz_source` has the fuzzer write this source, and then builds and runs it.

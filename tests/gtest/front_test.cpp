@@ -104,8 +104,9 @@ TEST_F(Front, ARerunHasOnlyTheFlagsOfItsCheck) {
 TEST_F(Front, AFailureIsShrunkAndGetsReproducers) {
   const Outcome outcome = run("--gtest_filter='Own.*:*own_reads/operator' --cct_repro=out");
   EXPECT_EQ(outcome.status, 1);
-  EXPECT_THAT(outcome.out, AllOf(HasSubstr("FAIL own::reads, sample large/float32"),
-                                 ContainsRegex(R"(FAIL own::reads, sample guess-\w+\+x=scalar\+shrunk)")));
+  EXPECT_THAT(outcome.out,
+              AllOf(HasSubstr("FAIL own::reads, sample large/float32"),
+                    ContainsRegex(R"(FAIL own::reads, sample guess-\w+\+x=scalar\+shrunk)")));
   std::vector<std::string> files;
   for (const auto& file : std::filesystem::directory_iterator(path("out"))) {
     files.push_back(file.path().filename());

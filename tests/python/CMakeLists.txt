@@ -17,6 +17,11 @@ set_target_properties(python_extension PROPERTIES
 configure_file(fixtures/half_native.py ${fixtures}/half_native/__init__.py COPYONLY)
 
 cct_needs(python.* cct_python cct_cli python_package_library python_extension toy_device)
+# The other checks meet the same kernels as in a C++ process.
+add_test(NAME python.registry COMMAND ${CCT_PYTHON} -m cct check --checks meta --jobs 1)
+set_tests_properties(python.registry PROPERTIES LABELS "opinfo;python" COST 40
+                     ENVIRONMENT PYTHONPATH=${PROJECT_BINARY_DIR}/python)
+
 file(GLOB tests CONFIGURE_DEPENDS test_*.py)
 foreach(test IN LISTS tests)
   cmake_path(GET test STEM stem)

@@ -20,8 +20,7 @@ function(_cct_declare name sha256 first)
     set(first ${folder}/${archive})
     list(FILTER ARGN EXCLUDE REGEX "://")
   endif()
-  FetchContent_Declare(${name} URL_HASH SHA256=${sha256} DOWNLOAD_EXTRACT_TIMESTAMP ON
-                       URL ${own} ${first} ${ARGN})
+  FetchContent_Declare(${name} URL_HASH SHA256=${sha256} URL ${own} ${first} ${ARGN})
 endfunction()
 
 # The same, and sets `source`. The caller decides how that is built.

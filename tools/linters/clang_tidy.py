@@ -1,8 +1,8 @@
-"""Runs clang-tidy on a folder at a time, and remembers by their content those that passed.
+"""Runs clang-tidy on many sources at a time, and remembers by their content those that passed.
 
 Each run walks all of LibTorch's headers, which takes several times as long as a file of ours does.
-So a folder's sources are joined. They are pasted and not included, since some checks look only at
-the main file. That also finds private names that would clash in a wheel's build.
+So the sources that a wheel compiles as one unit are joined, which also finds private names that
+would clash there. They are pasted and not included, since some checks look only at the main file.
 """
 
 import bisect
@@ -44,7 +44,8 @@ class ClangTidy:
         self._resource_dir = output_of(self._commands.compiler, "-print-resource-dir")
         batches = collections.defaultdict(list)
         for source in all_sources:
-            batches[source.parent, self._commands.target(source)].append(source)
+            layer = source.parts[: 2 if source.parts[0] == "src" else 1]
+            batches[layer, self._commands.target(source)].append(source)
         self._batches: list[Batch] = list(batches.values())
 
     def covering(self, files: list[Path]) -> list[Batch]:
@@ -76,7 +77,7 @@ class ClangTidy:
         stamp = self._stamp(batch)
         start = time.monotonic()
         passed, messages = self._tidy_joined(batch)
-        name = batch[0] if len(batch) == 1 else f"{batch[0].parent}, {len(batch)} files"
+        name = batch[0] if len(batch) == 1 else f"{os.path.commonpath(batch)}, {len(batch)} files"
         print(f"  {name} ({time.monotonic() - start:.0f} s)\n{messages}", end="", flush=True)
         for source in batch if fix and not passed else []:
             self._tidy(self._root / source, source, "--fix")

@@ -29,9 +29,8 @@ class CompileCommands:
         return command[: command.index("-o")]
 
     def target(self, source: Path) -> str:
-        """The same for sources that end up in one binary."""
+        """The same for the sources of one CMake target."""
         command = self._commands.get(self._root / source)
         if command is None:
             return str(source)
-        name = command[command.index("-o") + 1].partition(".dir/")[0]
-        return re.sub(r"_(fast|quick)_objects$", "", name)
+        return command[command.index("-o") + 1].partition(".dir/")[0]

@@ -31,7 +31,7 @@ def _torch_of(python: str) -> UsersTorch | None:
 
 
 def find() -> UsersTorch:
-    """That of the Python which runs the build, or else that of CCT_PYTHON. Exits if neither has one."""
+    """That of the Python which runs the build, or else CCT_PYTHON's. Exits if neither has one."""
     if found := _torch_of(sys.executable):
         return found
     named = os.environ.get("CCT_PYTHON", "")

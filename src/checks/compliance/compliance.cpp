@@ -219,10 +219,10 @@ bool add(const char* name, ExperimentKind kind) {
   return register_check(std::make_unique<ComplianceCheck>(name, kind));
 }
 
-[[maybe_unused]] const bool registered = add("operator", ExperimentKind::Operator) &&
-                                         add("backward", ExperimentKind::Backward) &&
-                                         add("forward_ad", ExperimentKind::ForwardAd) &&
-                                         add("double_backward", ExperimentKind::DoubleBackward);
+[[maybe_unused]] const bool has_compliance_checks =
+    add("operator", ExperimentKind::Operator) && add("backward", ExperimentKind::Backward) &&
+    add("forward_ad", ExperimentKind::ForwardAd) &&
+    add("double_backward", ExperimentKind::DoubleBackward);
 
 }  // namespace
 }  // namespace cct

@@ -21,7 +21,7 @@
 namespace cct {
 namespace {
 
-constexpr const char* kThrows = "throws_on_device";
+constexpr const char* kThrowsOnDevice = "throws_on_device";
 constexpr const char* kWrongDevice = "wrong_device";
 
 Steps steps_of(DeviceRun run) {
@@ -105,7 +105,7 @@ class DeviceComparison {
   }
 
   void add_failure(const DeviceRun& actual) {
-    add({.rule = kThrows,
+    add({.rule = kThrowsOnDevice,
          .message = absl::StrCat("Only on ", device_.str(), ", ", actual.failed_phase,
                                  " throws: ", *actual.failure),
          .at = actual.failed_phase,
@@ -138,13 +138,13 @@ class DeviceComparison {
     const std::string device = device_.str();
     for (size_t i = 0; i < result_.findings.size(); ++i) {
       Finding& finding = result_.findings[i];
-      if (suspect_cpu && finding.rule != kThrows && finding.rule != kWrongDevice) {
+      if (suspect_cpu && finding.rule != kThrowsOnDevice && finding.rule != kWrongDevice) {
         finding.fix = "look at the CPU first. It agrees with " + device +
                       " when the inputs are contiguous, so its result depends on their strides.";
         continue;
       }
       // A wrong result may be what a later call trips over.
-      const bool is_throw = finding.rule == kThrows && !culprits.differs;
+      const bool is_throw = finding.rule == kThrowsOnDevice && !culprits.differs;
       const std::optional<Culprit>& culprit = is_throw ? culprits.throws : culprits.differs;
       if (!culprit || culprit->step > steps_[i]) {
         finding.fix = "no single call differs from the CPU's. Look at what " + device +
@@ -205,7 +205,8 @@ class DeviceCheck : public Check {
 
   std::vector<Rule> rules() const override {
     std::vector<Rule> rules = comparison_rules();
-    rules.push_back({.name = kThrows, .description = "An exception that the CPU does not raise"});
+    rules.push_back(
+        {.name = kThrowsOnDevice, .description = "An exception that the CPU does not raise"});
     rules.push_back(
         {.name = kWrongDevice, .description = "A result that is not on its inputs' device"});
     return rules;

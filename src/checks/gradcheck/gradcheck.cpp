@@ -207,7 +207,7 @@ class Gradcheck final : public DefaultCheck {
   }
 };
 
-[[maybe_unused]] const bool registered = register_check(std::make_unique<Gradcheck>());
+[[maybe_unused]] const bool has_gradcheck = register_check(std::make_unique<Gradcheck>());
 
 }  // namespace
 }  // namespace cct

@@ -51,7 +51,7 @@ std::optional<MetaDifference> metadata_difference(const at::Tensor& real, const 
 }
 
 // `is_alias_of` would ask a sealed storage for its data.
-const c10::StorageImpl* storage_of(const at::Tensor& tensor) {
+const c10::StorageImpl* memory_of(const at::Tensor& tensor) {
   return tensor.storage().unsafeGetStorageImpl();
 }
 
@@ -60,7 +60,7 @@ size_t owner_of(const Effects& effects, size_t index) {
   const Tensors& all = effects.tensors;
   for (size_t n = 0; is_dense(all[index]) && n < all.size(); ++n) {
     const size_t other = (effects.output_count + n) % all.size();
-    if (is_dense(all[other]) && storage_of(all[other]) == storage_of(all[index])) return other;
+    if (is_dense(all[other]) && memory_of(all[other]) == memory_of(all[index])) return other;
   }
   return index;
 }

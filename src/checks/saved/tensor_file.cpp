@@ -7,6 +7,7 @@
 #include <iterator>
 
 #include "base/files.h"
+#include "base/refusal.h"
 #include "base/text.h"
 
 // A file is what `torch.save` makes of ("cct tensors", version, ((name, tensor), ...)). It has only
@@ -21,11 +22,10 @@ c10::IValue read_pickle(const std::filesystem::path& path) {
   std::ifstream in(path, std::ios::binary);
   TORCH_CHECK(in && !std::filesystem::is_directory(path), path.string(), ": cannot open the file");
   const std::vector<char> bytes{std::istreambuf_iterator<char>(in), {}};
-  try {
-    return torch::jit::pickle_load(bytes);
-  } catch (const std::exception& error) {
-    TORCH_CHECK(false, path.string(), ": not a file of tensors: ", message_of(error));
-  }
+  const absl::StatusOr<c10::IValue> value =
+      catching([&] { return torch::jit::pickle_load(bytes); });
+  TORCH_CHECK(value.ok(), path.string(), ": not a file of tensors: ", value.status().message());
+  return *value;
 }
 
 c10::ArrayRef<c10::IValue> tuple_items(const c10::IValue& value) {

@@ -76,7 +76,7 @@ class StagesCheck : public ParityCheck {
   }
 };
 
-const bool registered = register_check(std::make_unique<StagesCheck>());
+const bool has_stages_check = register_check(std::make_unique<StagesCheck>());
 
 }  // namespace
 }  // namespace cct

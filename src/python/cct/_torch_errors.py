@@ -1,4 +1,4 @@
-"""The texts of torch.compile's errors. What cct concludes from one is in src/base/torch_errors.h."""
+"""Shortens torch.compile's errors. What cct concludes from an error is in base/torch_errors.h."""
 
 import re
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/python.h"
 #include "base/text.h"
 #include "run/expectations/matching.h"
 #include "subject/checks.h"
@@ -136,7 +137,8 @@ ExpectationScope scope_of(std::string op, const OpInfo* entry, std::span<const C
 bool holds_in(const Expectation& line, const ExpectationScope& scope) {
   return torch_version_within(line.failure.since, line.failure.until) &&
          matches_any(line.failure.devices, scope.device) &&
-         matches_any(line.failure.compilers, scope.compiler);
+         matches_any(line.failure.compilers, scope.compiler) &&
+         line.failure.with_python.value_or(python() != nullptr) == (python() != nullptr);
 }
 
 bool expects(const ExpectedFailure& failure, const std::string& check, const Finding& finding) {

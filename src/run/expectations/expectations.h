@@ -67,7 +67,7 @@ ExpectationScope scope_of(std::string op, const OpInfo* entry, std::span<const C
 std::string draft_expectations(const std::vector<Result>& results,
                                const ExpectationScope& scope = {});
 
-// Whether the line is for this LibTorch, and for the scope's device and compiler.
+// Whether the line is for this LibTorch and this process, and for the scope's device and compiler.
 bool holds_in(const Expectation& line, const ExpectationScope& scope);
 
 // Whether the expectation's check, rule, call and node fit the finding. A crash, timeout, error or

@@ -10,6 +10,7 @@ endif()
 target_compile_options(guessed_instrumented PRIVATE -fsanitize-coverage=${coverage})
 
 cct_test(guessing)
+set_tests_properties(guessing PROPERTIES COST 90)
 target_compile_definitions(guessing_test PRIVATE CCT_PROGRAM="$<TARGET_FILE:cct_cli>"
                            CCT_OPERATORS="$<TARGET_FILE:guessed_operators>"
                            CCT_TOY_ONLY="$<TARGET_FILE:guessed_toy_only>"
