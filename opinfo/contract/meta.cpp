@@ -45,7 +45,8 @@ CCT_REGISTER(meta_faults, registry) {
             {.rule = "meta_throws",
              .reason = "math_group_norm calls view on a channels-last input",
              .checks = "meta",
-             .until = "2.14"},
+             .until = "2.14",
+             .with_python = false},
             {"group_norm"});
 }
 

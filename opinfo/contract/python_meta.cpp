@@ -58,6 +58,10 @@ CCT_REGISTER(python_meta_faults, registry) {
             python_meta_differs("its Python decomposition gives the norm contiguous strides, and "
                                 "the CPU kernel those of g"),
             {"_weight_norm_interface"});
+  ExpectedFailure ignores_channels_last = python_meta_differs(
+      "its Python decomposition gives a contiguous result for a channels-last input");
+  ignores_channels_last.until = "2.14";
+  expect_of(registry, ignores_channels_last, {"group_norm"});
   expect_of(registry,
             python_meta_differs("its Python decomposition gives a real result for complex ends"),
             {"linspace.Tensor_Tensor", "logspace.Tensor_Tensor"});

@@ -7,7 +7,8 @@ namespace {
 constexpr Domain kUnitInterval{.low = 0.1, .high = 0.9};
 
 template <class Module>
-Entry loss(Registry& registry, const std::string& name, std::function<Module()> make_module) {
+Entry loss_module(Registry& registry, const std::string& name,
+                  std::function<Module()> make_module) {
   return module_entry(registry, name, std::move(make_module), {"input", "target"});
 }
 
@@ -17,7 +18,9 @@ std::function<Module()> weighted(const Options& options) {
   return [options] { return Module(Options(options).weight(at::tensor({0.5F, 2.0F, 1.25F}))); };
 }
 
-at::Tensor signs(const SampleBuilder& s) { return s.values({4}, {1, -1, -1, 1}).detach(); }
+at::Tensor plus_or_minus_ones(const SampleBuilder& s) {
+  return s.values({4}, {1, -1, -1, 1}).detach();
+}
 
 void regression(SampleBuilder& s) {
   s.add("matrix", s.tensor({2, 3}), s.tensor({2, 3}));
@@ -33,7 +36,7 @@ void classes(SampleBuilder& s) {
   s.add("no_batch", s.tensor({3}), integers({}, {1}));
 }
 
-void signed_targets(SampleBuilder& s) { s.add("signs", s.tensor({4}), signs(s)); }
+void signed_targets(SampleBuilder& s) { s.add("signs", s.tensor({4}), plus_or_minus_ones(s)); }
 
 void triplets(SampleBuilder& s) {
   s.add("batch", s.tensor({3, 4}), s.tensor({3, 4}), s.tensor({3, 4}));
@@ -42,17 +45,19 @@ void triplets(SampleBuilder& s) {
 }  // namespace
 
 CCT_REGISTER(nn_regression_losses, registry) {
-  loss(registry, "L1Loss", make<nn::L1Loss>())
+  loss_module(registry, "L1Loss", make<nn::L1Loss>())
       .samples(regression)
       .expect(lazy_has_no_zero_tensor());
-  loss(registry, "MSELoss", make<nn::MSELoss>()).samples(regression);
-  loss(registry, "MSELoss.unreduced", make<nn::MSELoss>(nn::MSELossOptions(torch::kNone)))
+  loss_module(registry, "MSELoss", make<nn::MSELoss>()).samples(regression);
+  loss_module(registry, "MSELoss.unreduced", make<nn::MSELoss>(nn::MSELossOptions(torch::kNone)))
       .samples(regression);
-  loss(registry, "HuberLoss", make<nn::HuberLoss>(nn::HuberLossOptions().delta(1.5)))
+  loss_module(registry, "HuberLoss", make<nn::HuberLoss>(nn::HuberLossOptions().delta(1.5)))
       .samples(regression);
-  loss(registry, "SmoothL1Loss", make<nn::SmoothL1Loss>(nn::SmoothL1LossOptions(torch::kSum)))
+  loss_module(registry, "SmoothL1Loss",
+              make<nn::SmoothL1Loss>(nn::SmoothL1LossOptions(torch::kSum)))
       .samples(regression);
-  loss(registry, "PoissonNLLLoss", make<nn::PoissonNLLLoss>(nn::PoissonNLLLossOptions().full(true)))
+  loss_module(registry, "PoissonNLLLoss",
+              make<nn::PoissonNLLLoss>(nn::PoissonNLLLossOptions().full(true)))
       .samples([](SampleBuilder& s) {
         s.add("counts", s.tensor({2, 3}), s.tensor({2, 3}, {.low = 0.2, .high = 4}));
       })
@@ -60,28 +65,28 @@ CCT_REGISTER(nn_regression_losses, registry) {
 }
 
 CCT_REGISTER(nn_classification_losses, registry) {
-  loss(registry, "BCELoss", weighted<nn::BCELoss>(nn::BCELossOptions()))
+  loss_module(registry, "BCELoss", weighted<nn::BCELoss>(nn::BCELossOptions()))
       .samples([](SampleBuilder& s) {
         s.add("probabilities", s.tensor({2, 3}, kUnitInterval), s.tensor({2, 3}, kUnitInterval));
       })
       .expect(second_order_in_place("binary_cross_entropy_double_backward",
                                     "BinaryCrossEntropyBackwardBackward0"));
-  loss<nn::BCEWithLogitsLoss>(registry, "BCEWithLogitsLoss", [] {
+  loss_module<nn::BCEWithLogitsLoss>(registry, "BCEWithLogitsLoss", [] {
     return nn::BCEWithLogitsLoss(
         nn::BCEWithLogitsLossOptions().pos_weight(at::tensor({0.5F, 2.0F, 1.25F})));
   }).samples(probability_targets);
-  loss(registry, "KLDivLoss", make<nn::KLDivLoss>(nn::KLDivLossOptions(torch::kBatchMean)))
+  loss_module(registry, "KLDivLoss", make<nn::KLDivLoss>(nn::KLDivLossOptions(torch::kBatchMean)))
       .samples(probability_targets);
-  loss(registry, "NLLLoss", weighted<nn::NLLLoss>(nn::NLLLossOptions().ignore_index(0)))
+  loss_module(registry, "NLLLoss", weighted<nn::NLLLoss>(nn::NLLLossOptions().ignore_index(0)))
       .samples([](SampleBuilder& s) {
         s.add("classes", s.tensor({4, 3}), integers({4}, {2, 0, 1, 2}));
         s.add("image", s.tensor({1, 3, 2, 2}), integers({1, 2, 2}, {2, 0, 1, 2}));
       });
-  loss(registry, "CrossEntropyLoss", make<nn::CrossEntropyLoss>())
+  loss_module(registry, "CrossEntropyLoss", make<nn::CrossEntropyLoss>())
       .samples(classes)
       .samples(probability_targets);
-  loss(registry, "CrossEntropyLoss.smoothed",
-       weighted<nn::CrossEntropyLoss>(nn::CrossEntropyLossOptions().label_smoothing(0.2)))
+  loss_module(registry, "CrossEntropyLoss.smoothed",
+              weighted<nn::CrossEntropyLoss>(nn::CrossEntropyLossOptions().label_smoothing(0.2)))
       .samples(classes)
       .expect(written_in_place(
           "aten::masked_fill_.Scalar",
@@ -89,8 +94,8 @@ CCT_REGISTER(nn_classification_losses, registry) {
       .expect(lazy_throws("backward",
                           "lazy computes a float32 scalar times a number in float64, which "
                           "nll_loss_backward then refuses"));
-  loss(registry, "MultiLabelSoftMarginLoss",
-       weighted<nn::MultiLabelSoftMarginLoss>(nn::MultiLabelSoftMarginLossOptions()))
+  loss_module(registry, "MultiLabelSoftMarginLoss",
+              weighted<nn::MultiLabelSoftMarginLoss>(nn::MultiLabelSoftMarginLossOptions()))
       .samples(probability_targets);
   module_entry(registry, "CTCLoss", make<nn::CTCLoss>(),
                {"log_probs", "targets", "input_lengths", "target_lengths"})
@@ -121,23 +126,27 @@ CCT_REGISTER(nn_classification_losses, registry) {
 }
 
 CCT_REGISTER(nn_margin_losses, registry) {
-  loss(registry, "HingeEmbeddingLoss", make<nn::HingeEmbeddingLoss>()).samples(signed_targets);
-  loss(registry, "SoftMarginLoss", make<nn::SoftMarginLoss>()).samples(signed_targets);
-  loss(registry, "MultiMarginLoss",
-       weighted<nn::MultiMarginLoss>(nn::MultiMarginLossOptions().p(2)))
+  loss_module(registry, "HingeEmbeddingLoss", make<nn::HingeEmbeddingLoss>())
+      .samples(signed_targets);
+  loss_module(registry, "SoftMarginLoss", make<nn::SoftMarginLoss>()).samples(signed_targets);
+  loss_module(registry, "MultiMarginLoss",
+              weighted<nn::MultiMarginLoss>(nn::MultiMarginLossOptions().p(2)))
       .samples(classes);
-  loss(registry, "MultiLabelMarginLoss", make<nn::MultiLabelMarginLoss>())
+  loss_module(registry, "MultiLabelMarginLoss", make<nn::MultiLabelMarginLoss>())
       .samples([](SampleBuilder& s) {
         s.add("labels", s.tensor({2, 3}), integers({2, 3}, {2, 0, -1, 1, -1, -1}));
       });
 
   const Names pair = {"input1", "input2", "target"};
   module_entry(registry, "CosineEmbeddingLoss", make<nn::CosineEmbeddingLoss>(), pair)
-      .samples(
-          [](SampleBuilder& s) { s.add("signs", s.tensor({4, 3}), s.tensor({4, 3}), signs(s)); });
+      .samples([](SampleBuilder& s) {
+        s.add("signs", s.tensor({4, 3}), s.tensor({4, 3}), plus_or_minus_ones(s));
+      });
   module_entry(registry, "MarginRankingLoss",
                make<nn::MarginRankingLoss>(nn::MarginRankingLossOptions().margin(0.5)), pair)
-      .samples([](SampleBuilder& s) { s.add("signs", s.tensor({4}), s.tensor({4}), signs(s)); });
+      .samples([](SampleBuilder& s) {
+        s.add("signs", s.tensor({4}), s.tensor({4}), plus_or_minus_ones(s));
+      });
 
   const Names triplet = {"anchor", "positive", "negative"};
   module_entry(registry, "TripletMarginLoss",

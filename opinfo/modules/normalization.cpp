@@ -9,7 +9,8 @@ ExpectedFailure batch_norm_terms_in_place() {
 }
 
 template <class Module>
-void add_batch_norm(Registry& registry, const std::string& name, const Ints& sizes, bool affine) {
+void add_batch_norm_modules(Registry& registry, const std::string& name, const Ints& sizes,
+                            bool affine) {
   const auto options = nn::BatchNormOptions(sizes[1]).affine(affine);
   for (const Entry& entry : train_and_eval(registry, name, make<Module>(options))) {
     entry.samples(batch(sizes)).dtypes(kFloatOnly);
@@ -42,9 +43,10 @@ void add_instance_norm(Registry& registry, const std::string& name, const Ints& 
 }  // namespace
 
 CCT_REGISTER(nn_normalization, registry) {
-  add_batch_norm<nn::BatchNorm1d>(registry, "BatchNorm1d", {5, 3}, /*affine=*/true);
-  add_batch_norm<nn::BatchNorm2d>(registry, "BatchNorm2d", {2, 3, 2, 2}, /*affine=*/true);
-  add_batch_norm<nn::BatchNorm3d>(registry, "BatchNorm3d", {2, 2, 1, 2, 2}, /*affine=*/false);
+  add_batch_norm_modules<nn::BatchNorm1d>(registry, "BatchNorm1d", {5, 3}, /*affine=*/true);
+  add_batch_norm_modules<nn::BatchNorm2d>(registry, "BatchNorm2d", {2, 3, 2, 2}, /*affine=*/true);
+  add_batch_norm_modules<nn::BatchNorm3d>(registry, "BatchNorm3d", {2, 2, 1, 2, 2},
+                                          /*affine=*/false);
   module_entry(registry, "BatchNorm1d.cumulative",
                make<nn::BatchNorm1d>(nn::BatchNormOptions(3).momentum(std::nullopt).affine(false)))
       .samples(batch({2, 3, 3}))

@@ -13,7 +13,7 @@ namespace {
 
 constexpr double kWidestStep = 1000;
 
-std::span<double> elements_of(const at::Tensor& doubles) {
+std::span<double> span_of(const at::Tensor& doubles) {
   return {doubles.mutable_data_ptr<double>(), static_cast<size_t>(doubles.numel())};
 }
 
@@ -42,13 +42,13 @@ double epsilon(c10::ScalarType dtype) {
 
 at::Tensor magnitudes_of(const at::Tensor& tensor) {
   at::Tensor magnitudes = as_doubles(tensor).abs().contiguous();
-  std::ranges::replace_if(elements_of(magnitudes), [](double x) { return !std::isfinite(x); }, 0);
+  std::ranges::replace_if(span_of(magnitudes), [](double x) { return !std::isfinite(x); }, 0);
   return magnitudes;
 }
 
 at::Tensor element_scales(const at::Tensor& magnitudes) {
   at::Tensor scales = magnitudes.clone(at::MemoryFormat::Contiguous);
-  const std::span<double> elements = elements_of(scales);
+  const std::span<double> elements = span_of(scales);
   std::ranges::replace(elements, 0, unit_of(elements));
   std::vector<double> sorted(elements.begin(), elements.end());
   std::ranges::sort(sorted);
@@ -63,12 +63,12 @@ at::Tensor element_scales(const at::Tensor& magnitudes) {
 
 at::Tensor usual_allowance(const at::Tensor& expected, c10::ScalarType dtype, Tolerance tolerance) {
   const at::Tensor magnitudes = magnitudes_of(expected);
-  const std::span<const double> own = elements_of(magnitudes);
+  const std::span<const double> own = span_of(magnitudes);
   // What is left where ordinary numbers cancel, as another formula's may.
   const double residue = std::max(4 * epsilon(dtype), 1e-12) * unit_of(own);
   const bool is_all_zero = std::ranges::all_of(own, [](double x) { return x == 0; });
   at::Tensor allowed = element_scales(magnitudes);
-  for (size_t i = 0; double& scale : elements_of(allowed)) {
+  for (size_t i = 0; double& scale : span_of(allowed)) {
     const double scaled = is_all_zero ? 2 * residue : std::max(tolerance.atol * scale, residue);
     scale = std::min(tolerance.atol, scaled) + tolerance.rtol * own[i++];
   }

@@ -20,7 +20,7 @@ std::span<double> real_numbers_of(const at::Tensor& doubles) {
   return {static_cast<double*>(doubles.mutable_data_ptr()), count};
 }
 
-bool contains(Domain domain, double value) {
+bool is_in_domain(Domain domain, double value) {
   return domain.low <= value && value <= domain.high && std::abs(value) >= domain.min_magnitude;
 }
 
@@ -62,7 +62,7 @@ at::Tensor Dice::values(at::IntArrayRef sizes, c10::ScalarType dtype, Domain dom
   const double step = chance(0.85) ? 0.5 : 1;
   for (double& part : real_numbers_of(awkward)) {
     const double moved = chance(0.1) ? 0 : std::round(part / step) * step;
-    if (contains(domain, moved)) part = moved;
+    if (is_in_domain(domain, moved)) part = moved;
   }
   return awkward.to(dtype);
 }

@@ -18,7 +18,7 @@ constexpr size_t kMaxDimensions = 64;
 
 std::string bracketed(const Ints& values) { return "[" + absl::StrJoin(values, ", ") + "]"; }
 
-std::byte* bytes_of(const c10::Storage& storage) {
+std::byte* start_of(const c10::Storage& storage) {
   return static_cast<std::byte*>(storage.mutable_data());
 }
 
@@ -104,7 +104,7 @@ void read_values(const Json& values, const at::Tensor& tensor) {
       refuse("they are nested as ", bracketed(nesting), ", but the sizes are ", bracketed(sizes));
     }
   }
-  ValueReader{element_codec(dtype), c10::elementSize(dtype), bytes_of(tensor.storage())}.read(
+  ValueReader{element_codec(dtype), c10::elementSize(dtype), start_of(tensor.storage())}.read(
       values, nesting);
 }
 
@@ -125,8 +125,8 @@ void grow(c10::Storage& storage, size_t size) {
 void scatter(const at::Tensor& values, bool are_given, const at::Tensor& target,
              std::vector<bool>& given) {
   const size_t item_size = values.itemsize();
-  const std::byte* source = bytes_of(values.storage());
-  std::byte* memory = bytes_of(target.storage());
+  const std::byte* source = start_of(values.storage());
+  std::byte* memory = start_of(target.storage());
   for (int64_t index = 0; index < values.numel(); ++index) {
     int64_t element = target.storage_offset();
     for (int64_t dim = target.dim() - 1, rest = index; dim >= 0; rest /= target.size(dim--)) {

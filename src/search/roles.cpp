@@ -114,7 +114,8 @@ bool has_size(const Sample& sample, int64_t size) {
   });
 }
 
-TensorSketch sketch_of(const Parameter& parameter, const c10::IValue& value, const Sample& sample) {
+TensorSketch tensor_sketch_of(const Parameter& parameter, const c10::IValue& value,
+                              const Sample& sample) {
   const at::Tensor given = value.isTensor() ? value.toTensor() : at::Tensor();
   if (!is_dense(given) || given.unsafeGetTensorImpl()->is_wrapped_number()) {
     return {.given = given, .is_opaque = true};
@@ -255,7 +256,7 @@ Sketch sketch_of(const c10::FunctionSchema& schema, const Sample& sample) {
     assign(term, sample.args[i]);
     if (term->kind != Kind::Tensor) continue;
     for (const c10::IValue& item : std::exchange(term.items, {})) {
-      term.tensors.push_back(sketch_of(*term.parameter, item, sample));
+      term.tensors.push_back(tensor_sketch_of(*term.parameter, item, sample));
     }
   }
   return sketch;

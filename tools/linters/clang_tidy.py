@@ -19,9 +19,8 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from compile_commands import CompileCommands
+from includes import with_headers
 
-INCLUDE = re.compile(rb'^\s*#\s*include\s*["<]([^">]+)[">]', re.MULTILINE)
-INCLUDE_FOLDERS = ("src", "include", "tests", "opinfo", "tools", "tools/cli")
 COUNT_OF_HIDDEN_WARNINGS = re.compile(r"^\d+ warnings? generated\.\n", re.MULTILINE)
 # It has readability-duplicate-include forget the includes so far.
 BETWEEN_SOURCES = b"#undef CCT_NEXT_SOURCE\n"
@@ -46,14 +45,14 @@ class ClangTidy:
         for source in all_sources:
             layer = source.parts[: 2 if source.parts[0] == "src" else 1]
             batches[layer, self._commands.target(source)].append(source)
-        self._batches: list[Batch] = list(batches.values())
+        self.batches: list[Batch] = list(batches.values())
 
     def covering(self, files: list[Path]) -> list[Batch]:
         """The batches that hold these sources, and one more for each header that none includes."""
-        chosen = [batch for batch in self._batches if not set(files).isdisjoint(batch)]
+        chosen = [batch for batch in self.batches if not set(files).isdisjoint(batch)]
         headers = {self._root / file for file in files if file.suffix == ".h"}
-        for batch in [*chosen, *self._batches]:
-            if headers and (reached := headers & self._closure(batch)):
+        for batch in [*chosen, *self.batches]:
+            if headers and (reached := headers & with_headers(self._root, batch)):
                 headers -= reached
                 chosen += [] if batch in chosen else [batch]
         return chosen
@@ -112,24 +111,12 @@ class ClangTidy:
             )
         return result.returncode == 0, COUNT_OF_HIDDEN_WARNINGS.sub("", result.stdout)
 
-    def _closure(self, batch: Batch) -> set[Path]:
-        """The sources, and every header of the project that they may include."""
-        found: set[Path] = set()
-        pending = [self._root / source for source in batch]
-        while pending:
-            file = pending.pop()
-            if file in found:
-                continue
-            found.add(file)
-            folders = [file.parent, *(self._root / folder for folder in INCLUDE_FOLDERS)]
-            for name in INCLUDE.findall(file.read_bytes()):
-                candidates = (folder / name.decode() for folder in folders)
-                pending += [path.resolve() for path in candidates if path.is_file()]
-        return found
-
     def _stamp(self, batch: Batch) -> Path:
         """A file named by all that the verdict depends on, wherever the checkout lies."""
-        inputs = self._closure(batch) | {self._root / ".clang-tidy", self._root / "src/pch.h"}
+        inputs = with_headers(self._root, batch) | {
+            self._root / ".clang-tidy",
+            self._root / "src/pch.h",
+        }
         # The pins of the toolchain and of LibTorch stand for the headers of other projects.
         inputs |= set(self._root.glob("tools/environments/to*.txt"))
         command = " ".join(self._commands.flags(batch[0]))

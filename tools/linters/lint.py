@@ -8,6 +8,7 @@ from pathlib import Path
 
 from clang_tidy import ClangTidy
 from layers import upward_includes
+from private_names import accidental_overloads
 
 ROOT = Path(__file__).resolve().parents[2]
 
@@ -67,10 +68,14 @@ def main() -> int:
     complaints = [complaint for file in cpp for complaint in upward_includes(file)]
     print(*complaints, f"layers: {len(cpp)} files", sep="\n", flush=True)
     passed = {"layers": not complaints}
-    if cpp and not options.no_tidy:
-        sources = [file for file in project_files([]) if file.suffix == ".cpp"]
-        tidy = ClangTidy(ROOT, options.build, options.cache, sources)
-        passed["clang-tidy"] = tidy.run(tidy.covering(cpp), options.jobs, options.fix)
+    sources = [file for file in project_files([]) if file.suffix == ".cpp"]
+    tidy = ClangTidy(ROOT, options.build, options.cache, sources)
+    units = tidy.covering(cpp)
+    complaints = [complaint for unit in units for complaint in accidental_overloads(ROOT, unit)]
+    print(*complaints, f"private names: {len(units)} units", sep="\n", flush=True)
+    passed["private names"] = not complaints
+    if units and not options.no_tidy:
+        passed["clang-tidy"] = tidy.run(units, options.jobs, options.fix)
     commands = [
         (["clang-format", *(["-i"] if options.fix else ["--dry-run", "--Werror"])], cpp),
         (["shellcheck", "--external-sources"], [file for file in files if is_shell(file)]),
