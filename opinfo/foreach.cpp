@@ -20,10 +20,10 @@ Entry on_lists(Registry& registry, const std::string& name, const std::vector<Do
   });
 }
 
-// One tensor above the bound and one below, so that every seed takes both branches.
+// Each tensor has values on both sides of the bound, which random ones have only on most seeds.
 void on_both_sides(Registry& registry, const std::string& name, const Argument& bound) {
   registry.op("aten::_foreach_" + name).real_only().samples([=](SampleBuilder& s) {
-    s.add("pair", Tensors{s.tensor({3}, {1, 2}), s.tensor({1, 2}, {-2, -1})}, bound);
+    s.add("pair", Tensors{s.values({3}, {-1.5, 0.9, 1.2}), s.values({1, 2}, {1.3, -1.1})}, bound);
   });
 }
 

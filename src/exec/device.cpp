@@ -72,9 +72,8 @@ void validate_device(const Options& options) {
 }
 
 void open_device(c10::Device device) try {
-  if (has_answered(device)) return;
   if (device.is_lazy()) start_lazy_backend();
-  send_there_and_back(device);
+  if (device.is_lazy() || !has_answered(device)) send_there_and_back(device);
 } catch (const std::exception& error) {
   TORCH_CHECK(false, "the device '", device, "' cannot be used: ", message_of(error));
 }

@@ -21,6 +21,12 @@ bool deserves_reproducer(Verdict verdict) {
   return is_failure(verdict) && verdict != Verdict::UnexpectedPass && verdict != Verdict::Unchecked;
 }
 
+Result result_with_only(const Problem& problem) {
+  Result result = *problem.result;
+  if (problem.finding != nullptr) result.findings = {*problem.finding};
+  return result;
+}
+
 // Sends a line about each file that was written.
 Result tell_of_reproducer(const absl::StatusOr<std::vector<std::string>>& said, Worker& worker) {
   if (absl::IsAlreadyExists(said.status())) {
@@ -71,6 +77,7 @@ void Conclusions::add(const Target& target, RawResults raw,
   std::erase_if(results, [&](const Result& result) {
     return std::ranges::count(witnesses, result.check, &Check::name) > 0;
   });
+  note_smaller_samples(target, results);
   choose_what_to_shrink(target, results);
   publish(target, std::move(results));
 }
@@ -106,13 +113,35 @@ void Conclusions::publish(const Target& target, std::vector<Result> results) {
   if (!failures.results.empty()) to_reproduce_.push_back(std::move(failures));
 }
 
-void Conclusions::choose_what_to_shrink(const Target& target, std::vector<Result> results) {
-  std::erase_if(results, [&](const Result& result) { return !can_shrink(target, result); });
+// On the finding that stands for each cause. See Note [Shrinking an entry's sample].
+void Conclusions::note_smaller_samples(const Target& target, std::vector<Result>& results) const {
+  const PoolOptions& pool = session_->pool_options();
+  if (target.entry == nullptr || pool.in_process) return;
   Failures failures{.target = &target};
+  std::vector<Finding*> shown;
   for (const Cause& cause : causes_of(results)) {
     const auto& [result, finding] = cause.example();
-    failures.results.push_back(*result);
-    if (finding != nullptr) failures.results.back().findings = {*finding};
+    const auto start = std::ranges::find_if(cause.problems, [&](const Problem& problem) {
+      return can_shrink_sample(target, *problem.result);
+    });
+    if (finding == nullptr || start == cause.problems.end()) continue;
+    failures.results.push_back(result_with_only(*start));
+    shown.push_back(&results[result - results.data()].findings[finding - result->findings.data()]);
+  }
+  if (shown.empty()) return;
+  const UnitOutput output = run_isolated(for_searchers(pool), [&](Worker& worker) {
+    describe_smaller_samples(failures, job_, pool, worker);
+  });
+  for (size_t i = 0; i < output.messages.size(); ++i) {
+    if (!output.messages[i].empty()) shown[i]->notes.push_back({output.messages[i]});
+  }
+}
+
+void Conclusions::choose_what_to_shrink(const Target& target, std::vector<Result> results) {
+  std::erase_if(results, [&](const Result& result) { return !can_shrink_guess(target, result); });
+  Failures failures{.target = &target};
+  for (const Cause& cause : causes_of(results)) {
+    failures.results.push_back(result_with_only(cause.example()));
   }
   if (!failures.results.empty()) to_shrink_.push_back(std::move(failures));
 }
@@ -122,7 +151,7 @@ void Conclusions::shrink() {
   if (pool.in_process) return;
   if (!job_.expansion.device.empty()) pool.units_per_worker = 1;
   WorkerPool workers(for_searchers(pool), [&](size_t unit, Worker& worker) {
-    shrink_failures(to_shrink_[unit], job_, pool, worker);
+    shrink_guesses(to_shrink_[unit], job_, pool, worker);
   });
   workers.run(0, to_shrink_.size(), [&](UnitOutput output) {
     Target& target = with_shrunk_cases_.emplace_back(*to_shrink_[output.unit].target);

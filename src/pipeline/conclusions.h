@@ -45,6 +45,7 @@ class Conclusions {
   const Check* check_of(const Result& result) const;
   void annotate(const Target& target, std::span<Result> results) const;
   void publish(const Target& target, std::vector<Result> results);
+  void note_smaller_samples(const Target& target, std::vector<Result>& results) const;
   void choose_what_to_shrink(const Target& target, std::vector<Result> results);
   void shrink();
   void write_reproducers();

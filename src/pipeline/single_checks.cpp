@@ -12,6 +12,7 @@ SingleChecks::SingleChecks(Session& session)
     : session_(&session),
       expansion_(read_expansion(session.arguments())),
       every_check_(all_checks()) {
+  validate_search_flags(session.arguments());
   prepare_for_reproducers(session.arguments());
   for (const OpInfo& entry : Registry::global().entries()) {
     targets_.push_back({.op = entry.name, .entry = &entry});

@@ -94,6 +94,11 @@ bool searches_all(const Arguments& arguments) {
   return arguments.has(kSearch) || arguments.has(kCorpus);
 }
 
+void validate_search_flags(const Arguments& arguments) {
+  read_guessing(arguments, {});
+  corpus_of(arguments, {.on_bad_case = [](const std::string& /*error*/) {}});
+}
+
 Target select_entry(const Arguments& arguments, const OpInfo& entry, const Selecting& selecting) {
   Target target = target_named(
       entry.name, Registry::global(),

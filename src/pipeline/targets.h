@@ -55,6 +55,9 @@ std::vector<Target> select_targets(const Arguments& arguments, const Selecting& 
 // Whether the flags ask for a search from the cases that there are.
 bool searches_all(const Arguments& arguments);
 
+// Throws as a search under these flags would, before it starts.
+void validate_search_flags(const Arguments& arguments);
+
 // The same as `select_targets` for one entry of the registry, whatever the operands.
 Target select_entry(const Arguments& arguments, const OpInfo& entry, const Selecting& selecting);
 

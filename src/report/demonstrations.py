@@ -75,6 +75,8 @@ def layouts(x: Tensor) -> Tensors:
     """The same values, laid out in other ways."""
     x, grad = x.detach(), x.requires_grad
     found = [x.clone(), torch.stack([x, x], -1)[..., 1], torch.stack([x, x])[1]]
+    if x.is_floating_point():
+        found += [torch._neg_view(-x)]
     if x.dim() > 1:
         found += [x.mT.contiguous().mT, x.movedim(1, -1).contiguous().movedim(-1, 1)]
         found += [torch.cat([x, x], -1)[..., : x.shape[-1]]]
@@ -83,11 +85,32 @@ def layouts(x: Tensor) -> Tensors:
     return [y.requires_grad_(grad) for y in found]
 
 
+def expansions(x: Tensor) -> Tensors:
+    """Other values, with a stride of 0."""
+    slices = [x.detach().narrow(dim, 0, 1) for dim in range(x.dim()) if x.shape[dim] > 1]
+    return [y.clone().expand(x.shape).requires_grad_(x.requires_grad) for y in slices]
+
+
+def is_refused(t: Tensors) -> bool:
+    """A forward may refuse a layout with an error of its own."""
+    try:
+        call(t)
+    except Exception as error:
+        return "INTERNAL ASSERT" not in str(error)
+    return False
+
+
 def arrangements() -> Iterator[Tensors]:
+    def with_other(place: int, kind: int) -> Tensors:
+        t = tensors()
+        t[place] = [*layouts(t[place]), *expansions(t[place])][kind]
+        return t
+
     yield tensors()
     for place, x in enumerate(tensors()):
-        for y in layouts(x):
-            yield [y if i == place else other for i, other in enumerate(tensors())]
+        for kind in range(len(layouts(x)) + len(expansions(x))):
+            if not is_refused(with_other(place, kind)):
+                yield with_other(place, kind)
 
 
 def second(x: Tensor) -> Tensor:
@@ -195,11 +218,17 @@ def batched_gradients_agree_with_a_loop() -> None:
 
 
 def layouts_agree(results: Results) -> None:
-    expected = results([x.detach().contiguous().requires_grad_(x.requires_grad) for x in tensors()])
+    def plain(t: Tensors) -> Tensors:
+        resolved = [x.detach().resolve_conj().resolve_neg() for x in t]
+        copies = [y.clone(memory_format=torch.contiguous_format) for y in resolved]
+        return [y.requires_grad_(x.requires_grad) for x, y in zip(t, copies, strict=True)]
+
     for t in arrangements():
+        expected = results(plain(t))
         assert_close(results(t), expected)
-    for kind in range(7):
-        assert_close(results(tensors(), lambda g, kind=kind: (layouts(g) * 7)[kind]), expected)
+    expected = results(plain(tensors()))
+    for kind in range(8):
+        assert_close(results(tensors(), lambda g, kind=kind: (layouts(g) * 8)[kind]), expected)
     ones = results(tensors(), torch.ones_like)
     expanded = results(tensors(), lambda g: g.new_ones(()).expand(g.shape))  # As from sum().
     assert_close(expanded, ones)

@@ -154,9 +154,11 @@ absl::StatusOr<std::string> python_script(const Case& test_case, const Result& r
   return catching([&] {
     if (test_case.subject->schema() == nullptr) refuse("it is not an operator");
     const auto unexpected = std::ranges::find(result.findings, "", &Finding::expected);
-    const Finding finding = unexpected != result.findings.end()
-                                ? *unexpected
-                                : Finding{.rule = "error", .message = result.reason};
+    Finding finding = unexpected != result.findings.end()
+                          ? *unexpected
+                          : Finding{.rule = "error", .message = result.reason};
+    // Its first backward may throw only because it is to be differentiated.
+    if (finding.rule == "error" && result.check == "double_backward") finding.phase = result.check;
     const std::vector<Slot> slots = Inputs(*test_case.subject, test_case.sample, {}).slots();
     std::string demonstration;
     if (result.check == "device") {

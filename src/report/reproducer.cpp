@@ -21,6 +21,7 @@
 #include "report/python_script.h"
 #include "sample/case_file.h"
 #include "sample/python_literals.h"
+#include "subject/operators.h"
 #include "subject/options_table.h"
 #include "subject/settings.h"
 #include "subject/slots.h"
@@ -189,14 +190,16 @@ std::string preamble(const Result& result, const ReproducerContext& context) {
   for (const std::string_view line : absl::StrSplit(to_string(result), '\n')) {
     absl::StrAppend(&out, "// ", cpp_comment(line), "\n");
   }
-  absl::StrAppend(&out,
-                  "//\n"
-                  "// This test fails until that is mended. Link cct::cct and GTest::gtest_main.\n"
-                  "#include <ATen/ATen.h>\n"
-                  "#include <cct/cct.h>\n",
-                  context.libraries.empty() ? "" : "#include <dlfcn.h>\n",
-                  "#include <gtest/gtest.h>\n\n"
-                  "#include <limits>\n\n");
+  absl::StrAppend(
+      &out,
+      "//\n"
+      "// This test fails until that is mended. Link cct::cct and GTest::gtest_main.\n",
+      context.libraries.empty() ? "// Link what defines your operators and entries too.\n" : "",
+      "#include <ATen/ATen.h>\n"
+      "#include <cct/cct.h>\n",
+      context.libraries.empty() ? "" : "#include <dlfcn.h>\n",
+      "#include <gtest/gtest.h>\n\n"
+      "#include <limits>\n\n");
   return out;
 }
 
@@ -272,6 +275,10 @@ Lines python_setup(const std::vector<std::string>& operators, const ReproducerCo
     for (std::string& statement : python()->imports_of(op)) {
       if (!contains(setup, statement)) setup.push_back(std::move(statement));
     }
+  }
+  if (setup.empty() && std::ranges::any_of(operators, is_users)) {
+    setup.emplace_back(
+        "# Load the operator here, as with torch.ops.load_library(\"libmyops.so\").");
   }
   return setup;
 }

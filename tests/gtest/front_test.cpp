@@ -15,10 +15,12 @@ namespace {
 using testing::AllOf;
 using testing::Contains;
 using testing::ContainsRegex;
+using testing::Each;
 using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::IsEmpty;
 using testing::Not;
+using testing::StartsWith;
 using testing::UnorderedElementsAreArray;
 
 TEST(IsCompliant, PrintsTheFindings) {
@@ -101,26 +103,24 @@ TEST_F(Front, ARerunHasOnlyTheFlagsOfItsCheck) {
   EXPECT_EQ(shell(reruns[0]).status, 1);
 }
 
-TEST_F(Front, AFailureIsShrunkAndGetsReproducers) {
+TEST_F(Front, AnEntrysFailureIsShrunkInANoteAndGetsReproducers) {
   const Outcome outcome = run("--gtest_filter='Own.*:*own_reads/operator' --cct_repro=out");
   EXPECT_EQ(outcome.status, 1);
   EXPECT_THAT(outcome.out,
-              AllOf(HasSubstr("FAIL own::reads, sample large/float32"),
-                    ContainsRegex(R"(FAIL own::reads, sample guess-\w+\+x=scalar\+shrunk)")));
-  std::vector<std::string> files;
-  for (const auto& file : std::filesystem::directory_iterator(path("out"))) {
-    files.push_back(file.path().filename());
-  }
-  EXPECT_THAT(files, AllOf(Contains("own.reads-large-float32.operator.cpp"),
-                           Contains(ContainsRegex("shrunk.*operator.py")),
-                           Contains(ContainsRegex("shrunk.*jsonl"))));
+              ContainsRegex(R"(fails alike on own::reads/guess-\w+\+x=scalar\+shrunk)"));
+  EXPECT_THAT(after("FAIL own::reads, sample ", outcome), Each(StartsWith("large")));
+  EXPECT_THAT(read("out/own.reads-large-float32.operator.cpp"), HasSubstr("own::reads"));
+  EXPECT_THAT(read("out/own.reads-large-float32.operator.py"), HasSubstr("# Load the operator"));
+  EXPECT_THAT(read("out/own.reads-large-float32.jsonl"), HasSubstr("own::reads"));
 }
 
-TEST_F(Front, SearchesOnFromAnEntryWhenAskedTo) {
+TEST_F(Front, ASearchFindsAndShrinksWhatTheEntryMisses) {
   const std::string test = "--gtest_filter='*own_reads_vectors/operator' ";
   EXPECT_EQ(run(test).status, 0);
-  const Outcome searched = run(test + "--cct_search --cct_corpus=corpus");
+  const Outcome searched = run(test + "--cct_search --cct_corpus=corpus --cct_repro=out");
   EXPECT_EQ(searched.status, 1);
+  EXPECT_THAT(after("FAIL own::reads_vectors, sample ", searched), Contains(HasSubstr("+shrunk")));
+  EXPECT_THAT(after("Wrote ", searched), Contains(ContainsRegex("shrunk.*operator.cpp")));
   const std::vector<std::string> reruns = after("  Rerun: ", searched);
   ASSERT_THAT(reruns, Not(IsEmpty()));
   EXPECT_EQ(shell(reruns[0]).status, 1);
@@ -185,6 +185,7 @@ TEST_F(Front, RefusesBadFlags) {
            {"--cct_checks=gradcheck --cct_strict", "--cct_strict has no effect"},
            {"--cct_in_process --cct_timeout=5", "--cct_timeout has no effect"},
            {"--cct_seed=x", "takes a whole number"},
+           {"--cct_search=x", "--cct_search takes"},
            {"--cct_family=suond", "Did you mean 'sound'?"},
            {"--cct_checks=backwards", "Did you mean 'backward'?"},
        }) {

@@ -34,6 +34,30 @@ def test_passes_the_twin_with_no_sample(name):
     assert any(r.check == FAULTS[name][0] and r.verdict == "pass" for r in report.results)
 
 
+def is_expanded(x):
+    return 0 in x.stride()
+
+
+@pytest.mark.parametrize("is_mishandled", [is_expanded, torch.Tensor.is_neg])
+def test_a_layouts_script_tries_it_and_lets_the_forward_refuse_it(is_mishandled, tmp_path):
+    refuses = []
+
+    def kernel(x):
+        assert not (refuses and is_mishandled(x)), "x must be dense"
+        return x * (3 if is_mishandled(x) else 2)
+
+    with torch.library._scoped_library("refusing", "DEF") as library:
+        library.define("twice(Tensor x) -> Tensor")
+        library.impl("twice", kernel, "CompositeImplicitAutograd")
+        op = torch.ops.refusing.twice
+        cct.check(op, (matrix(),), checks="layout", repro=tmp_path, raise_exception=False)
+        script = (tmp_path / "refusing.twice.layout.py").read_text()
+        with pytest.raises(AssertionError):
+            exec(script, {})
+        refuses.append(True)
+        exec(script, {})
+
+
 @each_fault
 def test_the_script_raises_until_the_fault_is_mended(name, tmp_path):
     check, _ = FAULTS[name]

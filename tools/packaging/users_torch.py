@@ -10,7 +10,7 @@ _ASK = (
     "import importlib.metadata as m, sys; print(m.version('torch'), sys.implementation.cache_tag)"
 )
 
-_COMMANDS = """Name the Python that has it, as in one of these:
+_COMMANDS = """Name the Python that has your PyTorch, as in one of these:
     CCT_PYTHON="$(command -v python)" pip install .
     CCT_PYTHON="$(uv python find)" uv pip install ."""
 
@@ -24,7 +24,7 @@ class UsersTorch(NamedTuple):
 def _torch_of(python: str) -> UsersTorch | None:
     # -E looks past the folders in which pip isolates a build, unless those are a whole environment.
     answer = subprocess.run([python, "-E", "-c", _ASK], capture_output=True, text=True, check=False)
-    if answer.returncode != 0:
+    if answer.returncode != 0 or len(answer.stdout.split()) < 2:
         return None
     version, tag = answer.stdout.split()[-2:]
     return UsersTorch(python, ".".join(version.split(".")[:2]), tag)
@@ -44,7 +44,7 @@ def find() -> UsersTorch:
         sys.exit(f"CCT_PYTHON is {named}, which is not the absolute path of a program. {_COMMANDS}")
     found = _torch_of(named)
     if found is None:
-        sys.exit(f"CCT_PYTHON is {named}, which has no PyTorch. Install that first.")
+        sys.exit(f"CCT_PYTHON is {named}, which is no Python or has no PyTorch.")
     if found.tag != sys.implementation.cache_tag:
         sys.exit(
             f"CCT_PYTHON is {named}, which is {found.tag}, but the wheel is being built for "

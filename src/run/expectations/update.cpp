@@ -8,7 +8,6 @@
 
 #include "base/files.h"
 #include "run/expectations/text.h"
-#include "search/sketch_name.h"
 #include "subject/codec.h"
 
 namespace cct {
@@ -110,8 +109,7 @@ void ExpectationUpdate::learn_judged(const std::vector<Result>& results) {
   note_stale(results);
   std::map<std::pair<std::string, bool>, Failures> by_subject;
   for (const Result& result : results) {
-    // Once the failure that it was made from is expected, a run has no shrunk case.
-    if (!needs_a_line(result) || result.name.ends_with(search::kShrunk)) continue;
+    if (!needs_a_line(result)) continue;
     const OpInfo* entry = Registry::global().find(result.entry);
     const std::string& op = entry != nullptr ? entry->name : result.op;
     Failures& failures = by_subject[{op, entry != nullptr}];
