@@ -45,20 +45,23 @@ RawResults SingleChecks::raw_results(size_t target, const Check& check) {
   return raw;
 }
 
-// See `needs_default_checks`.
+// See `needs_default_checks`. The first check that shows the failure is enough, and the last ones
+// are the slow ones.
 std::vector<const Check*> SingleChecks::add_witnesses(size_t target, const Check& check,
                                                       RawResults& raw) {
   const OpInfo* entry = targets_[target].entry;
   const Options& options = session_->options();
   add_if_unchecked(entry->name, entry, check, options, raw.results);
-  const ExpectationScope scope = scope_of(entry->name, entry, std::array{&check}, options);
-  if (raw.has_gaps || !expansion_.dtypes.empty() ||
-      !needs_default_checks(scope, session_->expectations(), raw.results)) {
-    return {};
+  ExpectationScope scope = scope_of(entry->name, entry, std::array{&check}, options);
+  scope.whole = scope.whole && !raw.has_gaps && expansion_.dtypes.empty();
+  std::vector<const Check*> witnesses;
+  for (const Check* witness : require(find_checks({}))) {
+    if (witness == &check) continue;
+    if (!needs_default_checks(scope, session_->expectations(), raw.results)) break;
+    raw.add(raw_results(target, *witness).results, *session_);
+    scope.checks.push_back(witness->name());
+    witnesses.push_back(witness);
   }
-  std::vector<const Check*> witnesses = require(find_checks({}));
-  std::erase(witnesses, &check);
-  for (const Check* witness : witnesses) raw.add(raw_results(target, *witness).results, *session_);
   return witnesses;
 }
 
