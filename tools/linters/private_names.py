@@ -29,10 +29,12 @@ class Names(NamedTuple):
 
 @functools.cache
 def _names_in(file: Path) -> Names:
-    code = COMMENT_OR_STRING.sub("", file.read_text(encoding="utf-8"))
+    text = file.read_text(encoding="utf-8")
+    code = COMMENT_OR_STRING.sub("", text)
+    private_code = COMMENT_OR_STRING.sub("", "".join(PRIVATE_PART.findall(text)))
     return Names(
         namespace=next(iter(NAMESPACE.findall(code)), ""),
-        private=set(FUNCTION.findall("".join(PRIVATE_PART.findall(code)))),
+        private=set(FUNCTION.findall(private_code)),
         declared=set(FUNCTION.findall(code)),
         called=set(CALL.findall(code)),
     )
