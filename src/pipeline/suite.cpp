@@ -30,30 +30,6 @@ std::string mangle(std::string_view name) {
   return mangled;
 }
 
-// Keeps a test's results for GoogleTest to show.
-class TestResults final : public Audience {
- public:
-  using Audience::Audience;
-
-  void show(const Result& result) override { results_.push_back(result); }
-
-  void show_input_error(std::string_view error) override {
-    if (!is_in_test_) std::cerr << "cct: " << printable(error) << '\n';
-    show({.name = "input", .verdict = Verdict::Error, .reason = std::string(error)});
-  }
-
-  std::vector<Result> of(absl::FunctionRef<void()> test) {
-    is_in_test_ = true;
-    results_.clear();
-    test();
-    return std::move(results_);
-  }
-
- private:
-  bool is_in_test_ = false;
-  std::vector<Result> results_;
-};
-
 }  // namespace
 
 class Suite::Runner {
@@ -82,6 +58,30 @@ class Suite::Runner {
   Nursery& nursery() { return nursery_; }
 
  private:
+  // Keeps a test's results for GoogleTest to show.
+  class TestResults final : public Audience {
+   public:
+    using Audience::Audience;
+
+    void show(const Result& result) override { results_.push_back(result); }
+
+    void show_input_error(std::string_view error) override {
+      if (!is_in_test_) std::cerr << "cct: " << printable(error) << '\n';
+      show({.name = "input", .verdict = Verdict::Error, .reason = std::string(error)});
+    }
+
+    std::vector<Result> of(absl::FunctionRef<void()> test) {
+      is_in_test_ = true;
+      results_.clear();
+      test();
+      return std::move(results_);
+    }
+
+   private:
+    bool is_in_test_ = false;
+    std::vector<Result> results_;
+  };
+
   std::vector<Result> run_here(size_t number) {
     const size_t count = session_.checks().size();
     const Check& check = *session_.checks()[number % count];

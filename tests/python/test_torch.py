@@ -133,7 +133,7 @@ def test_what_python_has_registered():
 
 def test_a_formula_is_found_by_its_node():
     node = twice(torch.ones(2, requires_grad=True)).grad_fn
-    assert node.name() == _torch.node_of_registered_formula("assumed::twice")
+    assert type(node).__name__ == _torch.node_of_registered_formula("assumed::twice")
     assert _torch.formula_in(node._forward_cls) is twice_formula
     assert _torch.formula_in(OldStyle) is OldStyle.backward
 
