@@ -17,5 +17,8 @@ target_compile_definitions(guessing_test PRIVATE CCT_PROGRAM="$<TARGET_FILE:cct_
                            CCT_TOY_DEVICE="$<TARGET_FILE:toy_device>"
                            CCT_RARE="$<TARGET_FILE:guessed_rare>"
                            CCT_INSTRUMENTED="$<TARGET_FILE:guessed_instrumented>")
+if(CCT_SANITIZERS)
+  target_compile_definitions(guessing_test PRIVATE CCT_SANITIZED)
+endif()
 add_dependencies(guessing_test cct_cli guessed_operators guessed_rare guessed_instrumented
                  guessed_toy_only toy_device)

@@ -122,6 +122,9 @@ class Instrumented : public GuessingTest {
 };
 
 TEST_F(Instrumented, ComparedConstantsLeadToAFaultAndTheRestIsListed) {
+#ifdef CCT_SANITIZED
+  GTEST_SKIP() << "the sanitizers' runtime is in the program, so its hooks come before cct's";
+#endif
   const std::vector<Result> results = with_verdict(Verdict::Violation, "--checks operator");
   EXPECT_THAT(results, AllOf(Not(SizeIs(0)), Each(Field(&Result::sample, HasSubstr("key=40507")))));
 #ifdef __clang__
