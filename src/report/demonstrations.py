@@ -329,9 +329,11 @@ def device_agrees_with_cpu(
 
 
 def trace_agrees_with_eager(results: Results) -> None:
+    from torch.jit._trace import trace  # PyTorch 2.16 has no public name for it.
+
     torch._C._debug_set_autodiff_subgraph_inlining(False)  # As in a larger graph.
     expected = results(tensors())
-    traced = torch.jit.trace(lambda *t: tuple(call(list(t))), tuple(tensors()), check_trace=False)
+    traced = trace(lambda *t: tuple(call(list(t))), tuple(tensors()), check_trace=False)
     for _ in range(3):  # The executor has done its optimizing by the third run.
         assert_close(results(tensors(), run=lambda t: list(traced(*t))), expected)
 

@@ -11,7 +11,9 @@ import pytest
 from support import python
 
 TORCHVISION = importlib.util.find_spec("torchvision")
-pytestmark = pytest.mark.skipif(TORCHVISION is None, reason="only pip-2.15 has torchvision")
+pytestmark = pytest.mark.skipif(
+    TORCHVISION is None, reason="only pip-2.15 and later have torchvision"
+)
 
 DIFFERENTIABLE = ["roi_align", "roi_pool", "ps_roi_align", "ps_roi_pool", "deform_conv2d"]
 

@@ -8,6 +8,8 @@ import subprocess
 import pytest
 import torch
 from torch import nn
+from torch.jit._script import script  # PyTorch 2.16 has no public name for these two.
+from torch.jit._trace import trace
 
 import cct
 from support import findings, matrix, python
@@ -107,7 +109,7 @@ def test_a_function_has_the_parameters_that_it_captures():
         lambda x: model(input=x), lambda x: x @ weight.T + bias.detach(), matrix()
     ) == [("missing_tensor", "grad(bias)")]
     assert differences(model, torch.compile(model.forward, backend="eager"), matrix()) == []
-    assert differences(model, torch.jit.trace(model, matrix()), matrix()) == []
+    assert differences(model, trace(model, matrix()), matrix()) == []
 
 
 def with_gradient(x, change):
@@ -215,7 +217,7 @@ def saved(tmp_path_factory):
     other[1].eps = 1.0
     for name, module in {"model.pt2": model, "other.pt2": other}.items():
         torch.export.save(torch.export.export(module, (matrix(),)), folder / name)
-    torch.jit.script(model).save(folder / "script.pt")
+    script(model).save(folder / "script.pt")
     torch.save(model.state_dict(), folder / "weights.pt")
     return folder
 
