@@ -234,7 +234,8 @@ toy = types.ModuleType("toy")  # Dynamo asks for a device's module.
 toy.is_available = toy.is_initialized = lambda: True
 toy.current_device = lambda: 0
 torch._register_device_module("toy", toy)
-tanh = lambda x: 2 * torch.sigmoid(2 * x) - 1  # The device's own has a wrong backward.
+def tanh(x):  # The device's own has a wrong backward.
+    return 2 * torch.sigmoid(2 * x) - 1
 by_hand = backends.editing(torch.tanh, backends.becomes(tanh))
 x = torch.randn(3, 4, requires_grad=True)
 for backend, device in [("aot_eager", "toy"), (by_hand, None), (by_hand, "toy")]:
