@@ -87,9 +87,11 @@ void add_observers(Registry& registry) {
       .samples([](SampleBuilder& s) {
         s.add("vector", s.constant({4}), /*numel=*/4, /*n_bins=*/8, /*ratio=*/0.2, /*bit_width=*/4);
       });
-  entry("aten::_saturate_weight_to_fp16")
-      .expect(raw_kernel_as_composite())
-      .samples([](SampleBuilder& s) { s.add("matrix", s.constant({2, 3})); });
+  ExpectedFailure in_every_forward = raw_kernel_as_composite();
+  in_every_forward.checks = "compliance";
+  entry("aten::_saturate_weight_to_fp16").expect(in_every_forward).samples([](SampleBuilder& s) {
+    s.add("matrix", s.constant({2, 3}));
+  });
 }
 
 }  // namespace

@@ -87,7 +87,7 @@ CCT_REGISTER(metadata, registry) {
     s.add("off", s.constant({2}), false);
   });
   registry.op("aten::_unpack_dual").samples([](SampleBuilder& s) {
-    s.add("no_tangent", s.constant({2}), 0);
+    s.add("no_tangent", s.constant({2}), 0).nonsmooth("it takes the tangent off its input");
   });
 }
 

@@ -59,7 +59,7 @@ class Check {
 bool register_check(std::unique_ptr<Check> check);
 
 /// Runs `options.checks` in this process and joins what they say. The verdict is the worst of
-/// theirs, and `not_applicable` only when none applied.
+/// theirs, and `not_applicable` only when none applied. One that cannot conclude is `unchecked`.
 Result check(const Subject& subject, const Sample& sample, const Options& options = {});
 
 /// Checks an operator, by name, or any function or lambda, on these arguments:

@@ -12,7 +12,7 @@ struct RecordOptions {
   /// The operators to record, as globs separated by commas. Others are looked through: the calls
   /// that their kernels make may be recorded.
   std::string operators = "*";
-  /// A call with more tensor elements than this is skipped, since every value is written.
+  /// A call with more tensor elements than this is scaled down, since every value is written.
   int64_t max_elements = int64_t{1} << 20;
   // Names a case after a hash of its sizes and options, in place of a count, so that it keeps its
   // name when other calls come and go.
@@ -21,12 +21,12 @@ struct RecordOptions {
 
 struct RecordSummary {
   int64_t written = 0;
-  int64_t duplicates = 0;  ///< Calls with the signature of an earlier one.
+  int64_t duplicates = 0;  ///< Calls with the signature and the behaviour of an earlier one.
   /// How many calls could not be written, for each operator and reason.
   std::map<std::string, int64_t> skipped{};
 };
 
-/// Writes the operator calls that this thread makes to a case file, until it is destroyed. That
+/// Writes the operator calls that any thread makes to a case file, until it is destroyed. That
 /// includes the calls of a backward pass, but not those made within a recorded call.
 class [[nodiscard]] Recording {
  public:
@@ -41,7 +41,7 @@ class [[nodiscard]] Recording {
 
  private:
   class Recorder;
-  std::unique_ptr<Recorder> recorder_;
+  std::shared_ptr<Recorder> recorder_;
 };
 
 /// Records until the end of the scope:

@@ -24,6 +24,8 @@ struct ExpectedFailure {
   std::string variants = "*";   ///< "base", "inplace" or "out".
   std::string at = "*";         ///< Matches `Finding::at`.
   std::string node = "*";       ///< Matches `Finding::node`.
+  std::string phase = "*";      ///< Matches `Finding::phase`.
+  std::string message = "*";    ///< Matches `Finding::message`, or the reason of a verdict.
   std::string since{};          ///< The first LibTorch version that has the fault, as "2.9".
   std::string until{};          ///< The last one.
   std::string devices = "*";    ///< Matches the type of the device that `--device` names.

@@ -99,6 +99,9 @@ struct Result {
 
   std::vector<Finding> findings{};
   std::vector<std::string> operators{};  ///< For a program, the operators that it calls.
+  /// For a pass: the smallest relative error that it would have caught, were a whole tensor off by
+  /// that. Zero where all values were the same.
+  double resolution = 0;
   double seconds = 0;  ///< How long a worker took over it. Zero where nothing timed it.
 
   /// What the case is made of. Each is empty where it does not apply.
@@ -191,6 +194,7 @@ inline constexpr auto fields<Result> = std::tuple{
     Field("permutations", &Result::permutations),
     Field("exhaustive", &Result::exhaustive),
     Field("left_out", &Result::left_out, kUnlessBlank),
+    Field("resolution", &Result::resolution, kUnlessBlank),
     Field("seconds", &Result::seconds, kUnlessBlank),
     Field("slots", &Result::slots, kUnlessBlank),
     Field("operators", &Result::operators, kUnlessBlank),

@@ -32,6 +32,12 @@ class Instance {
 
   /// Runs the subject with `state` standing in for the tensors of `state()`, in the same order.
   virtual Stack call(Stack args, c10::ArrayRef<at::Tensor> state) = 0;
+
+  /// Runs the backward of a call with its `state` standing in again, for a backward that reads the
+  /// state itself, as checkpointing does.
+  virtual void resume(c10::ArrayRef<at::Tensor> /*state*/, const std::function<void()>& backward) {
+    backward();
+  }
 };
 
 /// What gets checked: an operator, a callable, a module or a generated program.

@@ -115,8 +115,10 @@ CCT_REGISTER(nn_classification_losses, registry) {
   add_module(registry, module_subject("nn.AdaptiveLogSoftmaxWithLoss",
                                       make<nn::AdaptiveLogSoftmaxWithLoss>(adaptive),
                                       output_and_loss, {"input", "target"}))
-      .samples(
-          [](SampleBuilder& s) { s.add("classes", s.tensor({3, 4}), integers({3}, {4, 0, 2})); })
+      .samples([](SampleBuilder& s) {
+        // The loss is a double, which no gradient can come back through.
+        s.add("classes", s.tensor({3, 4}), integers({3}, {4, 0, 2})).unused_outputs({1});
+      })
       .dtypes(kFloatOnly)
       .expect(written_in_place(
           "aten::index_copy_,aten::add_.Tensor",

@@ -88,17 +88,26 @@ struct GeneratorScope::Saved {
   at::mt19937 engine = default_generator().engine();
   std::optional<float> next_float = default_generator().next_float_normal_sample();
   std::optional<double> next_double = default_generator().next_double_normal_sample();
+
+  void restore() const {
+    default_generator().set_engine(engine);
+    default_generator().set_next_float_normal_sample(next_float);
+    default_generator().set_next_double_normal_sample(next_double);
+  }
 };
 
 GeneratorScope::GeneratorScope(uint64_t seed) : seed_(seed), saved_(std::make_unique<Saved>()) {
   default_generator().set_current_seed(seed_);
 }
 
-GeneratorScope::~GeneratorScope() {
-  default_generator().set_engine(saved_->engine);
-  default_generator().set_next_float_normal_sample(saved_->next_float);
-  default_generator().set_next_double_normal_sample(saved_->next_double);
+GeneratorScope::~GeneratorScope() { saved_->restore(); }
+
+bool GeneratorScope::mark() {
+  mark_ = was_used() ? std::make_unique<Saved>() : nullptr;
+  return mark_ != nullptr;
 }
+
+void GeneratorScope::return_to_mark() const { mark_ ? mark_->restore() : rewind(); }
 
 void GeneratorScope::rewind() const {
   // Seeding takes microseconds, and most runs draw nothing.

@@ -43,10 +43,15 @@ class GeneratorScope {
   // Whether anything has been drawn since the last rewind.
   bool was_used() const;
 
+  // Notes where the generator is, for `return_to_mark`. Returns `was_used`.
+  bool mark();
+  void return_to_mark() const;
+
  private:
   struct Saved;
   uint64_t seed_;
   std::unique_ptr<Saved> saved_;
+  std::unique_ptr<Saved> mark_;  // Null for the seed.
 };
 
 }  // namespace cct

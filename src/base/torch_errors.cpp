@@ -48,6 +48,7 @@ constexpr auto kWordings = std::to_array<Wording>({
     {CCT_KIND(WriteBreaksBackward),
      "*modified by an inplace*,*modified inplace*,*detached in-place*"},
     {CCT_KIND(NoSuchDerivative), "", is_about_no_derivative},
+    {CCT_KIND(NoBackwardMethod), "*must implement either the backward or vjp*"},
     {CCT_KIND(RefusesTangent), "*that does not support it*"},
     {CCT_KIND(SingularMatrix), "*matrix is singular*"},
     {CCT_KIND(IllDefinedDerivative), "*is ill-defined*"},

@@ -21,7 +21,8 @@ enum class TorchError : uint8_t {
   OverwroteSavedTensor,
   WriteBreaksBackward,  // That, or a write to a view that autograd cannot follow.
   NoSuchDerivative,
-  RefusesTangent,  // From the fallback that declares that an operator has no derivative.
+  NoBackwardMethod,  // Of an autograd Function in Python.
+  RefusesTangent,    // From the fallback that declares that an operator has no derivative.
   SingularMatrix,
   IllDefinedDerivative,
 

@@ -43,6 +43,8 @@ Result run_on(const Model& model, const Stack& inputs, const char* check,
   } catch (const std::exception& error) {
     result = verdict_because(Verdict::Error, message_of(error));
   }
+  // There is no other sample to conclude on.
+  if (result.verdict == Verdict::Inconclusive) result.verdict = Verdict::Unchecked;
   result.name = result.op = subject.name();
   result.check = check;
   return result;

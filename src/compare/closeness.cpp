@@ -10,7 +10,6 @@
 #include <cstring>
 
 #include "base/dtypes.h"
-#include "compare/magnitudes.h"
 #include "exec/filled_memory.h"
 
 namespace cct {
@@ -136,7 +135,12 @@ std::optional<Mismatch> find_any_mismatch(const at::Tensor& actual, const at::Te
   }
   if (!actual.defined() || identical(actual, expected)) return std::nullopt;
   if (auto mismatch = find_metadata_mismatch(actual, expected)) return mismatch;
-  if (actual.is_meta() || expected.is_meta()) return std::nullopt;
+  if (actual.is_meta() != expected.is_meta()) {
+    return Mismatch{Mismatch::Kind::Values, actual.is_meta()
+                                                ? "is a Meta tensor, with no values"
+                                                : "has values, expected a Meta tensor"};
+  }
+  if (actual.is_meta()) return std::nullopt;
   return in_values();
 }
 
@@ -175,16 +179,11 @@ bool identical(const at::Tensor& actual, const at::Tensor& expected) {
 }
 
 std::optional<Mismatch> find_mismatch(const at::Tensor& actual, const at::Tensor& expected,
-                                      std::optional<Tolerance> tolerance) {
+                                      Tolerance tolerance) {
   return find_any_mismatch(actual, expected, [&] {
-    const c10::ScalarType dtype = expected.scalar_type();
     const bool is_inexact = expected.is_floating_point() || expected.is_complex();
-    if (is_inexact && !tolerance) {
-      return find_mismatch(actual, expected,
-                           usual_allowance(expected, dtype, default_tolerance(dtype)));
-    }
     return find_value_mismatch(actual, expected, [&](int64_t /*element*/, double magnitude) {
-      return is_inexact && std::isfinite(magnitude) ? tolerance->atol + tolerance->rtol * magnitude
+      return is_inexact && std::isfinite(magnitude) ? tolerance.atol + tolerance.rtol * magnitude
                                                     : 0;
     });
   });

@@ -22,9 +22,9 @@ struct Mismatch {
 bool identical(const at::Tensor& actual, const at::Tensor& expected);
 
 // Nothing if they match. NaNs and infinities must be in the same places. Strides and devices may
-// differ. With no tolerance, the values get the dtype's `usual_allowance`.
+// differ.
 std::optional<Mismatch> find_mismatch(const at::Tensor& actual, const at::Tensor& expected,
-                                      std::optional<Tolerance> tolerance = std::nullopt);
+                                      Tolerance tolerance);
 
 // The same with the error that each element is `allowed`, as doubles. Infinity allows even a NaN.
 std::optional<Mismatch> find_mismatch(const at::Tensor& actual, const at::Tensor& expected,

@@ -25,24 +25,6 @@ constexpr const char* kMissing = "missing_tensor";
 constexpr const char* kExtra = "extra_tensor";
 constexpr const char* kAliased = "aliased_gradient";
 
-// In single precision, a difference within this share of an element's size cannot be told from
-// rounding: the reference's formula may just be the more accurate of two.
-constexpr double kDoubtfulShare = 3.3e-5;
-
-at::Tensor doubtful_allowance(const at::Tensor& scales, c10::ScalarType dtype,
-                              c10::ScalarType input_dtype) {
-  const bool is_single = epsilon(coarser(dtype, input_dtype)) >= epsilon(c10::kFloat);
-  return scales * (is_single ? kDoubtfulShare : default_tolerance(dtype).atol);
-}
-
-Tolerance usual_tolerance(c10::ScalarType dtype, Sides sides) {
-  Tolerance tolerance = default_tolerance(dtype);
-  if (sides == Sides::OtherKernels && c10::toRealValueType(dtype) == c10::kFloat) {
-    tolerance.rtol = 1e-4;
-  }
-  return tolerance;
-}
-
 // "weight" for "grad(weight)" and "grad(grad(weight))", and nothing for a name that is no gradient.
 std::optional<std::string_view> differentiated(std::string_view name) {
   if (!name.starts_with("grad(") || !name.ends_with(')')) return std::nullopt;
@@ -75,12 +57,24 @@ std::optional<Difference> absence(std::string_view name, const at::Tensor& actua
   return Difference{kMissing, "is missing: only the reference has it"};
 }
 
+// Why it proves nothing that the two sides agree in this tensor. An argument may be left as it
+// came.
+const char* why_valueless(const Witnesses::Place& expected) {
+  const at::Tensor& tensor = expected.tensor;
+  if (!is_dense(tensor) || tensor.numel() == 0 || expected.name.starts_with("after("))
+    return nullptr;
+  if (tensor.is_meta()) return " is a Meta tensor on both sides, and has no values to compare";
+  const bool is_nan = is_inexact(tensor) && as_doubles(tensor).isnan().all().item<bool>();
+  return is_nan ? " is nothing but NaN on both sides. Give inputs for which it has values"
+                : nullptr;
+}
+
 }  // namespace
 
 std::string gradient_name(std::string_view of) { return absl::StrCat("grad(", of, ")"); }
 
 Judge::Judge(Comparison comparison, Reruns reruns, Sides sides)
-    : comparison_(std::move(comparison)), witnesses_(std::move(reruns)), sides_(sides) {}
+    : comparison_(std::move(comparison)), weighing_(std::move(reruns), sides), sides_(sides) {}
 
 bool Judge::is_waived(std::string_view name) const {
   const std::optional<std::string_view> of = differentiated(name);
@@ -101,7 +95,8 @@ std::optional<Difference> Judge::difference(const std::string& name, const at::T
   if (!comparison_.comparer && identical(actual, expected)) return std::nullopt;
   if (actual.is_nested() || expected.is_nested() || actual.is_meta() || expected.is_meta() ||
       (sides_ == Sides::SameKernels && actual.layout() != expected.layout())) {
-    const std::optional<Mismatch> mismatch = find_mismatch(actual, expected);
+    const std::optional<Mismatch> mismatch =
+        find_mismatch(actual, expected, default_tolerance(expected.scalar_type()));
     return mismatch ? std::optional(Difference{kValues, mismatch->description}) : std::nullopt;
   }
   if (comparison_.shape &&
@@ -128,63 +123,45 @@ std::optional<Difference> Judge::value_difference(const at::Tensor& actual,
     if (!said) return std::nullopt;
     return Difference{kValues, std::move(*said)};
   }
+  if (expected.tensor.numel() == 0) return std::nullopt;
   const c10::ScalarType dtype = coarser(actual.scalar_type(), expected.tensor.scalar_type());
   const std::optional<Tolerance> chosen = chosen_tolerance(comparison_, expected.name, dtype);
-  const Tolerance tolerance = chosen.value_or(usual_tolerance(dtype, sides_));
-  const bool is_inexact = epsilon(dtype) > 0;
-  const bool by_default = is_inexact && !chosen && !comparison_.min_correlation;
-  const at::Tensor magnitudes = magnitudes_of(expected.tensor);
-  const auto beyond = [&](const at::Tensor& allowed) {
-    return describe_values(comparison_, actual, expected.tensor, allowed);
-  };
-
-  at::Tensor allowed = tolerance.rtol * magnitudes + (chosen ? tolerance.atol : 0);
-  if (!beyond(allowed)) return std::nullopt;
-  if (!chosen) allowed = usual_allowance(expected.tensor, dtype, tolerance);
-  const std::optional<std::string> said = beyond(allowed);
-  if (std::optional<Difference> scaled =
-          by_default ? factor_difference(actual, expected) : std::nullopt) {
-    return said ? Difference{kValues, absl::StrCat(*said, ", and ", scaled->description)} : scaled;
+  if (epsilon(dtype) > 0 && !chosen && !comparison_.min_correlation) {
+    return weigh(actual, expected.tensor, expected);
   }
+
+  const Tolerance tolerance = chosen.value_or(default_tolerance(dtype));
+  const at::Tensor allowed = tolerance.rtol * magnitudes_of(expected.tensor) + tolerance.atol;
+  const std::optional<std::string> said =
+      describe_values(comparison_, actual, expected.tensor, allowed);
   if (!said) return std::nullopt;
-
-  // Each excuse widens what some elements are allowed, by no more than it can explain.
-  const auto is_excused_by = [&](const at::Tensor& more) {
-    if (!more.defined()) return false;
-    allowed = at::maximum(allowed, more);
-    return !beyond(allowed);
-  };
-  const auto doubted = [&](const char* why) { return Difference{kValues, *said, why}; };
-  const at::Tensor scales = element_scales(magnitudes);
-  if (is_inexact) {
-    const at::Tensor rounding =
-        kRoundingFactor * (witnesses_.rounding_error(expected) + epsilon(dtype) * scales);
-    // Where values are all that is compared, a large error leaves little to say of them.
-    const double harmless = sides_ == Sides::SameKernels ? INFINITY : chosen ? 0 : tolerance.atol;
-    if (is_excused_by(rounding.clamp_max(harmless))) return std::nullopt;
-    if (is_excused_by(rounding)) return doubted("rounding takes the reference as far");
-  } else if (identical(actual, witnesses_.truth(expected))) {
-    return doubted("rounding decides it: the reference agrees in double precision");
-  }
-  if (is_excused_by(witnesses_.noise(expected)))
-    return doubted("two runs of the reference disagree as much");
-  if (by_default && is_excused_by(doubtful_allowance(scales, dtype, witnesses_.input_dtype()))) {
-    return doubted("a difference in the last digits may be the rounding of another formula");
-  }
-  return Difference{kValues, beyond(allowed).value_or(*said)};
+  std::optional<Difference> found = weigh(actual, expected.tensor, expected);
+  // Between two sides, a tolerance that the user chose is final. Only chance is still a doubt.
+  if (!found && (!chosen || sides_ == Sides::SameKernels)) return std::nullopt;
+  return Difference{kValues, *said, found ? found->doubt : ""};
 }
 
-std::optional<Difference> Judge::factor_difference(const at::Tensor& actual,
-                                                   const Witnesses::Place& expected) {
-  const at::Tensor magnitudes = magnitudes_of(expected.tensor);
-  if (!scale_factor(actual, expected.tensor, magnitudes > 0)) return std::nullopt;
-  // Only of the values that are more than what rounding leaves of a zero.
-  const std::optional<double> factor = scale_factor(
-      actual, expected.tensor, magnitudes > kRoundingFactor * witnesses_.rounding_error(expected));
-  if (!factor) return std::nullopt;
-  // A subject that draws one number for the whole tensor scales it too.
-  if (witnesses_.draws_a_factor(expected)) return std::nullopt;
-  return Difference{kValues, absl::StrFormat("is %.4g times the reference's", *factor)};
+std::optional<Difference> Judge::weigh(const at::Tensor& actual, const at::Tensor& expected,
+                                       const Witnesses::Place& place) {
+  Weight weight = weighing_.weigh(actual, expected, place);
+  resolution_ = std::max(resolution_, weight.resolution);
+  if (weight.kind == Weight::Kind::Rounding) return std::nullopt;
+  return Difference{kValues, std::move(weight.description), std::move(weight.doubt)};
+}
+
+std::optional<Difference> Judge::error_of(const Witnesses::Place& own, const at::Tensor& truth) {
+  std::optional<Difference> found = weigh(own.tensor, truth, own);
+  if (found && found->doubt.empty() &&
+      weighing_.is_of_ties(own.tensor, truth, own, /*anywhere=*/false)) {
+    found->doubt = "the inputs' last digits decide it";
+  }
+  return found;
+}
+
+bool Judge::is_of_ties(const at::Tensor& actual, const Witnesses::Place& expected) {
+  return is_dense(actual) && is_dense(expected.tensor) && actual.numel() > 0 &&
+         actual.sizes() == expected.tensor.sizes() && actual.dtype() == expected.tensor.dtype() &&
+         weighing_.is_of_ties(actual, expected.tensor, expected, /*anywhere=*/true);
 }
 
 void Judge::record(const at::Tensor& actual, const Witnesses::Place& expected,
@@ -195,7 +172,11 @@ void Judge::record(const at::Tensor& actual, const Witnesses::Place& expected,
   };
   if (std::ranges::any_of(findings_, is_same)) return;
   const std::optional<Difference> found = difference(name, actual, expected.tensor, expected.step);
-  if (!found) return;
+  if (!found) {
+    const char* why = is_waived(name) || !comparison_.values ? nullptr : why_valueless(expected);
+    if (why != nullptr && first_doubt_.empty()) first_doubt_ = absl::StrCat(name, why);
+    return;
+  }
   if (found->doubt.empty()) {
     findings_.push_back({.rule = found->rule,
                          .message = absl::StrCat(name, " ", found->description, "."),
@@ -219,7 +200,7 @@ void Judge::compare(const NamedTensors& actual, const NamedTensors& expected,
 Result Judge::result() const {
   if (!findings_.empty()) return {.verdict = Verdict::Violation, .findings = findings_};
   if (!first_doubt_.empty()) return {.verdict = Verdict::Inconclusive, .reason = first_doubt_};
-  return {};
+  return {.resolution = resolution_};
 }
 
 std::vector<Check::Rule> comparison_rules() {

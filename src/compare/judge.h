@@ -3,7 +3,7 @@
 #include <cct/check.h>
 #include <cct/compare.h>
 
-#include "compare/witnesses.h"
+#include "compare/weighing.h"
 
 namespace cct {
 
@@ -16,14 +16,6 @@ struct Difference {
   std::string rule{};
   std::string description{};  // Follows the tensor's name.
   std::string doubt{};        // Why it may be no fault. Empty if it is one.
-};
-
-// What the two sides have in common.
-enum class Sides : uint8_t {
-  // One backend, which gives the same layouts and sums in one order. Values are not all that is
-  // being checked, so a difference that rounding explains is no doubt.
-  SameKernels,
-  OtherKernels,  // Single precision gets more room.
 };
 
 // Decides what "differs" means, for every check that holds a run to a reference, and collects what
@@ -42,6 +34,12 @@ class Judge {
   void compare(const NamedTensors& actual, const NamedTensors& expected, std::string_view phase,
                size_t step = 0);
 
+  // How a tensor of the reference differs from its `truth`, by more than its own rounding explains.
+  std::optional<Difference> error_of(const Witnesses::Place& own, const at::Tensor& truth);
+
+  // Whether breaking the inputs' ties moves the reference about as far, as at a singular matrix.
+  bool is_of_ties(const at::Tensor& actual, const Witnesses::Place& expected);
+
   // Records a finding that the caller made, such as an exception.
   void add(Finding finding) { findings_.push_back(std::move(finding)); }
 
@@ -52,15 +50,16 @@ class Judge {
   bool is_waived(std::string_view name) const;
   std::optional<Difference> value_difference(const at::Tensor& actual,
                                              const Witnesses::Place& expected);
-  std::optional<Difference> factor_difference(const at::Tensor& actual,
-                                              const Witnesses::Place& expected);
+  std::optional<Difference> weigh(const at::Tensor& actual, const at::Tensor& expected,
+                                  const Witnesses::Place& place);
   void record(const at::Tensor& actual, const Witnesses::Place& expected, std::string_view phase);
 
   Comparison comparison_;
-  Witnesses witnesses_;
+  Weighing weighing_;
   Sides sides_;
   std::vector<Finding> findings_;
   std::string first_doubt_;
+  double resolution_ = 0;
 };
 
 // The rules that a judge's findings name.

@@ -1,28 +1,44 @@
 #pragma once
 
-#include <ATen/core/Tensor.h>
-#include <cct/options.h>
-
-// Note [The scale of an element]
-// Rounding errors follow the size of the numbers that went into a result, and the other elements of
-// its tensor are the best sign of that. But a mask of -1e9 says nothing of the values beside it. So
-// an element's scale is the largest magnitude in its tensor that can be reached from its own by
-// steps of at most a thousandfold. A zero starts from 1, or from the largest magnitude if that is
-// less.
+#include <cct/sample.h>
 
 namespace cct {
 
 // The distance from 1 to the next number of the dtype. Zero for integers and booleans.
 double epsilon(c10::ScalarType dtype);
 
+// How finely a result is computed. See Note [The model of noise].
+struct Format {
+  explicit Format(c10::ScalarType its_dtype, int64_t longest_sum = 1);
+
+  c10::ScalarType dtype;
+  double unit;
+  double least_normal;  // Below it, a rounding's error no longer shrinks.
+};
+
 // The elements' absolute values as doubles, with 0 for those that are not finite.
 at::Tensor magnitudes_of(const at::Tensor& tensor);
 
-// Each element's scale, given `magnitudes_of` its tensor.
-at::Tensor element_scales(const at::Tensor& magnitudes);
+// A way to split a contiguous tensor: into the slices along a dimension, into its rows, or not.
+struct Slicing {
+  int64_t count = 1;
+  int64_t stride = 1;
+  std::optional<int64_t> dim{};
 
-// The error that each element may have with no further question. It is `tolerance`, whose `atol` is
-// meant for a scale of 1 and shrinks for smaller ones.
-at::Tensor usual_allowance(const at::Tensor& expected, c10::ScalarType dtype, Tolerance tolerance);
+  // With a row for each slice.
+  at::Tensor of(const at::Tensor& tensor) const;
+
+  // " in [:, 3]", or nothing for the whole tensor.
+  std::string describe(int64_t slice, at::IntArrayRef sizes) const;
+};
+
+// The whole tensor comes first.
+std::vector<Slicing> slicings_of(at::IntArrayRef sizes);
+
+// The usual one of these finite magnitudes. Zeros and masks do not count, so there may be none.
+std::optional<double> typical_magnitude(std::vector<double> magnitudes);
+
+// That of the quietest slice that each element lies in, or an undefined tensor.
+at::Tensor typical_magnitudes(const at::Tensor& magnitudes);
 
 }  // namespace cct

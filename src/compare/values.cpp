@@ -111,19 +111,4 @@ std::optional<std::string> describe_values(const Comparison& comparison, const a
   return absl::StrCat(mismatch->description, *fault);
 }
 
-std::optional<double> scale_factor(const at::Tensor& actual, const at::Tensor& expected,
-                                   const at::Tensor& among) {
-  constexpr int64_t kFewestForNoAccident = 3;
-  if (actual.is_complex() != expected.is_complex()) return std::nullopt;
-  const at::Tensor ratios = (as_doubles(actual) / as_doubles(expected)).masked_select(among);
-  const at::Tensor off = ratios.masked_select(ratios.isfinite() & ((ratios - 1).abs() > 0.1));
-  if (off.numel() < kFewestForNoAccident) return std::nullopt;
-  const auto factor = (off.is_complex() ? at::real(off) : off).mean().item<double>();
-  // Another formula may lose small values altogether, to cancellation.
-  if (factor == 0 || (off - factor).abs().max().item<double>() > 1e-3 * std::abs(factor)) {
-    return std::nullopt;
-  }
-  return factor;
-}
-
 }  // namespace cct

@@ -16,9 +16,4 @@ std::optional<Tolerance> chosen_tolerance(const Comparison& comparison, std::str
 std::optional<std::string> describe_values(const Comparison& comparison, const at::Tensor& actual,
                                            const at::Tensor& expected, const at::Tensor& allowed);
 
-// The factor, if the elements of the mask `among` that are far off are all the same multiple of
-// what was expected. Neither rounding nor noise does that, however small or noisy the values are.
-std::optional<double> scale_factor(const at::Tensor& actual, const at::Tensor& expected,
-                                   const at::Tensor& among);
-
 }  // namespace cct

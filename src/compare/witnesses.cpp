@@ -2,64 +2,36 @@
 
 #include <ATen/ATen.h>
 
-#include <algorithm>
+#include <ranges>
 #include <span>
 
 #include "compare/closeness.h"
-#include "compare/magnitudes.h"
-#include "compare/rounding.h"
-#include "compare/values.h"
+#include "compare/policy.h"
 #include "exec/filled_memory.h"
 
 namespace cct {
 namespace {
 
-// Once a subject is known to be noisy, these many draws show even its rare values.
-constexpr int64_t kMostDraws = 256;
-constexpr int64_t kFewestDraws = 16;
-constexpr int64_t kMostElementsDrawn = int64_t{1} << 22;
-
-// With no help from a run in double precision, rounding is believed up to these errors.
-constexpr double kBelievedResidue = 1.25e-6;
-constexpr double kBelievedShare = 4e-6;
-
-// Undefined unless the run has a tensor there, of the same sizes.
-at::Tensor find_in(const Steps& run, const Witnesses::Place& place) {
-  const at::Tensor found =
-      place.step < run.size() ? find_tensor(run[place.step], place.name) : at::Tensor();
-  const bool fits = found.defined() && !found.is_nested() && found.sizes() == place.tensor.sizes();
-  return fits ? found : at::Tensor();
-}
-
-// A run that cannot be made excuses nothing.
-Steps attempt(const std::function<Steps()>& run) {
+Steps attempt(c10::function_ref<Steps()> run) {
   try {
-    return run ? run() : Steps{};
+    return run();
   } catch (const std::exception&) {
     return {};
   }
 }
 
-at::Tensor distance(const at::Tensor& a, const at::Tensor& b) {
-  return magnitudes_of(as_doubles(a) - as_doubles(b));
+// Widest first. Many kernels take half and single precision, and no double.
+std::vector<c10::ScalarType> dtypes_wider_than(c10::ScalarType dtype) {
+  if (epsilon(dtype) > epsilon(at::kFloat)) return {at::kDouble, at::kFloat};
+  return {at::kDouble};
 }
 
-int64_t count_elements(const Steps& run) {
-  int64_t count = 1;
-  for (const NamedTensors& step : run) {
-    for (const NamedTensor& item : step) count += item.tensor.defined() ? item.tensor.numel() : 0;
-  }
-  return count;
-}
-
-// `distances` has a row for each draw. An element may go half as far again as it was seen to. Among
-// many elements some have not shown their rare values yet, and the draws that stand out from all
-// the others say how far those are.
+// `distances` has a row for each draw. Among many elements some have not shown their rare values
+// yet, and the draws that stand out from all the others say how far those are.
 at::Tensor reach_of(const at::Tensor& distances) {
-  constexpr double kMargin = 1.5;
   const at::Tensor farthest = std::get<0>(distances.topk(2, /*dim=*/0));
-  const at::Tensor surprise = (farthest[0] - kMargin * farthest[1]).clamp_min(0);
-  return kMargin * farthest[0] + kMargin * surprise.nan_to_num(0, 0, 0).max();
+  const at::Tensor surprise = (farthest[0] - policy::kMargin * farthest[1]).nan_to_num(0, 0, 0);
+  return policy::kSpreadMargin * (farthest[0] + surprise.clamp_min(0).max());
 }
 
 }  // namespace
@@ -69,75 +41,159 @@ at::Tensor find_tensor(const NamedTensors& tensors, std::string_view name) {
   return found == tensors.end() ? at::Tensor() : found->tensor;
 }
 
-Reruns reruns_of(const Subject& subject, const Sample& sample, const Execution::Setup& usual,
-                 const std::function<Steps(Execution::Setup)>& run) {
-  const auto changed = [run, usual](bool precise, uint64_t draw) {
-    Execution::Setup setup = usual;
-    setup.precise = precise || usual.precise;
-    setup.draw = draw;
-    return run(std::move(setup));
-  };
-  return {std::bind_front(changed, true, 0), std::bind_front(changed, false),
-          subject.may_be_random(), main_dtype(sample)};
+at::Tensor Witnesses::find(const Place& place, Kind kind, size_t index, double unit,
+                           c10::function_ref<Steps()> run) {
+  const auto [entry, is_new] = runs_.try_emplace({kind, index, unit});
+  Steps& steps = entry->second;
+  if (is_new) {
+    steps = attempt(run);
+    int64_t elements = 0;
+    for (NamedTensors& step : steps) {
+      for (auto& [name, tensor] : step) {
+        if (!tensor.defined()) continue;
+        tensor = tensor.detach();
+        elements += tensor.numel();
+      }
+    }
+    elements_in_a_run_ = std::max(elements_in_a_run_, elements);
+  }
+  const at::Tensor found =
+      place.step < steps.size() ? find_tensor(steps[place.step], place.name) : at::Tensor();
+  const bool fits = found.defined() && !found.is_nested() && !found.is_meta() &&
+                    found.sizes() == place.tensor.sizes() &&
+                    found.is_complex() == place.tensor.is_complex();
+  return fits ? found : at::Tensor();
 }
 
-Steps Witnesses::rerun(uint64_t draw) const {
-  return reruns_.again ? attempt([&] { return reruns_.again(draw); }) : Steps{};
+size_t Witnesses::affordable(size_t runs) const {
+  return std::clamp<size_t>(policy::kMostElementsKept / elements_in_a_run_, policy::kFewestRuns,
+                            runs);
 }
 
-void Witnesses::draw_until(size_t count) {
-  const FilledMemory unlike_the_first(FilledMemory::With::Zeros);
-  while (draws_.size() < count) draws_.push_back(rerun(draws_.size() + 1));
+at::Tensor Witnesses::widened(const Place& place, c10::ScalarType dtype) {
+  return find(place, Kind::Widened, 0, epsilon(dtype), [&] { return reruns_.reference({dtype}); });
+}
+
+std::optional<c10::ScalarType> Witnesses::widest_dtype(const Place& place) {
+  for (const c10::ScalarType dtype : dtypes_wider_than(place.tensor.scalar_type())) {
+    if (widened(place, dtype).defined()) return dtype;
+  }
+  return std::nullopt;
 }
 
 at::Tensor Witnesses::truth(const Place& place) {
-  if (!precise_) precise_ = attempt(reruns_.precise);
-  return find_in(*precise_, place);
+  const auto dtype = reruns_.drew_random_numbers ? std::nullopt : widest_dtype(place);
+  return dtype ? widened(place, *dtype) : at::Tensor();
 }
 
-at::Tensor Witnesses::rounding_error(const Place& place) {
-  while (rounded_.size() < kDirectedRoundings.size()) {
-    const RoundingScope directed(kDirectedRoundings.at(rounded_.size()));
-    rounded_.push_back(rerun(0));
+Format Witnesses::format_of(const Place& place, c10::ScalarType dtype) {
+  if (!arithmetic_)
+    arithmetic_ = arithmetic_of([&] { attempt([&] { return reruns_.reference({}); }); });
+  const Format narrow(arithmetic_->narrowest, arithmetic_->longest_sum);
+  if (epsilon(dtype) == 0) return narrow;
+  const Format own(dtype, arithmetic_->longest_sum);
+  if (narrow.unit <= own.unit) return own;
+  // Only a tensor that the narrow values go into has their precision.
+  const at::Tensor tainted = find(place, Kind::Tainted, 0, 0, [&] {
+    const RandomRounding rounding(narrow.dtype, narrow, 0);
+    return reruns_.reference({});
+  });
+  return tainted.defined() && !agree_in_last_digits(tainted, place.tensor, own) ? narrow : own;
+}
+
+at::Tensor Witnesses::moved(const Place& place, const Format& format, size_t index, Ties ties) {
+  return find(place, ties == Ties::Kept ? Kind::Moved : Kind::OffTies, index, format.unit, [&] {
+    return reruns_.reference({.move = moving(policy::kMoveUnits * format.unit, index, ties)});
+  });
+}
+
+void Witnesses::add_first_runs(Envelope& envelope, const Place& place, const Format& format) {
+  for (size_t i = 0; i < policy::kFirstRuns; ++i) {
+    envelope.widen(moved(place, format, i, Ties::Kept), place.tensor);
   }
-  const at::Tensor magnitudes = magnitudes_of(place.tensor);
-  at::Tensor moved = at::zeros_like(magnitudes);
-  for (const Steps& run : rounded_) {
-    const at::Tensor other = find_in(run, place);
-    if (other.defined()) moved = at::maximum(moved, distance(other, place.tensor));
+}
+
+// Moved inputs show the noise inside a kernel. Random rounding shows what a narrow type absorbs,
+// as 1 does of a small number, however the inputs move.
+void Witnesses::add_other_runs(Envelope& envelope, const Place& place, const Format& format) {
+  const std::optional<c10::ScalarType> wide = widest_dtype(place);
+  at::Tensor earlier;
+  for (size_t i = policy::kFirstRuns; i < affordable(policy::kAllRuns); ++i) {
+    if (i % 2 == 0 || !wide) {
+      envelope.widen(moved(place, format, i, Ties::Kept), place.tensor);
+      continue;
+    }
+    const at::Tensor rounded = find(place, Kind::Rounded, i, format.unit, [&] {
+      const RandomRounding rounding(*wide, format, i);
+      return reruns_.reference({wide, rounding.after(moving(policy::kMoveUnits * format.unit, i))});
+    });
+    // What all of them have alike is no noise: a formula may look for a result that was rounded.
+    envelope.widen(rounded, std::exchange(earlier, rounded));
   }
-  // A device ignores the mode in its sums, so a modest error against the truth stands in for that.
-  if (const at::Tensor exact = place.tensor.is_cpu() ? at::Tensor() : truth(place);
-      exact.defined() && exact.numel() > 0) {
-    const double modest = std::sqrt(epsilon(place.tensor.scalar_type()));
-    moved = at::maximum(
-        moved, at::minimum(distance(exact, place.tensor).max(),
-                           modest * element_scales(magnitudes).clamp_max(magnitudes.max())));
+
+  // A kernel's own error is rounding as far as the rounding mode moves it too. Neither is enough
+  // alone: the kernel may be wrong in one dtype, and `round` obeys the mode outright.
+  const at::Tensor exact = truth(place);
+  if (!exact.defined()) return;
+  const at::Tensor own = as_doubles(place.tensor);
+  const at::Tensor error = as_doubles(exact) - own;
+  for (const int mode : DirectedRounding::kModes) {
+    const at::Tensor run = find(place, Kind::Directed, mode, 0, [&] {
+      const DirectedRounding rounding(mode);
+      return reruns_.reference({});
+    });
+    if (!run.defined()) continue;
+    const at::Tensor share = (magnitudes_of(as_doubles(run) - own) / error.abs()).clamp_max(1);
+    envelope.widen(at::where(error.isfinite() & (error != 0), own + error * share, own), own);
   }
-  // What is left of a zero in one element could as well be left in any other.
-  moved = at::maximum(moved, (moved * (magnitudes <= 8 * kBelievedResidue)).max());
-  at::Tensor believed = (element_scales(magnitudes) * kBelievedShare).clamp_min(kBelievedResidue);
-  if ((moved <= believed).all().item<bool>()) return moved;
-  // A noisy subject is as far from any other run, in whatever precision.
-  if (const at::Tensor exact = truth(place); exact.defined() && !noise(place).defined()) {
-    believed = at::maximum(believed, distance(exact, place.tensor).max());
+}
+
+void Witnesses::add_runs_off_ties(Envelope& envelope, const Place& place, const Format& format) {
+  for (size_t i = 0; i < policy::kFewestRuns; ++i) {
+    envelope.widen(moved(place, format, i, Ties::Broken), place.tensor);
   }
-  return at::minimum(moved, believed);
+}
+
+std::pair<at::Tensor, at::Tensor> Witnesses::both_widened(const Place& place, const Format& format,
+                                                          bool beside) {
+  if (!reruns_.candidate) return {};
+  for (const c10::ScalarType dtype : dtypes_wider_than(format.dtype)) {
+    const auto of = [&](Kind kind, const RunAgain& side) {
+      const double share = beside ? policy::kMoveUnits * format.unit : 0;
+      return find(place, kind, beside ? 1 : 0, epsilon(dtype) + share,
+                  [&] { return side({dtype, beside ? moving(share, 0) : nullptr}); });
+    };
+    const at::Tensor expected = of(Kind::Widened, reruns_.reference);
+    const at::Tensor actual =
+        expected.defined() ? of(Kind::Candidate, reruns_.candidate) : expected;
+    if (actual.defined()) return {actual, expected};
+  }
+  return {};
+}
+
+at::Tensor Witnesses::drawn(const Place& place, size_t draw) {
+  return find(place, Kind::Drawn, draw, 0, [&] {
+    const FilledMemory unlike_the_first(FilledMemory::With::Zeros);
+    return reruns_.reference({.draw = draw});
+  });
+}
+
+bool Witnesses::is_repeatable(const Place& place) {
+  const at::Tensor again = drawn(place, 0);
+  if (!again.defined() || identical(again, place.tensor)) return true;
+  // Sums in parallel may differ by their rounding.
+  const Format format(place.tensor.scalar_type());
+  return Envelope(place.tensor, {}, format).fit(again, place.tensor).rms <=
+         policy::kElementUnits * format.unit;
 }
 
 at::Tensor Witnesses::noise(const Place& place) {
-  const auto differs = [&](const Steps& run) {
-    const at::Tensor other = find_in(run, place);
+  const auto differs = [&](size_t draw) {
+    const at::Tensor other = drawn(place, draw);
     return other.defined() && find_mismatch(other, place.tensor, Tolerance{}).has_value();
   };
-  draw_until(1);
-  const int64_t affordable =
-      std::clamp(kMostElementsDrawn / count_elements(draws_.front()), kFewestDraws, kMostDraws);
-  if (reruns_.may_be_random && !differs(draws_.front())) {
-    draw_until(std::min<int64_t>(kRepeatsToSeeNoise, affordable));
-  }
-  if (std::ranges::none_of(draws_, differs)) return {};
-  draw_until(reruns_.may_be_random ? affordable : 2);
+  const size_t repeats = reruns_.may_be_random ? affordable(policy::kRepeatsToSeeNoise) : 1;
+  if (std::ranges::none_of(std::views::iota(size_t{1}, repeats + 1), differs)) return {};
 
   const at::Tensor reference = as_doubles(place.tensor);
   at::Tensor unwritten =
@@ -146,8 +202,9 @@ at::Tensor Witnesses::noise(const Place& place) {
     value = FilledMemory::is_junk(value) ? INFINITY : 0;
   }
   Tensors distances = {unwritten};
-  for (const Steps& run : draws_) {
-    const at::Tensor other = find_in(run, place);
+  for (size_t draw = 1; draw <= (reruns_.may_be_random ? affordable(policy::kMostDraws) : 2);
+       ++draw) {
+    const at::Tensor other = drawn(place, draw);
     if (!other.defined()) continue;
     const at::Tensor values = as_doubles(other);
     distances.push_back(magnitudes_of(values - reference)
@@ -155,15 +212,6 @@ at::Tensor Witnesses::noise(const Place& place) {
                             .maximum(unwritten));
   }
   return reach_of(at::stack(distances));
-}
-
-bool Witnesses::draws_a_factor(const Place& place) {
-  if (!noise(place).defined()) return false;
-  const at::Tensor nonzero = magnitudes_of(place.tensor) > 0;
-  return std::ranges::any_of(draws_, [&](const Steps& run) {
-    const at::Tensor other = find_in(run, place);
-    return other.defined() && scale_factor(other, place.tensor, nonzero).has_value();
-  });
 }
 
 }  // namespace cct

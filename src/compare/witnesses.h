@@ -1,42 +1,25 @@
 #pragma once
 
-#include <functional>
-#include <optional>
-#include <string_view>
-#include <vector>
+#include <map>
 
-#include "exec/execution.h"
+#include "compare/envelope.h"
+#include "compare/perturb.h"
 
 namespace cct {
 
 // The tensor of that name, or an undefined one.
 at::Tensor find_tensor(const NamedTensors& tensors, std::string_view name);
 
-// What each step of a run leaves to compare.
-using Steps = std::vector<NamedTensors>;
-
-// Further runs of the reference, which tell a fault from rounding and noise. Each is optional, may
-// throw, and is made only when values differ.
+// Further runs of the two sides. Either may be null, and they are made only when values differ.
 struct Reruns {
-  std::function<Steps()> precise{};  // In double precision.
-  // Draw 0 has the reference's own random numbers, and each other draw has others.
-  std::function<Steps(uint64_t draw)> again{};
+  RunAgain reference{};
+  RunAgain candidate{};
   bool may_be_random = true;  // See `Subject::may_be_random`.
-  // A result that is widened from these is no more precise than they are.
-  c10::ScalarType input_dtype = c10::kDouble;
+  // If so, a wider type may draw others, and is no truth.
+  bool drew_random_numbers = false;
 };
 
-// Those that `run` makes, given the reference's setup with one thing changed.
-Reruns reruns_of(const Subject& subject, const Sample& sample, const Execution::Setup& usual,
-                 const std::function<Steps(Execution::Setup)>& run);
-
-// How many times the reference's own rounding error another formula may have.
-inline constexpr double kRoundingFactor = 8;
-
-// How many repeats show whether a subject that may be random is.
-inline constexpr int kRepeatsToSeeNoise = 64;
-
-// Makes those runs when they are first needed, and says how far off the reference may be itself.
+// Makes those runs when they are first needed. One that cannot be made excuses nothing.
 class Witnesses {
  public:
   // One tensor of the reference.
@@ -48,29 +31,56 @@ class Witnesses {
 
   explicit Witnesses(Reruns reruns) : reruns_(std::move(reruns)) {}
 
-  c10::ScalarType input_dtype() const { return reruns_.input_dtype; }
-
-  // The tensor in double precision, or an undefined one.
+  // The tensor in the widest type that the reference takes, or an undefined one.
   at::Tensor truth(const Place& place);
 
-  // How far rounding takes each element from the truth. See Note [Measuring rounding].
-  at::Tensor rounding_error(const Place& place);
+  // What the tensor is computed in. That is narrower than `dtype` under autocast.
+  Format format_of(const Place& place, c10::ScalarType dtype);
 
-  // How far from the reference each element may land in another run. Infinite for one that is
-  // never written, and undefined if all runs agree.
+  // Widens the envelope by the first few perturbed runs, or by the others.
+  void add_first_runs(Envelope& envelope, const Place& place, const Format& format);
+  void add_other_runs(Envelope& envelope, const Place& place, const Format& format);
+
+  // The same by runs that move zeros and ties too.
+  void add_runs_off_ties(Envelope& envelope, const Place& place, const Format& format);
+
+  // The candidate's and the reference's tensor in a wider type, at the sample or a little `beside`
+  // it. Both are undefined unless both sides take one.
+  std::pair<at::Tensor, at::Tensor> both_widened(const Place& place, const Format& format,
+                                                 bool beside);
+
+  // Whether a second run, with the same random numbers, differs by no more than rounding.
+  bool is_repeatable(const Place& place);
+
+  // How far from the reference each element may land with other random numbers. Infinite for one
+  // that is never written, and undefined if all runs agree.
   at::Tensor noise(const Place& place);
 
-  // Whether another run of the reference is itself a multiple of this one.
-  bool draws_a_factor(const Place& place);
-
  private:
-  Steps rerun(uint64_t draw) const;
-  void draw_until(size_t count);
+  enum class Kind : uint8_t {
+    Widened,
+    Candidate,
+    Moved,
+    OffTies,
+    Rounded,
+    Directed,
+    Tainted,
+    Drawn
+  };
+
+  // The tensor in the run that is known by its kind, its index and the format's unit.
+  at::Tensor find(const Place& place, Kind kind, size_t index, double unit,
+                  c10::function_ref<Steps()> run);
+  at::Tensor widened(const Place& place, c10::ScalarType dtype);
+  at::Tensor moved(const Place& place, const Format& format, size_t index, Ties ties);
+  at::Tensor drawn(const Place& place, size_t draw);
+  std::optional<c10::ScalarType> widest_dtype(const Place& place);
+  size_t affordable(size_t runs) const;
 
   Reruns reruns_;
-  std::optional<Steps> precise_;
-  std::vector<Steps> rounded_;
-  std::vector<Steps> draws_;
+  std::optional<Arithmetic> arithmetic_;
+  std::map<std::tuple<Kind, size_t, double>, Steps> runs_;
+  int64_t elements_in_a_run_ = 1;
 };
 
 }  // namespace cct

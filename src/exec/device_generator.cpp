@@ -4,6 +4,8 @@
 
 #include <cstring>
 
+#include "intercept/observer.h"
+
 namespace cct {
 
 DeviceGeneratorScope::DeviceGeneratorScope(c10::Device device, uint64_t seed) {
@@ -24,6 +26,17 @@ DeviceGeneratorScope::~DeviceGeneratorScope() {
 
 void DeviceGeneratorScope::rewind() const {
   if (generator_.defined()) generator_.set_state(seeded_);
+}
+
+bool DeviceGeneratorScope::mark() {
+  if (!generator_.defined()) return false;
+  const Unobserved own_work;
+  mark_ = generator_.get_state();
+  return was_used();
+}
+
+void DeviceGeneratorScope::return_to_mark() const {
+  if (mark_.defined()) generator_.set_state(mark_);
 }
 
 bool DeviceGeneratorScope::was_used() const {

@@ -16,11 +16,14 @@ class DeviceGeneratorScope {
 
   void rewind() const;
   bool was_used() const;
+  bool mark();
+  void return_to_mark() const;
 
  private:
   mutable at::Generator generator_;
   at::Tensor saved_;
   at::Tensor seeded_;
+  at::Tensor mark_;
 };
 
 }  // namespace cct

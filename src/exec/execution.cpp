@@ -10,7 +10,8 @@ namespace cct {
 namespace {
 
 Sample prepare(const Subject& subject, const Sample& given, const Execution::Setup& setup) {
-  Sample sample = setup.precise ? to_double(subject, given) : given;
+  Sample sample = setup.widened ? widened(subject, given, *setup.widened) : given;
+  if (setup.move) sample.args = map_tensors(sample.args, setup.move);
   if (setup.device) set_device_arguments(*setup.device, subject, sample);
   return sample;
 }
@@ -50,14 +51,14 @@ Execution::Execution(const Subject& subject, const Sample& sample, Setup setup)
 
 std::unique_ptr<Instance> Execution::instantiate(c10::Device device) const {
   const c10::ScalarType dtype = main_dtype(sample_);
-  return subject_->instantiate(device, setup_.precise ? to_double(dtype) : dtype);
+  return subject_->instantiate(device, setup_.widened ? widened(dtype, *setup_.widened) : dtype);
 }
 
 std::vector<NamedTensor> Execution::state() const {
   std::vector<NamedTensor> state = instance_->state();
-  for (NamedTensor& item : state) {
-    if (setup_.precise) item.tensor = to_double(item.tensor);
-    if (setup_.change_state) item.tensor = setup_.change_state(item.tensor);
+  for (const TensorChange& change :
+       {setup_.widened ? widening(*setup_.widened) : nullptr, setup_.change_state, setup_.move}) {
+    for (NamedTensor& item : state) item.tensor = change ? change(item.tensor) : item.tensor;
   }
   return state;
 }
@@ -85,6 +86,10 @@ void Execution::rewind() const {
 
 Effects Execution::call(Tensors tensors) {
   Effects effects{.returned = inputs_.call(*instance_, tensors)};
+  last_state_ = inputs_.state_among(tensors).vec();
+  ++calls_;
+  const bool drew = generator_.mark();
+  has_ever_drawn_ = device_generator_.mark() || drew || has_ever_drawn_;
   Stack& returned = effects.returned;
   if (setup_.numbers) std::ranges::transform(returned, returned.begin(), numbers_as_tensors);
   const bool is_first = output_names_.empty();
@@ -99,6 +104,12 @@ Effects Execution::call(Tensors tensors) {
   effects.output_count = effects.tensors.size();
   std::ranges::move(tensors, std::back_inserter(effects.tensors));
   return effects;
+}
+
+void Execution::resume(const std::function<void()>& backward) {
+  generator_.return_to_mark();
+  device_generator_.return_to_mark();
+  instance_->resume(last_state_, backward);
 }
 
 bool Execution::is_used(size_t output) const {

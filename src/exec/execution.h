@@ -26,10 +26,11 @@ class Execution {
     uint64_t seed = 0;
     uint64_t draw = 0;      // Changes the random numbers that the subject draws, and no others.
     bool gradients = true;  // Whether inputs require grad where the sample's do.
-    bool precise = false;   // Whether to run in double precision.
-    bool numbers = false;   // Whether outputs that are numbers count, as tensors.
+    std::optional<c10::ScalarType> widened{};  // The least precision of its tensors.
+    bool numbers = false;            // Whether outputs that are numbers count, as tensors.
     const Subject* names = nullptr;  // Names the arguments, in the subject's place.
-    std::function<at::Tensor(const at::Tensor&)> change_state{};
+    TensorChange change_state{};
+    TensorChange move{};  // Changes the values of all that it is given. See `moved`.
   };
 
   // Keeps a reference to `subject`.
@@ -60,8 +61,19 @@ class Execution {
   void rewind() const;
   bool drew_random_numbers() const { return generator_.was_used() || device_generator_.was_used(); }
 
+  bool has_ever_drawn() const { return has_ever_drawn_; }
+  int64_t calls() const { return calls_; }
+
   // Calls the subject with one tensor for each slot.
   Effects call(Tensors tensors);
+
+  // Runs a backward of the last call, with the state and the generator as that left them.
+  void resume(const std::function<void()>& backward);
+
+  // A gradient that is to come back through an output, changed as the inputs are.
+  at::Tensor moved(const at::Tensor& tensor) const {
+    return setup_.move ? setup_.move(tensor) : tensor;
+  }
 
   // Of the first call's outputs: "output", or "output[0]" and so on.
   const std::vector<std::string>& output_names() const { return output_names_; }
@@ -86,6 +98,9 @@ class Execution {
   std::unique_ptr<Instance> instance_;
   Inputs inputs_;
   bool knows_writes_;
+  bool has_ever_drawn_ = false;
+  int64_t calls_ = 0;
+  Tensors last_state_;
   std::vector<std::string> output_names_;
 };
 

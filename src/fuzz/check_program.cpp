@@ -8,6 +8,7 @@
 #include "base/torch_errors.h"
 #include "checks/dynamo/flags.h"
 #include "compare/closeness.h"
+#include "compare/policy.h"
 #include "intercept/registration.h"
 #include "subject/checks.h"
 #include "subject/operators.h"
@@ -25,11 +26,6 @@ bool is_undefined_derivative(const std::string& reason) {
          (matches_any("*backward run*,*forward_ad run*", reason) &&
           says(reason, TorchError::SingularMatrix));
 }
-
-constexpr double kOffAKink = 1e-2;
-constexpr int kNudges = 4;
-constexpr double kNudge = 1e-6;            // About eight ulps of float32.
-constexpr double kRoundingShift = 0x1p32;  // A double this large is a multiple of 2^-20.
 
 bool is_mismatch(const Finding& finding) { return finding.rule == rules::kValueMismatch; }
 
@@ -69,7 +65,7 @@ Sample nudged(Sample sample, double distance, Random& random) {
 bool is_at_a_kink(const Check& check, const Subject& subject, const Sample& sample,
                   const Options& options) {
   Random random(options.seed);
-  return !disagrees(run_check(check, subject, nudged(sample, kOffAKink, random), options));
+  return !disagrees(run_check(check, subject, nudged(sample, policy::kOffAKink, random), options));
 }
 
 // A view or a write needs its first operand itself. The others may be replaced by copies.
@@ -106,64 +102,7 @@ bool stays_at_a_kink(const Check& check, const Program& program, const Options& 
     const SubjectPtr subject = with_offsets(program, distance);
     return disagrees(run_check(check, *subject, program_sample(program), options));
   };
-  return !fails(kOffAKink) && fails(0);
-}
-
-// The program with `shift` added to each double operand and taken away again, which drops its last
-// bits and leaves its derivative alone.
-SubjectPtr with_rounded_operands(const Program& program, double shift) {
-  return program_subject(program, [&program, shift](size_t position, Tensors& operands) {
-    for (at::Tensor& operand : replaceable(program.nodes[position], operands)) {
-      if (c10::toRealValueType(operand.scalar_type()) != at::kDouble) continue;
-      const at::Scalar step =
-          operand.is_complex() ? at::Scalar(c10::complex(shift, shift)) : at::Scalar(shift);
-      operand = operand + step - step;
-    }
-  });
-}
-
-// Integers can be neither widened nor nudged, so floats stand in for them if those fail alike.
-Sample movable_sample(const Check& check, const Subject& subject, const Sample& sample,
-                      const Options& options) {
-  Sample floats = sample;
-  floats.args = map_tensors(sample.args, [](const at::Tensor& tensor) {
-    return c10::isIntegralType(tensor.scalar_type(), /*includeBool=*/true) ? tensor.to(at::kFloat)
-                                                                           : tensor;
-  });
-  const Result result = run_check(check, subject, floats, options);
-  return std::ranges::any_of(result.findings, is_mismatch) ? floats : sample;
-}
-
-// A compliance check excuses an error that is like the plain run's own, which fails when that run
-// happens to be exact. So does a comparison with torch.compile, whose formulas round otherwise.
-// Double precision alone would also excuse an overflow, and a nudge alone a fault at a tie, so it
-// takes both.
-bool is_luck_of_rounding(const Check& check, const Program& program, Options options) {
-  options.explain = options.confirm = options.trap = false;
-  options.trace = nullptr;
-  const auto agrees = [&](const SubjectPtr& subject, const Sample& sample) {
-    const Result result = run_check(check, *subject, sample, options);
-    const bool has_run = result.permutations > 0 || result.verdict == Verdict::Pass;
-    return has_run && std::ranges::none_of(result.findings, is_mismatch);
-  };
-  const SubjectPtr subject = program_subject(program);
-  const Sample sample = movable_sample(check, *subject, program_sample(program), options);
-  const Sample wide = to_double(*subject, sample);
-  // The last bit decides a tie between intermediates in any precision, unless it is dropped. Mere
-  // copies must still differ, or else the fault is one of layout.
-  const auto is_decided_by_last_bits = [&] {
-    return agrees(with_rounded_operands(program, kRoundingShift), wide) &&
-           !agrees(with_rounded_operands(program, 0), wide);
-  };
-  if (!agrees(subject, wide) && !is_decided_by_last_bits()) return false;
-  // A result that the program widens at the end is no more precise than its inputs.
-  if (!options.tolerance && !uses_torch_compile(options_for(check, options)))
-    options.tolerance = default_tolerance(main_dtype(sample));
-  Random random(options.seed);
-  for (int i = 0; i < kNudges; ++i) {
-    if (agrees(subject, nudged(sample, kNudge, random))) return true;
-  }
-  return false;
+  return !fails(policy::kOffAKink) && fails(0);
 }
 
 // Whether strides are part of what the program means: it addresses memory, or it writes after a
@@ -232,11 +171,6 @@ Result check_program(const Program& program, const Check& check, Options options
   }
   const bool differs = std::ranges::any_of(result.findings, is_mismatch);
   if (differs && !others.empty()) return check_each_alone(program, others, check, options);
-  if (differs && (result.permutations > 0 || uses_torch_compile(options_for(check, options))) &&
-      is_luck_of_rounding(check, program, options)) {
-    set_aside(result, is_mismatch,
-              "a difference is gone in double precision, and on nearly equal inputs");
-  }
   if (std::ranges::any_of(result.findings, may_be_of_a_kink) &&
       (is_at_a_kink(check, *subject, sample, options) ||
        stays_at_a_kink(check, program, options))) {

@@ -104,7 +104,7 @@ class ProgramSubject : public Subject, public Revalued {
 
     auto moved = std::make_shared<Program>(*program_);
     for (Leaf& leaf : moved->leaves) {
-      if (!leaf.is_input) leaf.tensor = (widen ? to_double(leaf.tensor) : leaf.tensor).to(device);
+      if (!leaf.is_input) leaf.tensor = (widen ? widening()(leaf.tensor) : leaf.tensor).to(device);
     }
     for (Node& node : moved->nodes) retarget(node, device, widen);
     return std::make_unique<ProgramInstance>(std::move(moved), edit_);

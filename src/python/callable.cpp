@@ -49,6 +49,12 @@ class CallableInstance final : public Instance {
     return outputs;
   }
 
+  void resume(c10::ArrayRef<at::Tensor> state, const std::function<void()>& backward) override {
+    if (state.empty()) return backward();
+    run_then_close(with_gil([&] { return hold(callable_->attr("resumed")(state.vec())); }),
+                   backward);
+  }
+
  private:
   Held callable_;
   NamedTensors state_;

@@ -22,6 +22,17 @@ py::object helper(const char* module, const char* function) {
   return py::module_::import(module).attr(function);
 }
 
+void run_then_close(const Held& scope, c10::function_ref<void()> body) {
+  const auto close = [&] { with_gil([&] { scope->attr("close")(); }); };
+  try {
+    body();
+  } catch (...) {
+    close();
+    throw;
+  }
+  close();
+}
+
 void throw_as_cpp(const py::error_already_set& error) {
   if (error.matches(PyExc_KeyboardInterrupt)) {
     // Each call of Python then fails at once, and so does the last, which is the caller's own.

@@ -31,17 +31,6 @@ Captured captured_by(const py::object& probe) {
   return captured;
 }
 
-void run_then_close(const Held& scope, c10::function_ref<void()> body) {
-  const auto close = [&] { with_gil([&] { scope->attr("close")(); }); };
-  try {
-    body();
-  } catch (...) {
-    close();
-    throw;
-  }
-  close();
-}
-
 class PythonDynamo final : public DynamoApi {
  public:
   Words backends() const override {

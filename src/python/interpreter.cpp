@@ -98,6 +98,12 @@ class Interpreter final : public Python {
     });
   }
 
+  std::vector<std::string> keys_holding(const std::vector<at::Tensor>& tensors) const override {
+    return with_gil([&] {
+      return helper("cct._state", "keys_holding")(tensors).cast<std::vector<std::string>>();
+    });
+  }
+
   void amend(const std::string& subject, Finding& finding) const override {
     with_gil([&] {
       if (finding.frames.empty()) {

@@ -5,6 +5,7 @@ own in place of those that are empty here. Each demonstration raises while its f
 """
 
 import importlib
+import itertools
 import warnings
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -246,6 +247,79 @@ def agrees_with_finite_differences(check: Callable[..., Any]) -> None:
         if x.requires_grad:
             alone = [y if i == place else y.detach() for i, y in enumerate(doubles())]
             check(lambda *t: tuple(call(list(t))), alone)
+
+
+def derivatives(t: Tensors, seeds: list[list[Any]]) -> list[Any]:
+    """The outputs, or with each list of seeds the gradients of what came before."""
+    torch.manual_seed(0)
+    values: list[Any] = call(t)
+    leaves = [x for x in t if x.requires_grad]
+    for step, given in enumerate(seeds, 1):
+        pairs = [(y, g) for y, g in zip(values, given, strict=True) if g is not None]
+        pairs = [(y, g) for y, g in pairs if y is not None and y.requires_grad]
+        values = [torch.zeros_like(x) for x in leaves]
+        if pairs:
+            roots, weights = zip(*pairs, strict=True)
+            again = step < len(seeds)
+            options = {"create_graph": again, "materialize_grads": True}
+            values = list(torch.autograd.grad(roots, leaves, weights, **options))
+        leaves += [g for g in given if g is not None and g.requires_grad]
+    return values
+
+
+def inner_product(these: list[Any], those: list[Any]) -> float:
+    """A zero in the first leaves out even a NaN."""
+    pairs = [(a, b.detach()) for a, b in zip(these, those, strict=True) if a is not None]
+    terms = [(a.to(torch.complex128).conj() * b)[a != 0] for a, b in pairs]
+    return float(sum(term.sum().real for term in terms))
+
+
+def has_the_right_slope(
+    seeds: list[list[Any]], shifts: Tensors, at_sample: bool, limit: float
+) -> None:
+    """Holds the formula to finite differences along a line through the sample."""
+
+    def at(steps: int) -> tuple[float, list[Any], Tensors]:
+        moves = iter(shifts)
+
+        def moved(x: Tensor) -> Tensor:
+            y: Tensor = (x.detach() + steps * next(moves)).to(x.dtype)
+            return y.requires_grad_()
+
+        t = [moved(x) if x.requires_grad else x for x in tensors()]
+        inner = [[g if g is None else moved(g) for g in given] for given in seeds[:-1]]
+        point = [x for x in (*t, *(inner[0] if inner else ())) if x is not None and x.requires_grad]
+        value = inner_product(seeds[-1], derivatives(t, inner))
+        return value, derivatives(t, [*inner, seeds[-1]]), [x.detach() for x in point]
+
+    if at_sample:
+        formula, numeric = inner_product(shifts, at(0)[1]), (at(1)[0] - at(-1)[0]) / 2
+    else:  # On average, since in a narrow dtype the steps are long.
+        runs = [at(steps) for steps in range(-4, 5)]
+        formula, numeric = 0.0, (runs[-1][0] - runs[0][0]) / 8
+        for (_, one, start), (_, other, end) in itertools.pairwise(runs):
+            travel = [b.to(torch.complex128) - a for a, b in zip(start, end, strict=True)]
+            formula += (inner_product(travel, one) + inner_product(travel, other)) / 16
+    assert abs(formula - numeric) <= limit, f"the formula has {formula}, differences {numeric}"
+
+
+def agrees_with_a_wider_dtype(
+    seeds: list[list[Any]], wider: torch.dtype, place: tuple[int, int], limit: float
+) -> None:
+    def element(change: Change) -> complex:
+        t = [change(x.detach()).requires_grad_(x.requires_grad) for x in tensors()]
+        given = [
+            [g if g is None else change(g.detach()).requires_grad_(step < len(seeds)) for g in each]
+            for step, each in enumerate(seeds, 1)
+        ]
+        return complex(derivatives(t, given)[place[0]].flatten()[place[1]].item())
+
+    def widened(x: Tensor) -> Tensor:
+        is_inexact = x.is_floating_point() or x.is_complex()
+        return x.to(torch.promote_types(x.dtype, wider)) if is_inexact else x
+
+    own, wide = element(unchanged), element(widened)
+    assert abs(own - wide) <= limit, f"{own} in the sample's dtype, and {wide} in {wider}"
 
 
 def keeps_precision(results: Results) -> None:

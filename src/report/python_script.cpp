@@ -2,15 +2,21 @@
 
 #include <absl/strings/str_join.h>
 
+#include "absl/strings/match.h"
+#include "absl/strings/str_format.h"
+#include "base/dtypes.h"
 #include "base/refusal.h"
 #include "checks/dynamo/dynamo.h"
 #include "checks/dynamo/flags.h"
 #include "checks/dynamo/rounds.h"
+#include "checks/experiment/parts.h"
+#include "checks/gradcheck/evidence.h"
 #include "checks/reference/observation.h"
 #include "exec/device.h"
 #include "report/cpp_literals.h"
 #include "report/demonstrations.h"
 #include "sample/python_literals.h"
+#include "subject/codec.h"
 #include "subject/settings.h"
 #include "subject/slots.h"
 
@@ -116,6 +122,30 @@ std::string against_device(Case test_case, const Finding& finding, const std::ve
                                               ", ", stays, ")"));
 }
 
+std::string python_tensors(const Tensors& tensors) {
+  const auto spell = [](const at::Tensor& tensor) {
+    return tensor.defined() ? python_view(python_storage(tensor), tensor) : std::string("None");
+  };
+  return "[" + absl::StrJoin(names_of(tensors, spell), ", ") + "]";
+}
+
+// The very line or element that gradcheck found, since other tolerances and dtypes show other
+// things.
+std::string from_evidence(const Evidence& evidence) {
+  const std::string seeds = absl::StrJoin(names_of(evidence.seeds, python_tensors), ", ");
+  const std::string limit = absl::StrFormat("%.6g", evidence.limit);
+  const std::string statement =
+      evidence.shifts.empty()
+          ? absl::StrCat("agrees_with_a_wider_dtype(SEEDS, torch.", dtype_name(evidence.wider),
+                         ", (", evidence.result, ", ", evidence.element, "), limit=", limit, ")")
+          : absl::StrCat("has_the_right_slope(SEEDS, SHIFTS, at_sample=",
+                         evidence.is_at_sample ? "True" : "False", ", limit=", limit, ")");
+  return absl::StrCat(
+      "\nSEEDS = [", seeds, "]\n",
+      evidence.shifts.empty() ? "" : "SHIFTS = " + python_tensors(evidence.shifts) + "\n", "\n",
+      with_its_demonstrations(statement));
+}
+
 // The statement that raises while the fault is there.
 std::string demonstrate(const Finding& finding, const std::vector<Slot>& slots) {
   const auto is = [&](std::string_view rules) { return matches_any(rules, finding.rule); };
@@ -148,20 +178,38 @@ std::string demonstrate(const Finding& finding, const std::vector<Slot>& slots) 
 
 }  // namespace
 
-absl::StatusOr<std::string> python_script(const Case& test_case, const Result& result,
+absl::StatusOr<std::string> python_script(const Case& given, const Result& result,
                                           const Options& options,
                                           const std::vector<std::string>& setup) {
   return catching([&] {
-    if (test_case.subject->schema() == nullptr) refuse("it is not an operator");
+    if (given.subject->schema() == nullptr) refuse("it is not an operator");
     const auto unexpected = std::ranges::find(result.findings, "", &Finding::expected);
     Finding finding = unexpected != result.findings.end()
                           ? *unexpected
                           : Finding{.rule = "error", .message = result.reason};
     // Its first backward may throw only because it is to be differentiated.
     if (finding.rule == "error" && result.check == "double_backward") finding.phase = result.check;
+    // A worker's death has a note of what it was doing, such as "plain backward".
+    for (const char* phase : {"double_backward", "forward_ad", "backward"}) {
+      if (!parse_verdict(finding.rule) || !absl::StrContains(finding.phase, phase)) continue;
+      finding.phase = phase;
+      break;
+    }
+
+    Case test_case = given;
+    std::optional<Evidence> evidence;
+    if (matches_any("gradient_mismatch,precision_mismatch", finding.rule)) {
+      evidence = find_evidence(*given.subject, given.sample, options);
+      if (!evidence) refuse("the finding did not show again");
+      test_case.sample = evidence->sample;
+    } else if (results_in(finding) != "forward") {
+      test_case.sample = with_implied_gradients(*given.subject, given.sample);
+    }
     const std::vector<Slot> slots = Inputs(*test_case.subject, test_case.sample, {}).slots();
     std::string demonstration;
-    if (result.check == "device") {
+    if (evidence) {
+      demonstration = from_evidence(*evidence);
+    } else if (result.check == "device") {
       demonstration = against_device(test_case, finding, slots, options);
     } else if (result.check == "compiled" && compiler_name_of(options) == "torchscript") {
       demonstration =

@@ -4,8 +4,30 @@
 
 #include "run/run_case.h"
 #include "sample/expand.h"
+#include "search/sketch_name.h"
 
 namespace cct {
+namespace {
+
+// The result that best says why, if the check concluded nothing on those that `counts`.
+Result* first_unconcluded(std::vector<Result>& results, const Check& check, const Options& options,
+                          c10::function_ref<bool(const Result&)> counts) {
+  const std::string name = check.name();
+  Result* telling = nullptr;  // A doubt says more than a refusal does.
+  for (Result& result : results) {
+    if (result.check != name || !counts(result)) continue;
+    if (result.verdict == Verdict::Inconclusive) {
+      if (telling == nullptr || telling->verdict != Verdict::Inconclusive) telling = &result;
+    } else if (result.verdict != Verdict::NotApplicable) {
+      return nullptr;
+    } else if (telling == nullptr && check.always_applies(options)) {
+      telling = &result;
+    }
+  }
+  return telling;
+}
+
+}  // namespace
 
 void add_if_unchecked(const std::string& op, const OpInfo* entry, const Check& check,
                       const Options& options, std::vector<Result>& results) {
@@ -15,16 +37,17 @@ void add_if_unchecked(const std::string& op, const OpInfo* entry, const Check& c
     return;
   }
   const std::string name = check.name();
-  Result* telling = nullptr;  // A doubt says more than a refusal does.
-  for (Result& result : results) {
-    if (result.check != name) continue;
-    if (result.verdict == Verdict::Inconclusive) {
-      if (telling == nullptr || telling->verdict != Verdict::Inconclusive) telling = &result;
-    } else if (result.verdict != Verdict::NotApplicable) {
-      return;
-    } else if (telling == nullptr && check.always_applies(options)) {
-      telling = &result;
-    }
+  Result* telling = first_unconcluded(results, check, options, [](const Result&) { return true; });
+  std::string among = "any sample";
+  // One dtype says nothing of another. But nobody asked for the dtype of a guess.
+  for (size_t i = 0; i < results.size() && telling == nullptr; ++i) {
+    const Result& doubt = results[i];
+    if (doubt.check != name || doubt.verdict != Verdict::Inconclusive ||
+        search::guess_in(doubt.name, op))
+      continue;
+    telling = first_unconcluded(results, check, options,
+                                [&](const Result& each) { return each.dtype == doubt.dtype; });
+    among = "any sample in " + doubt.dtype;
   }
   if (telling == nullptr) return;
   if (telling->name == op) {
@@ -35,7 +58,7 @@ void add_if_unchecked(const std::string& op, const OpInfo* entry, const Check& c
                      .op = op,
                      .check = name,
                      .verdict = Verdict::Unchecked,
-                     .reason = absl::StrCat("it concluded nothing on any sample. On ",
+                     .reason = absl::StrCat("it concluded nothing on ", among, ". On ",
                                             telling->name, ": ", telling->reason)});
 }
 

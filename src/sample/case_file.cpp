@@ -6,9 +6,11 @@
 
 #include <algorithm>
 
+#include "absl/strings/match.h"
 #include "base/files.h"
 #include "base/json_text.h"
 #include "base/random.h"
+#include "sample/scale_down.h"
 #include "sample/value_codec.h"
 #include "subject/operators.h"
 #include "subject/slots.h"
@@ -142,7 +144,9 @@ Ints as_output_numbers(const Json& json) {
 
 Case decode(const CaseRecord& record, uint64_t seed, int64_t max_elements) {
   const Json json = parse_json(std::string(record.text));
-  Case result{.name = record.name, .subject = operator_subject(record.op)};
+  Case result{.name = record.name,
+              .subject = operator_subject(record.op),
+              .speculative = absl::StrContains(record.name, kScaledDown)};
   TensorDecoder tensors(derive_seed(seed, record.name), max_elements);
   result.sample = {.name = record.name,
                    .args = decode_arguments(json, *result.subject->schema(), tensors),

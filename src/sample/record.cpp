@@ -1,3 +1,4 @@
+#include <ATen/record_function.h>
 #include <absl/cleanup/cleanup.h>
 #include <absl/container/flat_hash_map.h>
 #include <absl/container/flat_hash_set.h>
@@ -6,7 +7,9 @@
 #include <cct/record.h>
 
 #include <cerrno>
+#include <deque>
 #include <fstream>
+#include <mutex>
 #include <system_error>
 
 #include "base/random.h"
@@ -16,61 +19,27 @@
 #include "intercept/arguments.h"
 #include "intercept/keys.h"
 #include "intercept/observer.h"
+#include "sample/call_traits.h"
 #include "sample/case_file.h"
+#include "sample/scale_down.h"
 #include "subject/operators.h"
 #include "subject/slots.h"
 
 namespace cct {
 namespace {
 
-void describe_tensor(const at::Tensor& tensor, Tensors& earlier, std::ostream& out) {
-  if (!tensor.defined() || tensor.is_nested()) return;
-  out << tensor.device() << tensor.scalar_type() << tensor.layout() << tensor.sym_sizes()
-      << tensor.requires_grad() << tensor.is_conj() << tensor.is_neg()
-      << tensor.unsafeGetTensorImpl()->is_wrapped_number();
-  if (!is_dense(tensor)) return;
-  out << tensor.sym_strides();
-  for (size_t i = 0; i < earlier.size(); ++i) {
-    if (earlier[i].is_alias_of(tensor)) out << '@' << i;
-  }
-  earlier.push_back(tensor);
-}
+// A signature keeps so many calls that differ in their values or in the path that they take.
+constexpr size_t kMostBehaviours = 8;
 
-// Writes all that may pick a path through an operator, but the values of tensors and of
-// floating-point numbers: a learning rate would make every step's calls new.
-void describe(const c10::IValue& value, Tensors& earlier, std::ostream& out) {
-  if (value.isTensor()) {
-    describe_tensor(value.toTensor(), earlier, out);
-  } else if (value.isList()) {
-    out << '[';
-    for (const c10::IValue& item : value.toListRef()) describe(item, earlier, out);
-    out << ']';
-  } else if (value.isDouble()) {
-    // But formulas do branch on round values, as on a norm's order and on a probability of 0.
-    const double number = value.toDouble();
-    out << 'f';
-    if (!std::isfinite(number) || number * 2 == std::trunc(number * 2)) out << number;
-  } else if (value.isInt() || value.isBool() || value.isString() || value.isDevice()) {
-    out << value;
-  } else {
-    out << value.tagKind();
-  }
-  out << ';';
-}
-
-std::string signature_of(const std::string& op, c10::ArrayRef<c10::IValue> args) {
-  std::ostringstream out;
-  out << op << ' ';
-  Tensors earlier;
-  for (const c10::IValue& arg : args) describe(arg, earlier, out);
-  return std::move(out).str();
-}
+// A call that is too large is cut down to this, which is quick to check.
+constexpr int64_t kScaledElements = 1 << 16;
 
 // Where autograd was off, as in a backward pass, the call could take tensors that require grad and
 // still have no derivative.
-Stack as_autograd_saw(c10::ArrayRef<c10::IValue> args, const c10::FunctionSchema& schema) {
+Stack as_autograd_saw(c10::ArrayRef<c10::IValue> args, const c10::FunctionSchema& schema,
+                      bool has_grad) {
   Stack seen = args.vec();
-  if (!at::GradMode::is_enabled()) {
+  if (!has_grad) {
     seen = map_tensors(seen, [](const at::Tensor& tensor) { return tensor.tensor_data(); });
   }
   // A case draws from the run's own generator.
@@ -91,125 +60,237 @@ bool is_transformed(c10::ArrayRef<c10::IValue> args) {
       args, [&](const at::Tensor& tensor) { return tensor.key_set().has_any(kSubclassKeys); });
 }
 
-// A batch is often a view of a whole data set, whose storage a reader would have to allocate.
-at::Tensor without_large_storage(const at::Tensor& tensor, int64_t max_elements) {
-  const bool is_large =
-      is_dense(tensor) &&
-      std::cmp_greater(tensor.storage().nbytes() / tensor.itemsize(), max_elements);
-  return is_large ? tensor.detach().clone().requires_grad_(tensor.requires_grad()) : tensor;
+// They keep their strides and aliases. But a batch is often a view of a whole data set, whose
+// storage a reader would have to allocate.
+Stack copies_of(const Stack& args, int64_t max_elements) {
+  const auto compact = [&](const at::Tensor& tensor) {
+    const bool is_large =
+        is_dense(tensor) &&
+        std::cmp_greater(tensor.storage().nbytes() / tensor.itemsize(), max_elements);
+    return is_large ? tensor.detach().clone().requires_grad_(tensor.requires_grad()) : tensor;
+  };
+  Tensors originals;
+  map_tensors(args,
+              [&](const at::Tensor& tensor) { return originals.emplace_back(compact(tensor)); });
+  Tensors copies = copy_tensors(originals);
+  size_t next = 0;
+  return map_tensors(args, [&](const at::Tensor& tensor) {
+    return copies[next++].requires_grad_(tensor.requires_grad());
+  });
 }
+
+// Hides the recorder's own calls from itself, from observers, and from a mode such as the one on a
+// compiled function's first run.
+struct OwnCalls {
+  at::RecordFunctionGuard no_callbacks{false};
+  Unobserved unobserved;
+  c10::impl::ExcludeDispatchKeyGuard no_modes{c10::python_ks};
+  c10::InferenceMode no_inference{false};
+};
 
 }  // namespace
 
-class Recording::Recorder final : public Observer {
+class Recording::Recorder final {
  public:
+  // A call that is under way.
+  struct Call {
+    std::string name{};
+    Stack args{};
+    std::string signature{};
+    std::string behaviour{};  // The traits of its values, and in the end its `path`.
+    uint64_t path = 0;        // A hash of the calls that it makes.
+    bool is_scaled = false;
+    std::string refusal{};
+  };
+
   Recorder(const std::filesystem::path& path, RecordOptions options)
       : path_(path.string()), options_(std::move(options)), file_(path, std::ios::binary) {
     TORCH_CHECK(file_.is_open(), "cannot write ", path_, ": ",
                 std::generic_category().message(errno));
   }
 
-  void on_call(const c10::OperatorHandle& op, Stack& stack,
-               c10::function_ref<void()> proceed) override {
-    if (inside_call_) return proceed();
-    const std::string name = name_of(op);
-    if (!matches_any(options_.operators, name) &&
-        !matches_any(options_.operators, op.schema().name())) {
-      return proceed();
-    }
-    inside_call_ = true;
-    const absl::Cleanup leave = [this] { inside_call_ = false; };
-    // The arguments are read before the call can change them, and written once it has not thrown.
-    const auto call = catching([&] { return capture(name, op.schema(), stack); });
-    try {
-      proceed();
-    } catch (...) {
-      skip(name, "the call threw");
-      throw;
-    }
-    if (!call.ok()) return skip(name, call.status().message());
-    write(name, *call);
+  bool wants(const c10::OperatorHandle& op) const {
+    return matches_any(options_.operators, name_of(op)) ||
+           matches_any(options_.operators, op.schema().name());
   }
 
-  const RecordSummary& summary() const { return summary_; }
-  const std::string& path() const { return path_; }
-
- private:
-  struct Captured {
-    std::string signature{};
-    std::string line{};  // Empty for a duplicate.
-  };
-
-  Captured capture(const std::string& name, const c10::FunctionSchema& schema, const Stack& stack) {
-    const Unobserved unobserved;
-    // A mode, such as the one on a compiled function's first run, would see these calls too.
-    const c10::impl::ExcludeDispatchKeyGuard no_modes(c10::python_ks);
-    const size_t count = schema.arguments().size();
-    const c10::ArrayRef<c10::IValue> given = c10::ArrayRef(stack).slice(stack.size() - count);
-    if (is_transformed(given)) refuse("the call is under a transform, or on a tensor subclass");
-    const Stack args = as_autograd_saw(given, schema);
-    std::string signature = signature_of(name, args);
-    if (signatures_.contains(signature)) return {};
-
-    int64_t elements = 0;
-    for (const NamedTensor& named : flatten_outputs(args)) {
-      if (named.tensor.defined()) elements += named.tensor.numel();
-    }
-    if (elements > options_.max_elements) {
-      refuse("more than max_elements (", options_.max_elements, ") tensor elements");
-    }
-    const auto compact = [&](const at::Tensor& tensor) {
-      return without_large_storage(tensor, options_.max_elements);
-    };
-    auto line = encode_case({.name = case_name(name, signature, main_device({.args = args})),
-                             .subject = operator_subject(name),
-                             .sample = {.args = map_tensors(args, compact)}});
-    require(line.status());
-    return {std::move(signature), *std::move(line)};
+  // The arguments are copied before the call can change them.
+  Call begin(const c10::OperatorHandle& op, c10::ArrayRef<c10::IValue> given, bool has_grad) const {
+    Call call{.name = name_of(op)};
+    const absl::Status status =
+        catching([&] {
+          if (is_transformed(given))
+            refuse("the call is under a transform, or on a tensor subclass");
+          call.args = as_autograd_saw(given, op.schema(), has_grad);
+          call.signature = signature_of(call.name, call.args);
+          call.behaviour = value_traits_of(call.args);
+          const bool is_large = count_elements(call.args) > options_.max_elements;
+          if (is_large)
+            call.args = scaled_down(call.args, std::min(options_.max_elements, kScaledElements));
+          if (count_elements(call.args) > options_.max_elements) {
+            refuse("more than max_elements (", options_.max_elements, ") tensor elements");
+          }
+          call.is_scaled = is_large;
+          call.args = copies_of(call.args, options_.max_elements);
+          return true;
+        }).status();
+    call.refusal = status.message();
+    return call;
   }
 
-  // A case file's tensors have no device, so the name tells where the call was made.
-  std::string case_name(const std::string& op, const std::string& signature, c10::Device device) {
-    const std::string sample =
-        options_.name_by_signature
-            ? absl::StrCat(absl::Hex(derive_seed(0, signature) >> 16, absl::kZeroPad12))
-            : absl::StrCat(cases_of_[op]);
-    return absl::StrCat(op, "/", sample, device.is_cpu() ? "" : "@" + device.str());
-  }
+  void end(const Call& call, bool threw) {
+    if (threw || !call.refusal.empty())
+      return skip(call.name, threw ? "the call threw" : call.refusal);
+    const std::optional<std::string> name = claim(call);
+    if (!name) return;
+    const auto line = catching([&] {
+      return require(encode_case(
+          {.name = *name, .subject = operator_subject(call.name), .sample = {.args = call.args}}));
+    });
 
-  void write(const std::string& name, const Captured& call) {
-    if (call.line.empty()) {
-      ++summary_.duplicates;
+    const std::scoped_lock lock(mutex_);
+    // Flushed at once, so that the file survives a crash of the program.
+    if (line.ok() && file_ << *line << '\n' << std::flush) {
+      ++summary_.written;
       return;
     }
-    // Flushed at once, so that the file survives a crash of the program.
-    if (!(file_ << call.line << '\n' << std::flush))
-      return skip(name, "the file cannot be written");
-    signatures_.insert(call.signature);
-    ++cases_of_[name];
-    ++summary_.written;
+    std::erase(behaviours_[call.signature], call.behaviour);
+    ++summary_.skipped[absl::StrCat(
+        call.name, ": ", line.ok() ? "the file cannot be written" : line.status().message())];
+  }
+
+  RecordSummary summary() const {
+    const std::scoped_lock lock(mutex_);
+    return summary_;
+  }
+
+  const std::string& path() const { return path_; }
+
+  // Has this recorder told of the calls of every thread, or no longer.
+  static void set_active(const std::shared_ptr<Recorder>& recorder, bool is_active);
+
+ private:
+  struct Watch;
+
+  // The name of the call's case, if it is to be written.
+  std::optional<std::string> claim(const Call& call) {
+    const std::scoped_lock lock(mutex_);
+    std::vector<std::string>& known = behaviours_[call.signature];
+    if (contains(known, call.behaviour)) {
+      ++summary_.duplicates;
+      return std::nullopt;
+    }
+    if (known.size() == kMostBehaviours) {
+      ++summary_.skipped[absl::StrCat(call.name, ": ", kMostBehaviours,
+                                      " calls of these sizes were kept already")];
+      return std::nullopt;
+    }
+    const uint64_t hash =
+        derive_seed(0, known.empty() ? call.signature : call.signature + call.behaviour);
+    known.push_back(call.behaviour);
+    const std::string sample = options_.name_by_signature
+                                   ? absl::StrCat(absl::Hex(hash >> 16, absl::kZeroPad12))
+                                   : absl::StrCat(cases_of_[call.name]++);
+    // A case file's tensors have no device, so the name tells where the call was made.
+    const c10::Device device = main_device({.args = call.args});
+    return absl::StrCat(call.name, "/", sample, call.is_scaled ? kScaledDown : "",
+                        device.is_cpu() ? "" : "@" + device.str());
   }
 
   void skip(std::string_view name, std::string_view reason) {
+    const std::scoped_lock lock(mutex_);
     ++summary_.skipped[absl::StrCat(name, ": ", reason)];
   }
 
   std::string path_;
   RecordOptions options_;
+  mutable std::mutex
+      mutex_;  // No tensor is touched under it, since that may wait for Python's lock.
   std::ofstream file_;
   RecordSummary summary_;
-  absl::flat_hash_set<std::string> signatures_;
+  absl::flat_hash_map<std::string, std::vector<std::string>> behaviours_;  // By signature.
   absl::flat_hash_map<std::string, int64_t> cases_of_;
-  bool inside_call_ = false;
-  BackwardOnThisThread observable_;
-  ObserverScope scope_{*this};
 };
 
+// The profiler's callbacks are the one way to see the calls of threads that we did not start.
+struct Recording::Recorder::Watch final : at::ObserverContext {
+  struct Active {
+    std::mutex mutex;
+    std::vector<std::shared_ptr<Recorder>> recorders;
+    at::CallbackHandle handle = 0;
+  };
+
+  static Active& active() {
+    static auto* const instance = new Active();
+    return *instance;
+  }
+
+  // This thread's recorded calls that are under way.
+  static std::map<const Recorder*, Call*>& open_calls() {
+    thread_local std::map<const Recorder*, Call*> calls;
+    return calls;
+  }
+
+  static std::unique_ptr<at::ObserverContext> enter(const at::RecordFunction& function) {
+    const std::optional<c10::OperatorName> name = function.operator_name();
+    const auto op = name ? c10::Dispatcher::singleton().findSchema(*name) : std::nullopt;
+    if (!op) return nullptr;
+    std::unique_lock lock(active().mutex);
+    const std::vector<std::shared_ptr<Recorder>> recorders = active().recorders;
+    lock.unlock();
+
+    const bool has_grad = at::GradMode::is_enabled();
+    const OwnCalls unseen;
+    auto watch = std::make_unique<Watch>();
+    for (const std::shared_ptr<Recorder>& recorder : recorders) {
+      if (const auto outer = open_calls().find(recorder.get()); outer != open_calls().end()) {
+        outer->second->path = derive_seed(outer->second->path, name->name);
+      } else if (recorder->wants(*op)) {
+        const c10::ArrayRef<const c10::IValue> inputs = function.inputs();
+        const Stack stack(inputs.end() - op->schema().arguments().size(), inputs.end());
+        open_calls()[recorder.get()] =
+            &watch->calls.emplace_back(recorder, recorder->begin(*op, stack, has_grad)).second;
+      }
+    }
+    return watch;
+  }
+
+  static void leave(const at::RecordFunction& /*function*/, at::ObserverContext* context) {
+    if (context == nullptr) return;
+    auto& watch = dynamic_cast<Watch&>(*context);
+    const OwnCalls unseen;
+    for (auto& [recorder, call] : watch.calls) {
+      open_calls().erase(recorder.get());
+      absl::StrAppend(&call.behaviour, call.path);
+      recorder->end(call, std::uncaught_exceptions() > watch.exceptions);
+    }
+  }
+
+  std::deque<std::pair<std::shared_ptr<Recorder>, Call>> calls;
+  int exceptions = std::uncaught_exceptions();
+};
+
+void Recording::Recorder::set_active(const std::shared_ptr<Recorder>& recorder, bool is_active) {
+  Watch::Active& active = Watch::active();
+  const std::scoped_lock lock(active.mutex);
+  if (active.recorders.empty()) {
+    active.handle = at::addGlobalCallback(at::RecordFunctionCallback(Watch::enter, Watch::leave)
+                                              .needsInputs(true)
+                                              .scopes({at::RecordScope::FUNCTION}));
+  }
+  if (is_active) active.recorders.push_back(recorder);
+  if (!is_active) std::erase(active.recorders, recorder);
+  if (active.recorders.empty()) at::removeCallback(active.handle);
+}
+
 Recording::Recording(const std::filesystem::path& path, RecordOptions options)
-    : recorder_(std::make_unique<Recorder>(path, std::move(options))) {}
+    : recorder_(std::make_shared<Recorder>(path, std::move(options))) {
+  Recorder::set_active(recorder_, true);
+}
 
 Recording::~Recording() {
-  const auto& skipped = recorder_->summary().skipped;
+  Recorder::set_active(recorder_, false);
+  const auto skipped = recorder_->summary().skipped;
   if (skipped.empty()) return;
   const auto line = [](std::string* out, const auto& reason) {
     absl::StrAppend(out, "\n  ", reason.first, " (", reason.second, ")");

@@ -71,8 +71,7 @@ std::set<std::pair<bool, c10::ScalarType>> kinds_in(const Term& term) {
   std::set<std::pair<bool, c10::ScalarType>> kinds;
   for (const TensorSketch& tensor : term.tensors) {
     if (tensor.is_opaque) continue;
-    kinds.emplace(tensor.holds_places(),
-                  tensor.is_integral() ? at::kLong : to_double(tensor.dtype));
+    kinds.emplace(tensor.holds_places(), tensor.is_integral() ? at::kLong : widened(tensor.dtype));
   }
   return kinds;
 }

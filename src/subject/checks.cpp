@@ -22,6 +22,38 @@ std::map<std::string, std::unique_ptr<Check>, std::less<>>& registered_checks() 
   return *checks;
 }
 
+// The worst result, with the findings of all. A later check meets an earlier one's faults again on
+// its way, and those are said once.
+Result join(std::vector<Result> results) {
+  Result joined = *std::ranges::max_element(
+      results, {}, [](const Result& result) { return severity(result.verdict); });
+  for (Result& result : results) {
+    if (result.check == joined.check) continue;
+    joined.exhaustive = joined.exhaustive && result.exhaustive;
+    if (joined.verdict == Verdict::Pass)
+      joined.resolution = std::max(joined.resolution, result.resolution);
+    if (joined.findings.empty()) joined.permutations += result.permutations;
+    // Beside a finding, that some other check did not apply is only noise.
+    const bool is_telling = joined.findings.empty() || result.verdict != Verdict::NotApplicable;
+    if (is_telling && !result.reason.empty() && result.reason != joined.reason) {
+      absl::StrAppend(&joined.reason, joined.reason.empty() ? "" : "; ", result.check, " is ",
+                      to_string(result.verdict), ": ", result.reason);
+    }
+    for (Finding& finding : result.findings) {
+      const auto is_same = [&](const Finding& known) { return is_same_fault(known, finding); };
+      if (std::ranges::any_of(joined.findings, is_same)) continue;
+      // Its counts and examples are of that check's slots, not the joined result's.
+      finding.notes.push_back({absl::StrCat("Found by the check ", result.check, ".")});
+      finding.failing = 0;
+      finding.examples.clear();
+      joined.findings.push_back(std::move(finding));
+    }
+  }
+  return joined;
+}
+
+}  // namespace
+
 int severity(Verdict verdict) {
   switch (verdict) {
     case Verdict::NotApplicable:
@@ -35,40 +67,10 @@ int severity(Verdict verdict) {
   }
 }
 
-bool same_cause(const Finding& a, const Finding& b) {
+bool is_same_fault(const Finding& a, const Finding& b) {
   return std::tie(a.rule, a.at, a.node) == std::tie(b.rule, b.at, b.node) &&
          (a.frames.empty() || b.frames.empty() || a.frames.front() == b.frames.front());
 }
-
-// The worst result, with the findings of all. A later check meets an earlier one's faults again on
-// its way, and those are said once.
-Result join(std::vector<Result> results) {
-  Result joined = *std::ranges::max_element(
-      results, {}, [](const Result& result) { return severity(result.verdict); });
-  for (Result& result : results) {
-    if (result.check == joined.check) continue;
-    joined.exhaustive = joined.exhaustive && result.exhaustive;
-    if (joined.findings.empty()) joined.permutations += result.permutations;
-    // Beside a finding, that some other check did not apply is only noise.
-    const bool is_telling = joined.findings.empty() || result.verdict != Verdict::NotApplicable;
-    if (is_telling && !result.reason.empty() && result.reason != joined.reason) {
-      absl::StrAppend(&joined.reason, joined.reason.empty() ? "" : "; ", result.check, " is ",
-                      to_string(result.verdict), ": ", result.reason);
-    }
-    for (Finding& finding : result.findings) {
-      const auto is_same = [&](const Finding& known) { return same_cause(known, finding); };
-      if (std::ranges::any_of(joined.findings, is_same)) continue;
-      // Its counts and examples are of that check's slots, not the joined result's.
-      finding.notes.push_back({absl::StrCat("Found by the check ", result.check, ".")});
-      finding.failing = 0;
-      finding.examples.clear();
-      joined.findings.push_back(std::move(finding));
-    }
-  }
-  return joined;
-}
-
-}  // namespace
 
 std::vector<std::string> Check::reproducer_lines(const Options& /*options*/) const { return {}; }
 
@@ -171,7 +173,9 @@ Result check(const Subject& subject, const Sample& sample, const Options& option
   std::vector<Result> results;
   for (const Check* each : *checks) {
     each->validate(options);
-    results.push_back(run_check(*each, subject, sample, options));
+    Result& result = results.emplace_back(run_check(*each, subject, sample, options));
+    // There is no other sample for the check to conclude on.
+    if (result.verdict == Verdict::Inconclusive) result.verdict = Verdict::Unchecked;
   }
   return join(std::move(results));
 }

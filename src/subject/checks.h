@@ -38,6 +38,11 @@ std::vector<Check::Rule> all_rules();
 Result run_check(const Check& check, const Subject& subject, const Sample& sample,
                  const Options& options);
 
+// Orders verdicts from `not_applicable` up to `violation`.
+int severity(Verdict verdict);
+
+bool is_same_fault(const Finding& a, const Finding& b);
+
 // A result that has only a verdict and its reason.
 Result verdict_because(Verdict verdict, std::string reason);
 

@@ -7,6 +7,7 @@
 #include <c10/util/FunctionRef.h>
 
 #include <cstring>
+#include <map>
 
 #include "base/python.h"
 #include "subject/operators.h"
@@ -144,8 +145,7 @@ Stack Inputs::arguments(c10::ArrayRef<at::Tensor> tensors) const {
 }
 
 Stack Inputs::call(Instance& instance, c10::ArrayRef<at::Tensor> tensors) const {
-  return through_python(
-      [&] { return instance.call(arguments(tensors), tensors.slice(state_begin_)); });
+  return through_python([&] { return instance.call(arguments(tensors), state_among(tensors)); });
 }
 
 void Inputs::mark_written(Instance& instance) {
@@ -228,32 +228,50 @@ Stack map_tensors(const Stack& values,
   return mapped;
 }
 
-c10::ScalarType to_double(c10::ScalarType dtype) {
-  if (c10::isComplexType(dtype)) return at::kComplexDouble;
-  return c10::isFloatingType(dtype) ? at::kDouble : dtype;
+TensorChange by_storage(TensorChange change) {
+  // It holds each storage, so that no other gets its address.
+  using Key = std::pair<const c10::StorageImpl*, c10::ScalarType>;
+  const auto known = std::make_shared<std::map<Key, std::pair<c10::Storage, at::Tensor>>>();
+  return [known, change = std::move(change)](const at::Tensor& tensor) {
+    if (!tensor.defined() || !is_inexact(tensor)) return tensor;
+    if (!is_strided_on_storage(tensor)) {
+      return change(tensor.detach()).requires_grad_(tensor.requires_grad());
+    }
+    auto& [storage, whole] =
+        (*known)[{tensor.storage().unsafeGetStorageImpl(), tensor.scalar_type()}];
+    if (!whole.defined()) {
+      storage = tensor.storage();
+      whole = change(whole_storage_of(tensor));
+    }
+    if (whole.storage().is_alias_of(storage)) return tensor;
+    return on_storage(whole.storage(), whole.dtype(), tensor)
+        .requires_grad_(tensor.requires_grad());
+  };
 }
 
-at::Tensor to_double(const at::Tensor& tensor) {
-  if (!tensor.defined()) return tensor;
-  const c10::ScalarType dtype = to_double(tensor.scalar_type());
-  if (dtype == tensor.scalar_type()) return tensor;
-  if (!is_strided_on_storage(tensor)) {
-    return tensor.detach().to(dtype).requires_grad_(tensor.requires_grad());
-  }
-  const at::Tensor whole = whole_storage_of(tensor).to(dtype);
-  return on_storage(whole.storage(), whole.dtype(), tensor).requires_grad_(tensor.requires_grad());
+c10::ScalarType widened(c10::ScalarType dtype, c10::ScalarType real) {
+  const bool is_complex = c10::isComplexType(dtype);
+  if (!is_complex && !c10::isFloatingType(dtype)) return dtype;
+  const c10::ScalarType wide = is_complex ? c10::toComplexType(real) : real;
+  return c10::elementSize(wide) > c10::elementSize(dtype) ? wide : dtype;
 }
 
-Sample to_double(const Subject& subject, const Sample& sample) {
-  Sample widened = sample;
-  widened.args = map_tensors(sample.args, [](const at::Tensor& t) { return to_double(t); });
+TensorChange widening(c10::ScalarType real) {
+  return by_storage(
+      [real](const at::Tensor& whole) { return whole.to(widened(whole.scalar_type(), real)); });
+}
+
+Sample widened(const Subject& subject, const Sample& sample, c10::ScalarType real) {
+  Sample wide = sample;
+  wide.args = map_tensors(sample.args, widening(real));
   if (const c10::FunctionSchema* schema = subject.schema()) {
-    for (size_t i = 0; i < widened.args.size(); ++i) {
-      c10::IValue& arg = widened.args[i];
-      if (arg.isInt() && is_dtype(schema->arguments().at(i))) arg = to_double(arg.toScalarType());
+    for (size_t i = 0; i < wide.args.size(); ++i) {
+      c10::IValue& arg = wide.args[i];
+      if (arg.isInt() && is_dtype(schema->arguments().at(i)))
+        arg = widened(arg.toScalarType(), real);
     }
   }
-  return widened;
+  return wide;
 }
 
 c10::ScalarType main_dtype(const Sample& sample) {

@@ -49,6 +49,11 @@ class Inputs {
   // The sample's arguments with `tensors` in its slots.
   Stack arguments(c10::ArrayRef<at::Tensor> tensors) const;
 
+  // Those of `tensors` that stand in for the instance's state.
+  c10::ArrayRef<at::Tensor> state_among(c10::ArrayRef<at::Tensor> tensors) const {
+    return tensors.slice(state_begin_);
+  }
+
   // Finds which slots a subject with no schema writes, by calling it once. Throws if it does.
   void mark_written(Instance& instance);
 
@@ -81,14 +86,18 @@ NamedTensors named_after_call(const std::vector<Slot>& slots, const Tensors& ten
 Stack map_tensors(const Stack& values,
                   const std::function<at::Tensor(const at::Tensor&)>& function);
 
-// float64 or complex128 for a floating or complex dtype, and any other as it is.
-c10::ScalarType to_double(c10::ScalarType dtype);
+using TensorChange = std::function<at::Tensor(const at::Tensor&)>;
 
-// The tensor in double precision if it is floating or complex, keeping strides and `requires_grad`.
-at::Tensor to_double(const at::Tensor& tensor);
+// Changes floating-point and complex tensors by way of their whole storage, once for all that share
+// it. So they keep their strides, their aliases and `requires_grad`.
+TensorChange by_storage(TensorChange change);
 
-// The sample with `to_double` applied to its tensors, and to its dtype arguments likewise.
-Sample to_double(const Subject& subject, const Sample& sample);
+// A floating or complex dtype with at least the precision of `real`, and any other as it is.
+c10::ScalarType widened(c10::ScalarType dtype, c10::ScalarType real = at::kDouble);
+TensorChange widening(c10::ScalarType real = at::kDouble);
+
+// The sample's tensors and its dtype arguments likewise.
+Sample widened(const Subject& subject, const Sample& sample, c10::ScalarType real = at::kDouble);
 
 // The dtype of the sample's first floating or complex tensor, or float32.
 c10::ScalarType main_dtype(const Sample& sample);

@@ -64,7 +64,7 @@ TEST(Execution, RunsInThePrecisionAndOnTheDeviceOfItsSetup) {
   const Sample sample = make_sample(*subject, "", {variable({1, 2})});
   const c10::Device lazy(c10::kLazy, 0);
   open_device(lazy);
-  Execution execution(*subject, sample, {.device = lazy, .precise = true});
+  Execution execution(*subject, sample, {.device = lazy, .widened = at::kDouble});
   EXPECT_EQ(execution.fresh_inputs().front().device(), lazy);
   const at::Tensor output = first_output(execution);
   EXPECT_EQ(output.device(), lazy);

@@ -13,6 +13,7 @@
 #include "exec/breadcrumbs.h"
 #include "exec/device.h"
 #include "subject/checks.h"
+#include "subject/operators.h"
 #include "subject/settings.h"
 #include "wrapper/rules.h"
 #include "wrapper/tensor.h"
@@ -133,6 +134,15 @@ void qualify_pass(Result& result, const Baseline& plain) {
       return;
     }
   }
+  const c10::ArrayRef outputs(plain.results(0).data(), plain.execution().output_names().size());
+  const auto is_meta = [](const at::Tensor& tensor) {
+    return tensor.defined() && tensor.is_meta();
+  };
+  if (is_users(plain.subject().name()) && std::ranges::any_of(outputs, is_meta)) {
+    result.verdict = Verdict::Inconclusive;
+    result.reason = "it returns a Meta tensor, which has no values to compare";
+    return;
+  }
   std::vector<std::string> unwrapped;
   for (const Slot& slot : plain.execution().slots()) {
     if (!is_wrappable(slot.tensor)) unwrapped.push_back(slot.name);
@@ -196,6 +206,8 @@ class ComplianceCheck final : public DefaultCheck {
   }
 
  private:
+  ExperimentKind kind() const override { return kind_; }
+
   Result examine_sample(const Subject& subject, const Sample& sample,
                         const Options& options) const override {
     Baseline plain(kind_, subject, sample, {.seed = options.seed});

@@ -12,7 +12,7 @@
 #include "base/text.h"
 #include "base/torch_errors.h"
 #include "checks/compliance/permutations.h"
-#include "compare/closeness.h"
+#include "compare/judge.h"
 #include "exec/breadcrumbs.h"
 #include "exec/vmap.h"
 #include "intercept/registration.h"
@@ -146,11 +146,12 @@ std::string outcome_under(std::unique_ptr<Transform> transform, const Baseline& 
         says(message, TorchError::GapOfTransform) ? "could not be tried: " : "breaks: ", message);
   }
   // Batched kernels round in their own way.
-  constexpr Tolerance kLoose{.rtol = 1e-3, .atol = 1e-3};
+  Judge judge({}, plain.reruns(), Sides::SameKernels);
   for (size_t step = 0; step < results.size(); ++step) {
     if (results[step].size() != plain.results(step).size()) return "breaks: it has other outputs";
     for (size_t i = 0; i < results[step].size(); ++i) {
-      if (const auto mismatch = find_mismatch(results[step][i], plain.results(step)[i], kLoose)) {
+      if (const auto mismatch =
+              judge.difference(std::to_string(i), results[step][i], plain.results(step)[i], step)) {
         return absl::StrCat("breaks: a result of ", plain.steps()[step].phase, " ",
                             mismatch->description);
       }

@@ -2,7 +2,7 @@
 
 #include <ATen/ATen.h>
 
-#include "compare/closeness.h"
+#include "compare/judge.h"
 
 namespace cct {
 namespace {
@@ -31,7 +31,7 @@ bool Dependence::holds_of(size_t step, size_t index) {
     if (i == rescaled_.size()) rescaled_.push_back(run_rescaled(plain_, kFactors.at(i)));
     const Steps& other = rescaled_[i];
     if (step < other.size() && other[step].size() == results.size() &&
-        find_mismatch(other[step][index].tensor, results[index])) {
+        Judge({}).difference("", other[step][index].tensor, results[index])) {
       return true;
     }
   }

@@ -7,6 +7,7 @@
 #include "base/python.h"
 #include "compare/closeness.h"
 #include "compare/magnitudes.h"
+#include "compare/policy.h"
 #include "subject/operators.h"
 
 namespace cct {
@@ -18,13 +19,13 @@ struct InnerProduct {
     if (!a.defined() || !b.defined()) return;
     const at::Tensor terms = as_doubles(a).conj() * as_doubles(b);
     sum += terms.sum().item<c10::complex<double>>().real();
-    precision = std::max(precision, epsilon(a.scalar_type()));
+    unit = std::max(unit, Format(a.scalar_type()).unit);
     size += terms.abs().sum().item<double>();
   }
 
   double sum = 0;
   double size = 0;
-  double precision = 0;
+  double unit = 0;
 };
 
 // Both modes give w·Jt, for the tangents t and the grad_outputs w, unless one leaves a path out.
@@ -45,11 +46,12 @@ bool disagrees_with_backward(const Baseline& forward, c10::ArrayRef<at::Tensor> 
   for (size_t i = 0; i < gradients.size(); ++i) {
     by_gradients.add(gradients[i], dual.slots[dual.slots.size() - gradients.size() + i].tensor);
   }
-  const double precision = std::max(by_tangents.precision, by_gradients.precision);
-  // The second term is for a derivative of zero, of which rounding leaves something.
+  const double share =
+      std::max(policy::kSlopeTolerance,
+               policy::kElementUnits * std::max(by_tangents.unit, by_gradients.unit));
+  const double residue = policy::kElementUnits * policy::kScaleOfZero * by_tangents.unit;
   return std::abs(by_tangents.sum - by_gradients.sum) >
-         std::sqrt(precision) * (by_tangents.size + by_gradients.size) +
-             (by_tangents.size > 0 ? 64 * precision : 0);
+         share * (by_tangents.size + by_gradients.size) + (by_tangents.size > 0 ? residue : 0);
 }
 
 }  // namespace

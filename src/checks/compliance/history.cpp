@@ -3,7 +3,7 @@
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_join.h>
 
-#include "compare/closeness.h"
+#include "compare/judge.h"
 #include "intercept/arguments.h"
 #include "subject/operators.h"
 #include "wrapper/tensor.h"
@@ -122,7 +122,7 @@ std::optional<Note> History::parting_from(const History& plain) const {
                   resolve_stack(ours.stack)};
     }
     for (size_t k = 0; k < std::min(ours.values.size(), theirs.values.size()); ++k) {
-      if (const auto mismatch = find_mismatch(ours.values[k], theirs.values[k])) {
+      if (const auto mismatch = Judge({}).difference("", ours.values[k], theirs.values[k])) {
         return Note{absl::StrCat("The runs first part at ", ours.text, ", whose result ",
                                  mismatch->description, "."),
                     resolve_stack(ours.stack)};

@@ -70,7 +70,9 @@ class DeviceComparison {
     const auto rerun = [&](Execution::Setup setup) {
       return steps_of(run_training_step(*subject_, *sample_, {std::move(setup)}));
     };
-    Judge judge(comparison_, reruns_of(*subject_, *sample_, reference_.setup, rerun));
+    Judge judge(comparison_, {.reference = run_again(reference_.setup, rerun),
+                              .may_be_random = subject_->may_be_random(),
+                              .drew_random_numbers = expected.drew_random_numbers});
     // A side that stopped with no exception had nothing to differentiate: its gradients are absent.
     const size_t count =
         actual.failure ? actual.steps.size() : std::max(actual.steps.size(), expected.steps.size());
@@ -81,6 +83,7 @@ class DeviceComparison {
       judge.compare(found.tensors, wanted.tensors, std::max(found.phase, wanted.phase), i);
       Result judged = judge.result();
       if (result_.reason.empty()) result_.reason = judged.reason;
+      result_.resolution = judged.resolution;
       for (Finding& finding : judged.findings) add(std::move(finding), i);
     }
   }
@@ -167,7 +170,7 @@ class DeviceComparison {
       return {.verdict = Verdict::Violation, .findings = std::move(result_.findings)};
     }
     if (!result_.reason.empty()) return verdict_because(Verdict::Inconclusive, result_.reason);
-    if (!expected.failure) return {};
+    if (!expected.failure) return {.resolution = result_.resolution};
     // Whether a derivative is missing or broken on the CPU, it is no fault of the device.
     return verdict_because(
         Verdict::Pass,

@@ -36,6 +36,9 @@ void train(Execution& execution, const DeviceRunOptions& options, DeviceRun& run
   const auto compute = [&](const std::function<void()>& work) {
     options.around ? options.around(run.steps.size(), work) : work();
   };
+  const auto compute_backward = [&](const std::function<void()>& work) {
+    execution.resume([&] { compute(work); });
+  };
   const auto record = [&](NamedTensors tensors) {
     synchronize(device);
     for (NamedTensor& each : tensors) each.tensor = read_back(each.tensor);
@@ -46,14 +49,14 @@ void train(Execution& execution, const DeviceRunOptions& options, DeviceRun& run
     Tensors made;
     for (const auto& [name, like] : likes) {
       const uint64_t seed = derive_seed(options.setup.seed, absl::StrCat(run.steps.size(), name));
-      made.push_back(Random(seed).direction(like));
+      made.push_back(execution.moved(Random(seed).direction(like)));
     }
     return made;
   };
   const auto gradients = [&](const NamedTensors& of, const Tensors& given, NamedTensors by,
                              bool create_graph = false) {
     Tensors found;
-    compute([&] {
+    compute_backward([&] {
       found = vjp(tensors_of(of), tensors_of(by), [&](size_t i) { return given[i]; }, create_graph);
     });
     for (size_t i = 0; i < by.size(); ++i) by[i] = {gradient_name(by[i].name), found[i]};
@@ -80,6 +83,7 @@ void train(Execution& execution, const DeviceRunOptions& options, DeviceRun& run
   execution.rewind();
   Effects effects;
   compute([&] { effects = execution.call(tensors); });
+  run.drew_random_numbers = execution.has_ever_drawn();
   NamedTensors seen = flatten_outputs(effects.returned);
   if (execution.subject().schema() != nullptr) {
     run.stray = left_the_device(device, execution.inputs().arguments(tensors), seen);
@@ -103,7 +107,7 @@ void train(Execution& execution, const DeviceRunOptions& options, DeviceRun& run
   if (!goes_on()) return;
   // The last goes into `.grad`: a device may lay out or accumulate those wrongly.
   Tensors given = directions(outputs);
-  compute([&] { accumulate_vjp(tensors_of(outputs), given); });
+  compute_backward([&] { accumulate_vjp(tensors_of(outputs), given); });
   NamedTensors accumulated;
   for (size_t i = 0; i < leaves.size(); ++i) {
     if (!leaves[i].defined()) continue;

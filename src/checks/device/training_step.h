@@ -18,6 +18,7 @@ struct DeviceRun {
   // With a failure: "transfer", "forward", "backward" or "double_backward".
   std::string failed_phase{};
   std::optional<std::string> failure{};  // The message of the exception that ended it.
+  bool drew_random_numbers = false;
 };
 
 struct DeviceRunOptions {

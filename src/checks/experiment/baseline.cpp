@@ -24,6 +24,10 @@ Result forward_throws(const std::exception& error) {
 }
 
 const char* fix_for_throw(std::string_view message) {
+  if (says(message, TorchError::NoBackwardMethod)) {
+    return "give the Function a static method named backward. If it is to have no derivative, let "
+           "that do nothing but raise \"backward is not supported\".";
+  }
   if (says(message, TorchError::WritesLeaf)) {
     return "it writes an argument that its schema does not mark. Declare that as Tensor(a!), or "
            "write a copy.";
@@ -81,7 +85,7 @@ Baseline::Baseline(ExperimentKind kind, const Subject& subject, const Sample& sa
 }
 
 Tensors Baseline::run_step(size_t step, Tensors tensors) {
-  execution_.rewind();
+  if (step == 0) execution_.rewind();
   return experiment_->run(step, std::move(tensors));
 }
 
@@ -110,20 +114,30 @@ Tensors Baseline::run_up_to(size_t last, const Given& given) {
 Steps Baseline::numbered_results() const { return failure_ ? Steps{} : numbered(results_); }
 
 Reruns Baseline::reruns(Given given) const {
-  const auto rerun = [this, given = std::move(given)](Execution::Setup setup) {
-    // In double precision the generator gives other numbers.
-    if (setup.precise && drew_random_numbers_) return Steps{};
-    // Every run that is held to this one draws the same numbers, so other seeds excuse nothing.
-    setup.draw = 0;
+  if (given.empty()) given = this->given();
+  // Every run that is held to this one draws the same numbers, so other seeds excuse nothing.
+  const auto rerun = [this, given = std::move(given)](const Perturbation& perturbation) {
+    Execution::Setup setup = execution_.setup();
+    if (perturbation.widened) setup.widened = perturbation.widened;
     Baseline other(kind_, subject(), sample(), setup);
-    if (other.failure_ || given.empty()) return other.numbered_results();
     Given tensors = given;
-    for (Tensors& step : tensors) {
-      for (at::Tensor& tensor : step) tensor = setup.precise ? to_double(tensor) : tensor;
+    tensors.resize(std::min(tensors.size(), other.results_.size()));
+    for (const TensorChange& change :
+         {setup.widened ? widening(*setup.widened) : nullptr, perturbation.move}) {
+      for (Tensors& step : tensors) {
+        for (at::Tensor& tensor : step) tensor = change ? change(tensor) : tensor;
+      }
     }
     return numbered(other.run_on(tensors));
   };
-  return reruns_of(subject(), sample(), execution_.setup(), rerun);
+  return {.reference = rerun,
+          .may_be_random = subject().may_be_random(),
+          .drew_random_numbers = drew_random_numbers_};
+}
+
+bool Baseline::lacks_derivative() const {
+  return failure_ && failure_->verdict == Verdict::NotApplicable &&
+         failure_->reason.starts_with("no such derivative");
 }
 
 std::optional<Result> Baseline::run_first_time() {
@@ -169,7 +183,11 @@ Result Baseline::failure_of(const std::string& phase, const std::exception& erro
     return verdict_because(Verdict::NotApplicable,
                            "no such derivative: the operator overwrites what its formula needs");
   }
-  if (is_forward ? forward_declares_no_derivative(error) : backward_declares_no_derivative(error)) {
+  // A first derivative was asked for, and a method that is missing is more often misspelled.
+  const bool is_oversight =
+      steps_.size() == 2 && says(message_of(error), TorchError::NoBackwardMethod);
+  if (is_forward ? forward_declares_no_derivative(error)
+                 : backward_declares_no_derivative(error) && !is_oversight) {
     return verdict_because(Verdict::NotApplicable, "no such derivative: " + message_of(error));
   }
   return derivative_throws(phase, error, thrown);

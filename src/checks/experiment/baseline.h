@@ -34,7 +34,10 @@ class Baseline {
   // Why it stopped, unless that was an exception.
   const std::optional<Obstacle>& obstacle() const { return obstacle_; }
 
-  // Runs a step from the same state of the generator every time.
+  // Whether it stopped at a derivative that is declared not to exist.
+  bool lacks_derivative() const;
+
+  // The forward draws the same random numbers every time, and a backward those that follow.
   Tensors run_step(size_t step, Tensors tensors);
 
   // The slots' own tensors, which must not be written.

@@ -2,6 +2,8 @@
 
 #include <cct/check.h>
 
+#include "checks/experiment/experiment.h"
+
 namespace cct {
 
 // A check that runs under `StandardConditions`, on --device or else where the sample's tensors are.
@@ -12,6 +14,12 @@ class DefaultCheck : public Check {
   Result run(const Subject& subject, const Sample& sample, const Options& options) const final;
 
  private:
+  // The longest experiment that it starts from.
+  virtual ExperimentKind kind() const { return ExperimentKind::Backward; }
+
+  // Those can take on other values, but cannot be wrapped. See Note [Captured tensors].
+  virtual bool sees_captured_tensors() const { return false; }
+
   virtual Result examine_sample(const Subject& subject, const Sample& sample,
                                 const Options& options) const = 0;
 };

@@ -124,7 +124,9 @@ class GradientExperiment final : public Experiment {
     Tensors outputs;
     for (const size_t i : before.differentiated) outputs.push_back(before.produced[i]);
     const auto cotangent = [&](size_t i) { return std::move(gradients[i]); };
-    return level.produced = vjp(outputs, before.leaves, cotangent, create_graph);
+    execution_.resume(
+        [&] { level.produced = vjp(outputs, before.leaves, cotangent, create_graph); });
+    return level.produced;
   }
 
   Effects forward_;

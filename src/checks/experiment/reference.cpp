@@ -35,4 +35,9 @@ std::optional<Reference::Disagreement> Reference::compare(size_t step, const Ten
   return first;
 }
 
+bool Reference::is_of_ties(size_t step, const Tensors& found, size_t index) {
+  return found.size() == results(step).size() &&
+         judge_.is_of_ties(found[index], {step, std::to_string(index), results(step)[index]});
+}
+
 }  // namespace cct

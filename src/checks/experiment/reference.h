@@ -24,6 +24,9 @@ class Reference {
   // is undefined is one of zeros.
   std::optional<Disagreement> compare(size_t step, const Tensors& found);
 
+  // Whether the result that `found` disagrees in is one that the inputs' ties decide.
+  bool is_of_ties(size_t step, const Tensors& found, size_t index);
+
  private:
   Baseline& plain_;
   std::vector<Tensors> results_;

@@ -4,11 +4,16 @@
 #include <absl/strings/str_cat.h>
 
 #include <algorithm>
+#include <numbers>
 #include <span>
 
+#include "base/text.h"
 #include "compare/closeness.h"
 #include "compare/magnitudes.h"
+#include "compare/policy.h"
+#include "compare/values.h"
 #include "exec/derivatives.h"
+#include "subject/operators.h"
 
 namespace cct {
 namespace {
@@ -42,6 +47,16 @@ at::Tensor load(const Vector& vector, const Part& part) {
   return values.sparse_mask(like.is_sparse() ? like.coalesce() : like);
 }
 
+// Only the elements that move are touched, so a negative zero stays one.
+at::Tensor load_shifted(const Vector& point, const Vector& shift, Part part) {
+  Vector values(part.size);
+  for (size_t i = 0, at = part.begin; i < part.size; ++i, ++at) {
+    values[i] = shift[at] == 0 ? point[at] : point[at] + shift[at];
+  }
+  part.begin = 0;
+  return load(values, part);
+}
+
 // Appends the part, and its tensor's values to `values`.
 void add_part(std::vector<Part>& parts, Vector& values, Part part) {
   part.begin = values.size();
@@ -58,7 +73,8 @@ bool moves(const Vector& shift, const Part& part) {
 
 }  // namespace
 
-Derivative::Derivative(Baseline& plain, size_t order) : plain_(plain), order_(order) {
+Derivative::Derivative(Baseline& plain, size_t order, const std::vector<size_t>& dropped)
+    : plain_(plain), order_(order) {
   for (size_t step = 0; step < order; ++step) {
     const std::vector<Slot>& slots = plain.steps()[step].slots;
     for (size_t i = 0; i < slots.size(); ++i) {
@@ -74,16 +90,36 @@ Derivative::Derivative(Baseline& plain, size_t order) : plain_(plain), order_(or
   const std::vector<std::string> names = plain.experiment().names(order - 1);
   const Tensors& results = plain.results(order - 1);
   for (size_t i = 0; i < results.size(); ++i) {
-    if (order == 1 ? std::ranges::count(plain.steps()[1].gradient_of, i) > 0
-                   : results[i].defined()) {
+    const bool has_gradient = plain.steps().size() > 1 && contains(plain.steps()[1].gradient_of, i);
+    if (order == 1 ? has_gradient || contains(dropped, i) : results[i].defined()) {
       add_part(outputs_, at_point_, {.name = names[i], .like = results[i].detach(), .index = i});
     }
   }
   for (const std::vector<Part>* parts : {&inputs_, &outputs_}) {
     for (const Part& part : *parts) {
-      precision_ = std::max(precision_, epsilon(part.like.scalar_type()));
+      dtype_ = coarser(part.like.scalar_type(), dtype_);
     }
   }
+  if (is_users(subject().name())) look_inside();
+}
+
+// A subject may take one dtype and compute in a narrower one.
+void Derivative::look_inside() {
+  Vector shift(input_size());
+  for (size_t i = 0; i < shift.size(); ++i) shift[i] = point_[i] * std::numbers::pi * 0x1p-20;
+  Vector beside;
+  dtype_ = coarser(arithmetic_of([&] { beside = value(shift); }).narrowest, dtype_);
+
+  // A kernel's own steps cannot be seen, but then every result that moves fits in a float.
+  size_t moved = 0;
+  size_t narrow = 0;
+  for (size_t i = 0; i < beside.size(); ++i) {
+    const double change = std::abs(beside[i] - at_point_[i]);
+    if (!(change > 0 && change < policy::kSlopeTolerance * std::abs(beside[i]))) continue;
+    ++moved;
+    narrow += static_cast<float>(beside[i]) == beside[i] ? 1 : 0;
+  }
+  if (moved > 0 && narrow == moved) dtype_ = coarser(at::kFloat, dtype_);
 }
 
 Tensors Derivative::run_function(const Vector& shift) {
@@ -95,33 +131,71 @@ Tensors Derivative::run_function(const Vector& shift) {
       tensors.push_back(copy_tensors(slot.tensor).front());
     }
     for (const Part& input : inputs_) {
-      if (input.step == step && moves(shift, input)) tensors[input.index].add_(load(shift, input));
+      if (input.step != step || !moves(shift, input)) continue;
+      if (input.like.layout() == at::kStrided) {
+        tensors[input.index].copy_(load_shifted(point_, shift, input));
+      } else {
+        tensors[input.index].add_(load(shift, input));
+      }
     }
     results = plain_.run_step(step, std::move(tensors));
   }
   return results;
 }
 
-Vector Derivative::value(const Vector& shift) {
+Vector Derivative::as_vector(const Tensors& results) const {
   Vector vector(output_size());
-  try {
-    const Tensors results = run_function(shift);
-    for (const Part& output : outputs_) store(vector, output, results.at(output.index));
-  } catch (const std::exception&) {
-    std::ranges::fill(vector, NAN);  // The sample is at the edge of the operator's domain.
-  }
+  for (const Part& output : outputs_) store(vector, output, results.at(output.index));
   return vector;
 }
 
+Vector Derivative::value(const Vector& shift) try {
+  return as_vector(run_function(shift));
+} catch (const std::exception&) {
+  return Vector(output_size(), NAN);  // The sample is at the edge of the operator's domain.
+}
+
+Vector Derivative::rounded(const Vector& shift) const {
+  Vector left = shift;
+  for (const Part& input : inputs_) {
+    if (!moves(shift, input) || input.like.layout() != at::kStrided) continue;
+    store(left, input, load_shifted(point_, shift, input));
+    for (size_t i = input.begin; i < input.end(); ++i)
+      left[i] = std::isfinite(point_[i]) ? left[i] - point_[i] : 0;
+  }
+  return left;
+}
+
+std::pair<Vector, Vector> Derivative::value_and_gradient(const Vector& shift,
+                                                         const Vector& weights) {
+  Vector there(output_size(), NAN);
+  try {
+    there = as_vector(run_function(shift));
+    return {there, run_formula(weights)};
+  } catch (const std::exception&) {
+    return {there, Vector(input_size(), NAN)};
+  }
+}
+
+// A backward may use up what its forward saved, which is legal where it runs only once.
 Vector Derivative::gradient(const Vector& weights) {
+  run_function({});
+  return run_formula(weights);
+}
+
+Tensors Derivative::tensors_in(const std::vector<Part>& parts, const Vector& vector) {
+  Tensors tensors;
+  for (const Part& part : parts) tensors.push_back(load(vector, part));
+  return tensors;
+}
+
+Vector Derivative::run_formula(const Vector& weights) {
   Vector vector(input_size());
   if (order_ == plain_.steps().size()) return vector;
   Tensors given;
   for (const size_t index : plain_.steps()[order_].gradient_of) {
     given.push_back(load(weights, *std::ranges::find(outputs_, index, &Part::index)));
   }
-  // A backward may use up what its forward saved, which is legal where it runs only once.
-  run_function({});
   const Tensors gradients = plain_.run_step(order_, std::move(given));
   for (size_t i = 0; i < inputs_.size(); ++i) {
     store(vector, inputs_[i], gradients[i]);

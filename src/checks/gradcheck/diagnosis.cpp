@@ -4,11 +4,14 @@
 #include <absl/strings/str_format.h>
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <set>
 
 #include "base/graph.h"
 #include "checks/experiment/forensics.h"
+#include "checks/gradcheck/projection.h"
+#include "exec/filled_memory.h"
 #include "intercept/observer.h"
 
 namespace cct {
@@ -36,7 +39,83 @@ class LastCallIn final : public Observer {
   std::string node_;
 };
 
-// Names the user's own node if the output has just one behind it, and else the output's.
+std::string if_deliberate(const std::string& name) {
+  return absl::StrCat(
+      " If it is meant to be no true derivative, as with a straight-through estimator, declare "
+      "that with the option ",
+      kSurrogateFlag, "='", name, "'.");
+}
+
+bool reads_unwritten_memory(Derivative& function, const WrongSlope& wrong) {
+  const auto formula = [&](FilledMemory::With fill) {
+    const FilledMemory memory(fill);
+    return std::bit_cast<uint64_t>(dot(wrong.line.shifts, function.gradient(wrong.line.weights)));
+  };
+  const uint64_t on_junk = formula(FilledMemory::With::Junk);
+  return on_junk == formula(FilledMemory::With::Junk) &&
+         on_junk != formula(FilledMemory::With::Zeros);
+}
+
+std::string advise(Derivative& function, const Derivative::Part& input, const WrongSlope& wrong,
+                   double tolerance) {
+  const double formula = wrong.slope.formula;
+  if (!std::isfinite(formula)) {
+    return "look for 0 / 0, or 0 times an infinity, in the formula. at::where does not keep the "
+           "branch that it leaves out from making one in the gradient.";
+  }
+  const double of_half =
+      dot(wrong.line.shifts, function.gradient(scaled(wrong.line.weights, -0.5)));
+  if (std::abs(-2 * of_half - formula) > tolerance * std::abs(formula)) {
+    return "the formula is not linear in its grad_output. Multiply every term by it, once.";
+  }
+  const double ratio = formula / wrong.slope.numeric;
+  const bool is_scaled = std::ranges::all_of(wrong.disagreeing, [&](const JacobianEntry& entry) {
+    return std::abs(entry.formula - ratio * entry.numeric) <= tolerance * std::abs(entry.formula);
+  });
+  if (!is_scaled || !std::isfinite(ratio) || (!wrong.entry && ratio != 0)) {
+    return absl::StrCat("derive the formula for ", input.name, " again.",
+                        function.order() == 1 ? if_deliberate(input.name) : "");
+  }
+  if (ratio == 0 && function.order() > 1) {
+    return absl::StrCat("the backward drops its own derivative by ", input.name,
+                        ". Compute it with differentiable operators and no detach, or declare "
+                        "that it has none by passing its results through a DelayedError node.");
+  }
+  if (ratio == 0) {
+    return absl::StrCat(
+        "no gradient reaches ", input.name,
+        " there. Look for a missing term, a detach, a computation without grad, or a "
+        "write that replaces an earlier one. If it is meant to get none, refuse one "
+        "that requires grad.",
+        if_deliberate(input.name));
+  }
+  if (std::abs(ratio + 1) > tolerance) {
+    return absl::StrFormat("the formula gives %.4g times the derivative. Check its constants.%s",
+                           ratio, function.order() == 1 ? if_deliberate(input.name) : "");
+  }
+  return input.like.is_complex() ? "the sign is wrong. A complex formula multiplies by the "
+                                   "conjugate of the derivative."
+                                 : "the sign is wrong." + if_deliberate(input.name);
+}
+
+std::string describe_line(const Derivative& function, const WrongSlope& wrong) {
+  const Vector& shifts = wrong.line.shifts;
+  const auto moves = [](double shift) { return shift != 0; };
+  const size_t first = std::ranges::find_if(shifts, moves) - shifts.begin();
+  const size_t last = shifts.rend() - std::find_if(shifts.rbegin(), shifts.rend(), moves) - 1;
+  const double length = norm(shifts);
+  return absl::StrFormat(
+      "As %s move%s in a random direction, a weighted sum of the %s has a slope of %.4g by the "
+      "formula, and "
+      "of %.4g by finite differences, which are good to %.2g.",
+      first == last ? function.input_name(first)
+                    : function.input_name(first) + " to " + function.input_name(last),
+      first == last ? "s" : "", function.order() == 1 ? "outputs" : "gradients",
+      wrong.slope.formula / length, wrong.slope.numeric / length, wrong.slope.limit / length);
+}
+
+}  // namespace
+
 void locate(Finding& finding, Derivative& function, size_t output) {
   const at::Tensor tensor = function.output_tensor(output);
   std::set<std::string> custom;
@@ -53,72 +132,51 @@ void locate(Finding& finding, Derivative& function, size_t output) {
   LastCallIn observer(finding.node = *custom.begin());
   const StackBase base;
   const ObserverScope scope(observer);
-  function.row(output);
+  throw_in([&] { function.row(output); });
   finding.frames = std::move(observer.frames);
 }
 
-std::string advise(Derivative& function, const Derivative::Part& input,
-                   std::span<const JacobianEntry> wrong, double tolerance) {
-  if (!std::ranges::all_of(wrong, [](const auto& entry) { return std::isfinite(entry.formula); })) {
-    return "look for 0 / 0, or 0 times an infinity, in the formula. at::where does not keep the "
-           "branch that it leaves out from making one in the gradient.";
+Finding diagnose(Derivative& function, const FiniteDifferences& differences,
+                 const Derivative::Part& input, const WrongSlope& wrong) {
+  Finding finding{.rule = std::string(kGradientMismatch),
+                  .at = input.name,
+                  .phase = function.order() == 1 ? "backward" : "double_backward"};
+  const bool is_unwritten = reads_unwritten_memory(function, wrong);
+  finding.fix =
+      is_unwritten
+          ? "write every element of the gradient, or make it with zeros and not with empty."
+          : advise(function, input, wrong, differences.tolerance());
+  if (!wrong.entry) {
+    finding.message = describe_line(function, wrong);
+    const Vector& weights = wrong.line.weights;
+    locate(finding, function,
+           std::ranges::find_if(weights, [](double w) { return w != 0; }) - weights.begin());
+    return finding;
   }
-  const JacobianEntry& first = wrong.front();
-  const double at_one = function.row(first.output, 1)[first.input];
-  if (std::abs(at_one - first.formula) > tolerance * std::abs(first.formula)) {
-    return "the formula is not linear in its grad_output. Multiply every term by it, once.";
-  }
-  const double ratio = first.formula / first.numeric;
-  const bool is_scaled = std::ranges::all_of(wrong, [&](const JacobianEntry& entry) {
-    return std::abs(entry.formula - ratio * entry.numeric) <= tolerance * std::abs(entry.formula);
-  });
-  if (!is_scaled || !std::isfinite(ratio)) {
-    return absl::StrCat("derive the formula for ", input.name, " again.");
-  }
-  if (ratio == 0 && function.order() > 1) {
-    return absl::StrCat("the backward drops its own derivative by ", input.name,
-                        ". Compute it with differentiable operators and no detach, or declare "
-                        "that it has none by passing its results through a DelayedError node.");
-  }
-  if (ratio == 0) {
-    return absl::StrCat("no gradient reaches ", input.name,
-                        ". Look for a missing term, a detach or a computation without grad. If it "
-                        "is meant to get none, refuse one that requires grad.");
-  }
-  if (std::abs(ratio + 1) > tolerance) {
-    return absl::StrFormat("the formula gives %.4g times the derivative. Check its constants.",
-                           ratio);
-  }
-  return input.like.is_complex() ? "the sign is wrong. A complex formula multiplies by the "
-                                   "conjugate of the derivative."
-                                 : "the sign is wrong.";
-}
 
-}  // namespace
-
-Finding diagnose(Derivative& function, FiniteDifferences& differences,
-                 const Derivative::Part& input, std::span<const JacobianEntry> wrong,
-                 size_t compared) {
-  const JacobianEntry& worst = *std::ranges::max_element(wrong, {}, [](const JacobianEntry& entry) {
-    return std::isnan(entry.formula) ? INFINITY : std::abs(entry.formula - entry.numeric);
-  });
-  const bool is_unwritten = differences.reads_unwritten_memory(worst);
-  Finding finding{
-      .rule = std::string(kGradientMismatch),
-      .message =
-          absl::StrFormat("The derivative of %s by %s %s, and %s%.8g by finite differences.",
-                          function.output_name(worst.output), function.input_name(worst.input),
-                          is_unwritten ? "comes from memory that was never written"
-                                       : absl::StrFormat("is %.8g by the formula", worst.formula),
-                          is_unwritten ? "is " : "", worst.numeric),
-      .at = input.name,
-      .phase = function.order() == 1 ? "backward" : "double_backward",
-      .notes = {{absl::StrFormat("%d of the %d derivatives compared for %s disagree.", wrong.size(),
-                                 compared, input.name)}},
-      .fix = is_unwritten ? "write every element of the gradient, or make it with zeros and not "
-                            "with empty."
-                          : advise(function, input, wrong, differences.tolerance())};
-  locate(finding, function, worst.output);
+  const JacobianEntry& entry = *wrong.entry;
+  finding.message =
+      absl::StrFormat("The derivative of %s by %s %s, and %s%.8g by finite differences.",
+                      function.output_name(entry.output), function.input_name(entry.input),
+                      is_unwritten ? "comes from memory that was never written"
+                                   : absl::StrFormat("is %.8g by the formula", entry.formula),
+                      is_unwritten ? "is " : "", entry.numeric);
+  if (wrong.compared > 0) {
+    finding.notes.push_back(
+        {absl::StrFormat("%d of the %d derivatives compared for %s disagree.",
+                         wrong.disagreeing.size(), wrong.compared, input.name)});
+  }
+  const std::string& output = Derivative::part_of(function.outputs(), entry.output).name;
+  if (function.order() == 1 && !function.output_tensor(entry.output).requires_grad()) {
+    finding.message =
+        absl::StrFormat("%s does not require grad, but it depends on %s, which does. %s", output,
+                        input.name, finding.message);
+    finding.fix =
+        "take out the detach or the no_grad on the way to it, or use operators in place of raw "
+        "data. A Function may mark it non-differentiable." +
+        if_deliberate(output);
+  }
+  locate(finding, function, entry.output);
   return finding;
 }
 

@@ -2,262 +2,226 @@
 
 #include <ATen/ATen.h>
 
-#include <algorithm>
-#include <cmath>
+#include <numeric>
+#include <span>
 
-#include "compare/magnitudes.h"
-#include "compare/rounding.h"
-#include "compare/witnesses.h"
+#include "base/text.h"
+#include "checks/gradcheck/projection.h"
+#include "compare/policy.h"
 #include "exec/filled_memory.h"
+#include "subject/operators.h"
 
 namespace cct {
 namespace {
 
-// How many times its estimated error a finite difference may be off.
-constexpr double kErrorMargin = 4;
+constexpr int kSide = policy::kIntervalsOnASide;
 
-// The step that suits single precision, which a kernel may use inside whatever it is given.
-constexpr double kCoarseStep = 0x1p-8;
+// One for each interval of a line.
+using Intervals = std::array<double, size_t{2} * kSide>;
 
-// A step that crosses several numbers of half precision, and the tolerance that goes with it.
-constexpr double kCoarsestStep = 0x1p-4;
-constexpr double kCoarsestTolerance = 0.25;
+// What runs along a line show, as changes over its shifts.
+struct Walk {
+  Intervals slopes{};
+  Intervals misses{};  // The formula's mean over each interval, less the slope.
+  double formula = 0;  // At the sample.
+  double terms = 0;    // The norm of that sum's terms.
+  // The norms of the numbers whose rounding moves a slope: of those that changed, and of all.
+  double changed = 0;
+  double all = 0;
+};
 
-// It balances the errors of truncation and of rounding.
-double unit_step(double precision) { return std::exp2(std::floor(std::log2(precision) / 3)); }
-
-bool is_finite(double value) { return std::isfinite(value); }
-
-double largest_finite(std::span<const double> values) {
-  double largest = 0;
-  for (const double value : values) {
-    if (is_finite(value)) largest = std::max(largest, std::abs(value));
+Walk walk_along(Derivative& function, const Line& line, double scale) {
+  const double interval = 2 * scale / kSide;
+  Walk walk;
+  Vector has_changed(function.output_size());
+  Vector last_shift;
+  std::pair<Vector, Vector> last;
+  for (int k = -kSide; k <= kSide; ++k) {
+    const Vector shift = scaled(line.shifts, k * interval);
+    Vector here = function.rounded(shift);
+    std::pair<Vector, Vector> next = function.value_and_gradient(shift, line.weights);
+    const auto& [value, gradient] = next;
+    if (k == 0) {
+      walk.formula = dot(line.shifts, gradient);
+      walk.terms = norm(weighted(line.shifts, gradient));
+      const Vector moved =
+          weighted(line.shifts, multiplied(gradient, function.point()), /*by_sign=*/true);
+      walk.changed = walk.all = norm(moved);
+    }
+    if (k > -kSide) {
+      const Vector change = minus(value, last.first);
+      const Vector travel = minus(here, last_shift);
+      const double slope = walk.slopes.at(k + kSide - 1) = dot(line.weights, change) / interval;
+      walk.misses.at(k + kSide - 1) =
+          (dot(travel, gradient) + dot(travel, last.second)) / 2 / interval - slope;
+      for (size_t i = 0; i < change.size(); ++i)
+        has_changed[i] = change[i] != 0 ? line.weights[i] : has_changed[i];
+    }
+    last = std::move(next);
+    last_shift = std::move(here);
   }
-  return largest;
+  const double least = Format(function.dtype()).least_normal * norm(line.weights);
+  walk.changed += norm(weighted(has_changed, function.at_point()));
+  walk.all += norm(weighted(line.weights, function.at_point())) + least;
+  return walk;
 }
 
-Vector scaled(Vector vector, double factor) {
-  for (double& element : vector) element *= factor;
-  return vector;
+// The mean, and how far it may be from zero by chance.
+std::pair<double, double> mean_and_error(const Vector& misses) {
+  const auto count = static_cast<double>(misses.size());
+  const double mean = std::reduce(misses.begin(), misses.end()) / count;
+  const double deviation = norm(minus(misses, Vector(misses.size(), mean))) / std::sqrt(count - 1);
+  return {mean,
+          std::isfinite(mean) ? policy::kStandardErrors * deviation / std::sqrt(count) : INFINITY};
 }
 
-bool is_same(double a, double b) { return a == b || (std::isnan(a) && std::isnan(b)); }
-
-// How far each element of `usual` moves when `compute` rounds in other ways. See Note [Measuring
-// rounding].
-Vector rounding_spread(const Vector& usual, const Derivative& function,
-                       c10::function_ref<Vector()> compute) {
-  // An element that moves by more obeys the mode outright.
-  const double believable =
-      64 * std::max(function.precision(), 0x1p-23) *
-      std::max({largest_finite(usual), largest_finite(function.point()), 1.0});
-  Vector spread(usual.size());
-  for (const int mode : kDirectedRoundings) {
-    const RoundingScope directed(mode);
-    Vector other = usual;
-    try {
-      other = compute();
-    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
-      // Rounding took an operand out of its domain, which says nothing of how far.
-    }
-    for (size_t i = 0; i < usual.size(); ++i) {
-      const double moved = std::abs(other[i] - usual[i]);
-      if (moved <= believable) spread[i] = std::max(spread[i], moved);
-    }
+double roughness_of(const Intervals& slopes) {
+  double roughness = 0;
+  for (size_t k = 1; k + 1 < slopes.size(); ++k) {
+    const double bend = std::abs(slopes.at(k - 1) - 2 * slopes.at(k) + slopes.at(k + 1));
+    roughness = std::isfinite(bend) ? std::max(roughness, bend) : INFINITY;
   }
-  return spread;
+  return roughness;
 }
 
 }  // namespace
 
-bool FiniteDifferences::Estimate::is_smooth(double tolerance) const {
-  return is_finite(value) && roughness <= tolerance * std::abs(value) + 2 * kErrorMargin * noise;
-}
-
 FiniteDifferences::FiniteDifferences(Derivative& function)
-    : function_(function),
-      tolerance_(
-          std::clamp(256 * std::pow(unit_step(function.precision()), 2), 1e-3, kCoarsestTolerance)),
-      steps_(function.input_size()) {
+    : function_(function), precision_(epsilon(function.dtype())), steps_(function.input_size()) {
+  const double usual = std::exp2(std::floor(std::log2(precision_) / 3));
   for (const Derivative::Part& input : function.inputs()) {
-    const at::Tensor magnitudes = magnitudes_of(
-        at::tensor(c10::ArrayRef(function.point()).slice(input.begin, input.size), at::kDouble));
-    const at::Tensor scales = element_scales(magnitudes);
+    const std::span values = std::span(function.point()).subspan(input.begin, input.size);
+    const double typical = typical_of(values).value_or(1);
     for (size_t i = 0; i < input.size; ++i) {
       // A large input needs a large step, but the function may still turn within a unit.
-      const double large = std::sqrt(magnitudes.const_data_ptr<double>()[i]);
-      const double small = std::min(scales.const_data_ptr<double>()[i], 1.0);
-      steps_[input.begin + i] = unit_step(function.precision()) * (large > 1 ? large : small);
+      const double size = std::isfinite(values[i]) ? std::abs(values[i]) : 0;
+      steps_[input.begin + i] =
+          usual * (size > 1 ? std::sqrt(size) : std::min(std::max(size, typical), 1.0));
     }
   }
 }
 
-Vector FiniteDifferences::central(const Vector& shift) {
-  Vector change = function_.value(shift);
-  const Vector behind = function_.value(scaled(shift, -1));
-  for (size_t i = 0; i < change.size(); ++i) change[i] = (change[i] - behind[i]) / 2;
-  return change;
+double FiniteDifferences::tolerance() const {
+  return std::max(policy::kSlopeTolerance, policy::kSliceUnits * Format(function_.dtype()).unit);
 }
 
-// Halving the step leaves a smooth function's central difference alone, and halves the gap between
-// its one-sided ones.
-std::vector<FiniteDifferences::Estimate> FiniteDifferences::estimate(size_t input, double step) {
-  const auto at = [&](double shift) {
-    return function_.value(unit(function_.input_size(), input, shift));
+double FiniteDifferences::term_tolerance() const {
+  return policy::kElementUnits * Format(function_.dtype()).unit;
+}
+
+Vector FiniteDifferences::central(const Vector& shifts) {
+  return scaled(minus(function_.value(shifts), function_.value(scaled(shifts, -1))), 0.5);
+}
+
+Slope FiniteDifferences::measure(const Line& line, double scale, double negligible, double usual) {
+  const Walk walk = walk_along(function_, line, scale);
+  const Vector slopes(walk.slopes.begin(), walk.slopes.end());
+  Slope slope{
+      .formula = walk.formula, .numeric = (slopes[kSide - 1] + slopes[kSide]) / 2, .scale = scale};
+  const double allowed =
+      std::max({tolerance() * std::abs(slope.numeric), term_tolerance() * walk.terms, negligible});
+  // One rounding at each end of the middle intervals. The whole line is `kSide` times as long.
+  const double rounding = precision_ * kSide / (4 * scale);
+
+  const double roughness = roughness_of(walk.slopes);
+  const double bend = policy::kRoughnessMargin * roughness;
+  const double steepest =
+      std::abs(std::ranges::max(slopes, {}, [](double x) { return std::abs(x); }));
+  const double noise =
+      policy::kRoughnessMargin * policy::kRoughnessMargin * rounding * walk.changed;
+  slope.is_rough =
+      !(roughness <= policy::kSmoothShare * steepest + noise) || !std::isfinite(roughness);
+  const double miss = std::abs(slope.formula - slope.numeric);
+
+  Vector misses(walk.misses.begin(), walk.misses.end());
+  const auto [mean, chance] = mean_and_error(misses);
+  misses.erase(misses.begin() + kSide - 1, misses.begin() + kSide + 1);
+  const auto [outer_mean, outer_chance] = mean_and_error(misses);
+  slope.is_right_beside = std::abs(outer_mean) <= allowed + outer_chance + rounding * walk.all;
+
+  // Steps that are wider than the treads of a staircase see a slope that is not there.
+  const bool is_staircase = slope.is_rough && walk.terms == 0 && contains(slopes, 0.0);
+  const auto conclude = [&](bool at_sample, bool is_wrong) {
+    slope.is_at_sample = at_sample;
+    slope.error =
+        at_sample ? bend + rounding * walk.changed : chance + rounding * walk.changed / kSide;
+    slope.limit = allowed + slope.error;
+    if (!at_sample) slope.numeric = slope.formula - mean;
+    slope.size = std::max(std::abs(slope.numeric), walk.terms);
+    if (walk.terms <= slope.limit) slope.size = std::max(slope.size, usual);
+    const bool agrees = std::abs(slope.formula - slope.numeric) <= slope.limit &&
+                        slope.error <= policy::kCoarsest * slope.size && !is_staircase;
+    slope.verdict = is_wrong ? Slope::Verdict::Wrong
+                    : agrees ? Slope::Verdict::Agrees
+                             : Slope::Verdict::Unsettled;
+    return slope;
   };
-  const Vector far_right = at(2 * step);
-  const Vector right = at(step);
-  const Vector left = at(-step);
-  const Vector far_left = at(-2 * step);
-  const Vector& noise = value_noise();
-  const double step_error = function_.precision() * std::abs(function_.point()[input]) / step;
-  std::vector<Estimate> column(function_.output_size());
-  for (size_t i = 0; i < column.size(); ++i) {
-    const double middle = function_.at_point()[i];
-    const double near = (right[i] - left[i]) / (2 * step);
-    const double far = (far_right[i] - far_left[i]) / (4 * step);
-    const double near_gap = ((right[i] - middle) + (left[i] - middle)) / step;
-    const double far_gap = ((far_right[i] - middle) + (far_left[i] - middle)) / (2 * step);
-    const double roughness = std::abs(near - far) + std::abs(far_gap - 2 * near_gap);
-    if (!is_finite(roughness)) continue;
-    column[i] = {
-        near, roughness,
-        (noise[i] + function_.precision() * std::abs(middle)) / step + step_error * std::abs(near)};
-  }
-  return column;
+  if (!slope.is_rough && !(miss <= allowed + bend + rounding * walk.all))
+    return conclude(true, true);
+  if (bend <= allowed || is_staircase) return conclude(true, false);
+  const bool is_wrong = std::abs(mean) > allowed + chance + rounding * walk.all / kSide;
+  return conclude(!is_wrong && bend < chance, is_wrong);
 }
 
-// A wider step gets above the noise, and a narrower one inside a kink that is near.
-std::vector<FiniteDifferences::Estimate> FiniteDifferences::best_estimates(
-    std::span<const JacobianEntry> entries) {
-  const size_t input = entries.front().input;
-  const double widening = std::max(4.0, kCoarseStep / unit_step(function_.precision()));
-  const std::vector<Estimate> narrow = estimate(input, step(input) / 64);
-  const std::vector<Estimate> usual = estimate(input, step(input));
-  const std::vector<Estimate> wide = estimate(input, step(input) * widening);
-  std::vector<Estimate> best = narrow;
-  for (size_t i = 0; i < best.size(); ++i) {
+Slope FiniteDifferences::judge(const Line& line, double negligible, double usual) {
+  using enum Slope::Verdict;
+  std::optional<Slope> wrong;
+  Slope best;
+  bool is_rough_within = false;
+  for (const double scale :
+       is_coarse() ? std::span<const double>(policy::kCoarseSteps) : policy::kDoubleSteps) {
+    Slope slope = measure(line, scale, negligible, usual);
     // A kink within one step is within every wider one, however smooth that looks.
-    double kink = 0;
-    for (Estimate found : {narrow[i], usual[i], wide[i]}) {
-      found.roughness = std::max(found.roughness, kink);
-      if (is_finite(found.value)) kink = found.roughness - 2 * kErrorMargin * found.noise;
-      if (found.error() < best[i].error()) best[i] = found;
+    if (slope.verdict == Wrong && scale > 1 && is_rough_within) slope.verdict = Unsettled;
+    if (slope.verdict == Wrong) {
+      if (!wrong) wrong = slope;
+    } else if (wrong) {
+      // Noise that escaped measurement misleads one step, and never into agreeing.
+      const bool would_show =
+          policy::kMargin * slope.limit < std::abs(wrong->formula - wrong->numeric);
+      if (slope.verdict == Agrees && would_show) return slope;
+      if (scale < 1 && slope.is_rough && slope.formula == 0 && slope.verdict == Unsettled)
+        return slope;
+    } else if (slope.verdict == Agrees && slope.error <= tolerance() * slope.size) {
+      return slope;
+    } else if (scale < 1 && is_rough_within && slope.is_rough && best.verdict != Agrees &&
+               slope.verdict != Agrees && slope.error < policy::kMargin * best.error) {
+      return slope;  // A kink is as sharp for any step.
+    } else if (std::pair(slope.verdict, slope.error) <= std::pair(best.verdict, best.error)) {
+      best = slope;
     }
+    if (scale == 1) is_rough_within = slope.is_rough;
   }
-
-  std::vector<Estimate> widest;
-  for (const JacobianEntry& entry : entries) {
-    Estimate& found = best[entry.output];
-    const Estimate& coarse = wide[entry.output];
-    if (coarse.is_smooth(tolerance_) &&
-        std::abs(coarse.value - entry.formula) < tolerance_ * std::abs(entry.formula)) {
-      // Noise that escaped measurement misleads a narrow step, and never into agreeing.
-      found = coarse;
-    } else if (entry.formula == 0 && narrow[entry.output].value == 0) {
-      // Steps that are wider than the treads of a fine staircase see a slope that is not there.
-      const double gap = std::abs(usual[entry.output].value - found.value);
-      if (gap > kCoarsestTolerance * std::abs(found.value)) found = narrow[entry.output];
-    } else if (entry.formula != 0 && (found.value == 0 || usual[entry.output].value == 0)) {
-      // A value that passes through half precision is flat for a usual step, and has a slope.
-      if (widest.empty()) {
-        widest = estimate(input, step(input) * kCoarsestStep / unit_step(function_.precision()));
-      }
-      const Estimate& slope = widest[entry.output];
-      if (!is_finite(slope.value) || slope.value == 0) continue;
-      found = slope;
-      found.noise += std::abs(slope.value) * kCoarsestTolerance / kErrorMargin;
-    }
-  }
-  return best;
+  if (!wrong) return best;
+  // At a tie of min or abs the first derivative is a convention, and has no derivative of its own.
+  const bool is_convention = function_.order() > 1 && wrong->is_right_beside &&
+                             wrong->is_at_sample && std::isfinite(wrong->formula) &&
+                             is_users(function_.subject().name());
+  return is_convention || !is_repeatable(line.weights) ? Slope{} : *wrong;
 }
 
-ColumnOutcome FiniteDifferences::judge(std::vector<JacobianEntry> entries, double negligible) {
-  const size_t input = entries.front().input;
-  const auto agrees = [&](const JacobianEntry& entry, double numeric, double error) {
-    return is_finite(numeric) &&
-           std::abs(entry.formula - numeric) <= tolerance_ * std::abs(numeric) + negligible + error;
-  };
-  const Vector first = central(unit(function_.input_size(), input, step(input)));
-  std::erase_if(entries, [&](const JacobianEntry& entry) {
-    return agrees(entry, first[entry.output] / step(input), 0);
-  });
-  if (entries.empty()) return {};
-  const std::vector<Estimate> best = best_estimates(entries);
-
-  // A NaN in the formula's answer for one output spreads to its answers for the others.
-  const bool is_smooth_throughout =
-      std::ranges::all_of(best, [&](const Estimate& each) { return each.is_smooth(0.1); });
-  ColumnOutcome outcome;
-  for (JacobianEntry& entry : entries) {
-    const Estimate& found = best[entry.output];
-    entry.numeric = found.value;
-    const double error = kErrorMargin * found.error();
-    const bool is_within_error = agrees(entry, found.value, error);
-    // What looks like a jump may be a steep ramp, as that of x / max(|x|, eps) at zero is.
-    const bool may_be_a_ramp =
-        entry.formula * found.value > 0 && found.roughness > 0.4 * std::abs(found.value);
-    const bool is_rough = !found.is_smooth(0.1) &&
-                          (may_be_a_ramp || found.roughness > 0.01 * std::abs(entry.formula));
-    if (!is_finite(found.value) || !is_repeatable(entry.output) ||
-        (!is_finite(entry.formula) && !is_smooth_throughout) || (is_rough && !is_within_error)) {
-      outcome.settles = false;
-    } else if (is_within_error) {
-      const bool is_resolved = error <= std::abs(entry.formula) / 2 ||
-                               (found.is_smooth(tolerance_) &&
-                                std::abs(entry.formula) <= negligible + formula_noise(entry));
-      outcome.settles = outcome.settles && is_resolved;
-    } else if (!agrees(entry, found.value, error + formula_noise(entry))) {
-      outcome.wrong.push_back(entry);
-    }
-  }
-  return outcome;
-}
-
-const Vector& FiniteDifferences::value_noise() {
-  if (value_noise_.empty()) {
-    // Beside the sample, whose own numbers may be exact in a narrower dtype.
-    const auto compute = [&] { return function_.value(scaled(steps_, 1.0 / 3)); };
-    value_noise_ = rounding_spread(compute(), function_, compute);
-  }
-  return value_noise_;
-}
-
-double FiniteDifferences::formula_noise(const JacobianEntry& entry) {
-  Vector& row = formula_noise_[entry.output];
-  if (row.empty()) {
-    const auto compute = [&] { return function_.row(entry.output); };
-    row = rounding_spread(compute(), function_, compute);
-  }
-  return 2 * kErrorMargin * row[entry.input];
-}
-
-bool FiniteDifferences::is_repeatable(size_t output) {
+bool FiniteDifferences::is_repeatable(const Vector& weights) {
   if (is_repeatable_.empty()) {
-    is_repeatable_.assign(function_.output_size(), true);
+    const Vector& first = function_.at_point();
+    const double typical = typical_of(first).value_or(0);
+    is_repeatable_.assign(first.size(), true);
     const FilledMemory unlike_the_first(FilledMemory::With::Zeros);
-    for (int left = function_.subject().may_be_random() ? kRepeatsToSeeNoise : 1; left > 0;
-         --left) {
+    for (size_t left = function_.subject().may_be_random() ? policy::kRepeatsToSeeNoise : 1;
+         left > 0; --left) {
       const Vector again = function_.value();
       for (size_t i = 0; i < again.size(); ++i) {
-        const double first = function_.at_point()[i];
         // Sums in parallel may differ by their rounding.
-        if (!(std::abs(again[i] - first) <= 64 * function_.precision() * std::abs(first))) {
+        if (!(std::abs(again[i] - first[i]) <=
+              term_tolerance() * std::max(std::abs(first[i]), typical))) {
           is_repeatable_[i] = false;
         }
       }
     }
   }
-  return is_repeatable_[output];
-}
-
-bool FiniteDifferences::reads_unwritten_memory(const JacobianEntry& entry) {
-  const auto formula = [&](FilledMemory::With fill) {
-    const FilledMemory memory(fill);
-    return function_.row(entry.output)[entry.input];
-  };
-  return is_same(formula(FilledMemory::With::Junk), entry.formula) &&
-         !is_same(formula(FilledMemory::With::Zeros), entry.formula);
+  for (size_t i = 0; i < weights.size(); ++i) {
+    if (weights[i] != 0 && !is_repeatable_[i]) return false;
+  }
+  return true;
 }
 
 }  // namespace cct

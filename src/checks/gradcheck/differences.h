@@ -1,68 +1,69 @@
 #pragma once
 
-#include <map>
-#include <span>
-
 #include "checks/gradcheck/derivative.h"
 
+// Note [Slopes along a line]
+// A formula is judged along a line through the sample, on a weighted sum of the outputs. The
+// function is run at nine points, which gives eight slopes. Where they are smooth, the two in the
+// middle are what the formula must give, and their roughness is the error. The formula is run at
+// those points too, since in a narrow dtype the steps are long and cross kinks. Then it must be
+// right on average, and the error is the spread of its misses. Either way the noise is measured by
+// moving the inputs, so it does not matter where it comes from.
 namespace cct {
 
-// One entry of the Jacobian.
-struct JacobianEntry {
-  size_t input = 0;
-  size_t output = 0;
-  double formula = 0;
-  double numeric = 0;
+// An entry of the Jacobian is one with a single weight and a single shift.
+struct Line {
+  Vector weights{};  // For the outputs. Zero leaves one out, even a NaN.
+  Vector shifts{};   // For the inputs, each about as large as its step.
 };
 
-// What finite differences make of some entries of one column.
-struct ColumnOutcome {
-  std::vector<JacobianEntry> wrong{};
-  bool settles = true;  // False at a kink or a jump, or with too little precision.
+// What came of a line. The numbers are changes over its shifts.
+struct Slope {
+  enum class Verdict : uint8_t { Agrees, Unsettled, Wrong };
+
+  Verdict verdict = Verdict::Unsettled;
+  double formula = NAN;
+  double numeric = NAN;
+  double limit = INFINITY;       // How far apart they may be.
+  double error = INFINITY;       // The part of that which was measured.
+  double size = 0;               // What the limit is a share of.
+  double scale = 1;              // Of the shifts, for the step that decided.
+  bool is_rough = false;         // Whether the function has a kink or a jump on it.
+  bool is_at_sample = false;     // Whether the sample decided, and not the whole line.
+  bool is_right_beside = false;  // Whether the formula is right at the other points.
 };
 
-// Finite differences of a function, with steps and tolerances that suit its precision and the size
-// of its inputs. A difference counts against a formula only by more than its own measured error.
 class FiniteDifferences {
  public:
   explicit FiniteDifferences(Derivative& function);
 
-  // How far apart a formula and a difference may be, as a share of their size.
-  double tolerance() const { return tolerance_; }
+  // Whether the function is computed in less than double precision.
+  bool is_coarse() const { return precision_ > epsilon(at::kDouble); }
+  double precision() const { return precision_; }
+
+  // How far a formula may be from a slope with no error, as a share of that.
+  double tolerance() const;
+
+  // The same for each of its terms, which cancel.
+  double term_tolerance() const;
 
   // The usual step for an input element.
   double step(size_t input) const { return steps_[input]; }
 
-  // Half the change in the function from `-shift` to `shift`.
-  Vector central(const Vector& shift);
+  // Half the change in the function from `-shifts` to `shifts`.
+  Vector central(const Vector& shifts);
 
-  // Judges entries of one column, given their formulas. Disagreements below `negligible` are none.
-  ColumnOutcome judge(std::vector<JacobianEntry> entries, double negligible);
-
-  // Whether the formula's entry is another when new memory holds other values.
-  bool reads_unwritten_memory(const JacobianEntry& entry);
+  // Tries steps of several sizes. A disagreement below `negligible` is none, and a formula that is
+  // zero is held to a share of `usual`.
+  Slope judge(const Line& line, double negligible, double usual);
 
  private:
-  struct Estimate {
-    double value = NAN;
-    double roughness = INFINITY;  // The error that comes of the function's shape.
-    double noise = 0;             // And that which comes of rounding.
-
-    double error() const { return roughness + noise; }
-    bool is_smooth(double tolerance) const;
-  };
-
-  std::vector<Estimate> estimate(size_t input, double step);
-  std::vector<Estimate> best_estimates(std::span<const JacobianEntry> entries);
-  const Vector& value_noise();
-  double formula_noise(const JacobianEntry& entry);
-  bool is_repeatable(size_t output);
+  Slope measure(const Line& line, double scale, double negligible, double usual);
+  bool is_repeatable(const Vector& weights);
 
   Derivative& function_;
-  double tolerance_;
+  double precision_;
   Vector steps_;
-  Vector value_noise_;
-  std::map<size_t, Vector> formula_noise_;  // By row.
   std::vector<bool> is_repeatable_;
 };
 

@@ -1,201 +1,330 @@
 #include "checks/gradcheck/examination.h"
 
-#include <absl/strings/str_cat.h>
+#include <cfloat>
 
-#include <algorithm>
-#include <cmath>
-#include <map>
-#include <span>
-
+#include "absl/strings/str_cat.h"
+#include "base/text.h"
 #include "checks/gradcheck/diagnosis.h"
-#include "checks/gradcheck/differences.h"
+#include "checks/gradcheck/kinks.h"
 #include "checks/gradcheck/projection.h"
+#include "compare/policy.h"
+#include "subject/checks.h"
 
 namespace cct {
 namespace {
 
 using Part = Derivative::Part;
-using Ends = std::pair<size_t, size_t>;  // Of a `Range`.
 
-// Past these, a suspect's entries are searched and not all compared.
+// Past these, entries are searched and not all compared. The second is for all inputs together.
 constexpr size_t kMostEntriesOfWhole = 250'000;
-constexpr size_t kMostRunsForSuspect = 192;
+constexpr size_t kMostRunsForEntries = 256;
 
-// How many columns the search of one input tries, when kinks or noise draw it away.
-constexpr int kMostSearches = 4;
+// How many times the search of one input starts over, when kinks or noise draw it away.
+constexpr size_t kMostSearches = 4;
 
-// The magnitude that a tenth of the terms other than zero stay under.
-double small_term(Vector terms) {
-  std::erase_if(terms, [](double term) { return term == 0 || !std::isfinite(term); });
+// In a narrow dtype a projection hides a wrong row, so every input is searched. Together they are
+// split into about so many parts at each step.
+constexpr size_t kPartsOfAll = 64;
+constexpr size_t kMostParts = 16;
+
+// The magnitude that a tenth of the terms above `residue` stay under.
+double small_term(Vector terms, double residue) {
+  std::erase_if(terms,
+                [&](double term) { return !(std::abs(term) > residue) || std::isinf(term); });
   if (terms.empty()) return INFINITY;
   const auto tenth = terms.begin() + std::ssize(terms) / 10;
   std::ranges::nth_element(terms, tenth, {}, [](double term) { return std::abs(term); });
   return std::abs(*tenth);
 }
 
-class Examination {
+// The search of one input's derivatives for one that is wrong.
+class Search {
  public:
-  Examination(Derivative& function, JacobianMode mode, uint64_t seed)
-      : function_(function),
-        differences_(function),
-        is_whole_(mode == JacobianMode::Whole &&
-                  function.input_size() * function.output_size() <= kMostEntriesOfWhole) {
-    Projection projection = random_projection(function, differences_, seed);
-    weights_ = std::move(projection.weights);
-    shifts_ = std::move(projection.shifts);
-  }
-
-  Result run() {
-    Result result{.permutations = 1, .exhaustive = is_whole_};
-    if (function_.input_size() == 0 || function_.output_size() == 0) return result;
-    if (std::ranges::count(weights_, 0.0) == std::ssize(weights_)) {
-      return {.verdict = Verdict::Inconclusive, .reason = "no output is finite"};
-    }
-    gradient_ = function_.gradient(weights_);
-    bool is_conclusive = true;
-    for (const Part& input : function_.inputs()) {
-      if (input.size == 0 || (!is_whole_ && projection_agrees(input))) continue;
-      const bool is_small = input.size + function_.output_size() <= kMostRunsForSuspect;
-      const Tally tally = is_whole_ || is_small ? compare_all(input) : search(input);
-      if (!tally.wrong.empty()) {
-        result.findings.push_back(
-            diagnose(function_, differences_, input, tally.wrong, tally.compared));
-      }
-      if (!tally.unsettled || (!result.reason.empty() && tally.has_settled)) continue;
-      is_conclusive = is_conclusive && tally.has_settled;
-      result.reason = absl::StrCat(
-          "finite differences do not settle at ", tally.has_settled ? "part of " : "", input.name,
-          ": the function has a kink, a jump or noise there, or too little precision");
-    }
-    if (!result.findings.empty()) {
-      result.verdict = Verdict::Violation;
-      result.reason.clear();
-    } else if (!is_conclusive) {
-      result.verdict = Verdict::Inconclusive;
-    }
-    return result;
-  }
-
- private:
-  // What came of the columns of one input.
-  struct Tally {
-    std::vector<JacobianEntry> wrong{};
-    size_t compared = 0;
-    bool has_settled = false;
-    bool unsettled = false;
+  // What the inputs of a function share.
+  struct Shared {
+    Derivative& function;
+    FiniteDifferences differences;
+    Line line;
+    Vector gradient{};  // For the line's weights.
+    std::vector<Vector> rows{};
+    size_t runs_left = kMostRunsForEntries;
   };
 
-  Range all_outputs() const { return {0, function_.output_size()}; }
+  Search(Shared& shared, const Part& input)
+      : shared_(shared),
+        function_(shared.function),
+        differences_(shared.differences),
+        range_(range_of(input)),
+        line_{shared.line.weights, restricted(shared.line.shifts, range_)},
+        gradient_(shared.gradient),
+        typical_output_(typical_of(function_.at_point()).value_or(0)) {}
+
+  void run(bool is_whole) {
+    resolution = differences_.tolerance();
+    if (!is_whole && !differences_.is_coarse() && projection_agrees()) {
+      has_settled = true;
+      return;
+    }
+    judge_non_finite();
+    const size_t runs = range_.size() + (shared_.rows.empty() ? function_.output_size() : 0);
+    if (is_whole || (!differences_.is_coarse() && runs <= shared_.runs_left)) {
+      shared_.runs_left -= std::min(runs, shared_.runs_left);
+      return compare_entries();
+    }
+    search();
+  }
+
+  std::optional<WrongSlope> wrong;
+  bool has_settled = false;
+  bool is_partial = false;  // Whether finite differences did not settle somewhere.
+  double resolution = 0;
+
+ private:
+  Vector own_gradient() const { return weighted(line_.shifts, gradient_, /*by_sign=*/true); }
+
+  // What a formula's cancellation may leave of a zero, for a shift of 1.
+  double negligible() const {
+    const double typical =
+        std::max(typical_of(own_gradient()).value_or(0), Format(function_.dtype()).least_normal);
+    return differences_.term_tolerance() * policy::kTypicalShare * typical;
+  }
 
   // One entry's error is diluted in a projection, so this is far tighter than the tolerance, and
-  // goes by the small terms. An output that is zero but for rounding, as the gradient of
-  // attention's key bias is, therefore sends every input to the slow search.
-  bool projection_agrees(const Part& input) {
-    const Range range{input.begin, input.end()};
-    const Vector change = differences_.central(restricted(shifts_, range));
-    const Vector by_formula = weighted(shifts_, gradient_, range);
-    double small = small_term(by_formula);
+  // goes by the small terms. A derivative that is nearly zero gets a wider step, to rise above
+  // rounding.
+  bool projection_agrees() {
+    const double precision = differences_.precision();
+    const double residue = policy::kElementUnits * precision * typical_output_;
+    const double rounding = residue * norm(line_.weights);
+    const Vector by_formula = weighted(line_.shifts, gradient_);
+    const double scale =
+        std::clamp(rounding / (differences_.term_tolerance() * norm(by_formula) + DBL_MIN), 1.0,
+                   policy::kDoubleSteps[2]);
+    const Vector shifts = scaled(line_.shifts, scale);
+    const Vector change = differences_.central(shifts);
+
+    double small = scale * small_term(by_formula, residue / scale);
     for (const Part& output : function_.outputs()) {
-      small = std::min(small, small_term(weighted(weights_, change, {output.begin, output.end()})));
+      small = std::min(
+          small,
+          small_term(weighted(restricted(line_.weights, range_of(output)), change), residue));
     }
-    const double error = sum(by_formula) - sum(weighted(weights_, change, all_outputs()));
-    return std::isfinite(error) && std::abs(error) <= differences_.tolerance() / 16 * small;
+    const double truncation = std::pow(scale * std::cbrt(precision), 2) * scale * norm(by_formula);
+    const double error = std::abs(dot(shifts, gradient_) - dot(line_.weights, change));
+    return error <=
+           (std::isinf(small) ? 0 : differences_.tolerance() / policy::kElementUnits * small) +
+               rounding + truncation;
   }
 
-  void judge(const Part& input, std::vector<JacobianEntry> column, Tally& tally) {
-    if (column.empty()) return;
-    double largest = 0;
-    for (const double value : std::span(gradient_).subspan(input.begin, input.size)) {
-      if (std::isfinite(value)) largest = std::max(largest, std::abs(value));
+  Slope judge(const Line& line) {
+    const double length = norm(line.shifts);
+    const double usual = typical_of(shared_.gradient).value_or(1) * length;
+    double least = negligible() * length;
+    // Each of many entries may be off by the tolerance, while their sum cancels.
+    if (std::ranges::count(line.weights, 0.0) + 1 < std::ssize(line.weights)) {
+      least = std::max(least, policy::kRoughnessMargin * policy::kSlopeTolerance *
+                                  norm(weighted(line.shifts, gradient_)));
     }
-    tally.compared += column.size();
-    const double negligible = 1e-4 * differences_.tolerance() * std::min(largest, 1.0);
-    const ColumnOutcome outcome = differences_.judge(std::move(column), negligible);
-    tally.wrong.insert(tally.wrong.end(), outcome.wrong.begin(), outcome.wrong.end());
-    (outcome.settles ? tally.has_settled : tally.unsettled) = true;
+    const Slope slope = differences_.judge(line, least, usual);
+    if (slope.verdict == Slope::Verdict::Wrong && (!wrong || !wrong->entry)) wrong = {line, slope};
+    is_partial = is_partial || slope.verdict == Slope::Verdict::Unsettled;
+    return slope;
   }
 
-  Tally compare_all(const Part& input) {
-    for (size_t output = rows_.size(); output < function_.output_size(); ++output) {
-      rows_.push_back(weights_[output] == 0 ? Vector() : function_.row(output));
+  Slope judge_entry(size_t input, size_t output) {
+    const Line line{unit(function_.output_size(), output, kRowWeight),
+                    unit(function_.input_size(), input, differences_.step(input))};
+    const Slope slope = judge(line);
+    if (slope.verdict == Slope::Verdict::Wrong && !wrong->entry) {
+      const double size = kRowWeight * differences_.step(input);
+      wrong->entry = {input, output, slope.formula / size + 0, slope.numeric / size + 0};
     }
-    Tally tally;
-    for (size_t i = input.begin; i < input.end(); ++i) {
+    return slope;
+  }
+
+  void judge_column(size_t input, const Vector& weights) {
+    const Vector shift = unit(function_.input_size(), input, differences_.step(input));
+    const Vector change = differences_.central(shift);
+    const double travel = function_.rounded(shift)[input];
+    judge_entry(
+        input, bisect({0, weights.size()}, [&](Range range) {
+          const Vector part = restricted(weights, range);
+          return norm(part) == 0 ? 0 : function_.gradient(part)[input] * travel - dot(part, change);
+        }));
+  }
+
+  // A NaN in the formula's answer for one output spreads to its answers for the others. So it is a
+  // fault only where all of them are finite and smooth.
+  void judge_non_finite() {
+    const bool are_all_finite = !contains(line_.weights, 0.0);
+    size_t left = kMostSearches;
+    for (size_t i = range_.begin; i < range_.end; ++i) {
+      if (std::isfinite(gradient_[i])) continue;
+      is_partial = true;
+      const double shift = std::exchange(line_.shifts[i], 0);
+      if (wrong || !are_all_finite || left == 0) continue;
+      --left;
+      judge({line_.weights, unit(function_.input_size(), i, shift)});
+      if (wrong) judge_column(i, line_.weights);
+    }
+  }
+
+  void compare_entries() {
+    std::vector<Vector>& rows = shared_.rows;
+    for (size_t output = rows.size(); output < function_.output_size() && !wrong; ++output) {
+      rows.push_back(line_.weights[output] == 0 ? Vector() : function_.row(output));
+    }
+    const double least = negligible();
+    std::vector<JacobianEntry> disagreeing;
+    size_t compared = 0;
+    for (size_t i = range_.begin; i < range_.end && !(wrong && compared == 0); ++i) {
+      if (line_.shifts[i] == 0) continue;
+      const double step = differences_.step(i);
+      const Vector change = differences_.central(unit(function_.input_size(), i, step));
       std::vector<JacobianEntry> column;
-      for (size_t output = 0; output < rows_.size(); ++output) {
-        if (!rows_[output].empty()) column.push_back({i, output, rows_[output][i]});
+      for (size_t output = 0; output < rows.size(); ++output) {
+        if (rows[output].empty()) continue;
+        ++compared;
+        const JacobianEntry entry{i, output, rows[output][i], change[output] / step};
+        const double miss = std::abs(entry.formula - entry.numeric);
+        if (!(miss <= differences_.tolerance() * std::abs(entry.numeric) + least))
+          column.push_back(entry);
       }
-      judge(input, std::move(column), tally);
-    }
-    return tally;
-  }
-
-  double projection_error(Range inputs) {
-    const Vector change = differences_.central(restricted(shifts_, inputs));
-    return sum(weighted(shifts_, gradient_, inputs)) -
-           sum(weighted(weights_, change, all_outputs()));
-  }
-
-  // Bisects the projection to the entry that is most at fault, and leaves its column out of the
-  // next.
-  Tally search(const Part& input) {
-    Tally tally;
-    std::map<Ends, double> errors;  // Those of the ranges whose shifts are as they were.
-    for (int attempt = 0; attempt < kMostSearches && tally.wrong.empty(); ++attempt) {
-      if (attempt > 0 && projection_agrees(input)) {
-        tally.has_settled = tally.has_settled || std::cmp_greater(input.size, attempt);
-        break;
+      const auto miss_of = [](const JacobianEntry& entry) {
+        return std::isfinite(entry.numeric) ? -std::abs(entry.formula - entry.numeric) : 0;
+      };
+      std::ranges::sort(column, {}, miss_of);
+      // A kink or a mask in one output says nothing of the next.
+      bool settles = true;
+      for (size_t k = 0; k < std::min(column.size(), kMostSearches) && !wrong; ++k) {
+        settles = judge_entry(i, column[k].output).verdict != Slope::Verdict::Unsettled && settles;
+        if (k > 0 && !settles && !wrong) break;
       }
-      const size_t i = bisect({input.begin, input.end()}, [&](Range range) {
-        const auto [error, is_new] = errors.try_emplace({range.begin, range.end});
-        if (is_new) error->second = projection_error(range);
-        return error->second;
-      });
-      judge(input, {worst_entry_of(i)}, tally);
-      shifts_[i] = 0;
-      std::erase_if(errors,
-                    [&](auto& known) { return known.first.first <= i && i < known.first.second; });
+      has_settled = has_settled || settles;
+      if (wrong) disagreeing.insert(disagreeing.end(), column.begin(), column.end());
     }
-    // Kinks may be all that the search met, as among many ties, so some other columns get a turn.
-    for (size_t k = 0; k < kMostSearches && tally.unsettled && tally.wrong.empty(); ++k) {
-      const size_t i = input.begin + (2 * k + 1) * input.size / (size_t{2} * kMostSearches);
-      judge(input, {worst_entry_of(i)}, tally);
+    if (!wrong || compared == 0) return;
+    wrong->disagreeing = std::move(disagreeing);
+    wrong->compared = compared;
+  }
+
+  void search() {
+    if (wrong) return;
+    const Line given = line_;
+    const std::vector<size_t> kinks = leave_out_kinks(function_, differences_, line_);
+    is_partial = is_partial || line_.weights != given.weights || !kinks.empty();
+    if (norm(line_.shifts) == 0 || norm(line_.weights) == 0) return;
+    if (line_.weights != given.weights) gradient_ = function_.gradient(line_.weights);
+
+    const Slope whole = judge(line_);
+    has_settled = whole.verdict == Slope::Verdict::Agrees;
+    if (has_settled) resolution = std::max(resolution, whole.error / whole.size);
+    if (differences_.is_coarse()) {
+      zoom(line_.shifts);
+      // Along the gradient, the errors of a wrong factor add up, and noise does not.
+      Vector along = line_.shifts;
+      for (size_t i = range_.begin; i < range_.end; ++i) {
+        if (along[i] * gradient_[i] < 0) along[i] = -along[i];
+      }
+      if (!wrong)
+        has_settled =
+            judge({line_.weights, along}).verdict == Slope::Verdict::Agrees || has_settled;
+      zoom(along);
+    } else {
+      for (size_t k = 0; k < kMostSearches && !(wrong && wrong->entry) && !projection_agrees();
+           ++k) {
+        line_.shifts[zoom(scaled(line_.shifts, whole.scale))] = 0;
+      }
     }
-    return tally;
+    // The formula may have a kink where the function has none.
+    for (size_t k = 0; k < std::min(kinks.size(), kMostSearches) && !wrong; ++k) {
+      const size_t i = kinks[k * kinks.size() / std::min(kinks.size(), kMostSearches)];
+      judge({given.weights, unit(function_.input_size(), i, given.shifts[i])});
+      if (wrong) judge_column(i, given.weights);
+    }
   }
 
-  JacobianEntry worst_entry_of(size_t input) {
-    const double step = differences_.step(input);
-    const Vector change = differences_.central(unit(function_.input_size(), input, step));
-    const size_t output = bisect(all_outputs(), [&](Range range) {
-      return gradient_through(range)[input] * step - sum(weighted(weights_, change, range));
-    });
-    return {input, output, function_.row(output)[input]};
+  // Follows the disagreement down to one element of the input, and returns that.
+  size_t zoom(const Vector& shifts) {
+    if (wrong && wrong->entry) return range_.begin;
+    const bool is_coarse = differences_.is_coarse();
+    const size_t parts =
+        is_coarse ? std::clamp<size_t>(kPartsOfAll / function_.inputs().size(), 2, kMostParts) : 2;
+    const auto miss_in = [&](Range range) {
+      const Vector part = restricted(shifts, range);
+      if (norm(part) == 0) return 0.0;
+      const Vector change = differences_.central(part);
+      const Vector travel = minus(function_.rounded(part), function_.rounded(scaled(part, -1)));
+      const double miss = dot(travel, gradient_) / 2 - dot(line_.weights, change);
+      if (!is_coarse) return miss;
+      return miss / (norm(weighted(change, function_.at_point(), /*by_sign=*/true)) +
+                     typical_output_ + DBL_MIN);
+    };
+    Range range = range_;
+    for (size_t judged = range.size(); range.size() > 1;) {
+      range = worst_part(range, parts, miss_in);
+      if (!is_coarse || range.size() == 1 || range.size() * kMostParts / 2 > judged) continue;
+      judge({line_.weights, restricted(shifts, range)});
+      judged = range.size();
+    }
+    if (shifts[range.begin] == 0) return range.begin;
+    judge_column(range.begin, line_.weights);
+    return range.begin;
   }
 
-  // One backward serves every input, and their searches halve the outputs at the same places.
-  const Vector& gradient_through(Range outputs) {
-    constexpr size_t kMostNumbersKept = size_t{1} << 22;
-    if (gradients_.size() * function_.input_size() > kMostNumbersKept) gradients_.clear();
-    Vector& gradient = gradients_[{outputs.begin, outputs.end}];
-    if (gradient.empty()) gradient = function_.gradient(restricted(weights_, outputs));
-    return gradient;
-  }
-
+  Shared& shared_;
   Derivative& function_;
-  FiniteDifferences differences_;
-  bool is_whole_;
-  Vector weights_;  // Zero for an output that is not finite.
-  Vector shifts_;
-  Vector gradient_;  // For `weights_`.
-  std::vector<Vector> rows_;
-  std::map<Ends, Vector> gradients_;
+  FiniteDifferences& differences_;
+  Range range_;
+  Line line_;
+  Vector gradient_;
+  double typical_output_;
 };
 
 }  // namespace
 
-Result examine(Derivative& function, JacobianMode mode, uint64_t seed) {
-  return Examination(function, mode, seed).run();
+Result examine(Derivative& function, JacobianMode mode, uint64_t seed,
+               std::optional<Evidence>& evidence) {
+  const bool is_whole = mode == JacobianMode::Whole &&
+                        function.input_size() * function.output_size() <= kMostEntriesOfWhole;
+  Result result{.permutations = 1, .exhaustive = is_whole};
+  if (function.input_size() == 0 || function.output_size() == 0) return result;
+
+  Search::Shared shared{function, FiniteDifferences(function), {}};
+  shared.line = random_line(function, shared.differences, seed);
+  if (norm(shared.line.weights) == 0)
+    return verdict_because(Verdict::Inconclusive, "no output is finite");
+  shared.gradient = function.gradient(shared.line.weights);
+
+  bool is_conclusive = true;
+  for (const Part& output : function.outputs()) {
+    if (output.size == 0 || norm(restricted(shared.line.weights, range_of(output))) > 0) continue;
+    is_conclusive = false;
+    result.reason = output.name + " has no finite value";
+  }
+  for (const Part& input : function.inputs()) {
+    if (input.size == 0) continue;
+    Search search(shared, input);
+    search.run(is_whole);
+    result.resolution = std::max(result.resolution, search.resolution);
+    if (search.wrong) {
+      result.findings.push_back(diagnose(function, shared.differences, input, *search.wrong));
+      if (!evidence) evidence = evidence_of(function, *search.wrong);
+    }
+    if (search.has_settled && (!search.is_partial || !result.reason.empty())) continue;
+    is_conclusive = is_conclusive && search.has_settled;
+    result.reason = absl::StrCat(
+        "finite differences do not settle at ", search.has_settled ? "part of " : "", input.name,
+        ": the function has a kink, a jump or noise there, or too little precision");
+  }
+  if (!result.findings.empty()) {
+    return {.verdict = Verdict::Violation,
+            .permutations = 1,
+            .exhaustive = is_whole,
+            .findings = std::move(result.findings)};
+  }
+  if (!is_conclusive) result.verdict = Verdict::Inconclusive;
+  return result;
 }
 
 }  // namespace cct

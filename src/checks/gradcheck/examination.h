@@ -1,8 +1,7 @@
 #pragma once
 
-#include <cct/result.h>
-
 #include "checks/gradcheck/derivative.h"
+#include "checks/gradcheck/evidence.h"
 
 namespace cct {
 
@@ -11,7 +10,9 @@ enum class JacobianMode : uint8_t {
   Whole,
 };
 
-// Holds a formula to finite differences of its function.
-Result examine(Derivative& function, JacobianMode mode, uint64_t seed);
+// Holds a formula to finite differences of its function. Gives `evidence` that of the first
+// finding.
+Result examine(Derivative& function, JacobianMode mode, uint64_t seed,
+               std::optional<Evidence>& evidence);
 
 }  // namespace cct

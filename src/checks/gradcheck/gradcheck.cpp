@@ -5,18 +5,24 @@
 #include <cct/check.h>
 #include <cct/registry.h>
 
+#include "base/text.h"
 #include "checks/experiment/autograd_kernel.h"
 #include "checks/experiment/default_check.h"
+#include "checks/experiment/parts.h"
 #include "checks/gradcheck/diagnosis.h"
+#include "checks/gradcheck/dropped.h"
 #include "checks/gradcheck/examination.h"
+#include "checks/gradcheck/precision.h"
 #include "checks/gradcheck/tangents.h"
 #include "checks/gradcheck/uses.h"
 #include "compare/closeness.h"
 #include "compare/magnitudes.h"
+#include "exec/conditions.h"
 #include "exec/device.h"
 #include "sample/variants.h"
 #include "subject/case.h"
 #include "subject/checks.h"
+#include "subject/operators.h"
 #include "subject/settings.h"
 
 namespace cct {
@@ -47,96 +53,187 @@ std::string why_nonsmooth(const Subject& subject, const Sample& sample) {
   return fits ? why_nonsmooth(*entry, sample.args) : "";
 }
 
+// The types to take finite differences in, before the sample's own. Many kernels have no double.
+std::vector<c10::ScalarType> wider_types(const Execution& execution) {
+  double coarsest = 0;
+  for (const Slot& slot : execution.slots())
+    coarsest = std::max(coarsest, epsilon(slot.tensor.scalar_type()));
+  std::vector<c10::ScalarType> types = {at::kDouble, at::kFloat};
+  std::erase_if(types, [&](c10::ScalarType type) { return epsilon(type) >= coarsest; });
+  return types;
+}
+
 // One sample under one setting of the flags.
 class Attempt {
  public:
-  Attempt(const Subject& subject, const Sample& sample, const Options& options)
+  Attempt(const Subject& subject, Sample sample, const Options& options,
+          std::optional<Evidence>& evidence)
       : subject_(subject),
-        own_(sample),
-        wide_(to_double(subject, sample)),
+        sample_(std::move(sample)),
         options_(options),
-        seed_(options.seed),
+        evidence_(evidence),
         mode_(setting(options, "gradcheck") == "full" ? JacobianMode::Whole
                                                       : JacobianMode::Projected) {
-    for (Sample* each : {&own_, &wide_}) each->args = map_tensors(each->args, shiftable);
+    sample_.args = map_tensors(sample_.args, shiftable);
   }
 
-  // In double precision if the subject takes that, and otherwise in the sample's own.
+  // Finite differences judge the widest type that the subject takes, and that judges the sample's
+  // own.
   Result run(size_t order) const {
     const ExperimentKind kind =
         order == 1 ? ExperimentKind::Backward : ExperimentKind::DoubleBackward;
-    Baseline wide(kind, subject_, wide_,
-                  {.seed = seed_, .precise = true, .change_state = shiftable});
-    Result result = judge(wide, order);
-    const bool was_widened = main_dtype(own_) != main_dtype(wide_);
-    if (result.verdict != Verdict::Error && (!was_widened || result.verdict != Verdict::Pass)) {
+    Baseline own(kind, subject_, sample_, setup_in(std::nullopt));
+    if (!has_function(own, order)) return *own.failure();
+    for (const c10::ScalarType type : wider_types(own.execution())) {
+      Result result;
+      {
+        Baseline wide(kind, subject_, sample_, setup_in(type));
+        if (!has_function(wide, order)) continue;
+        result = judge(wide, order);
+      }
+      if (result.verdict != Verdict::Pass) return result;
+      const Result narrow =
+          compare_with_wider(own, std::min(order, own.results().size() - 1), type, evidence_);
+      if (narrow.verdict == Verdict::Violation) return narrow;
+      if (narrow.verdict != Verdict::Pass) break;
+      result.resolution = std::max(result.resolution, narrow.resolution);
       return result;
     }
-    Baseline own(kind, subject_, own_, {.seed = seed_, .change_state = shiftable});
-    if (result.verdict == Verdict::Error) return judge(own, order);
-    // Each dtype may have a kernel of its own, and double precision speaks only for one.
-    if (own.failure() || wide.failure() || has_same_gradients(own, wide, order)) return result;
-    Result in_own = judge(own, order);
-    return in_own.verdict == Verdict::Violation ? in_own : result;
+    return judge(own, order);
+  }
+
+  // For a subject with no derivative to compare.
+  std::vector<Finding> findings_of_forward() const {
+    if (!is_users(subject_.name())) return {};
+    Baseline own(ExperimentKind::Operator, subject_, sample_, setup_in(std::nullopt));
+    for (const c10::ScalarType type :
+         own.failure() ? std::vector<c10::ScalarType>() : wider_types(own.execution())) {
+      Result result = compare_with_wider(own, 0, type, evidence_);
+      if (result.verdict != Verdict::Inconclusive) return std::move(result.findings);
+    }
+    return {};
   }
 
   // What lies beyond the formula's values. Forward AD is judged only `with_tangents`.
   std::vector<Finding> other_findings(bool with_tangents) const {
     Ledger ledger;
-    const auto examine = [&](const Sample& sample, bool precise) {
-      Baseline plain(ExperimentKind::Backward, subject_, sample,
-                     {.seed = seed_, .precise = precise, .change_state = shiftable});
+    const auto examine = [&](std::optional<c10::ScalarType> type) {
+      Baseline plain(ExperimentKind::Backward, subject_, sample_, setup_in(type));
       if (plain.failure()) return false;
       examine_uses(plain, options_, ledger);
       if (with_tangents) {
         Derivative function(plain, 1);
-        examine_tangents(function, seed_, ledger);
+        examine_tangents(function, options_.seed, ledger);
       }
       return true;
     };
-    if (!examine(wide_, true)) examine(own_, false);
+    if (!examine(at::kDouble)) examine(std::nullopt);
     return std::move(ledger.findings());
   }
 
  private:
-  Result judge(Baseline& plain, size_t order) const {
-    // A gradient that requires no grad is no reason to stop: its derivative may have been dropped.
-    const bool is_constant = order > 1 && plain.steps().size() == order && plain.obstacle() &&
-                             plain.obstacle()->kind == Obstacle::Kind::NothingToDifferentiate;
-    if (plain.failure() && !is_constant) return *plain.failure();
-    Derivative function(plain, order);
-    return examine(function, mode_, seed_);
+  Execution::Setup setup_in(std::optional<c10::ScalarType> type) const {
+    return {.seed = options_.seed, .widened = type, .change_state = shiftable};
   }
 
-  // As far as a gross fault goes, and but for rounding.
-  static bool has_same_gradients(const Baseline& own, const Baseline& wide, size_t order) {
-    Witnesses witnesses(own.reruns());
-    const Tensors& found = own.results(order);
-    for (size_t i = 0; i < found.size() && i < wide.results(order).size(); ++i) {
-      const at::Tensor& precise = wide.results(order)[i];
-      if (found[i].defined() != precise.defined()) return false;
-      if (!precise.defined() || found[i].sizes() != precise.sizes()) continue;
-      const auto is_within = [&](const at::Tensor& allowed) {
-        return !find_mismatch(as_doubles(found[i]), as_doubles(precise), allowed);
-      };
-      const at::Tensor gross =
-          element_scales(magnitudes_of(precise)) * (8 * std::sqrt(epsilon(found[i].scalar_type())));
-      const std::string name = std::to_string(i);
-      if (!is_within(gross) &&
-          !is_within(gross + kRoundingFactor * witnesses.rounding_error({order, name, found[i]}))) {
-        return false;
-      }
-    }
-    return true;
+  // That nothing requires grad is no reason to stop: the derivative may have been dropped.
+  static bool has_function(Baseline& plain, size_t order) {
+    if (!plain.failure()) return true;
+    return plain.steps().size() == order && plain.obstacle() &&
+           plain.obstacle()->kind == Obstacle::Kind::NothingToDifferentiate &&
+           (order > 1 || !dropped_outputs(plain).empty());
+  }
+
+  Result judge(Baseline& plain, size_t order) const {
+    Derivative function(plain, order, order == 1 ? dropped_outputs(plain) : std::vector<size_t>());
+    return examine(function, mode_, options_.seed, evidence_);
   }
 
   const Subject& subject_;
-  Sample own_;
-  Sample wide_;
+  Sample sample_;
   const Options& options_;
-  uint64_t seed_;
+  std::optional<Evidence>& evidence_;
   JacobianMode mode_;
 };
+
+// The sample without the gradients that are declared to be surrogates, whose names go in
+// `declared`.
+Narrowed without_surrogates(const Subject& subject, const Sample& sample, const Options& options,
+                            std::vector<std::string>& declared) {
+  const std::string patterns = setting(options, kSurrogateFlag);
+  std::vector<std::string> frozen;
+  Ints unused;
+  if (!patterns.empty()) {
+    const Baseline plain(ExperimentKind::Operator, subject, sample, {});
+    for (const Slot& slot : plain.execution().slots()) {
+      if (matches_any(patterns, slot.name) || matches_any(patterns, subject.name()))
+        frozen.push_back(slot.name);
+    }
+    declared = frozen;
+    for (int64_t i = 0; const std::string& output : plain.execution().output_names()) {
+      if (matches_any(patterns, output)) {
+        unused.push_back(i);
+        declared.push_back(output);
+      }
+      ++i;
+    }
+  }
+  return {subject, sample, frozen, unused};
+}
+
+Result with_second_order(const Subject& subject, const Sample& sample, const Options& options,
+                         std::optional<Evidence>& evidence, Result first) {
+  Result second = examine_in_parts(ExperimentKind::DoubleBackward, subject, sample,
+                                   [&](auto& part, auto& its_sample) {
+                                     return Attempt(part, its_sample, options, evidence).run(2);
+                                   });
+  if (is_failure(second.verdict)) return second;
+  if (second.verdict != Verdict::Pass) {
+    first.reason = "only the first order was compared: " + second.reason;
+  } else if (first.reason.empty()) {
+    first.reason = second.reason;
+  }
+  first.exhaustive = first.exhaustive && (second.exhaustive || second.verdict != Verdict::Pass);
+  return first;
+}
+
+Result gradcheck(const Subject& subject, const Sample& sample, const Options& options,
+                 std::optional<Evidence>& evidence) {
+  std::vector<std::string> surrogates;
+  const Narrowed honest = without_surrogates(subject, sample, options, surrogates);
+  const Attempt whole(subject, sample, options, evidence);
+  const std::string why = why_nonsmooth(subject, sample);
+  Result result;
+  if (is_outside_autograd(subject, sample)) {
+    result = verdict_because(Verdict::NotApplicable,
+                             "no such derivative: it returns nothing, and has no formula");
+  } else if (!why.empty()) {
+    result = verdict_because(Verdict::NotApplicable, "not differentiable here: " + why);
+  } else {
+    result = Attempt(*honest.subject, honest.sample, options, evidence).run(1);
+  }
+  if (is_failure(result.verdict)) return result;
+
+  const bool has_passed = result.verdict == Verdict::Pass;
+  std::vector<Finding> others = has_passed ? std::vector<Finding>() : whole.findings_of_forward();
+  if (result.verdict != Verdict::NotApplicable || !why.empty() || !surrogates.empty()) {
+    std::ranges::move(whole.other_findings(/*with_tangents=*/has_passed && surrogates.empty()),
+                      std::back_inserter(others));
+  }
+  if (has_passed && setting(options, "gradcheck-order") != "1") {
+    result =
+        with_second_order(*honest.subject, honest.sample, options, evidence, std::move(result));
+  }
+  if (!surrogates.empty() && !is_failure(result.verdict)) {
+    result.reason =
+        absl::StrCat("the gradient is declared a surrogate for ", join_as_prose(surrogates),
+                     has_passed && !result.reason.empty() ? "; " + result.reason : "");
+  }
+  if (others.empty()) return result;
+  if (!is_failure(result.verdict)) result = {.verdict = Verdict::Violation};
+  std::ranges::move(others, std::back_inserter(result.findings));
+  return result;
+}
 
 class Gradcheck final : public DefaultCheck {
  public:
@@ -148,12 +245,17 @@ class Gradcheck final : public DefaultCheck {
              "fast (the default) projects Jacobians, and full compares them whole"},
             {"gradcheck-order", "N", "The highest derivative to compare: 1, or 2 (the default)",
              /*lessens=*/true},
+            {std::string(kSurrogateFlag), "GLOB,...",
+             "Inputs, outputs or operators whose gradient is meant to be no true derivative",
+             /*lessens=*/true},
             device_flag()};
   }
 
   std::vector<Rule> rules() const override {
     return {
         {std::string(kGradientMismatch), "A backward formula disagrees with finite differences"},
+        {kPrecisionMismatch,
+         "A result is farther from the same call in a wider type than rounding explains"},
         {kTangentMismatch, "Forward AD disagrees with finite differences"},
         {kUndefinedGradient, "A backward does not take an undefined grad_output for zeros"},
         {kGradientSubset, "A derivative depends on which other inputs are differentiated"},
@@ -172,42 +274,25 @@ class Gradcheck final : public DefaultCheck {
  private:
   Result examine_sample(const Subject& subject, const Sample& sample,
                         const Options& options) const override {
-    if (is_outside_autograd(subject, sample)) {
-      return verdict_because(Verdict::NotApplicable,
-                             "no such derivative: it returns nothing, and has no formula");
-    }
-    const Attempt attempt(subject, sample, options);
-    const std::string why = why_nonsmooth(subject, sample);
-    Result result =
-        why.empty() ? attempt.run(1)
-                    : verdict_because(Verdict::NotApplicable, "not differentiable here: " + why);
-    if (is_failure(result.verdict) || (why.empty() && result.verdict == Verdict::NotApplicable))
-      return result;
-    std::vector<Finding> others =
-        attempt.other_findings(/*with_tangents=*/result.verdict == Verdict::Pass);
-    if (result.verdict == Verdict::Pass && setting(options, "gradcheck-order") != "1") {
-      result = with_second_order(attempt, std::move(result));
-    }
-    if (others.empty()) return result;
-    if (!is_failure(result.verdict)) result = {.verdict = Verdict::Violation};
-    std::ranges::move(others, std::back_inserter(result.findings));
-    return result;
+    std::optional<Evidence> evidence;
+    return gradcheck(subject, sample, options, evidence);
   }
 
-  static Result with_second_order(const Attempt& attempt, Result first) {
-    Result second = attempt.run(2);
-    if (is_failure(second.verdict)) return second;
-    if (second.verdict != Verdict::Pass) {
-      first.reason = "only the first order was compared: " + second.reason;
-    } else if (first.reason.empty()) {
-      first.reason = second.reason;
-    }
-    first.exhaustive = first.exhaustive && (second.exhaustive || second.verdict != Verdict::Pass);
-    return first;
-  }
+  bool sees_captured_tensors() const override { return true; }
 };
 
 [[maybe_unused]] const bool has_gradcheck = register_check(std::make_unique<Gradcheck>());
 
 }  // namespace
+
+std::optional<Evidence> find_evidence(const Subject& subject, const Sample& sample,
+                                      const Options& options) {
+  const StandardConditions conditions(main_device(sample));
+  std::optional<Evidence> evidence;
+  examine_in_parts(
+      ExperimentKind::Backward, subject, with_implied_gradients(subject, sample),
+      [&](auto& part, auto& its_sample) { return gradcheck(part, its_sample, options, evidence); });
+  return evidence;
+}
+
 }  // namespace cct

@@ -1,22 +1,25 @@
 #include "checks/gradcheck/projection.h"
 
-#include <cmath>
-#include <numeric>
+#include <ATen/ATen.h>
+
+#include "base/random.h"
 
 namespace cct {
 
-Projection random_projection(const Derivative& function, const FiniteDifferences& differences,
-                             uint64_t seed) {
+Line random_line(const Derivative& function, const FiniteDifferences& differences, uint64_t seed) {
   Random random(derive_seed(seed, "gradcheck"));
-  const auto draw = [&] { return random.uniform(0.5, 1.5) * (random.below(2) == 0 ? 1 : -1); };
-  Projection projection;
-  for (const double value : function.at_point()) {
-    projection.weights.push_back(std::isfinite(value) ? draw() : 0);
-  }
+  // With eight bits, a weight is the same number in every dtype.
+  const auto draw = [&] {
+    return static_cast<double>(64 + random.below(128)) / (random.below(2) == 0 ? 128 : -128);
+  };
+  Line line;
+  for (const double value : function.at_point())
+    line.weights.push_back(std::isfinite(value) ? draw() : 0);
   for (size_t i = 0; i < function.input_size(); ++i) {
-    projection.shifts.push_back(draw() * differences.step(i));
+    line.shifts.push_back(random.uniform(0.5, 1.5) * (random.below(2) == 0 ? 1 : -1) *
+                          differences.step(i));
   }
-  return projection;
+  return line;
 }
 
 Vector restricted(const Vector& vector, Range range) {
@@ -25,27 +28,63 @@ Vector restricted(const Vector& vector, Range range) {
   return part;
 }
 
-Vector weighted(const Vector& weights, const Vector& values, Range range) {
+Vector scaled(Vector vector, double factor) {
+  for (double& element : vector) element *= factor;
+  return vector;
+}
+
+Vector minus(Vector a, const Vector& b) {
+  std::ranges::transform(a, b, a.begin(), std::minus());
+  return a;
+}
+
+Vector multiplied(Vector a, const Vector& b) {
+  std::ranges::transform(a, b, a.begin(), std::multiplies());
+  return a;
+}
+
+Vector weighted(const Vector& weights, const Vector& values, bool by_sign) {
   Vector terms;
-  for (size_t i = range.begin; i < range.end; ++i) {
-    if (weights[i] != 0) terms.push_back(weights[i] * values[i]);
+  for (size_t i = 0; i < weights.size(); ++i) {
+    if (weights[i] != 0) terms.push_back((by_sign ? 1 : weights[i]) * values[i]);
   }
   return terms;
 }
 
-double sum(const Vector& terms) { return std::accumulate(terms.begin(), terms.end(), 0.0); }
+double dot(const Vector& weights, const Vector& values) {
+  double sum = 0;
+  for (size_t i = 0; i < weights.size(); ++i) sum += weights[i] != 0 ? weights[i] * values[i] : 0;
+  return sum;
+}
+
+double norm(const Vector& vector) {
+  long double squares = 0;
+  for (const long double element : vector)
+    squares += std::isfinite(element) ? element * element : 0;
+  return static_cast<double>(std::sqrt(squares));
+}
+
+std::optional<double> typical_of(std::span<const double> values) {
+  Vector magnitudes(values.size());
+  std::ranges::transform(values, magnitudes.begin(),
+                         [](double x) { return std::isfinite(x) ? std::abs(x) : 0; });
+  return typical_magnitude(std::move(magnitudes));
+}
+
+Range worst_part(Range range, size_t parts, c10::function_ref<double(Range)> error) {
+  parts = std::min(parts, range.size());
+  std::pair<double, Range> worst(-1, range);
+  for (size_t k = 0; k < parts; ++k) {
+    const Range part{range.begin + k * range.size() / parts,
+                     range.begin + (k + 1) * range.size() / parts};
+    const double found = std::abs(error(part));
+    if (!(found <= worst.first)) worst = {std::isnan(found) ? INFINITY : found, part};
+  }
+  return worst.second;
+}
 
 size_t bisect(Range range, c10::function_ref<double(Range)> error) {
-  const auto size_of = [&](Range half) {
-    const double found = std::abs(error(half));
-    return std::isnan(found) ? INFINITY : found;
-  };
-  while (range.end - range.begin > 1) {
-    const size_t middle = std::midpoint(range.begin, range.end);
-    const Range left{range.begin, middle};
-    const Range right{middle, range.end};
-    range = size_of(left) >= size_of(right) ? left : right;
-  }
+  while (range.size() > 1) range = worst_part(range, 2, error);
   return range.begin;
 }
 

@@ -7,8 +7,10 @@
 #include "base/graph.h"
 #include "base/torch_errors.h"
 #include "checks/experiment/forensics.h"
+#include "checks/gradcheck/diagnosis.h"
 #include "checks/gradcheck/projection.h"
 #include "checks/gradcheck/uses.h"
+#include "compare/policy.h"
 #include "intercept/arguments.h"
 #include "intercept/observer.h"
 #include "subject/operators.h"
@@ -37,7 +39,7 @@ class TangentExamination {
   TangentExamination(Derivative& function, uint64_t seed)
       : function_(function),
         differences_(function),
-        projection_(random_projection(function, differences_, seed)) {}
+        projection_(random_line(function, differences_, seed)) {}
 
   void run(Ledger& ledger) {
     DroppedTangents dropped;
@@ -63,34 +65,38 @@ class TangentExamination {
 
  private:
   // The backward agrees with finite differences, and has none of their error. So it leads to the
-  // column at fault, and they judge that.
+  // entry at fault, and they say whether that has one right value.
   void examine(const Derivative::Part& input, Ledger& ledger) {
-    const Range whole{input.begin, input.end()};
-    double size = 0;
-    for (const double term : weighted(projection_.shifts, gradient_, whole)) size += std::abs(term);
-    if (input.size == 0 || !std::isfinite(size)) return;
-    const double room = 1024 * function_.precision() * size;
-    if (std::abs(disagreement(whole)) <= std::min(room, differences_.tolerance() * size / 16))
+    const Range whole = range_of(input);
+    const double size = norm(weighted(restricted(projection_.shifts, whole), gradient_));
+    const double miss = input.size == 0 ? 0 : disagreement(whole);
+    if (!std::isfinite(dot(restricted(projection_.shifts, whole), gradient_)) ||
+        std::abs(miss) <= differences_.term_tolerance() * size) {
       return;
+    }
 
     const size_t element = bisect(whole, [&](Range range) { return disagreement(range); });
-    constexpr double kWeight = -1.25;
-    const Vector column = function_.tangent(unit(function_.input_size(), element, kWeight));
-    std::vector<JacobianEntry> entries;
-    for (size_t output = 0; output < column.size(); ++output) {
-      if (projection_.weights[output] != 0)
-        entries.push_back({element, output, column[output] / kWeight + 0});
+    const Vector column = scaled(
+        function_.tangent(unit(function_.input_size(), element, kRowWeight)), 1 / kRowWeight);
+    const size_t output = bisect({0, column.size()}, [&](Range range) {
+      const Vector part = restricted(projection_.weights, range);
+      return norm(part) == 0 ? 0 : function_.gradient(part)[element] - dot(part, column);
+    });
+    const double step = differences_.step(element);
+    const double usual = typical_of(gradient_).value_or(1) * step;
+    const Slope slope = differences_.judge(
+        {unit(column.size(), output), unit(function_.input_size(), element, step)},
+        differences_.term_tolerance() * usual, usual);
+    if (slope.verdict != Slope::Verdict::Agrees ||
+        std::abs(column[output] * step - slope.numeric) <= policy::kMargin * slope.limit) {
+      return;
     }
-    if (entries.empty()) return;
-    const ColumnOutcome outcome =
-        differences_.judge(std::move(entries), 1e-4 * differences_.tolerance());
-    if (!outcome.wrong.empty()) ledger.add(finding_for(input, outcome.wrong.front()));
+    ledger.add(finding_for(input, {element, output, column[output] + 0, slope.numeric / step + 0}));
   }
 
   double disagreement(Range range) {
-    const Vector tangent = function_.tangent(restricted(projection_.shifts, range));
-    return sum(weighted(projection_.shifts, gradient_, range)) -
-           sum(weighted(projection_.weights, tangent, {0, tangent.size()}));
+    const Vector shifts = restricted(projection_.shifts, range);
+    return dot(shifts, gradient_) - dot(projection_.weights, function_.tangent(shifts));
   }
 
   Finding finding_for(const Derivative::Part& input, const JacobianEntry& entry) {
@@ -110,7 +116,7 @@ class TangentExamination {
 
   Derivative& function_;
   FiniteDifferences differences_;
-  Projection projection_;
+  Line projection_;
   Vector gradient_;  // For the projection's weights.
 };
 

@@ -51,6 +51,7 @@ class NarrowGradients final : public Observer {
     proceed();
   }
 
+  c10::ScalarType of_forward = at::kDouble;  // The narrowest dtype that it computes in.
   std::optional<Finding> finding;
 
  private:
@@ -59,7 +60,7 @@ class NarrowGradients final : public Observer {
     const auto is_wider = [&](c10::ScalarType dtype) {
       return epsilon(dtype) > 0 && (epsilon(from) == 0 || epsilon(dtype) < epsilon(from));
     };
-    if (!node || !is_wider(to)) return;
+    if (!node || !is_wider(to) || !is_wider(of_forward)) return;
     for (uint32_t i = 0; i < node->num_inputs(); ++i) {
       if (!is_wider(node->input_metadata(i).dtype().toScalarType())) return;
     }
@@ -128,16 +129,17 @@ class Uses {
   }
 
   Tensors backward(const Graph& graph) {
-    execution_.rewind();
-    return vjp(graph.outputs, graph.leaves,
-               [&](size_t i) { return copy_tensors(cotangents()[i].tensor).front(); });
+    const auto cotangent = [&](size_t i) { return copy_tensors(cotangents()[i].tensor).front(); };
+    Tensors gradients;
+    execution_.resume([&] { gradients = vjp(graph.outputs, graph.leaves, cotangent); });
+    return gradients;
   }
 
   bool is_repeatable() {
     NarrowGradients narrow;
     Tensors gradients;
     const auto run = [&] {
-      first_ = forward();
+      narrow.of_forward = arithmetic_of([&] { first_ = forward(); }).narrowest;
       const ObserverScope scope(narrow);
       gradients = backward(first_);
     };

@@ -9,6 +9,7 @@
 #include "checks/experiment/reference.h"
 #include "compare/closeness.h"
 #include "compare/magnitudes.h"
+#include "compare/policy.h"
 #include "exec/breadcrumbs.h"
 #include "sample/layouts.h"
 #include "subject/operators.h"
@@ -54,33 +55,6 @@ bool depends_on_layout(const CustomCall& call, const Options& options) {
     differs = found && found->doubt.empty();
   });
   return differs;
-}
-
-// Each element a little off in one direction, by another amount than its neighbours.
-at::Tensor nudged(const at::Tensor& tensor, double direction) {
-  if (!is_dense(tensor) || !is_inexact(tensor)) return tensor;
-  const double reach = 16 * epsilon(tensor.scalar_type());
-  const at::Tensor values = as_doubles(tensor);
-  const at::Tensor shares =
-      Random(0).tensor(values.sizes(), values.scalar_type(), {.low = reach / 8, .high = reach});
-  return (values + direction * shares * values.abs().clamp_min(reach)).to(tensor.options());
-}
-
-// How far a result is from the expected one. To be finite in only one is to be off by its size.
-double distance(const at::Tensor& result, const at::Tensor& expected) {
-  const std::optional<Mismatch> mismatch = find_mismatch(result, expected, Tolerance{});
-  if (!mismatch) return 0;
-  const auto largest = [](const at::Tensor& values) {
-    return values.abs().nan_to_num(0, 0, 0).max().item<double>();
-  };
-  switch (mismatch->kind) {
-    case Mismatch::Kind::Values:
-      return largest(as_doubles(result) - as_doubles(expected));
-    case Mismatch::Kind::NonFinite:
-      return std::max(1.0, largest(as_doubles(expected)));
-    default:
-      return INFINITY;
-  }
 }
 
 const char* fix_for(const at::Tensor& tensor, bool is_gradient) {
@@ -187,7 +161,8 @@ class Rearrangement {
       }
       const auto found = compares ? reference.compare(step, results) : std::nullopt;
       if (!found) continue;
-      if (is_singular(arrangement, step, found->index, reference.results(step), results)) {
+      if (reference.is_of_ties(step, results, found->index) &&
+          !differs_off_ties(arrangement, step)) {
         ledger_.leave_out("a result was not compared where its inputs' last digits decide it");
         return false;
       }
@@ -203,18 +178,24 @@ class Rearrangement {
     return true;
   }
 
-  // At a tie, a branch cut or a singular matrix, the smallest change moves a result about as far.
-  bool is_singular(const Arrangement& arrangement, size_t step, size_t index,
-                   const Tensors& expected, const Tensors& found) {
-    if (found.size() != expected.size()) return false;
-    return std::ranges::any_of(std::array{1.0, -1.0}, [&](double direction) {
-      Given beside = contiguous_twin(arrangement);
-      for (const auto [its_step, slot] : movable_)
-        beside[its_step][slot] = nudged(beside[its_step][slot], direction);
-      at::Tensor moved = expected[index];
-      throw_in([&] { moved = plain_.run_up_to(step, beside).at(index); });
-      return 8 * distance(moved, expected[index]) >= distance(found[index], expected[index]);
+  // A tie may decide one element, and the layout another. But the repeats of an expanded tensor are
+  // ties that cannot be broken.
+  bool differs_off_ties(const Arrangement& arrangement, size_t step) {
+    if (!arrangement.keeps_values) return false;
+    Arrangement beside = arrangement;
+    for (const auto [its_step, slot] : movable_) {
+      at::Tensor& tensor = beside.given[its_step][slot];
+      const double share = policy::kMoveUnits * Format(tensor.scalar_type()).unit;
+      tensor = moving(share, slot, Ties::Broken)(tensor);
+    }
+    bool differs = false;
+    throw_in([&] {
+      Reference reference(plain_, options_, contiguous_twin(beside));
+      const Tensors results = plain_.run_up_to(step, beside.given);
+      const auto found = reference.compare(step, results);
+      differs = found && found->doubt.empty();
     });
+    return differs;
   }
 
   void judge_throw(const Arrangement& arrangement, size_t step, const Throw& thrown) {

@@ -35,7 +35,7 @@ void judge_variations(Baseline& plain, const Options& options, Ledger& ledger) {
   }
   if (!ledger.findings().empty() || !is_users(plain.subject().name())) return;
   Baseline wide(plain.kind(), plain.subject(), plain.sample(),
-                {.seed = options.seed, .precise = true});
+                {.seed = options.seed, .widened = at::kDouble});
   if (!wide.failure()) judge_calls(wide, wide.given(), /*with_subject=*/true, options, ledger);
 }
 

@@ -8,12 +8,18 @@
 
 #include "base/graph.h"
 #include "base/text.h"
+#include "base/torch_errors.h"
+#include "checks/experiment/forensics.h"
+#include "checks/experiment/parts.h"
 #include "checks/reference/compared_model.h"
 #include "checks/reference/observation.h"
-#include "checks/reference/unsteady.h"
+#include "compare/closeness.h"
 #include "exec/breadcrumbs.h"
+#include "exec/captured.h"
+#include "exec/derivatives.h"
 #include "exec/filled_memory.h"
 #include "exec/threads.h"
+#include "subject/forwarding.h"
 
 namespace cct {
 namespace {
@@ -43,21 +49,6 @@ bool is_flat(const NamedTensors& outputs) {
   return true;
 }
 
-// State that one side lacks may have been folded away, which only its gradient can tell.
-void keep_common(NamedTensors& these, const NamedTensors& those) {
-  std::erase_if(these,
-                [&](const NamedTensor& item) { return !find_tensor(those, item.name).defined(); });
-}
-
-// How many leaves the outputs depend on that are no slots, as in a lambda that captures weights.
-size_t count_captured_leaves(const Observation& observation) {
-  const size_t leaves =
-      std::ranges::count_if(nodes_behind(tensors_of(observation.outputs)), [](const auto* node) {
-        return dynamic_cast<const torch::autograd::AccumulateGrad*>(node) != nullptr;
-      });
-  return leaves - std::min(leaves, observation.requiring_grad);
-}
-
 Observation observe_candidate(Execution& candidate, const Execution& reference,
                               const Observation& expected) {
   return observe(candidate, [&](const Tensors& slots) {
@@ -67,40 +58,59 @@ Observation observe_candidate(Execution& candidate, const Execution& reference,
   });
 }
 
-// That call has no gradients, so torch.compile would make a graph for it alone.
-void find_writes_uncompiled(Execution& candidate) try {
-  leave_breadcrumb("forward");
-  as_model(candidate.subject())->without_compiling([&] { candidate.find_writes(); });
-} catch (const std::exception&) {
-  return;  // The candidate's own run tries again, and reports it.
+// Runs `body`, in which a call of the subject compiles nothing.
+void without_compiling(const Subject& subject, c10::function_ref<void()> body) {
+  if (as_model(subject) == nullptr) return body();
+  as_model(subject)->without_compiling(body);
 }
 
-// Other random numbers would excuse nearly any fault of a model with dropout.
-Reruns with_the_same_draws(Reruns reruns) {
-  reruns.again = [again = std::move(reruns.again)](uint64_t /*draw*/) { return again(0); };
-  reruns.may_be_random = false;
-  return reruns;
-}
+// One of the two, as it was given and as it is run.
+struct Side {
+  const Subject* given = nullptr;
+  SubjectPtr subject{};
+};
 
-bool has_own_measure(const Comparison& comparison) {
-  return comparison.tolerance || comparison.min_correlation || comparison.comparer ||
-         !comparison.tolerance_by_name.empty() || !comparison.tolerance_by_dtype.empty();
+std::pair<Side, Side> sides_of(const Subject& reference, const Subject& candidate,
+                               const Sample& sample) {
+  const SubjectPtr optimized = optimized_form(candidate);
+  const auto may_capture = [](const Subject& side) {
+    return as_model(side) == nullptr || is_python(side);
+  };
+  std::vector<SubjectPtr> subjects = {borrowed(reference),
+                                      optimized ? optimized : borrowed(candidate)};
+  if (may_capture(reference) && may_capture(candidate)) {
+    leave_breadcrumb("forward");
+    without_compiling(candidate,
+                      [&] { subjects = with_captured_tensors({&reference, &candidate}, sample); });
+  }
+  return {{&reference, subjects[0]}, {&candidate, subjects[1]}};
 }
 
 // The candidate's runs, up to an exception.
 struct CandidateRuns {
   std::vector<Observation> observations{};
   std::optional<Finding> thrown{};
+  NamedTensors before{};  // Its slots, under the names that they have after a call.
 };
 
-CandidateRuns run_candidate(const Subject& candidate, const Execution& reference,
-                            const Observation& expected) {
+NamedTensors before_call(const Execution& execution) {
+  Tensors tensors;
+  for (const Slot& slot : execution.slots()) tensors.push_back(slot.tensor);
+  return named_after_call(execution.slots(), tensors);
+}
+
+CandidateRuns run_candidate(const Side& candidate, const Execution& reference,
+                            Execution::Setup setup, const Observation& expected) {
   CandidateRuns runs;
   try {
-    const SubjectPtr optimized = optimized_form(candidate);
-    Execution execution(optimized ? *optimized : candidate, reference.sample(), reference.setup());
-    if (is_python(candidate) && execution.setup().gradients) find_writes_uncompiled(execution);
-    while (std::ssize(runs.observations) <= abilities_of(candidate).warmup_runs) {
+    Execution execution(*candidate.subject, reference.sample(), std::move(setup));
+    runs.before = before_call(execution);
+    // That call has no gradients, so torch.compile would make a graph for it alone. If it throws,
+    // the candidate's own run does too.
+    if (execution.setup().gradients) {
+      without_compiling(*candidate.given, [&] { throw_in([&] { execution.find_writes(); }); });
+    }
+    while (std::ssize(runs.observations) <= abilities_of(*candidate.given).warmup_runs) {
       runs.observations.push_back(observe_candidate(execution, reference, expected));
     }
   } catch (const RunError& error) {
@@ -110,99 +120,122 @@ CandidateRuns run_candidate(const Subject& candidate, const Execution& reference
   return runs;
 }
 
-Observation only(const std::vector<std::string>& names, Observation observation) {
-  for (NamedTensors* tensors :
-       {&observation.outputs, &observation.inputs_after, &observation.gradients}) {
-    std::erase_if(*tensors, [&](const NamedTensor& item) { return !contains(names, item.name); });
-  }
-  return observation;
+// State that one side lacks may have been folded away, unless the other side changes it. What a
+// side merely captures may be a workspace.
+void drop_folded(NamedTensors& after, const NamedTensors& before, const NamedTensors& other_side) {
+  std::erase_if(after, [&](const NamedTensor& item) {
+    return !find_tensor(other_side, item.name).defined() &&
+           (is_captured(item.name) || !has_changed(item.tensor, find_tensor(before, item.name)));
+  });
 }
 
-InDouble run_in_double(const Subject& candidate, const Execution& usual,
-                       const Comparison& comparison, const std::vector<std::string>& names) try {
-  Execution::Setup setup = usual.setup();
-  setup.precise = true;
-  Execution execution(usual.subject(), usual.sample(), setup);
-  const Observation expected = observe(execution);
-  const std::vector<Observation> runs = run_candidate(candidate, execution, expected).observations;
-  if (runs.empty() || runs.front().next_draw != expected.next_draw) return {};
-  // As closely as in single precision, which some formulas keep to throughout.
-  Comparison loosely = comparison;
-  loosely.tolerance = Tolerance{.rtol = 1e-4, .atol = 1e-5};
-  Judge judge(std::move(loosely), with_the_same_draws(observed_reruns(execution)));
-  compare_observations(judge, only(names, runs.front()), only(names, expected));
-  return {runs.front().all(), expected.all(), judge.result().findings};
-} catch (const RunError&) {
-  return {};
-}
-
-std::string first_few(std::vector<std::string> names) {
-  constexpr size_t kNamed = 6;
-  if (const size_t count = names.size(); count > kNamed + 1) {
-    names.resize(kNamed);
-    names.push_back(absl::StrCat(count - kNamed, " more"));
-  }
-  return join_as_prose(names);
-}
-
-Result judge_candidate(const Subject& candidate, const Execution& reference,
-                       const Observation& expected, const ParitySettings& settings) {
-  CandidateRuns runs = run_candidate(candidate, reference, expected);
-  const bool draws_alike = is_python(candidate) && !runs.observations.empty() &&
-                           runs.observations.front().next_draw == expected.next_draw;
-  Reruns reruns = observed_reruns(reference);
+Reruns reruns_of_both(const Side& reference, const Side& candidate, const Execution& execution,
+                      const Observation& expected, bool draws_alike) {
   // A package computes in the dtypes that it was compiled for.
-  if (!abilities_of(reference.subject()).gradients) reruns.precise = nullptr;
-  Judge judge(settings.comparison, draws_alike ? with_the_same_draws(reruns) : reruns);
+  const auto widens = [](const Side& side) { return abilities_of(*side.given).gradients; };
+  Reruns reruns = observed_reruns(execution);
+  reruns.reference = [again = reruns.reference, draws_alike,
+                      can_widen = widens(reference)](Perturbation perturbation) {
+    // Other random numbers would excuse nearly any fault of a model with dropout.
+    if (draws_alike) perturbation.draw = 0;
+    return perturbation.widened && !can_widen ? Steps{} : again(perturbation);
+  };
+  reruns.may_be_random = reruns.may_be_random && !draws_alike;
+  if (!widens(candidate) || !draws_alike) return reruns;
+  reruns.candidate = run_again(execution.setup(), [&](Execution::Setup setup) {
+    const CandidateRuns runs = run_candidate(candidate, execution, std::move(setup), expected);
+    return runs.thrown ? Steps{} : Steps{runs.observations.back().all()};
+  });
+  return reruns;
+}
 
-  Unsteady unsteady;
+enum class Gradients : uint8_t {
+  AskedFor,
+  Implied,  // Only those are compared that a backward of the candidate's own gives.
+};
+
+Result judge_candidate(const Side& reference, const Side& candidate, const Execution& execution,
+                       const Observation& expected, const ParitySettings& settings,
+                       Gradients gradients) {
+  CandidateRuns runs = run_candidate(candidate, execution, execution.setup(), expected);
+  const bool draws_alike = !runs.observations.empty() &&
+                           runs.observations.front().next_draw == expected.next_draw &&
+                           (is_python(*candidate.given) || expected.next_draw == 0);
+  Judge judge(settings.comparison,
+              reruns_of_both(reference, candidate, execution, expected, draws_alike));
   for (Observation& actual : runs.observations) {
     if (settings.level == Level::Run) break;
     Observation common = expected;
-    keep_common(actual.inputs_after, common.inputs_after);
-    keep_common(common.inputs_after, actual.inputs_after);
-    if (draws_alike && !has_own_measure(settings.comparison)) {
-      unsteady = settle_unsteady(actual, common, reference, judge, [&](const auto& names) {
-        return run_in_double(candidate, reference, settings.comparison, names);
+    drop_folded(actual.inputs_after, runs.before, expected.inputs_after);
+    drop_folded(common.inputs_after, before_call(execution), runs.before);
+    if (gradients == Gradients::Implied) {
+      if (!actual.has_own_backward) return {};
+      std::erase_if(common.gradients, [&](auto& each) {
+        return !find_tensor(actual.gradients, each.name).defined();
       });
     }
     compare_observations(judge, actual, common);
   }
-  if (runs.thrown) judge.add(*std::move(runs.thrown));
-  for (Finding& finding : unsteady.hidden) judge.add(std::move(finding));
-  Result result = judge.result();
-  if (result.verdict == Verdict::Pass && !unsteady.names.empty()) {
-    add_reason(result,
-               "beyond the tolerance, as far as rounding explains: " + first_few(unsteady.names));
+  if (runs.thrown && (gradients == Gradients::AskedFor ||
+                      (runs.thrown->phase == "backward" &&
+                       !says(runs.thrown->message, TorchError::NoSuchDerivative)))) {
+    judge.add(*std::move(runs.thrown));
   }
+  return judge.result();
+}
+
+// A backward that was written by hand is judged though no argument asks for it.
+std::optional<Result> judge_implied_gradients(const Side& reference, const Side& candidate,
+                                              const Execution& usual,
+                                              const ParitySettings& settings) {
+  const Sample& sample = usual.sample();
+  const auto asks = [](const Sample& each) {
+    return std::ranges::any_of(tensors_of(flatten_outputs(each.args)), requires_grad);
+  };
+  if (!usual.setup().gradients || asks(sample)) return std::nullopt;
+  std::optional<Result> result;
+  without_compiling(*candidate.given, [&] {
+    Sample implied = with_implied_gradients(*candidate.subject, sample);
+    if (!asks(implied)) return;
+    Execution execution(*reference.subject, implied, usual.setup());
+    const EagerRun expected = observe_reference(execution);
+    if (!expected.no_gradients.empty()) return;
+    result = judge_candidate(reference, candidate, execution, expected.observation, settings,
+                             Gradients::Implied);
+  });
   return result;
 }
 
-Result run_and_compare(const Subject& reference, const Subject& candidate, const Sample& sample,
-                       const ParitySettings& settings) {
+Result run_and_compare(const Subject& given_reference, const Subject& given_candidate,
+                       const Sample& sample, const ParitySettings& settings) {
   const FilledMemory memory;
   std::string no_gradients;
-  for (const Subject* side : {&reference, &candidate}) {
+  for (const Subject* side : {&given_reference, &given_candidate}) {
     if (settings.level == Level::Gradients && !abilities_of(*side).gradients) {
       no_gradients = side->name() + " has none";
     }
   }
-  Execution execution(reference, sample,
+  const auto [reference, candidate] = sides_of(given_reference, given_candidate, sample);
+  Execution execution(*reference.subject, sample,
                       {.seed = settings.seed,
                        .gradients = settings.level == Level::Gradients && no_gradients.empty(),
                        .numbers = true,
-                       .names = &reference});
+                       .names = &given_reference});
   const EagerRun expected = observe_reference(execution);
-  Result result = judge_candidate(candidate, execution, expected.observation, settings);
+  Result result = judge_candidate(reference, candidate, execution, expected.observation, settings,
+                                  Gradients::AskedFor);
   if (result.findings.empty() && !leaves_tensors(expected.observation)) return nothing_to_compare();
-  note_no_gradients(result, settings, no_gradients.empty() ? expected.no_gradients : no_gradients);
-  const size_t captured =
-      execution.setup().gradients ? count_captured_leaves(expected.observation) : 0;
-  if (captured > 0) {
-    add_reason(result, absl::StrCat("the reference captures ", captured,
-                                    " tensors that require grad, which have no name to compare "
-                                    "their gradients by"));
+  if (result.verdict == Verdict::Pass &&
+      (is_python(given_candidate) || as_model(given_candidate) == nullptr)) {
+    if (std::optional<Result> implied =
+            judge_implied_gradients(reference, candidate, execution, settings)) {
+      add_reason(
+          *implied,
+          "no argument requires grad, so cct turned that on for the candidate's own backward");
+      return *std::move(implied);
+    }
   }
+  note_no_gradients(result, settings, no_gradients.empty() ? expected.no_gradients : no_gradients);
   return result;
 }
 

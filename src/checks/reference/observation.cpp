@@ -6,6 +6,7 @@
 
 #include <algorithm>
 
+#include "base/graph.h"
 #include "base/python.h"
 #include "base/text.h"
 #include "base/torch_errors.h"
@@ -53,23 +54,30 @@ Observation observe(Execution& execution, const Runner& runner) {
   execution.rewind();
   Tensors tensors = execution.fresh_inputs();
   const Tensors leaves = execution.require_grad(tensors);
+  const int64_t calls = execution.calls();
   const NamedTensors outputs = in_phase("forward", [&] {
     return runner ? runner(tensors) : flatten_outputs(execution.call(tensors).returned);
   });
   Observation seen{outputs, named_after_call(execution.slots(), tensors)};
-  seen.requiring_grad = std::ranges::count_if(leaves, &at::Tensor::defined);
+  const bool is_called = execution.calls() > calls;  // A runner may stand in for the subject.
+  seen.has_own_backward =
+      std::ranges::any_of(nodes_behind(tensors_of(outputs)),
+                          [](const auto* node) { return is_custom_function(*node); });
   seen.declares_writes = std::ranges::any_of(execution.slots(), &Slot::written);
-  if (execution.drew_random_numbers())
-    seen.next_draw = at::rand({}, execution.device()).item<double>();
 
   Tensors used = tensors_of(outputs);
   for (size_t i = 0; i < used.size(); ++i) {
     if (!execution.is_used(i)) used[i].reset();
   }
   const auto cotangent = [&](size_t i) {
-    return Random(derive_seed(execution.setup().seed, outputs[i].name)).direction(used[i]);
+    return execution.moved(
+        Random(derive_seed(execution.setup().seed, outputs[i].name)).direction(used[i]));
   };
-  const Tensors gradients = in_phase("backward", [&] { return last_vjp(used, leaves, cotangent); });
+  Tensors gradients;
+  const auto backward = [&] { gradients = last_vjp(used, leaves, cotangent); };
+  in_phase("backward", [&] { is_called ? execution.resume(backward) : backward(); });
+  if (execution.drew_random_numbers())
+    seen.next_draw = at::rand({}, at::dtype(at::kFloat).device(execution.device())).item<double>();
   for (const auto& [name, gradient] : named_slots(execution, gradients)) {
     if (gradient.defined()) seen.gradients.push_back({gradient_name(name), gradient});
   }
@@ -82,7 +90,9 @@ Reruns observed_reruns(const Execution& execution,
     Execution other(execution.subject(), execution.sample(), std::move(setup));
     return Steps{run ? run(other) : observe(other).all()};
   };
-  return reruns_of(execution.subject(), execution.sample(), execution.setup(), rerun);
+  return {.reference = run_again(execution.setup(), rerun),
+          .may_be_random = execution.subject().may_be_random(),
+          .drew_random_numbers = execution.has_ever_drawn()};
 }
 
 EagerModel eager_model(Execution& execution) {

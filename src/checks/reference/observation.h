@@ -12,11 +12,11 @@ namespace cct {
 // What one run leaves to compare.
 struct Observation {
   NamedTensors outputs{};
-  NamedTensors inputs_after{};   // "after(self)": a run may write its arguments and buffers.
-  NamedTensors gradients{};      // Of those slots that got one.
-  size_t requiring_grad = 0;     // How many slots do.
-  bool declares_writes = false;  // Not every kernel that writes bumps a version.
-  double next_draw = 0;  // After the forward, which tells how many random numbers that drew.
+  NamedTensors inputs_after{};    // "after(self)": a run may write its arguments and buffers.
+  NamedTensors gradients{};       // Of those slots that got one.
+  bool has_own_backward = false;  // Whether its graph has an autograd Function.
+  bool declares_writes = false;   // Not every kernel that writes bumps a version.
+  double next_draw = 0;           // After the run, which tells how many random numbers that drew.
 
   NamedTensors all() const;
 };

@@ -34,7 +34,7 @@ class ScriptInstance : public Instance {
     const auto add_state = [&](const auto& item) {
       if (!item.value.defined()) return;
       const at::Tensor value = moved_to(device, item.value);
-      state_.push_back({item.name, widen ? to_double(value) : value});
+      state_.push_back({item.name, widen ? widening()(value) : value});
     };
     for (const auto& parameter : module.named_parameters()) add_state(parameter);
     for (const auto& buffer : module.named_buffers()) add_state(buffer);

@@ -26,7 +26,7 @@ namespace {
 // rolling keeps ranges and sums. Sorted integers may be offsets, and stay.
 at::Tensor neighbour_of(const at::Tensor& tensor) {
   if (is_inexact(tensor))
-    return (tensor.to(to_double(tensor.scalar_type())) * 0.8125).to(tensor.dtype());
+    return (tensor.to(widened(tensor.scalar_type())) * 0.8125).to(tensor.dtype());
   if (tensor.dim() == 0 || tensor.size(-1) < 2) return tensor.clone();
   const at::Tensor numbers = tensor.to(at::kLong);
   return numbers.diff().ge(0).all().item<bool>() ? tensor.clone() : tensor.roll(1, -1);

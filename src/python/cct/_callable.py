@@ -1,5 +1,6 @@
 """A function or a module with its arguments, as a function of their tensors alone."""
 
+import contextlib
 import copy
 import dataclasses
 import inspect
@@ -102,14 +103,25 @@ class Callable:
         with self.state.replaced(given):
             return _tensors_in(self.function(*args, **kwargs))
 
+    def resumed(self, state: list[Any]) -> contextlib.ExitStack:
+        """Until the result is closed, a backward that runs the forward again finds `state`."""
+        given = dict(zip(self.state.tensors, state, strict=True))
+        scope = contextlib.ExitStack()
+        scope.enter_context(self.state.swapped(given | self._copies_of_buffers(given)))
+        return scope
+
+    def _copies_of_buffers(self, given: dict[str, Any]) -> dict[str, Any]:
+        """A buffer's last value goes into the given tensor, so autograd must not save that."""
+        names = self.state.buffers if self._is_side else ()
+        return {name: given[name].clone() for name in names if not given[name].requires_grad}
+
     def _call_side(self, args: Any, kwargs: Any, given: dict[str, Any]) -> Any:
         for name, tensor in given.items():
             # Dynamo takes a parameter's sizes to be fixed, and Inductor its memory.
             if isinstance(self.state.tensors[name], torch.nn.Parameter) and tensor.is_leaf:
                 _torch.make_parameter(tensor)
-        # A buffer's last value goes into the tensor that was given, so autograd must not save that.
-        buffers = [name for name in self.state.buffers if not given[name].requires_grad]
-        used = given | {name: given[name].clone() for name in buffers}
+        buffers = self._copies_of_buffers(given)
+        used = given | buffers
         with self.state.replaced(used):
             output = _with_structure(self.function(*args, **kwargs))
         for name in buffers:

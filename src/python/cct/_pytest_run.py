@@ -59,6 +59,7 @@ class CheckRun:
         self._outcomes: list[Outcome] = []
         self._recording: Recording | None = None
         self._summary: list[str] = []
+        self._lost: dict[str, str] = {}  # Why each worker that ended early did.
         try:  # A mistake in the options should not wait for the tests.
             native.conclude(self._without_outputs, [], False)
         except ValueError as error:
@@ -69,9 +70,11 @@ class CheckRun:
             self._recording.begin_test(nodeid)
 
     @pytest.hookimpl(optionalhook=True)  # type: ignore[untyped-decorator]
-    def pytest_testnodedown(self, node: Any) -> None:
+    def pytest_testnodedown(self, node: Any, error: object) -> None:
         if "cct" in getattr(node, "workeroutput", ()):
             self._outcomes.append(node.workeroutput["cct"])
+        elif not self._config.option.collectonly:
+            self._lost[node.gateway.id] = str(error or "it sent nothing")
 
     @pytest.hookimpl(wrapper=True)  # type: ignore[untyped-decorator]
     def pytest_runtestloop(self, session: pytest.Session) -> Generator[None, object, object]:
@@ -127,6 +130,8 @@ class CheckRun:
             if not any(native.matches_any(pattern, name) for name in called):
                 verdicts[pattern] = ("failed", f"No test calls an operator like {pattern!r}.")
 
+        for worker, why in self._lost.items():
+            verdicts[worker] = ("failed", f"The calls of worker {worker} are unchecked: {why}.")
         session.testscollected += len(verdicts)
         for op, verdict in verdicts.items():
             self._log(f"cct::{op}", *verdict)

@@ -53,7 +53,7 @@ class Recording:
             for line in calls:
                 case = json.loads(line)
                 place = bisect.bisect(self._tests, offset, key=lambda test: test[0]) - 1
-                self._callers[case["name"]] = self._tests[place][1]
+                self._callers[case["name"]] = self._tests[place][1] if place >= 0 else ""
                 offset += len(line)
                 if case["op"] not in operators:
                     reason = f"{case['op']}: the operator was gone once the tests had run"

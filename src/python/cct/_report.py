@@ -74,6 +74,9 @@ class Report:
         self.results = [Result(**result) for result in fields["results"]]
         self.ok: bool = fields["complete"] and all(result.ok for result in self.results)
 
+    def __bool__(self) -> bool:
+        return self.ok
+
     def __str__(self) -> str:
         from cct._process import native
 

@@ -2,7 +2,9 @@
 
 import contextlib
 import copy
+import dataclasses
 import functools
+import gc
 import inspect
 from collections.abc import Iterator
 from types import CellType
@@ -123,18 +125,36 @@ class State:
         return name
 
     @contextlib.contextmanager
+    def swapped(self, by_name: dict[str, Any]) -> Iterator[None]:
+        before = [table[key] for table, key, _ in self._places]
+        try:
+            for table, key, name in self._places:
+                table[key] = by_name[name]
+            yield
+        finally:
+            for (table, key, _), tensor in zip(self._places, before, strict=True):
+                table[key] = tensor
+
+    @contextlib.contextmanager
     def replaced(self, by_name: dict[str, Any]) -> Iterator[None]:
         """Afterwards `by_name` has what the code assigned in their place, and nothing else does."""
         given = dict(by_name)
-        before = [table[key] for table, key, _ in self._places]
-        with _attributes_kept(self._modules):
-            try:
-                for table, key, name in self._places:
-                    table[key] = given[name]
-                yield
-                for table, key, name in self._places:
-                    if table[key] is not given[name]:
-                        by_name[name] = table[key]
-            finally:
-                for (table, key, _), tensor in zip(self._places, before, strict=True):
-                    table[key] = tensor
+        with _attributes_kept(self._modules), self.swapped(given):
+            yield
+            for table, key, name in self._places:
+                if table[key] is not given[name]:
+                    by_name[name] = table[key]
+
+
+def keys_holding(tensors: list[Any]) -> list[str]:
+    """Names for tensors that were found in a graph, such as "weight"."""
+    keys: dict[int, str] = {}
+    for holder in gc.get_referrers(*tensors):
+        if dataclasses.is_dataclass(holder):
+            holder = {
+                field.name: getattr(holder, field.name) for field in dataclasses.fields(holder)
+            }
+        for key, value in list(holder.items()) if isinstance(holder, dict) else ():
+            if isinstance(key, str):
+                keys[id(value)] = min(key, keys.get(id(value), key))
+    return [keys.get(id(tensor), "") for tensor in tensors]

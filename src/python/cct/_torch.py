@@ -185,11 +185,16 @@ def uncompiled_path(path: str) -> str:
 @contextlib.contextmanager
 def fake_mode(symbolic: bool) -> Iterator[Any]:
     """One that is not entered yet."""
+    from torch._dispatch.python import enable_python_dispatcher
     from torch._subclasses.fake_tensor import FakeTensorMode
     from torch.fx.experimental import symbolic_shapes
 
     # A patch. That list only trims the stacks in a log, and takes a second of imports to make.
-    with mock.patch.object(symbolic_shapes, "uninteresting_files", set, create=True):
+    with (
+        mock.patch.object(symbolic_shapes, "uninteresting_files", set, create=True),
+        # As under torch.compile. Some of the C++ kernels, such as pad's, take no symbolic size.
+        enable_python_dispatcher() if symbolic else contextlib.nullcontext(),
+    ):
         yield FakeTensorMode(
             shape_env=symbolic_shapes.ShapeEnv(duck_shape=False),
             static_shapes=not symbolic,

@@ -17,7 +17,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         type=int,
         default=1 << 20,
         metavar="N",
-        help="leave out a call whose tensors have more elements (default: %(default)s)",
+        help="scale down a call whose tensors have more elements (default: %(default)s)",
     )
 
 

@@ -2,9 +2,13 @@
 #include <map>
 #include <set>
 
+#include "absl/strings/ascii.h"
 #include "base/json.h"
+#include "base/text.h"
 #include "run/expectations/expectations.h"
 #include "search/sketch_name.h"
+#include "subject/checks.h"
+#include "subject/codec.h"
 #include "subject/settings.h"
 
 namespace cct {
@@ -17,15 +21,46 @@ struct LineKey {
   std::string rule{};
   std::string at{};
   std::string node{};
-  std::string reason{};  // Empty until someone has given one.
+  std::string phase{};
+  std::string message{};  // A glob.
+  std::string reason{};   // Empty until someone has given one.
 
   auto operator<=>(const LineKey&) const = default;
 };
 
-struct Evidence {
+struct Showings {
   std::string message{};
   std::set<std::string> cases{};
+  bool has_guesses = false;  // `cases` has them as one glob.
 };
+
+// Only its words tell one exception from another. Its numbers change with the sample.
+std::string message_glob(const Finding& finding) {
+  constexpr size_t kLongest = 120;
+  if (!matches_any("error,*throws*", finding.rule)) return "";
+  const size_t thrown = finding.message.find(": ");
+  std::string glob = "*";
+  const std::string words =
+      finding.message.substr(thrown == std::string::npos ? 0 : thrown + 2, kLongest);
+  for (const char c : words) {
+    const bool is_plain = absl::ascii_isalpha(c) || c == '_' || (c == ' ' && glob.back() != '*');
+    if (is_plain || glob.back() != '*') glob += is_plain ? c : '*';
+  }
+  return glob.back() == '*' ? glob : glob + "*";
+}
+
+// The guesses that pass the check. A failure there would be another fault.
+std::set<std::string> sound_guesses(const LineKey& key, const Showings& showings,
+                                    const std::vector<Result>& results) {
+  std::set<std::string> names;
+  for (const Result& result : results) {
+    if (result.verdict == Verdict::Pass && result.op == key.op && result.check == key.check &&
+        showings.has_guesses && search::guess_in(result.name, result.op)) {
+      names.insert(result.name);
+    }
+  }
+  return names;
+}
 
 // What keeps the result from passing. A run that did not finish is one cause, whatever it found.
 std::vector<Finding> failures_of(const Result& result) {
@@ -36,9 +71,10 @@ std::vector<Finding> failures_of(const Result& result) {
   return {{.rule = std::string(to_string(result.verdict)), .message = result.reason}};
 }
 
-Json draft_line(const LineKey& key, const Evidence& evidence, const ExpectationScope& scope) {
+Json draft_line(const LineKey& key, const Showings& showings, const ExpectationScope& scope,
+                const std::vector<Result>& results) {
   Json line = json_object("op", key.op, "check", key.check);
-  if (scope.moves_samples || (key.check == "device" && !scope.device.empty()))
+  if (scope.moves_samples || (key.check == kDeviceCheck && !scope.device.empty()))
     put(line, "device", scope.device);
   const bool has_compiler =
       key.check == "compiled" || (key.check == "stages" && scope.compiler != compiler_name_of({}));
@@ -46,19 +82,23 @@ Json draft_line(const LineKey& key, const Evidence& evidence, const ExpectationS
   put(line, "rule", key.rule);
   if (!key.at.empty()) put(line, "at", key.at);
   if (!key.node.empty()) put(line, "node", key.node);
+  if (!key.phase.empty()) put(line, "phase", key.phase);
+  if (!key.message.empty()) put(line, "message", key.message);
   put(line, "reason",
-      key.reason.empty() ? "TODO: give the cause. " + evidence.message : key.reason);
+      key.reason.empty() ? "TODO: give the cause. " + showings.message : key.reason);
   // That verdict is on the operator, and any case that concludes something mends it.
   if (key.rule != to_string(Verdict::Unchecked)) {
-    put(line, "case", evidence.cases);
+    put(line, "case", showings.cases);
   }
+  if (const auto sound = sound_guesses(key, showings, results); !sound.empty())
+    put(line, "except", sound);
   return line;
 }
 
 }  // namespace
 
 std::string draft_expectations(const std::vector<Result>& results, const ExpectationScope& scope) {
-  std::map<LineKey, Evidence> lines;
+  std::map<LineKey, Showings> lines;
   for (const Result& result : results) {
     for (const Finding& finding : failures_of(result)) {
       const OpInfo* entry = Registry::global().find(result.entry);
@@ -66,18 +106,22 @@ std::string draft_expectations(const std::vector<Result>& results, const Expecta
                                                  &ExpectedFailure::reason) > 0) {
         continue;
       }
-      Evidence& evidence = lines[{entry != nullptr ? entry->name : result.op, result.check,
-                                  finding.rule, finding.at, finding.node, finding.expected}];
-      if (evidence.cases.empty()) evidence.message = finding.message;
+      // A worker's death has a note of what it was doing there.
+      const std::string phase = parse_verdict(finding.rule) ? "" : finding.phase;
+      Showings& showings =
+          lines[{entry != nullptr ? entry->name : result.op, result.check, finding.rule, finding.at,
+                 finding.node, phase, message_glob(finding), finding.expected}];
+      if (showings.cases.empty()) showings.message = finding.message;
       // Another seed, or a change to the operator, gives other guesses that show the same cause.
       const bool is_guess = search::guess_in(result.name, result.op).has_value();
-      evidence.cases.insert(is_guess ? absl::StrCat(result.op, "/", search::kGuess, "*")
+      showings.has_guesses = showings.has_guesses || is_guess;
+      showings.cases.insert(is_guess ? absl::StrCat(result.op, "/", search::kGuess, "*")
                                      : result.name);
     }
   }
   std::string text;
-  for (const auto& [key, evidence] : lines) {
-    absl::StrAppend(&text, to_line(draft_line(key, evidence, scope)), "\n");
+  for (const auto& [key, showings] : lines) {
+    absl::StrAppend(&text, to_line(draft_line(key, showings, scope, results)), "\n");
   }
   return text;
 }

@@ -21,7 +21,8 @@ bool matches_check(std::string_view patterns, const std::string& check) {
 }
 
 bool is_located(const ExpectedFailure& failure, const Finding& finding) {
-  return matches_any(failure.at, finding.at) && matches_any(failure.node, finding.node);
+  return matches_any(failure.at, finding.at) && matches_any(failure.node, finding.node) &&
+         matches_any(failure.phase, finding.phase) && matches_any(failure.message, finding.message);
 }
 
 bool excuses(const ExpectedFailure& failure, const Finding& finding) {
@@ -35,7 +36,7 @@ bool excuses_verdict(const ExpectedFailure& failure, const Result& result) {
   if (!did_not_finish(result.verdict) || !spells_out(failure, to_string(result.verdict))) {
     return false;
   }
-  return is_located(failure, Finding{}) ||
+  return is_located(failure, Finding{.message = result.reason}) ||
          std::ranges::any_of(result.findings, [&](auto& one) { return is_located(failure, one); });
 }
 
@@ -43,6 +44,7 @@ bool is_about_case(const Expectation& line, const ExpectationScope& scope, const
   const ExpectedFailure& failure = line.failure;
   const std::string_view sample = result.sample;
   return (line.op == scope.op || line.op == result.op) && matches_any(line.cases, result.name) &&
+         (line.except.empty() || !matches_any(line.except, result.name)) &&
          matches_any(failure.dtypes, result.entry.empty() ? "" : result.dtype) &&
          matches_any(failure.variants, result.variant.empty() ? "base" : result.variant) &&
          (matches_any(failure.samples, sample) ||

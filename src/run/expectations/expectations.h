@@ -19,6 +19,7 @@ struct Expectation {
   std::string op{};  // An entry's name, or an operator's.
   ExpectedFailure failure{};
   std::string cases = "*";  // Matches `Result::name`.
+  std::string except{};     // Cases that it is not about, though `cases` matches them.
   std::string file{};       // Empty for one of a registry entry.
   int line = 0;
   std::string text{};  // As it is written there.

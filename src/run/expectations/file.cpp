@@ -113,14 +113,16 @@ std::string with_any_guess(const std::string& patterns) {
 }
 
 Expectation read_line(const Json& json, UnknownNames unknown) {
-  check_keys(json, {"op", "rule", "reason", "check", "case", "sample", "dtype", "variant", "at",
-                    "node", "device", "compiler", "since", "until", "format"});
+  check_keys(json,
+             {"op", "rule", "reason", "check", "case", "sample", "dtype", "variant", "at", "node",
+              "phase", "message", "except", "device", "compiler", "since", "until", "format"});
   const std::string any = "*";
   const auto patterns = [&](std::string_view key) {
     return member_or(json, key, as_patterns, any);
   };
   Expectation line{.op = member(json, "op", as_nonempty_string),
-                   .cases = with_any_guess(patterns("case"))};
+                   .cases = with_any_guess(patterns("case")),
+                   .except = member_or(json, "except", as_patterns, std::string())};
   ExpectedFailure& failure = line.failure;
   failure.since = member_or(json, "since", as_version, std::string());
   failure.until = member_or(json, "until", as_version, std::string());
@@ -140,6 +142,8 @@ Expectation read_line(const Json& json, UnknownNames unknown) {
   failure.samples = with_any_guess(patterns("sample"));
   failure.at = patterns("at");
   failure.node = patterns("node");
+  failure.phase = patterns("phase");
+  failure.message = patterns("message");
   failure.devices = patterns("device");
   line.failure.compilers = patterns("compiler");
   failure.reason = member(json, "reason", as_nonempty_string);

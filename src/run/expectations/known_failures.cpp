@@ -38,6 +38,8 @@ bool is_autograds_call(const Finding& failure) {
 KnownFailures::KnownFailures(const Options& options) : scope_(scope_of("", nullptr, {}, options)) {}
 
 void KnownFailures::add(ProgramFailure known) {
+  known.failure.phase = known.phase;
+  known.failure.message = known.message;
   if (holds_in({.failure = known.failure}, scope_)) by_pattern_.push_back(std::move(known));
 }
 
@@ -71,9 +73,8 @@ const std::string* KnownFailures::find(const std::string& check, const Finding& 
                                        const Ingredients& program) const {
   if (program.operators.empty() && !program.is_users) return nullptr;
   for (const ProgramFailure& known : by_pattern_) {
-    if (expects(known.failure, check, failure) && matches_any(known.phase, failure.phase) &&
-        matches_any(known.message, failure.message) &&
-        has_any(program.operators, known.operators) && has_any(program.kinds, known.kinds) &&
+    if (expects(known.failure, check, failure) && has_any(program.operators, known.operators) &&
+        has_any(program.kinds, known.kinds) &&
         is_attributable(known.failure, "aten::", failure, program)) {
       return &known.failure.reason;
     }

@@ -9,6 +9,7 @@
 #include "base/files.h"
 #include "run/expectations/text.h"
 #include "subject/codec.h"
+#include "search/sketch_name.h"
 
 namespace cct {
 namespace {
@@ -86,9 +87,12 @@ void ExpectationUpdate::learn(const ExpectationScope& scope, std::vector<Result>
   std::vector<Result> judged = results;
   apply_expectations(scope, lines_, judged);
   note_stale(judged);
+  Failures failures{.scope = scope};
+  std::ranges::copy_if(results, std::back_inserter(failures.passes), [](const Result& result) {
+    return result.verdict == Verdict::Pass && search::guess_in(result.name, result.op);
+  });
   std::erase_if(results, std::not_fn(needs_a_line));
   if (results.empty()) return;
-  Failures failures{.scope = scope};
   failures.scope.whole = false;
   // For their reasons, which outlive a line that is stale under other checks.
   std::vector<Expectation> lines = lines_;
@@ -149,7 +153,7 @@ std::string ExpectationUpdate::without_stale_lines(const ExpectationList& file) 
 std::string ExpectationUpdate::draft_beyond(const std::vector<Expectation>& kept) const {
   std::string lines;
   for (const Failures& failures : failures_) {
-    std::vector<Result> unexcused;
+    std::vector<Result> unexcused = failures.passes;
     for (const Result& result : failures.judged) {
       if (auto rest = unexcused_part(result, failures.scope, kept)) {
         unexcused.push_back(*std::move(rest));

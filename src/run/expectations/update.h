@@ -35,6 +35,7 @@ class ExpectationUpdate {
   struct Failures {
     ExpectationScope scope{};
     std::vector<Result> judged{};
+    std::vector<Result> passes{};  // Of guesses, which a new line must not cover.
   };
 
   ExpectationUpdate() = default;

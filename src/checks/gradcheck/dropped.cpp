@@ -1,0 +1,94 @@
+#include "checks/gradcheck/dropped.h"
+
+#include <map>
+
+#include "base/stack_trace.h"
+#include "base/text.h"
+#include "checks/experiment/forensics.h"
+#include "exec/derivatives.h"
+#include "intercept/arguments.h"
+#include "intercept/observer.h"
+#include "intercept/registration.h"
+#include "subject/operators.h"
+
+namespace cct {
+namespace {
+
+// Follows the tensors that have lost their gradient.
+class LostGradients final : public Observer {
+ public:
+  enum class Loss : uint8_t { None, Declared, Dropped };
+
+  void on_call(const c10::OperatorHandle& op, Stack& stack,
+               c10::function_ref<void()> proceed) override {
+    if (decomposes(op)) return proceed();
+    Loss loss = Loss::None;
+    bool takes_gradient = false;
+    any_tensor(arguments_of(op, stack), [&](const at::Tensor& tensor) {
+      takes_gradient = takes_gradient || tensor.requires_grad();
+      if (!tensor.requires_grad()) loss = std::max(loss, loss_of(tensor));
+      return false;
+    });
+    // What a Function's forward makes gets a gradient, unless the Function says otherwise.
+    const RawStack callers = c10::GradMode::is_enabled() ? RawStack() : capture_stack();
+    if (stack_has_function(callers, "THPFunction_apply") ||
+        stack_has_function(callers, "torch::autograd::Function<")) {
+      loss = std::max(loss, Loss::Declared);
+    } else if (takes_gradient) {
+      const bool cuts =
+          !c10::GradMode::is_enabled() || op.schema().name().starts_with("aten::detach");
+      loss = std::max(loss, cuts ? Loss::Dropped : Loss::Declared);
+    }
+    {
+      const Unobserved inside;
+      proceed();
+    }
+    any_tensor(results_of(op, stack), [&](const at::Tensor& tensor) {
+      if (!tensor.requires_grad()) known_[tensor.unsafeGetTensorImpl()] = {tensor, loss};
+      return false;
+    });
+  }
+
+  Loss loss_of(const at::Tensor& tensor) const {
+    if (const auto found = known_.find(tensor.unsafeGetTensorImpl()); found != known_.end()) {
+      return found->second.second;
+    }
+    // Autograd hands out a marked tensor as a detached alias.
+    for (const auto& [other, loss] : std::views::values(known_)) {
+      if (other.has_storage() && tensor.has_storage() && other.is_alias_of(tensor)) return loss;
+    }
+    return Loss::None;
+  }
+
+ private:
+  std::map<const c10::TensorImpl*, std::pair<at::Tensor, Loss>> known_;
+};
+
+}  // namespace
+
+std::vector<size_t> dropped_outputs(Baseline& plain) {
+  if (!is_users(plain.subject().name()) || plain.results().empty()) return {};
+  std::vector<size_t> places;
+  for (size_t i = 0; i < plain.execution().output_names().size(); ++i) {
+    const at::Tensor& output = plain.results(0)[i];
+    const bool has_gradient = plain.steps().size() > 1 && contains(plain.steps()[1].gradient_of, i);
+    if (!has_gradient && plain.execution().is_used(i) && is_dense(output) && is_inexact(output) &&
+        !output.is_meta()) {
+      places.push_back(i);
+    }
+  }
+  if (places.empty()) return {};
+
+  LostGradients lost;
+  Tensors results;
+  {
+    const ObserverScope scope(lost);
+    results = plain.run_up_to(0, plain.given());
+  }
+  std::erase_if(places, [&](size_t i) {
+    return lost.loss_of(results.at(i)) == LostGradients::Loss::Declared;
+  });
+  return places;
+}
+
+}  // namespace cct

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "checks/gradcheck/differences.h"
+
+namespace cct {
+
+// Takes out of the line the inputs at which the formula jumps, and then the outputs that jump
+// themselves, so that the rest can be judged sharply. Returns those inputs.
+std::vector<size_t> leave_out_kinks(Derivative& function, const FiniteDifferences& differences,
+                                    Line& line);
+
+}  // namespace cct

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <cct/sample.h>
+
+// What tells one recorded call from another.
+namespace cct {
+
+// All that may pick a path through an operator, but for values.
+std::string signature_of(const std::string& op, c10::ArrayRef<c10::IValue> args);
+
+// The signs of each tensor's values, their order of magnitude, and whether some are zero or not
+// finite.
+std::string value_traits_of(const Stack& values);
+
+}  // namespace cct

@@ -1,0 +1,12 @@
+if(NOT TARGET cct_python)
+  return()
+endif()
+
+add_library(scored_operators SHARED scored_operators.cpp)
+cct_compile(scored_operators quick)
+
+cct_needs(score cct_python scored_operators)
+add_test(NAME score COMMAND ${CCT_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/score.py --jobs 1
+         --library $<TARGET_FILE:scored_operators> --mutants 100 --sound 40)
+set_tests_properties(score PROPERTIES LABELS "unit;python" COST 60
+                     ENVIRONMENT PYTHONPATH=${PROJECT_BINARY_DIR}/python)
