@@ -13,7 +13,7 @@ struct RecordOptions {
   /// that their kernels make may be recorded.
   std::string operators = "*";
   /// A call with more tensor elements than this is scaled down, since every value is written.
-  int64_t max_elements = int64_t{1} << 20;
+  int64_t max_elements = int64_t{1} << 21;
   // Names a case after a hash of its sizes and options, in place of a count, so that it keeps its
   // name when other calls come and go.
   bool name_by_signature = false;
@@ -26,7 +26,7 @@ struct RecordSummary {
   std::map<std::string, int64_t> skipped{};
 };
 
-/// Writes the operator calls that any thread makes to a case file, until it is destroyed. That
+/// Writes the operator calls that this thread makes to a case file, until it is destroyed. That
 /// includes the calls of a backward pass, but not those made within a recorded call.
 class [[nodiscard]] Recording {
  public:
@@ -39,9 +39,14 @@ class [[nodiscard]] Recording {
 
   RecordSummary summary() const;
 
+  /// Records the calls of the thread that calls this too, until that thread destroys the result.
+  [[nodiscard]] std::shared_ptr<void> include_this_thread() const;
+
  private:
   class Recorder;
+  class Watch;
   std::shared_ptr<Recorder> recorder_;
+  std::shared_ptr<void> watch_;
 };
 
 /// Records until the end of the scope:

@@ -79,10 +79,13 @@ Envelope::Fit Envelope::fit(const at::Tensor& actual, const at::Tensor& expected
   const at::Tensor sizes = unit_ > 0 ? at::where(errors.isfinite(), shares.abs().clamp_max(1), 1)
                                      : errors.ne(0).to(at::kDouble);
   Fit fit{.allowed = at::zeros_like(scales_).masked_fill_(is_inside, INFINITY),
-          .pattern = find_pattern(shares, found, wanted),
           .largest = sizes.max().item<double>(),
           .rms = sizes.square().mean().sqrt().item<double>()};
-  fit.holds = fit.pattern.empty() && is_inside.all().item<bool>();
+  const auto [pattern, share] = find_pattern(shares, found, wanted);
+  const bool are_all_inside = is_inside.all().item<bool>();
+  fit.holds = pattern.empty() && are_all_inside;
+  // Beside elements that are wrong, a pattern is worth telling only if it is nearly all of it.
+  if (are_all_inside || share > 1 - policy::kSmoothShare) fit.pattern = pattern;
   return fit;
 }
 
@@ -115,8 +118,9 @@ at::Tensor Envelope::limit_of(const Pattern& pattern) const {
   return limit.clamp_min_((slicing.count == 1 ? policy::kWholeUnits : policy::kSliceUnits) * unit_);
 }
 
-std::string Envelope::find_pattern(const at::Tensor& errors, const at::Tensor& actual,
-                                   const at::Tensor& expected) const {
+std::pair<std::string, double> Envelope::find_pattern(const at::Tensor& errors,
+                                                      const at::Tensor& actual,
+                                                      const at::Tensor& expected) const {
   // The one that accounts for most of the error says best what is wrong.
   std::string text;
   double most = 0;
@@ -133,23 +137,26 @@ std::string Envelope::find_pattern(const at::Tensor& errors, const at::Tensor& a
                                   ? wanted.vdot(found.to(wanted.dtype())) / wanted.vdot(wanted)
                                   : (found - wanted).mean();
     const double number = amount.item<c10::complex<double>>().real();
-    text = pattern.is_gain
-               ? absl::StrFormat("is %.*g times the reference's", unit_ < 1e-5 ? 7 : 4, number)
-               : absl::StrFormat("is off by %.3g on average", number);
+    const int digits =
+        2 - static_cast<int>(std::log10(std::clamp(std::abs(number - 1), 1e-9, 0.1)));
+    text = pattern.is_gain ? absl::StrFormat("is %.*g times the reference's", digits, number)
+                           : absl::StrFormat("is off by %.3g on average", number);
     text += pattern.slicing.describe(slice, scales_.sizes());
   }
-  if (!text.empty() || patterns_.empty()) return text;
+  if (!text.empty() || patterns_.empty()) return {text, most / std::pow(norm_of(errors), 2)};
 
   // Only where many elements carry weight. A few go by their own allowances.
   const at::Tensor weights = (scales_ / scales_.max()).square();
   if ((weights.sum().square() / weights.square().sum()).item<double>() < policy::kFewestValues)
-    return "";
+    return {};
   const double spread = norm_of(errors * scales_);
   const double limit =
       std::max(policy::kSpreadUnits * unit_ * norm_of(scales_), policy::kSpreadMargin * spread_);
-  if (spread <= limit) return "";
-  return absl::StrFormat("is off by %.2g%% of its size (RMS), where rounding explains up to %.2g%%",
-                         100 * spread / norm_of(scales_), 100 * limit / norm_of(scales_));
+  if (spread <= limit) return {};
+  return {
+      absl::StrFormat("is off by %.2g%% of its size (RMS), where rounding explains up to %.2g%%",
+                      100 * spread / norm_of(scales_), 100 * limit / norm_of(scales_)),
+      0};
 }
 
 bool agree_in_last_digits(const at::Tensor& actual, const at::Tensor& expected,

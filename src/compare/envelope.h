@@ -49,8 +49,9 @@ class Envelope {
   at::Tensor measure(const Pattern& pattern, const at::Tensor& errors) const;
   at::Tensor limit_of(const Pattern& pattern) const;
   at::Tensor allowances() const;
-  std::string find_pattern(const at::Tensor& errors, const at::Tensor& actual,
-                           const at::Tensor& expected) const;
+  // Its description, and the share of the errors that it accounts for.
+  std::pair<std::string, double> find_pattern(const at::Tensor& errors, const at::Tensor& actual,
+                                              const at::Tensor& expected) const;
 
   double unit_;  // Zero for integers.
   bool is_zero_ = false;

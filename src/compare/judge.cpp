@@ -150,6 +150,8 @@ std::optional<Difference> Judge::weigh(const at::Tensor& actual, const at::Tenso
 }
 
 std::optional<Difference> Judge::error_of(const Witnesses::Place& own, const at::Tensor& truth) {
+  if (!weighing_.witnesses().is_repeatable(own))
+    return Difference{kValues, "differs", "two runs disagree"};
   std::optional<Difference> found = weigh(own.tensor, truth, own);
   if (found && found->doubt.empty() &&
       weighing_.is_of_ties(own.tensor, truth, own, /*anywhere=*/false)) {

@@ -151,7 +151,7 @@ void RandomRounding::on_call(const c10::OperatorHandle& op, Stack& stack,
 
 void RandomRounding::round(const at::Tensor& tensor) const {
   if (c10::toRealValueType(tensor.scalar_type()) != dtype_) return;
-  const int coarseness = std::ilogb(policy::kMoveUnits * format_.unit);
+  const int coarseness = std::ilogb(2 * format_.unit);
   change_values(tensor, [&](double value) {
     const double step =
         std::ldexp(1, std::ilogb(std::max(std::abs(value), format_.least_normal)) + coarseness);

@@ -43,8 +43,8 @@ struct Arithmetic {
 
 Arithmetic arithmetic_of(c10::function_ref<void()> run);
 
-// While it lives, rounds every operator's results of one dtype up or down at random, and more
-// coarsely than the format does. A value that is rounded already stays, so max(x) is still one of
+// While it lives, rounds every operator's results of one dtype up or down at random, to the
+// format's digits. A value that is rounded already stays, so max(x) is still one of
 // x.
 class RandomRounding final : private Observer {
  public:

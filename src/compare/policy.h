@@ -113,9 +113,12 @@ inline constexpr double kSmoothShare = 0.1;
 // The steps to try, as multiples of the usual one. A narrow one gets inside a kink that is near. A
 // wide one gets above the noise: in double precision they are the steps of single and of half.
 inline constexpr std::array kDoubleSteps = {1.0, 0x1p-6, 0x1p10, 0x1p14};
-inline constexpr std::array kCoarseSteps = {1.0, 0x1p-3, 0x1p2};
+inline constexpr std::array kCoarseSteps = {1.0, 0x1p-3, 0x1p2, 0x1p4};
 // How far the fuzzer moves a program's values to take them off a kink: past the step of single
 // precision, 2^-8, on either side.
 inline constexpr double kOffAKink = 1e-2;
+// It adds this to a double and takes it away, which leaves a multiple of 2^-20: two units of
+// single.
+inline constexpr double kDropsLastBits = 0x1p32;
 
 }  // namespace cct::policy

@@ -95,7 +95,9 @@ Format Witnesses::format_of(const Place& place, c10::ScalarType dtype) {
   if (narrow.unit <= own.unit) return own;
   // Only a tensor that the narrow values go into has their precision.
   const at::Tensor tainted = find(place, Kind::Tainted, 0, 0, [&] {
-    const RandomRounding rounding(narrow.dtype, narrow, 0);
+    Format coarser = narrow;
+    coarser.unit *= policy::kMoveUnits;
+    const RandomRounding rounding(narrow.dtype, coarser, 0);
     return reruns_.reference({});
   });
   return tainted.defined() && !agree_in_last_digits(tainted, place.tensor, own) ? narrow : own;

@@ -105,6 +105,47 @@ bool stays_at_a_kink(const Check& check, const Program& program, const Options& 
   return !fails(policy::kOffAKink) && fails(0);
 }
 
+// The program with `shift` added to each double operand and taken away again, which drops its last
+// bits and leaves its derivative alone.
+SubjectPtr with_rounded_operands(const Program& program, double shift) {
+  return program_subject(program, [&program, shift](size_t position, Tensors& operands) {
+    for (at::Tensor& operand : replaceable(program.nodes[position], operands)) {
+      if (c10::toRealValueType(operand.scalar_type()) != at::kDouble) continue;
+      const at::Scalar step =
+          operand.is_complex() ? at::Scalar(c10::complex(shift, shift)) : at::Scalar(shift);
+      operand = operand + step - step;
+    }
+  });
+}
+
+// Integers cannot be widened, so floats stand in for them if those fail alike.
+Sample movable_sample(const Check& check, const Subject& subject, const Sample& sample,
+                      const Options& options) {
+  Sample floats = sample;
+  floats.args = map_tensors(sample.args, [](const at::Tensor& tensor) {
+    return c10::isIntegralType(tensor.scalar_type(), /*includeBool=*/true) ? tensor.to(at::kFloat)
+                                                                           : tensor;
+  });
+  const Result result = run_check(check, subject, floats, options);
+  return std::ranges::any_of(result.findings, is_mismatch) ? floats : sample;
+}
+
+// The last bit decides a tie between intermediates in any precision, unless both sides drop it.
+// Mere copies must still differ, or else the fault is one of layout.
+bool is_decided_by_last_bits(const Check& check, const Program& program, Options options) {
+  options.explain = options.confirm = options.trap = false;
+  options.trace = nullptr;
+  const SubjectPtr subject = program_subject(program);
+  const Sample wide =
+      widened(*subject, movable_sample(check, *subject, program_sample(program), options));
+  const auto agrees = [&](double shift) {
+    const Result result = run_check(check, *with_rounded_operands(program, shift), wide, options);
+    const bool has_run = result.permutations > 0 || result.verdict == Verdict::Pass;
+    return has_run && std::ranges::none_of(result.findings, is_mismatch);
+  };
+  return agrees(policy::kDropsLastBits) && !agrees(0);
+}
+
 // Whether strides are part of what the program means: it addresses memory, or it writes after a
 // call that returns a view or a copy as strides allow.
 bool means_its_layout(const Program& program) {
@@ -171,6 +212,10 @@ Result check_program(const Program& program, const Check& check, Options options
   }
   const bool differs = std::ranges::any_of(result.findings, is_mismatch);
   if (differs && !others.empty()) return check_each_alone(program, others, check, options);
+  if (differs && (result.permutations > 0 || uses_torch_compile(options_for(check, options))) &&
+      is_decided_by_last_bits(check, program, options)) {
+    set_aside(result, is_mismatch, "the last bit of an intermediate decides a tie");
+  }
   if (std::ranges::any_of(result.findings, may_be_of_a_kink) &&
       (is_at_a_kink(check, *subject, sample, options) ||
        stays_at_a_kink(check, program, options))) {

@@ -179,6 +179,11 @@ class OpenRecording {
       : recording_(std::in_place, path,
                    RecordOptions{std::move(operators), max_elements, /*name_by_signature=*/true}) {}
 
+  void include_while(const py::function& run) {
+    const std::shared_ptr<void> included = recording_ ? recording_->include_this_thread() : nullptr;
+    run();
+  }
+
   std::map<std::string, int64_t> stop() {
     const RecordSummary summary = recording_.value().summary();
     const Quiet caller_tells_of_skips;
@@ -236,6 +241,7 @@ void define(py::module_& module) {
   module.def("matches_any", matches_any);
   py::class_<OpenRecording>(module, "OpenRecording", py::module_local())
       .def(py::init<const std::string&, std::string, int64_t>())
+      .def("include_while", &OpenRecording::include_while)
       .def("stop", &OpenRecording::stop);
 }
 

@@ -1,4 +1,3 @@
-#include <ATen/record_function.h>
 #include <absl/cleanup/cleanup.h>
 #include <absl/container/flat_hash_map.h>
 #include <absl/container/flat_hash_set.h>
@@ -6,8 +5,8 @@
 #include <absl/strings/str_join.h>
 #include <cct/record.h>
 
+#include <atomic>
 #include <cerrno>
-#include <deque>
 #include <fstream>
 #include <mutex>
 #include <system_error>
@@ -31,7 +30,8 @@ namespace {
 // A signature keeps so many calls that differ in their values or in the path that they take.
 constexpr size_t kMostBehaviours = 8;
 
-// A call that is too large is cut down to this, which is quick to check.
+// A call that is too large is cut down to this, which is quick to check. But some faults need size, so
+// the first of each operator is cut no further than it must be.
 constexpr int64_t kScaledElements = 1 << 16;
 
 // Where autograd was off, as in a backward pass, the call could take tensors that require grad and
@@ -79,10 +79,9 @@ Stack copies_of(const Stack& args, int64_t max_elements) {
   });
 }
 
-// Hides the recorder's own calls from itself, from observers, and from a mode such as the one on a
+// Hides the recorder's own calls from observers, and from a mode such as the one on a
 // compiled function's first run.
 struct OwnCalls {
-  at::RecordFunctionGuard no_callbacks{false};
   Unobserved unobserved;
   c10::impl::ExcludeDispatchKeyGuard no_modes{c10::python_ks};
   c10::InferenceMode no_inference{false};
@@ -115,7 +114,7 @@ class Recording::Recorder final {
   }
 
   // The arguments are copied before the call can change them.
-  Call begin(const c10::OperatorHandle& op, c10::ArrayRef<c10::IValue> given, bool has_grad) const {
+  Call begin(const c10::OperatorHandle& op, c10::ArrayRef<c10::IValue> given, bool has_grad) {
     Call call{.name = name_of(op)};
     const absl::Status status =
         catching([&] {
@@ -125,8 +124,7 @@ class Recording::Recorder final {
           call.signature = signature_of(call.name, call.args);
           call.behaviour = value_traits_of(call.args);
           const bool is_large = count_elements(call.args) > options_.max_elements;
-          if (is_large)
-            call.args = scaled_down(call.args, std::min(options_.max_elements, kScaledElements));
+          if (is_large) call.args = scaled_down(call.args, size_to_scale_to(call));
           if (count_elements(call.args) > options_.max_elements) {
             refuse("more than max_elements (", options_.max_elements, ") tensor elements");
           }
@@ -166,11 +164,14 @@ class Recording::Recorder final {
 
   const std::string& path() const { return path_; }
 
-  // Has this recorder told of the calls of every thread, or no longer.
-  static void set_active(const std::shared_ptr<Recorder>& recorder, bool is_active);
+  std::atomic<bool> has_ended = false;
 
  private:
-  struct Watch;
+  int64_t size_to_scale_to(const Call& call) {
+    const std::scoped_lock lock(mutex_);
+    const bool is_first = scaled_.insert(call.name).second;
+    return is_first ? options_.max_elements : std::min(options_.max_elements, kScaledElements);
+  }
 
   // The name of the call's case, if it is to be written.
   std::optional<std::string> claim(const Call& call) {
@@ -210,86 +211,53 @@ class Recording::Recorder final {
   RecordSummary summary_;
   absl::flat_hash_map<std::string, std::vector<std::string>> behaviours_;  // By signature.
   absl::flat_hash_map<std::string, int64_t> cases_of_;
+  absl::flat_hash_set<std::string> scaled_;  // Operators.
 };
 
-// The profiler's callbacks are the one way to see the calls of threads that we did not start.
-struct Recording::Recorder::Watch final : at::ObserverContext {
-  struct Active {
-    std::mutex mutex;
-    std::vector<std::shared_ptr<Recorder>> recorders;
-    at::CallbackHandle handle = 0;
-  };
+// Tells the recorder of one thread's outermost calls.
+class Recording::Watch final : public Observer {
+ public:
+  explicit Watch(std::shared_ptr<Recorder> recorder) : recorder_(std::move(recorder)) {}
 
-  static Active& active() {
-    static auto* const instance = new Active();
-    return *instance;
-  }
-
-  // This thread's recorded calls that are under way.
-  static std::map<const Recorder*, Call*>& open_calls() {
-    thread_local std::map<const Recorder*, Call*> calls;
-    return calls;
-  }
-
-  static std::unique_ptr<at::ObserverContext> enter(const at::RecordFunction& function) {
-    const std::optional<c10::OperatorName> name = function.operator_name();
-    const auto op = name ? c10::Dispatcher::singleton().findSchema(*name) : std::nullopt;
-    if (!op) return nullptr;
-    std::unique_lock lock(active().mutex);
-    const std::vector<std::shared_ptr<Recorder>> recorders = active().recorders;
-    lock.unlock();
+  void on_call(const c10::OperatorHandle& op, Stack& stack,
+               c10::function_ref<void()> proceed) override {
+    if (call_) call_->path = derive_seed(call_->path, op.operator_name().name);
+    if (call_ || recorder_->has_ended || !recorder_->wants(op)) return proceed();
 
     const bool has_grad = at::GradMode::is_enabled();
-    const OwnCalls unseen;
-    auto watch = std::make_unique<Watch>();
-    for (const std::shared_ptr<Recorder>& recorder : recorders) {
-      if (const auto outer = open_calls().find(recorder.get()); outer != open_calls().end()) {
-        outer->second->path = derive_seed(outer->second->path, name->name);
-      } else if (recorder->wants(*op)) {
-        const c10::ArrayRef<const c10::IValue> inputs = function.inputs();
-        const Stack stack(inputs.end() - op->schema().arguments().size(), inputs.end());
-        open_calls()[recorder.get()] =
-            &watch->calls.emplace_back(recorder, recorder->begin(*op, stack, has_grad)).second;
-      }
+    const std::span<const c10::IValue> args = arguments_of(op, stack);
+    {
+      const OwnCalls unseen;
+      call_ = recorder_->begin(op, c10::ArrayRef(args.data(), args.size()), has_grad);
     }
-    return watch;
-  }
-
-  static void leave(const at::RecordFunction& /*function*/, at::ObserverContext* context) {
-    if (context == nullptr) return;
-    auto& watch = dynamic_cast<Watch&>(*context);
-    const OwnCalls unseen;
-    for (auto& [recorder, call] : watch.calls) {
-      open_calls().erase(recorder.get());
+    bool threw = true;
+    const absl::Cleanup leave = [&] {
+      Recorder::Call call = *std::exchange(call_, std::nullopt);
       absl::StrAppend(&call.behaviour, call.path);
-      recorder->end(call, std::uncaught_exceptions() > watch.exceptions);
-    }
+      const OwnCalls unseen;
+      recorder_->end(call, threw);
+    };
+    proceed();
+    threw = false;
   }
 
-  std::deque<std::pair<std::shared_ptr<Recorder>, Call>> calls;
-  int exceptions = std::uncaught_exceptions();
+ private:
+  std::shared_ptr<Recorder> recorder_;
+  std::optional<Recorder::Call> call_;
+  BackwardOnThisThread observable_;
+  ObserverScope scope_{*this};
 };
 
-void Recording::Recorder::set_active(const std::shared_ptr<Recorder>& recorder, bool is_active) {
-  Watch::Active& active = Watch::active();
-  const std::scoped_lock lock(active.mutex);
-  if (active.recorders.empty()) {
-    active.handle = at::addGlobalCallback(at::RecordFunctionCallback(Watch::enter, Watch::leave)
-                                              .needsInputs(true)
-                                              .scopes({at::RecordScope::FUNCTION}));
-  }
-  if (is_active) active.recorders.push_back(recorder);
-  if (!is_active) std::erase(active.recorders, recorder);
-  if (active.recorders.empty()) at::removeCallback(active.handle);
-}
-
 Recording::Recording(const std::filesystem::path& path, RecordOptions options)
-    : recorder_(std::make_shared<Recorder>(path, std::move(options))) {
-  Recorder::set_active(recorder_, true);
+    : recorder_(std::make_shared<Recorder>(path, std::move(options))),
+      watch_(include_this_thread()) {}
+
+std::shared_ptr<void> Recording::include_this_thread() const {
+  return std::make_shared<Watch>(recorder_);
 }
 
 Recording::~Recording() {
-  Recorder::set_active(recorder_, false);
+  recorder_->has_ended = true;
   const auto skipped = recorder_->summary().skipped;
   if (skipped.empty()) return;
   const auto line = [](std::string* out, const auto& reason) {

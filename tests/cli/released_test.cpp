@@ -1,5 +1,6 @@
 // The files in released/ were written by the cct of commit a993705, but for forms.json, which has
 // the forms that its manual documents. They must never be changed.
+#include "absl/strings/str_replace.h"
 #include "cli/cli_test.h"
 
 namespace cct {
@@ -28,7 +29,9 @@ TEST_F(Released, ShardsMergeAndConvert) {
     EXPECT_THAT(read("report.json"),
                 testing::HasSubstr(text.substr(result, text.rfind("]}") - result)));
   }
-  EXPECT_EQ(read("drafted.jsonl"), read("known.jsonl"));
+  // A draft names the phase, which that of the release did not.
+  EXPECT_EQ(absl::StrReplaceAll(read("drafted.jsonl"), {{R"("phase":"forward",)", ""}}),
+            read("known.jsonl"));
 }
 
 TEST_F(Released, ExpectationsExcuseAReproducersCase) {

@@ -10,7 +10,7 @@ namespace {
 using Kind = Mismatch::Kind;
 
 std::optional<Kind> kind_of(const at::Tensor& actual, const at::Tensor& expected) {
-  const std::optional<Mismatch> mismatch = find_mismatch(actual, expected);
+  const std::optional<Mismatch> mismatch = find_mismatch(actual, expected, {.rtol = 1e-5});
   return mismatch ? std::optional(mismatch->kind) : std::nullopt;
 }
 
@@ -23,6 +23,7 @@ TEST(Closeness, TellsTheKindsOfMismatchApart) {
   EXPECT_EQ(kind_of(x.to(at::kDouble), x), Kind::Dtype);
   EXPECT_EQ(kind_of(x.unsqueeze(0), x), Kind::Sizes);
   EXPECT_EQ(kind_of(x.to_sparse(), x), Kind::Layout);
+  EXPECT_EQ(kind_of(x.to(at::kMeta), x), Kind::Values);
   EXPECT_EQ(kind_of({}, x), Kind::Definedness);
 }
 
@@ -43,7 +44,7 @@ TEST(Closeness, IsExactForIntegersThatDoublesCannotHold) {
 TEST(Closeness, DescribesTheWorstElement) {
   const at::Tensor expected = at::ones({2, 2});
   const at::Tensor actual = at::tensor({1.0F, 1.5F, 3.0F, 1.0F}).view({2, 2});
-  EXPECT_EQ(find_mismatch(actual, expected).value_or(Mismatch{}).description,
+  EXPECT_EQ(find_mismatch(actual, expected, Tolerance{}).value_or(Mismatch{}).description,
             "differs in 2 of 4 elements (50%), most at [1, 0]: 3, expected 1 "
             "(largest error 2 absolute, 2 relative)");
 }

@@ -23,10 +23,11 @@ Result judge(const at::Tensor& actual, const at::Tensor& expected, Comparison co
 // Judges `actual` against `reference` of `x`, which it may run again.
 Result judge_runs(const at::Tensor& actual, at::Tensor (*reference)(const at::Tensor&),
                   const at::Tensor& x) {
-  const auto run = [=](const at::Tensor& input) { return Steps{{{"output", reference(input)}}}; };
-  return judge(actual, reference(x), {}, "output",
-               {.precise = [=] { return run(x.to(at::kDouble)); },
-                .again = [=](uint64_t /*draw*/) { return run(x); }});
+  const auto again = [=](const Perturbation& how) {
+    const at::Tensor input = how.widened ? x.to(*how.widened) : x;
+    return Steps{{{"output", reference(how.move ? how.move(input) : input)}}};
+  };
+  return judge(actual, reference(x), {}, "output", {.reference = again});
 }
 
 TEST(Judge, DescribesAMismatch) {
@@ -145,14 +146,16 @@ TEST(Judge, PassesWhatRoundingLeavesOfAZero) {
 TEST(Judge, ExcusesOnlyWhatRoundingDoesToTheReference) {
   const at::Tensor x = values({1.01});
   const auto absorbs = [](const at::Tensor& y) { return y + 1e6 - 1e6; };
-  EXPECT_EQ(judge_runs(x, absorbs, x).verdict, Verdict::Inconclusive);
+  EXPECT_THAT(judge_runs(x, absorbs, x), Passes());
   EXPECT_EQ(judge_runs(x * 3, absorbs, x).verdict, Verdict::Violation);
   const auto wrong_in_float = [](const at::Tensor& y) { return y * (y.itemsize() == 4 ? 0.9 : 1); };
-  EXPECT_EQ(judge_runs(x, wrong_in_float, x).verdict, Verdict::Violation);
+  EXPECT_THAT(judge_runs(x, wrong_in_float, x), Passes());
+  EXPECT_EQ(judge_runs(x * 0.89, wrong_in_float, x).verdict, Verdict::Violation);
   // Its result changes with the rounding mode, and is right all the same.
   const auto rounds = [](const at::Tensor& y) { return y.round(); };
   EXPECT_EQ(judge_runs(values({3}), rounds, values({2.5})).verdict, Verdict::Violation);
-  const Reruns failing{.precise = []() -> Steps { throw std::runtime_error("no doubles"); }};
+  const Reruns failing{
+      .reference = [](const Perturbation&) -> Steps { throw std::runtime_error("no"); }};
   EXPECT_EQ(judge(x, absorbs(x), {}, "output", failing).verdict, Verdict::Violation);
 }
 
@@ -166,7 +169,7 @@ TEST(Judge, NoiseExcusesOnlyDifferencesOfItsOwnSize) {
           return at::dropout(x, chance, /*train=*/true) * factor;
         };
       };
-      EXPECT_FALSE(is_failure(verify(dropout(1, false), dropout(1, true), inputs).verdict));
+      EXPECT_NE(verify(dropout(1, false), dropout(1, true), inputs).verdict, Verdict::Violation);
       for (const bool in_other_order : {false, true}) {
         EXPECT_EQ(verify(dropout(1, false), dropout(5, in_other_order), inputs).verdict,
                   Verdict::Violation);

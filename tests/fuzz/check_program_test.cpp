@@ -12,39 +12,6 @@
 namespace cct::fuzz {
 namespace {
 
-// Like a compliance check that sees a difference on the inputs that `differs_on` picks.
-class Mismatching : public Check {
- public:
-  explicit Mismatching(std::function<bool(const at::Tensor&)> differs_on)
-      : differs_on_(std::move(differs_on)) {}
-
-  std::string name() const override { return "mismatching"; }
-
-  Result run(const Subject& /*subject*/, const Sample& sample,
-             const Options& /*options*/) const override {
-    if (!differs_on_(sample.args[0].toTensor())) return {.permutations = 2};
-    return {
-        .verdict = Verdict::Violation, .permutations = 2, .findings = {{.rule = "value_mismatch"}}};
-  }
-
- private:
-  std::function<bool(const at::Tensor&)> differs_on_;
-};
-
-TEST(CheckProgram, DoubtsADifferenceOnlyIfBothWideningAndNudgingRemoveIt) {
-  Builder b;
-  const Program program = b.returning(b.call("aten::sin", b.input(at::ones({4}))));
-  const auto verdict = [&](const auto& differs_on) {
-    return check_program(program, Mismatching(differs_on), {}).verdict;
-  };
-  const auto is_narrow = [](const at::Tensor& x) { return x.scalar_type() == at::kFloat; };
-  const auto is_tied = [](const at::Tensor& x) { return x.eq(1).all().item<bool>(); };
-  EXPECT_EQ(verdict(is_narrow), Verdict::Violation);
-  EXPECT_EQ(verdict(is_tied), Verdict::Violation);
-  EXPECT_EQ(verdict([&](const at::Tensor& x) { return is_narrow(x) && is_tied(x); }),
-            Verdict::Inconclusive);
-}
-
 TEST(CheckProgram, DoubtsATieThatTheLastBitDecidesAndNotAFaultAtATie) {
   torch::Library library(torch::Library::DEF, "ties", std::nullopt, __FILE__, 0);
   library.def("first_an_ulp_higher(Tensor x) -> Tensor", [](const at::Tensor& x) {

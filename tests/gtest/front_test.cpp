@@ -31,7 +31,7 @@ TEST(IsCompliant, PrintsTheFindings) {
 }
 
 TEST(IsCompliant, DoesNotPassWhatWasNotChecked) {
-  const Result unchecked = check(Options{.checks = {"backward"}}, "aten::sin", at::ones({2}));
+  const Result unchecked = check(Options{.checks = {"backward"}}, "aten::sin", at::arange(2));
   EXPECT_NONFATAL_FAILURE(EXPECT_THAT(unchecked, IsCompliant()), "nothing was checked");
   EXPECT_THAT(Result{.verdict = Verdict::Inconclusive}, Not(IsCompliant()));
 }

@@ -1,6 +1,7 @@
 """`pytest --cct` on tests that know nothing of cct."""
 
 import json
+import re
 from xml.etree import ElementTree
 
 import pytest
@@ -90,10 +91,52 @@ def test_a_case_keeps_its_name_whichever_test_makes_the_call(run, tmp_path):
 
 
 def test_what_was_not_checked_fails(run):
-    words = ["--cct=mended::strides", "--cct=typo::*", "--cct-max-elements=1000", "-k=test_large"]
+    words = ["--cct=mended::strides", "--cct=typo::*", "--cct-max-elements=2", "-k=test_large"]
     found, output = run(*words)
     assert found["cct.mended.strides"] == found["cct.typo.*"] == "failure"
     assert "Calls left out (1): mended::strides: more than max_elements" in output
+
+
+UNSEEN = """
+import os, threading, torch
+
+def define(name, kernel, backward):
+    op = torch.library.custom_op(name, kernel, mutates_args=(), schema="(Tensor x) -> Tensor")
+    op.register_fake(torch.empty_like)
+    op.register_autograd(backward)
+    return op
+
+threaded, compiled, large = (
+    define(f"unseen::{name}", lambda x: x * 2, lambda ctx, grad: grad * 3)
+    for name in ("threaded", "compiled", "large")
+)
+second = define("unseen::second", torch.abs, lambda ctx, grad: grad)
+dies = define("dying::op", lambda x: x * 2, lambda ctx, grad: os._exit(1))
+
+def test_calls():
+    thread = threading.Thread(target=threaded, args=(torch.ones(3),))
+    thread.start()
+    thread.join()
+    torch.compile(lambda x: compiled(x) + 1, backend="aot_eager")(torch.ones(3))
+    large(torch.ones(100, 50))
+    second(torch.ones(3))
+    second(-torch.ones(3))
+    dies(torch.ones(3))
+"""
+
+
+def test_no_call_escapes(run, tmp_path):
+    (tmp_path / "test_ops.py").write_text(UNSEEN)
+    _, output = run("--cct=unseen::*", "--cct-checks=gradcheck", "--cct-max-elements=1000")
+    for name in ("threaded", "compiled", "large", "second"):
+        assert re.search(rf"FAIL unseen::{name}, .*: gradient_mismatch", output)
+
+
+def test_a_worker_that_dies_while_it_checks_fails_the_run(run, tmp_path):
+    (tmp_path / "test_ops.py").write_text(UNSEEN)
+    found, output = run("--cct=dying::*", "--cct-in-process", "-n=1", "--max-worker-restart=0")
+    assert found["cct.gw0"] == "failure"
+    assert "The calls of worker gw0 are unchecked" in output
 
 
 def test_a_wrong_option_is_refused_before_the_tests(tmp_path):

@@ -222,6 +222,16 @@ def test_the_gist_of_an_error_on_fake_tensors():
     assert "fails on fake tensors" in gist and "\n" not in gist
 
 
+class NoBackward(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx, x):
+        return x * 2
+
+
+def with_backward(function):
+    return lambda x: function(x.requires_grad_()).sum().backward()
+
+
 def on_fakes(function):
     with _torch.fake_mode(symbolic=False) as mode:
         x = mode.from_tensor(torch.ones(2))
@@ -235,6 +245,7 @@ def on_fakes(function):
         ("NoFakeKernel", None, no_fake),
         ("FakeHasNoValues", None, lambda x: bool(x.sum() > 0)),
         ("FakeHasNoValues", None, lambda x: x.numpy()),
+        ("NoBackwardMethod", with_backward, NoBackward.apply),
         ("GapOfTransform", torch.vmap, OldStyle.apply),
         ("GapOfTransform", torch.vmap, torch.rand_like),
         ("BeyondVmap", torch.vmap, lambda x: x.masked_select(x > 0)),

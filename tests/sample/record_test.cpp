@@ -6,6 +6,8 @@
 #include <torch/csrc/autograd/autograd.h>
 #include <unistd.h>
 
+#include <thread>
+
 #include "sample/case_file.h"
 
 namespace cct {
@@ -61,7 +63,7 @@ TEST_F(Record, WritesTheBackwardPassWithoutChangingIt) {
 }
 
 TEST_F(Record, KeepsOneCallForEachSignature) {
-  const at::Tensor other_values = x + 1;
+  const at::Tensor other_values = x * 1.1;
   const at::Tensor other_strides = x.t().contiguous().t();
   RecordSummary summary;
   {
@@ -77,6 +79,39 @@ TEST_F(Record, KeepsOneCallForEachSignature) {
   EXPECT_EQ(summary.duplicates, 2);
   EXPECT_THAT(names(), ElementsAre("aten::softmax.int/0", "aten::softmax.int/1",
                                    "aten::softmax.int/2", "aten::mul.Scalar/0"));
+}
+
+TEST_F(Record, KeepsACallOfTheSameSizesWhoseValuesAreOfAnotherKind) {
+  const Tensors inputs = {x, x * 1.1, -x, x * 100};
+  {
+    const auto recording = record(path);
+    for (const at::Tensor& each : inputs) each.abs();
+  }
+  EXPECT_THAT(names(), ElementsAre("aten::abs/0", "aten::abs/1", "aten::abs/2"));
+}
+
+TEST_F(Record, SeesTheCallsOfAThreadThatIsIncluded) {
+  {
+    const auto recording = record(path);
+    std::thread([&] {
+      const auto included = recording.include_this_thread();
+      x.sin();
+    }).join();
+  }
+  EXPECT_THAT(names(), ElementsAre("aten::sin/0"));
+}
+
+TEST_F(Record, ScalesALargeCallDownWithItsIndices) {
+  const at::Tensor table = at::ones({64, 2});
+  const at::Tensor rows = at::tensor({63, 1}, at::kLong);
+  {
+    const auto recording = record(path, {.max_elements = 20});
+    table.index_select(0, rows);
+  }
+  const Case scaled = cases().at(0);
+  EXPECT_TRUE(scaled.name == "aten::index_select/0+scaled" && scaled.speculative);
+  EXPECT_EQ(scaled.sample.args[0].toTensor().sizes(), (Ints{8, 2}));
+  EXPECT_EQ(scaled.sample.args[2].toTensor().max().item<int64_t>(), 7);
 }
 
 TEST_F(Record, WritesAnArgumentAsItWasBeforeTheCall) {
@@ -107,7 +142,7 @@ TEST_F(Record, CopiesASmallViewOutOfALargeStorage) {
 }
 
 TEST_F(Record, CountsWhatItCannotWrite) {
-  const at::Tensor large = at::ones({11});
+  const at::Tensor large = at::ones({2, 2, 3});  // No dimension can be cut.
   const at::Tensor meta = at::ones({1}, at::kMeta);
   const auto recording = record(path, {.max_elements = 10});
   large.sin();

@@ -57,13 +57,18 @@ def centred(x: Tensor) -> Tensor:
     return x - row_mean(x)
 
 
+def root_of_width(x: Tensor) -> Tensor:
+    """`math.sqrt` would pin a symbolic size."""
+    return x.new_ones(x.shape[-1]).sum().sqrt()
+
+
 def weights_of(q: Tensor, k: Tensor) -> Tensor:
-    return softmax(q @ k.T / math.sqrt(q.shape[-1]))
+    return softmax(q @ k.T / root_of_width(q))
 
 
 def through_attention(g: Tensor, q: Tensor, k: Tensor, v: Tensor) -> Tensors:
     p = weights_of(q, k)
-    scores = through_softmax(g @ v.T, p) / math.sqrt(q.shape[-1])
+    scores = through_softmax(g @ v.T, p) / root_of_width(q)
     return scores @ k, scores.T @ q, p.T @ g
 
 

@@ -35,6 +35,11 @@ class Outcome(NamedTuple):
     report: str = ""
 
 
+def silence() -> None:
+    """cct names each reproducer that it writes."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
 def raises(script: Path, mutant: Mutant) -> bool:
     if (child := os.fork()) == 0:
         try:
@@ -154,7 +159,7 @@ def main() -> bool:
     torch.set_num_threads(1)
     torch.ops.load_library(given.library)
     forks = multiprocessing.get_context("fork")
-    with concurrent.futures.ProcessPoolExecutor(given.jobs, forks) as pool:
+    with concurrent.futures.ProcessPoolExecutor(given.jobs, forks, silence) as pool:
         sound = pool.map(try_sound, [f"{given.seed}s{i}" for i in range(given.sound)])
         mutants = pool.map(try_mutant, seeds_of_mutants(given.seed, given.mutants))
         return summarize(list(sound), list(mutants), given.verbose)

@@ -13,6 +13,7 @@
 #include "checks/gradcheck/projection.h"
 #include "exec/filled_memory.h"
 #include "intercept/observer.h"
+#include "subject/operators.h"
 
 namespace cct {
 namespace {
@@ -39,11 +40,10 @@ class LastCallIn final : public Observer {
   std::string node_;
 };
 
-std::string if_deliberate(const std::string& name) {
-  return absl::StrCat(
-      " If it is meant to be no true derivative, as with a straight-through estimator, declare "
-      "that with the option ",
-      kSurrogateFlag, "='", name, "'.");
+Note if_deliberate(const std::string& name) {
+  return {absl::StrCat(
+      "If that is meant, as with a straight-through estimator, declare it with the option ",
+      kSurrogateFlag, "='", name, "'.")};
 }
 
 bool reads_unwritten_memory(Derivative& function, const WrongSlope& wrong) {
@@ -73,8 +73,7 @@ std::string advise(Derivative& function, const Derivative::Part& input, const Wr
     return std::abs(entry.formula - ratio * entry.numeric) <= tolerance * std::abs(entry.formula);
   });
   if (!is_scaled || !std::isfinite(ratio) || (!wrong.entry && ratio != 0)) {
-    return absl::StrCat("derive the formula for ", input.name, " again.",
-                        function.order() == 1 ? if_deliberate(input.name) : "");
+    return absl::StrCat("derive the formula for ", input.name, " again.");
   }
   if (ratio == 0 && function.order() > 1) {
     return absl::StrCat("the backward drops its own derivative by ", input.name,
@@ -86,16 +85,15 @@ std::string advise(Derivative& function, const Derivative::Part& input, const Wr
         "no gradient reaches ", input.name,
         " there. Look for a missing term, a detach, a computation without grad, or a "
         "write that replaces an earlier one. If it is meant to get none, refuse one "
-        "that requires grad.",
-        if_deliberate(input.name));
+        "that requires grad.");
   }
   if (std::abs(ratio + 1) > tolerance) {
-    return absl::StrFormat("the formula gives %.4g times the derivative. Check its constants.%s",
-                           ratio, function.order() == 1 ? if_deliberate(input.name) : "");
+    return absl::StrFormat("the formula gives %.4g times the derivative. Check its constants.",
+                           ratio);
   }
   return input.like.is_complex() ? "the sign is wrong. A complex formula multiplies by the "
                                    "conjugate of the derivative."
-                                 : "the sign is wrong." + if_deliberate(input.name);
+                                 : "the sign is wrong.";
 }
 
 std::string describe_line(const Derivative& function, const WrongSlope& wrong) {
@@ -146,6 +144,10 @@ Finding diagnose(Derivative& function, const FiniteDifferences& differences,
       is_unwritten
           ? "write every element of the gradient, or make it with zeros and not with empty."
           : advise(function, input, wrong, differences.tolerance());
+  if (function.order() == 1 && !is_unwritten && std::isfinite(wrong.slope.formula) &&
+      is_users(function.subject().name())) {
+    finding.notes = {if_deliberate(input.name)};
+  }
   if (!wrong.entry) {
     finding.message = describe_line(function, wrong);
     const Vector& weights = wrong.line.weights;
@@ -162,19 +164,19 @@ Finding diagnose(Derivative& function, const FiniteDifferences& differences,
                                    : absl::StrFormat("is %.8g by the formula", entry.formula),
                       is_unwritten ? "is " : "", entry.numeric);
   if (wrong.compared > 0) {
-    finding.notes.push_back(
-        {absl::StrFormat("%d of the %d derivatives compared for %s disagree.",
-                         wrong.disagreeing.size(), wrong.compared, input.name)});
+    finding.notes.insert(finding.notes.begin(),
+                         {absl::StrFormat("%d of the %d derivatives compared for %s disagree.",
+                                          wrong.disagreeing.size(), wrong.compared, input.name)});
   }
   const std::string& output = Derivative::part_of(function.outputs(), entry.output).name;
   if (function.order() == 1 && !function.output_tensor(entry.output).requires_grad()) {
     finding.message =
         absl::StrFormat("%s does not require grad, but it depends on %s, which does. %s", output,
                         input.name, finding.message);
+    finding.notes = {if_deliberate(output)};
     finding.fix =
         "take out the detach or the no_grad on the way to it, or use operators in place of raw "
-        "data. A Function may mark it non-differentiable." +
-        if_deliberate(output);
+        "data. A Function may mark it non-differentiable.";
   }
   locate(finding, function, entry.output);
   return finding;

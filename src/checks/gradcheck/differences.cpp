@@ -60,9 +60,12 @@ Walk walk_along(Derivative& function, const Line& line, double scale) {
     last = std::move(next);
     last_shift = std::move(here);
   }
-  const double least = Format(function.dtype()).least_normal * norm(line.weights);
+  // An output that is small by cancellation has the rounding of its neighbours.
+  const double least =
+      std::max(Format(function.dtype()).least_normal, typical_of(function.at_point()).value_or(0)) *
+      norm(line.weights);
   walk.changed += norm(weighted(has_changed, function.at_point()));
-  walk.all += norm(weighted(line.weights, function.at_point())) + least;
+  walk.all += std::max(norm(weighted(line.weights, function.at_point())), least);
   return walk;
 }
 
@@ -131,13 +134,19 @@ Slope FiniteDifferences::measure(const Line& line, double scale, double negligib
       policy::kRoughnessMargin * policy::kRoughnessMargin * rounding * walk.changed;
   slope.is_rough =
       !(roughness <= policy::kSmoothShare * steepest + noise) || !std::isfinite(roughness);
+  slope.is_flat = steepest == 0;
   const double miss = std::abs(slope.formula - slope.numeric);
 
   Vector misses(walk.misses.begin(), walk.misses.end());
-  const auto [mean, chance] = mean_and_error(misses);
+  // The formula's mean over an interval is that of its ends, but for a twelfth of their bend.
+  const double turn = (slopes.back() - slopes.end()[-2]) - (slopes[1] - slopes.front());
+  const double truncation = policy::kRoughnessMargin * std::abs(turn) / (2 * kSide - 2) / 12;
+  const auto [mean, spread] = mean_and_error(misses);
+  const double chance = std::isfinite(truncation) ? spread + truncation : INFINITY;
   misses.erase(misses.begin() + kSide - 1, misses.begin() + kSide + 1);
   const auto [outer_mean, outer_chance] = mean_and_error(misses);
-  slope.is_right_beside = std::abs(outer_mean) <= allowed + outer_chance + rounding * walk.all;
+  slope.is_right_beside =
+      std::abs(outer_mean) <= allowed + outer_chance + truncation + rounding * walk.all;
 
   // Steps that are wider than the treads of a staircase see a slope that is not there.
   const bool is_staircase = slope.is_rough && walk.terms == 0 && contains(slopes, 0.0);
@@ -163,6 +172,13 @@ Slope FiniteDifferences::measure(const Line& line, double scale, double negligib
   return conclude(!is_wrong && bend < chance, is_wrong);
 }
 
+double FiniteDifferences::sharpest_scale(const Line& line) {
+  std::pair<double, double> best(INFINITY, 1);
+  for (const double scale : policy::kCoarseSteps)
+    best = std::min(best, {measure(line, scale, 0, 0).error, scale});
+  return best.second;
+}
+
 Slope FiniteDifferences::judge(const Line& line, double negligible, double usual) {
   using enum Slope::Verdict;
   std::optional<Slope> wrong;
@@ -180,6 +196,8 @@ Slope FiniteDifferences::judge(const Line& line, double negligible, double usual
       const bool would_show =
           policy::kMargin * slope.limit < std::abs(wrong->formula - wrong->numeric);
       if (slope.verdict == Agrees && would_show) return slope;
+      // A narrow dtype inside may swallow a short step whole.
+      if (is_coarse() && wrong->is_flat && !slope.is_flat) return slope;
       if (scale < 1 && slope.is_rough && slope.formula == 0 && slope.verdict == Unsettled)
         return slope;
     } else if (slope.verdict == Agrees && slope.error <= tolerance() * slope.size) {

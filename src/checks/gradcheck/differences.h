@@ -24,11 +24,12 @@ struct Slope {
   Verdict verdict = Verdict::Unsettled;
   double formula = NAN;
   double numeric = NAN;
-  double limit = INFINITY;       // How far apart they may be.
-  double error = INFINITY;       // The part of that which was measured.
-  double size = 0;               // What the limit is a share of.
-  double scale = 1;              // Of the shifts, for the step that decided.
-  bool is_rough = false;         // Whether the function has a kink or a jump on it.
+  double limit = INFINITY;  // How far apart they may be.
+  double error = INFINITY;  // The part of that which was measured.
+  double size = 0;          // What the limit is a share of.
+  double scale = 1;         // Of the shifts, for the step that decided.
+  bool is_rough = false;    // Whether the function has a kink or a jump on it.
+  bool is_flat = false;
   bool is_at_sample = false;     // Whether the sample decided, and not the whole line.
   bool is_right_beside = false;  // Whether the formula is right at the other points.
 };
@@ -52,6 +53,9 @@ class FiniteDifferences {
 
   // Half the change in the function from `-shifts` to `shifts`.
   Vector central(const Vector& shifts);
+
+  // The multiple of the line's shifts at which its slope has the least error.
+  double sharpest_scale(const Line& line);
 
   // Tries steps of several sizes. A disagreement below `negligible` is none, and a formula that is
   // zero is held to a share of `usual`.

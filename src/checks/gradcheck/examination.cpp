@@ -82,11 +82,12 @@ class Search {
  private:
   Vector own_gradient() const { return weighted(line_.shifts, gradient_, /*by_sign=*/true); }
 
-  // What a formula's cancellation may leave of a zero, for a shift of 1.
-  double negligible() const {
-    const double typical =
-        std::max(typical_of(own_gradient()).value_or(0), Format(function_.dtype()).least_normal);
-    return differences_.term_tolerance() * policy::kTypicalShare * typical;
+  // What a formula's cancellation may leave of a zero, for a shift of 1. A loud output makes the
+  // whole gradient loud, so that counts only as far as `most`.
+  double negligible(double most) const {
+    const double typical = std::min(typical_of(own_gradient()).value_or(0), most);
+    return differences_.term_tolerance() * policy::kTypicalShare *
+           std::max(typical, Format(function_.dtype()).least_normal);
   }
 
   // One entry's error is diluted in a projection, so this is far tighter than the tolerance, and
@@ -116,10 +117,10 @@ class Search {
                rounding + truncation;
   }
 
-  Slope judge(const Line& line) {
+  Slope judge(const Line& line, double loudest = INFINITY) {
     const double length = norm(line.shifts);
     const double usual = typical_of(shared_.gradient).value_or(1) * length;
-    double least = negligible() * length;
+    double least = negligible(loudest) * length;
     // Each of many entries may be off by the tolerance, while their sum cancels.
     if (std::ranges::count(line.weights, 0.0) + 1 < std::ssize(line.weights)) {
       least = std::max(least, policy::kRoughnessMargin * policy::kSlopeTolerance *
@@ -134,7 +135,7 @@ class Search {
   Slope judge_entry(size_t input, size_t output) {
     const Line line{unit(function_.output_size(), output, kRowWeight),
                     unit(function_.input_size(), input, differences_.step(input))};
-    const Slope slope = judge(line);
+    const Slope slope = judge(line, std::max(1.0, norm(function_.row(output))));
     if (slope.verdict == Slope::Verdict::Wrong && !wrong->entry) {
       const double size = kRowWeight * differences_.step(input);
       wrong->entry = {input, output, slope.formula / size + 0, slope.numeric / size + 0};
@@ -174,7 +175,7 @@ class Search {
     for (size_t output = rows.size(); output < function_.output_size() && !wrong; ++output) {
       rows.push_back(line_.weights[output] == 0 ? Vector() : function_.row(output));
     }
-    const double least = negligible();
+    const double least = negligible(1);
     std::vector<JacobianEntry> disagreeing;
     size_t compared = 0;
     for (size_t i = range_.begin; i < range_.end && !(wrong && compared == 0); ++i) {
@@ -220,20 +221,24 @@ class Search {
     has_settled = whole.verdict == Slope::Verdict::Agrees;
     if (has_settled) resolution = std::max(resolution, whole.error / whole.size);
     if (differences_.is_coarse()) {
-      zoom(line_.shifts);
+      const double scale = differences_.sharpest_scale(line_);
+      zoom(line_.shifts, scale);
       // Along the gradient, the errors of a wrong factor add up, and noise does not.
-      Vector along = line_.shifts;
-      for (size_t i = range_.begin; i < range_.end; ++i) {
-        if (along[i] * gradient_[i] < 0) along[i] = -along[i];
-      }
+      const Vector along = shifts_along(gradient_);
       if (!wrong)
         has_settled =
             judge({line_.weights, along}).verdict == Slope::Verdict::Agrees || has_settled;
-      zoom(along);
+      zoom(along, scale);
+      // A term that does not depend on the grad_output stands out beside a small one.
+      const Vector constant = function_.gradient(Vector(line_.weights.size()));
+      if (!wrong && norm(weighted(line_.shifts, constant)) > 0) {
+        judge({scaled(line_.weights, 1 / policy::kElementUnits), shifts_along(constant)},
+              /*loudest=*/0);
+      }
     } else {
       for (size_t k = 0; k < kMostSearches && !(wrong && wrong->entry) && !projection_agrees();
            ++k) {
-        line_.shifts[zoom(scaled(line_.shifts, whole.scale))] = 0;
+        line_.shifts[zoom(line_.shifts, whole.scale)] = 0;
       }
     }
     // The formula may have a kink where the function has none.
@@ -244,21 +249,41 @@ class Search {
     }
   }
 
+  Vector shifts_along(const Vector& direction) const {
+    Vector shifts = line_.shifts;
+    for (size_t i = range_.begin; i < range_.end; ++i) {
+      if (shifts[i] * direction[i] < 0) shifts[i] = -shifts[i];
+    }
+    return shifts;
+  }
+
+  // How far the formula is from the function's change over the shifts. In a narrow dtype those are
+  // long, so it goes by Simpson's rule, and is a share of the outputs whose rounding is in it.
+  double miss_over(const Vector& shifts) {
+    if (norm(shifts) == 0) return 0;
+    if (!differences_.is_coarse())
+      return dot(shifts, gradient_) - dot(line_.weights, differences_.central(shifts));
+    const Vector back = scaled(shifts, -1);
+    const auto [ahead, ahead_gradient] = function_.value_and_gradient(shifts, line_.weights);
+    const auto [behind, behind_gradient] = function_.value_and_gradient(back, line_.weights);
+    const Vector travel = minus(function_.rounded(shifts), function_.rounded(back));
+    const Vector change = minus(ahead, behind);
+    const double formula =
+        (dot(travel, behind_gradient) + 4 * dot(travel, gradient_) + dot(travel, ahead_gradient)) /
+        6;
+    const double miss = formula - dot(line_.weights, change);
+    const double size = norm(weighted(change, ahead, /*by_sign=*/true)) + typical_output_ + DBL_MIN;
+    return std::isfinite(miss) ? miss / size : 0;
+  }
+
   // Follows the disagreement down to one element of the input, and returns that.
-  size_t zoom(const Vector& shifts) {
+  size_t zoom(const Vector& shifts, double scale) {
     if (wrong && wrong->entry) return range_.begin;
     const bool is_coarse = differences_.is_coarse();
     const size_t parts =
         is_coarse ? std::clamp<size_t>(kPartsOfAll / function_.inputs().size(), 2, kMostParts) : 2;
     const auto miss_in = [&](Range range) {
-      const Vector part = restricted(shifts, range);
-      if (norm(part) == 0) return 0.0;
-      const Vector change = differences_.central(part);
-      const Vector travel = minus(function_.rounded(part), function_.rounded(scaled(part, -1)));
-      const double miss = dot(travel, gradient_) / 2 - dot(line_.weights, change);
-      if (!is_coarse) return miss;
-      return miss / (norm(weighted(change, function_.at_point(), /*by_sign=*/true)) +
-                     typical_output_ + DBL_MIN);
+      return miss_over(scaled(restricted(shifts, range), scale));
     };
     Range range = range_;
     for (size_t judged = range.size(); range.size() > 1;) {

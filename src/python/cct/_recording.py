@@ -1,9 +1,12 @@
 """Records the calls that tests make, and checks them."""
 
 import bisect
+import functools
 import json
+import threading
 from pathlib import Path
-from typing import TypedDict
+from typing import Any, TypedDict
+from unittest import mock
 
 from cct import _torch
 from cct._process import enter, native, warm_up
@@ -25,11 +28,20 @@ class Recording:
         self._callers: dict[str, str] = {}  # By case.
         self._open = native.OpenRecording(str(self._calls), self._globs, max_elements)
         self._skipped: dict[str, int] = {}
+        start = threading.Thread.start
+
+        def start_included(thread: Any) -> None:
+            thread.run = functools.partial(self._open.include_while, thread.run)
+            start(thread)
+
+        self._threads = mock.patch.object(threading.Thread, "start", start_included)
+        self._threads.start()
 
     def begin_test(self, name: str) -> None:
         self._tests.append((self._calls.stat().st_size, name))
 
     def stop(self) -> None:
+        self._threads.stop()
         self._skipped = self._open.stop()
 
     def check(self, keywords: dict[str, list[str]]) -> Outcome:

@@ -15,7 +15,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     group.addoption(
         "--cct-max-elements",
         type=int,
-        default=1 << 20,
+        default=1 << 21,
         metavar="N",
         help="scale down a call whose tensors have more elements (default: %(default)s)",
     )

@@ -8,8 +8,8 @@
 
 #include "base/files.h"
 #include "run/expectations/text.h"
-#include "subject/codec.h"
 #include "search/sketch_name.h"
+#include "subject/codec.h"
 
 namespace cct {
 namespace {

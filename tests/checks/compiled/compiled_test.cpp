@@ -161,26 +161,26 @@ TEST(Compiled, PinsTheFusedRoundingOfHalvesOnItsOperator) {
   }
 }
 
-TEST(Compiled, IllConditionedIsInconclusive) {
+TEST(Compiled, ACandidateThatIsNearerToTheTruthPasses) {
   const auto cancelling = [](const at::Tensor& x) { return (x + 1e4) - 1e4; };
   const Planted simplifying(
       [](const auto&, const Tensors& inputs) { return Tensors{inputs[0] * 1}; });
-  EXPECT_EQ(verify(cancelling, simplifying, {input({50})}).verdict, Verdict::Inconclusive);
+  EXPECT_THAT(verify(cancelling, simplifying, {input({50})}), Passes());
 }
 
-TEST(Compiled, OtherRandomNumbersAreInconclusive) {
+TEST(Compiled, OtherRandomNumbersAreNoPass) {
   const auto noisy = [](const at::Tensor& x) { return x + at::rand_like(x); };
   const Planted reordering([](const Executable& eager, const Tensors& inputs) {
     at::rand({1});
     return eager(inputs);
   });
-  EXPECT_EQ(verify(noisy, reordering, {input({5})}).verdict, Verdict::Inconclusive);
+  EXPECT_EQ(verify(noisy, reordering, {input({5})}).verdict, Verdict::Unchecked);
 }
 
-TEST(Compiled, UninitializedMemoryIsInconclusive) {
+TEST(Compiled, UninitializedMemoryIsNoPass) {
   const auto unwritten = [](const at::Tensor& x) { return at::empty_like(x); };
   const Planted filling([](const auto&, const Tensors& inputs) { return Tensors{inputs[0] + 77}; });
-  EXPECT_EQ(verify(unwritten, filling, {input({5})}).verdict, Verdict::Inconclusive);
+  EXPECT_EQ(verify(unwritten, filling, {input({5})}).verdict, Verdict::Unchecked);
 }
 
 TEST(Compiled, CatchesACandidateThatLeavesMemoryUnwritten) {

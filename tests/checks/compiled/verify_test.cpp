@@ -125,10 +125,15 @@ TEST(VerifyBackward, FindsAGradientThatIsTheReferences) {
               ElementsAre("aliased_gradient grad(arg0)"));
 }
 
-TEST(VerifyBackward, SaysThatCapturedWeightsGoUncompared) {
+TEST(VerifyBackward, ComparesTheGradientsOfCapturedWeights) {
   const at::Tensor weight = input({3}, 2);
   const auto model = [&](const at::Tensor& x) { return x * weight; };
-  EXPECT_THAT(verify_backward(model, model, {input({3})}).reason, HasSubstr("captures 1 "));
+  const auto frozen = [&](const at::Tensor& x) { return x * weight.detach(); };
+  const auto of_a_copy = [copy = input({3}, 2)](const at::Tensor& x) { return x * copy; };
+  EXPECT_THAT(verify_backward(model, of_a_copy, {input({3})}), Passes());
+  EXPECT_THAT(found(verify_backward(model, frozen, {input({3})})),
+              ElementsAre("missing_tensor grad(captured.tensor)"));
+  EXPECT_TRUE(weight.is_leaf() && weight.requires_grad());
   EXPECT_FALSE(weight.grad().defined());
 }
 

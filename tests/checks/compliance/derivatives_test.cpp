@@ -39,7 +39,8 @@ TEST(Backward, RunsTheForwardOnceForEachPermutationOfTheInputs) {
   };
   const Result result = check(only("backward"), two_outputs, leaf({2}));
   EXPECT_EQ(result.permutations, 8);
-  EXPECT_EQ(forwards, 4);  // The plain run, x plain, x wrapped, and the mode.
+  EXPECT_EQ(forwards,
+            5);  // One to find its parts, the plain run, x plain, x wrapped, and the mode.
 }
 
 TEST(Backward, AllowsAFormulaToUseUpWhatItSaved) {
@@ -57,7 +58,7 @@ TEST(Backward, AllowsAFormulaToUseUpWhatItSaved) {
 }
 
 TEST(Backward, TellsAMissingDerivativeFromABrokenOne) {
-  EXPECT_EQ(check(only("backward"), "aten::sin", values({2})).reason, "no input requires grad");
+  EXPECT_EQ(check(only("backward"), "aten::sin", at::arange(2)).reason, "no input requires grad");
   EXPECT_EQ(check(only("backward"), "aten::argmax", leaf({2})).reason, "no output requires grad");
   EXPECT_EQ(check(only("backward"), "aten::igamma", leaf({2}), leaf({2})).verdict,
             Verdict::NotApplicable);

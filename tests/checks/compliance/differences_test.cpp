@@ -109,7 +109,7 @@ TEST(Differences, AreExcusedByNoiseOnlyOfTheirOwnSize) {
       return x + offset + std::uniform_real_distribution(0.0, 0.01)(own);
     };
   };
-  EXPECT_EQ(check_paths(noisy(0), noisy(0)).verdict, Verdict::Inconclusive);
+  EXPECT_EQ(check_paths(noisy(0), noisy(0)).verdict, Verdict::Unchecked);
   EXPECT_THAT(check_paths(noisy(0), noisy(0.1)), Breaks("value_mismatch"));
 }
 
@@ -173,7 +173,7 @@ TEST(RealSubclasses, AnswerOverlapQueriesAndStillHideTheirMemory) {
 TEST(Runs, ConcludeNothingOfTensorsThatCannotBeWrapped) {
   const Tensor quantized = at::quantize_per_tensor(values({2}), 0.1, 0, at::kQInt8);
   const auto doubled = [](const Tensor& x) { return x.dequantize() * 2; };
-  EXPECT_EQ(check(only("operator"), doubled, quantized).verdict, Verdict::Inconclusive);
+  EXPECT_EQ(check(only("operator"), doubled, quantized).verdict, Verdict::Unchecked);
 }
 
 }  // namespace

@@ -90,19 +90,19 @@ TEST(Runs, DrawTheSameRandomNumbersAndLeaveTheGeneratorAlone) {
   EXPECT_TRUE(at::detail::getDefaultCPUGenerator().get_state().equal(state));
 }
 
-TEST(Runs, AreInconclusiveWhenTwoPlainOnesDisagree) {
+TEST(Runs, ConcludeNothingWhenTwoPlainOnesDisagree) {
   int calls = 0;
   EXPECT_EQ(check(
                 only("operator"), [&](const Tensor& x) { return x + ++calls; }, values({2}))
                 .verdict,
-            Verdict::Inconclusive);
+            Verdict::Unchecked);
 }
 
-TEST(Runs, AreInconclusiveWhenSinglePrecisionRoundingIsWidened) {
+TEST(Runs, AllowAWidenedResultTheRoundingOfItsSource) {
   const auto widened = [](const Tensor& x) {
-    return (at::isTensorSubclassLike(x) ? x * 1.000001 : x).to(at::kDouble);
+    return (at::isTensorSubclassLike(x) ? x * 1.0000015 : x).to(at::kDouble);
   };
-  EXPECT_EQ(check(only("operator"), widened, values({2})).verdict, Verdict::Inconclusive);
+  EXPECT_THAT(check(only("operator"), widened, values({2})), Passes());
   EXPECT_THAT(check(only("operator"), widened, values({2}, at::kDouble)), Breaks("value_mismatch"));
 }
 

@@ -142,7 +142,7 @@ TEST(Device, DoubtsMemoryThatTheCpuLeavesUnwritten) {
       return x.device().type() == type ? at::empty_like(x) : at::ones_like(x);
     };
   };
-  EXPECT_EQ(check(on("toy"), forgetful_on(c10::kCPU), input()).verdict, Verdict::Inconclusive);
+  EXPECT_EQ(check(on("toy"), forgetful_on(c10::kCPU), input()).verdict, Verdict::Unchecked);
   EXPECT_EQ(check(on("toy"), forgetful_on(c10::kPrivateUse1), input()).verdict, Verdict::Violation);
 }
 

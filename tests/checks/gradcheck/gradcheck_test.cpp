@@ -77,12 +77,12 @@ TEST_P(Gradcheck, CatchesAWrongSecondOrder) {
 TEST_P(Gradcheck, CannotTellOnARampThatIsNarrowerThanItsSteps) {
   const auto normalize = [](const Tensor& x) { return x / x.norm().clamp_min(1e-12); };
   EXPECT_EQ(check(options(), normalize, at::zeros({3}).requires_grad_()).verdict,
-            Verdict::Inconclusive);
+            Verdict::Unchecked);
 }
 
 TEST_P(Gradcheck, CannotTellAtAKink) {
   EXPECT_EQ(check(options(), "aten::relu", at::zeros({2}).requires_grad_()).verdict,
-            Verdict::Inconclusive);
+            Verdict::Unchecked);
 }
 
 TEST_P(Gradcheck, DifferentiatesThroughAWrittenArgument) {

@@ -1,0 +1,224 @@
+"""Every gradient that a call owes is judged, declared absent, or fails the run."""
+
+import copy
+import dataclasses
+import functools
+
+import pytest
+import torch
+from torch import nn
+from torch.autograd.function import once_differentiable
+from torch.utils.checkpoint import checkpoint
+
+import cct
+from support import findings, matrix
+
+
+def product(factor, decorate=lambda backward: backward):
+    """x * w, whose gradient for w is right if the factor is 1."""
+
+    class Product(torch.autograd.Function):
+        @staticmethod
+        def forward(ctx, x, w):
+            ctx.save_for_backward(x, w)
+            return x * w
+
+        @staticmethod
+        @decorate
+        def backward(ctx, grad):
+            x, w = ctx.saved_tensors
+            return grad * w, factor * grad * x
+
+    return Product.apply
+
+
+def faults(subject, *args, **options):
+    report = cct.check(subject, args, checks="gradcheck", raise_exception=False, **options)
+    assert bool(report) == (not findings(report)), str(report)
+    return [(finding.rule, finding.at) for finding in findings(report)]
+
+
+def differences(reference, candidate, *args):
+    report = cct.verify(reference, candidate, args, raise_exception=False)
+    found = [(finding.rule, finding.at) for finding in findings(report)]
+    return found or [result.verdict for result in report.results if not result.ok]
+
+
+@dataclasses.dataclass
+class Holder:
+    weight: torch.Tensor
+
+    def times(self, function, x):
+        return function(x, self.weight)
+
+
+WAYS_TO_A_WEIGHT = {
+    "dict": lambda f, w: functools.partial(lambda d, x: f(x, d["weight"]), {"weight": w}),
+    "method": lambda f, w: functools.partial(Holder(w).times, f),
+    "list": lambda f, w: functools.partial(lambda ws, x: f(x, ws[0]), [w]),
+    "no leaf": lambda f, w: functools.partial(lambda v, x: f(x, v), w * 2),
+}
+
+
+@pytest.mark.parametrize("way", WAYS_TO_A_WEIGHT.values(), ids=WAYS_TO_A_WEIGHT)
+def test_a_captured_weight_gets_its_gradient_checked(way):
+    weight = torch.randn(3, 4, requires_grad=True)
+    before = weight.detach().clone()
+    assert faults(way(product(1), weight), matrix(), in_process=True) == []
+    ((rule, at),) = faults(way(product(2), weight), matrix(), in_process=True)
+    assert rule == "gradient_mismatch" and at.startswith("captured.")
+    assert weight.is_leaf and weight.grad is None and torch.equal(weight, before)
+    assert differences(way(torch.mul, weight), way(product(1), weight), matrix()) == []
+    assert differences(way(torch.mul, weight), way(product(2), weight), matrix()) != []
+
+
+def test_a_captured_model_is_widened_with_its_buffers():
+    model = nn.Sequential(nn.Linear(4, 4), nn.BatchNorm1d(4), nn.Tanh())
+    before = copy.deepcopy(model[1].running_mean)
+    report = cct.check(lambda x: model(x), (matrix(),), checks="gradcheck", in_process=True)
+    assert report.results[0].resolution == pytest.approx(1e-3)
+    assert model[1].running_mean.dtype == before.dtype
+
+
+def test_gradients_are_turned_on_where_a_backward_exists():
+    x, w = torch.randn(3, 4), torch.randn(3, 4)
+    assert faults(product(1), x, w) == []
+    assert faults(product(2), x, w) == [("gradient_mismatch", "arg1")]
+    assert faults(lambda x: x + (x.round() - x).detach(), x) == []
+    assert differences(torch.mul, product(2), x, w) == [("value_mismatch", "grad(arg1)")]
+    assert differences(torch.mul, lambda x, w: x.detach() * w.detach(), x, w) == []
+
+
+@pytest.mark.parametrize("cut", [torch.detach, torch.no_grad()(torch.clone), lambda x: x.data])
+def test_an_output_that_lost_its_gradient_is_a_finding_unless_that_is_declared(cut):
+    def subject(x):
+        return x * 2, cut(x).sin()
+
+    (finding,) = findings(cct.check(subject, matrix(), checks="gradcheck", raise_exception=False))
+    assert finding.message.startswith("output[1] does not require grad")
+    assert "surrogate='output[1]'" in finding.notes[0].text
+    assert faults(subject, matrix(), surrogate="output[1]") == []
+
+
+def test_a_surrogate_is_declared_for_itself_alone():
+    def quantized(factor):
+        return lambda x, w: x + (x.round() - x).detach() + product(factor)(w.detach() * 0 + 1, w)
+
+    assert faults(quantized(1), matrix(), matrix()) == [("gradient_mismatch", "x")]
+    assert faults(quantized(1), matrix(), matrix(), surrogate="x") == []
+    assert faults(quantized(2), matrix(), matrix(), surrogate="x") == [("gradient_mismatch", "w")]
+
+
+def test_an_output_that_a_function_marks_needs_no_gradient():
+    class WithMean(torch.autograd.Function):
+        @staticmethod
+        def forward(ctx, x):
+            mean = x.mean()
+            ctx.mark_non_differentiable(mean)
+            return x * 2, mean
+
+        @staticmethod
+        def backward(ctx, grad, _):
+            return grad * 2
+
+    assert faults(lambda x: [y + 1 for y in WithMean.apply(x)], matrix()) == []
+
+
+def test_a_backward_that_is_misspelled_is_an_error():
+    class Doubled(torch.autograd.Function):
+        @staticmethod
+        def forward(ctx, x):
+            return x * 2
+
+    assert faults(Doubled, matrix()) == [("error", "")]
+    assert faults(Doubled, matrix().detach()) == []
+
+
+def test_a_missing_derivative_switches_off_only_itself():
+    @torch.library.custom_op("accounting::no_formula", mutates_args=())
+    def no_formula(x: torch.Tensor) -> torch.Tensor:
+        return x.sin()
+
+    x, once = matrix(), product(1, once_differentiable)
+    for factor, found in ((1, []), (2, [("gradient_mismatch", "w")])):
+        wrong = product(factor)
+        assert faults(lambda w, f=wrong: (no_formula(w), f(w, w)), x) == found
+        assert faults(lambda v, w, f=wrong: no_formula(v) + f(w, w), x, x + 1) == found
+    assert faults(lambda x: (once(x, x), x.sin()), x) == []
+    assert faults(lambda x: (once(x, x), Cube.apply(x)), x) == [("gradient_mismatch", "x")]
+
+
+class Cube(torch.autograd.Function):
+    """Its second derivative is wrong."""
+
+    @staticmethod
+    def forward(ctx, x):
+        ctx.save_for_backward(x)
+        return x**3
+
+    @staticmethod
+    def backward(ctx, grad):
+        (x,) = ctx.saved_tensors
+        return 3 * grad * x * x.detach()
+
+
+@pytest.mark.parametrize("draws_again", [False, True])
+def test_a_backward_goes_on_with_the_generator(draws_again):
+    class Dropout(torch.autograd.Function):
+        @staticmethod
+        def forward(ctx, x):
+            ctx.mask = torch.rand_like(x) < 0.5
+            return x * ctx.mask
+
+        @staticmethod
+        def backward(ctx, grad):
+            return grad * (torch.rand_like(grad) < 0.5 if draws_again else ctx.mask)
+
+    assert faults(Dropout, matrix()) == [("gradient_mismatch", "x")] * draws_again
+
+
+def test_two_sides_do_not_agree_by_having_no_values():
+    x = torch.rand(3, 4)
+    assert differences(torch.sin, lambda x: x.to("meta"), x) == [("value_mismatch", "output")]
+    assert differences(lambda x: x.to("meta"), lambda x: x.to("meta"), x) == ["unchecked"]
+    assert differences(torch.log, torch.sqrt, -1 - x) == ["unchecked"]
+    assert not cct.check(lambda x: x.to("meta"), x, raise_exception=False)
+
+
+def test_a_buffer_that_one_side_alone_changes_is_a_finding():
+    keeping, forgetful = nn.BatchNorm1d(4), nn.BatchNorm1d(4, track_running_stats=False)
+    assert ("missing_tensor", "after(running_mean)") in differences(keeping, forgetful, matrix())
+    assert ("extra_tensor", "after(running_mean)") in differences(forgetful, keeping, matrix())
+
+
+class Checkpointed(nn.Linear):
+    def forward(self, x):
+        return checkpoint(lambda y: nn.Linear.forward(self, y).tanh(), x, use_reentrant=False)
+
+
+def under_autocast(module):
+    return torch.autocast("cpu", torch.bfloat16)(lambda x: module(x)[0])
+
+
+@pytest.mark.parametrize(
+    ("subject", "x"),
+    [
+        (Checkpointed(4, 3), matrix()),
+        (lambda x: x.float().softmax(-1).double(), matrix().double()),
+        (lambda x: x.sin() * 1e-7, matrix().half()),
+        (lambda x: x.min(x * 0) - (-x.abs()).exp().log1p(), torch.arange(3.0).requires_grad_()),
+        (under_autocast(nn.LSTM(4, 3)), matrix()),
+    ],
+    ids=["checkpoint", "float32 inside", "subnormal", "tie of min", "autocast"],
+)
+def test_sound_code_passes(subject, x):
+    cct.check(subject, x.detach().requires_grad_(), checks=["gradcheck", "layout"])
+
+
+def test_a_fake_kernel_may_pad_by_a_symbolic_amount():
+    def padded(x: torch.Tensor) -> torch.Tensor:
+        return nn.functional.pad(x, (0, x.shape[-1]))
+
+    op = torch.library.custom_op("accounting::padded", padded, mutates_args=())
+    op.register_fake(padded)
+    cct.check(op, torch.ones(3, 4), checks="meta")
