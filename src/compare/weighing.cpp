@@ -86,7 +86,7 @@ Weight Weighing::weigh(const at::Tensor& actual, const at::Tensor& expected,
 bool Weighing::is_of_ties(const at::Tensor& actual, const at::Tensor& expected,
                           const Witnesses::Place& place, bool anywhere) {
   const Measured& known = measured(place, computed_in(actual, expected));
-  Envelope envelope(place.tensor, witnesses_.truth(place), known.format);
+  Envelope envelope(place.tensor, witnesses_.widest(place), known.format);
   witnesses_.add_runs_off_ties(envelope, place, known.format);
   if (anywhere) envelope.pool();
   return envelope.fit(actual, expected).holds;
@@ -96,7 +96,7 @@ Weighing::Measured& Weighing::measured(const Witnesses::Place& place, c10::Scala
   const std::pair key(place.tensor.unsafeGetTensorImpl(), dtype);
   if (const auto found = measured_.find(key); found != measured_.end()) return found->second;
   const Format format = witnesses_.format_of(place, dtype);
-  Measured known{place.tensor, format, Envelope(place.tensor, witnesses_.truth(place), format)};
+  Measured known{place.tensor, format, Envelope(place.tensor, witnesses_.widest(place), format)};
   witnesses_.add_first_runs(known.envelope, place, format);
   return measured_.emplace(key, std::move(known)).first->second;
 }

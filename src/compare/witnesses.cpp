@@ -81,9 +81,13 @@ std::optional<c10::ScalarType> Witnesses::widest_dtype(const Place& place) {
   return std::nullopt;
 }
 
-at::Tensor Witnesses::truth(const Place& place) {
-  const auto dtype = reruns_.drew_random_numbers ? std::nullopt : widest_dtype(place);
+at::Tensor Witnesses::widest(const Place& place) {
+  const std::optional<c10::ScalarType> dtype = widest_dtype(place);
   return dtype ? widened(place, *dtype) : at::Tensor();
+}
+
+at::Tensor Witnesses::truth(const Place& place) {
+  return reruns_.drew_random_numbers ? at::Tensor() : widest(place);
 }
 
 Format Witnesses::format_of(const Place& place, c10::ScalarType dtype) {

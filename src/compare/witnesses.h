@@ -32,6 +32,9 @@ class Witnesses {
   explicit Witnesses(Reruns reruns) : reruns_(std::move(reruns)) {}
 
   // The tensor in the widest type that the reference takes, or an undefined one.
+  at::Tensor widest(const Place& place);
+
+  // The same, unless it may have drawn other random numbers there.
   at::Tensor truth(const Place& place);
 
   // What the tensor is computed in. That is narrower than `dtype` under autocast.

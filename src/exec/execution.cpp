@@ -87,9 +87,7 @@ void Execution::rewind() const {
 Effects Execution::call(Tensors tensors) {
   Effects effects{.returned = inputs_.call(*instance_, tensors)};
   last_state_ = inputs_.state_among(tensors).vec();
-  ++calls_;
-  const bool drew = generator_.mark();
-  has_ever_drawn_ = device_generator_.mark() || drew || has_ever_drawn_;
+  mark_generators();
   Stack& returned = effects.returned;
   if (setup_.numbers) std::ranges::transform(returned, returned.begin(), numbers_as_tensors);
   const bool is_first = output_names_.empty();
@@ -104,6 +102,11 @@ Effects Execution::call(Tensors tensors) {
   effects.output_count = effects.tensors.size();
   std::ranges::move(tensors, std::back_inserter(effects.tensors));
   return effects;
+}
+
+void Execution::mark_generators() {
+  const bool drew = generator_.mark();
+  has_ever_drawn_ = device_generator_.mark() || drew || has_ever_drawn_;
 }
 
 void Execution::resume(const std::function<void()>& backward) {

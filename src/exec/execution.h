@@ -62,7 +62,9 @@ class Execution {
   bool drew_random_numbers() const { return generator_.was_used() || device_generator_.was_used(); }
 
   bool has_ever_drawn() const { return has_ever_drawn_; }
-  int64_t calls() const { return calls_; }
+
+  // Has the next backward go on from the random numbers drawn so far. Every `call` ends with it.
+  void mark_generators();
 
   // Calls the subject with one tensor for each slot.
   Effects call(Tensors tensors);
@@ -99,7 +101,6 @@ class Execution {
   Inputs inputs_;
   bool knows_writes_;
   bool has_ever_drawn_ = false;
-  int64_t calls_ = 0;
   Tensors last_state_;
   std::vector<std::string> output_names_;
 };

@@ -249,7 +249,7 @@ def agrees_with_finite_differences(check: Callable[..., Any]) -> None:
             check(lambda *t: tuple(call(list(t))), alone)
 
 
-def derivatives(t: Tensors, seeds: list[list[Any]]) -> list[Any]:
+def derivatives(t: Tensors, seeds: list[list[Any]], keeps_graph: bool = False) -> list[Any]:
     """The outputs, or with each list of seeds the gradients of what came before."""
     torch.manual_seed(0)
     values: list[Any] = call(t)
@@ -260,7 +260,7 @@ def derivatives(t: Tensors, seeds: list[list[Any]]) -> list[Any]:
         values = [torch.zeros_like(x) for x in leaves]
         if pairs:
             roots, weights = zip(*pairs, strict=True)
-            again = step < len(seeds)
+            again = keeps_graph or step < len(seeds)
             options = {"create_graph": again, "materialize_grads": True}
             values = list(torch.autograd.grad(roots, leaves, weights, **options))
         leaves += [g for g in given if g is not None and g.requires_grad]
@@ -287,11 +287,15 @@ def has_the_right_slope(
             return y.requires_grad_()
 
         t = [moved(x) if x.requires_grad else x for x in tensors()]
-        inner = [[g if g is None else moved(g) for g in given] for given in seeds[:-1]]
-        point = [x for x in (*t, *(inner[0] if inner else ())) if x is not None and x.requires_grad]
-        value = inner_product(seeds[-1], derivatives(t, inner))
-        return value, derivatives(t, [*inner, seeds[-1]]), [x.detach() for x in point]
+        given = [[g if g is None else moved(g) for g in each] for each in seeds[:-1]]
+        point = [x for x in itertools.chain(t, *given) if x is not None and x.requires_grad]
+        value = inner_product(seeds[-1], derivatives(t, given))
+        return value, derivatives(t, [*given, seeds[-1]]), [x.detach() for x in point]
 
+    inner = [[g if g is None else g.detach().requires_grad_() for g in s] for s in seeds[:-1]]
+    first = derivatives(tensors(), inner, keeps_graph=True) if inner else []
+    if any(type(g.grad_fn).__name__ == "Error" for g in first):
+        return  # It is once_differentiable.
     if at_sample:
         formula, numeric = inner_product(shifts, at(0)[1]), (at(1)[0] - at(-1)[0]) / 2
     else:  # On average, since in a narrow dtype the steps are long.
@@ -300,7 +304,9 @@ def has_the_right_slope(
         for (_, one, start), (_, other, end) in itertools.pairwise(runs):
             travel = [b.to(torch.complex128) - a for a, b in zip(start, end, strict=True)]
             formula += (inner_product(travel, one) + inner_product(travel, other)) / 16
-    assert abs(formula - numeric) <= limit, f"the formula has {formula}, differences {numeric}"
+    assert abs(formula - numeric) <= limit, (
+        f"over one step, the formula gives a change of {formula}, and the function has {numeric}"
+    )
 
 
 def agrees_with_a_wider_dtype(

@@ -30,8 +30,8 @@ namespace {
 // A signature keeps so many calls that differ in their values or in the path that they take.
 constexpr size_t kMostBehaviours = 8;
 
-// A call that is too large is cut down to this, which is quick to check. But some faults need size, so
-// the first of each operator is cut no further than it must be.
+// A call that is too large is cut down to this, which is quick to check. But some faults need size,
+// so the first of each operator is cut no further than it must be.
 constexpr int64_t kScaledElements = 1 << 16;
 
 // Where autograd was off, as in a backward pass, the call could take tensors that require grad and

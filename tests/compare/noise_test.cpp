@@ -10,7 +10,9 @@ namespace {
 using testing::HasSubstr;
 using Unary = std::function<Tensor(const Tensor&)>;
 
-Tensor spread(at::IntArrayRef sizes, c10::ScalarType dtype) { return Random(3).tensor(sizes, dtype); }
+Tensor spread(at::IntArrayRef sizes, c10::ScalarType dtype) {
+  return Random(3).tensor(sizes, dtype);
+}
 
 // As a kernel that is built for the sample's dtype alone, so that no wider run can help.
 Unary kernel_of(const Unary& function, c10::ScalarType dtype) {
@@ -24,26 +26,31 @@ Result as_kernel(const Unary& reference, const Unary& candidate, const Tensor& x
   return verify(reference, kernel_of(candidate, x.scalar_type()), {x});
 }
 
-Tensor gelu(const Tensor& x) { return at::gelu(x); }
+Tensor exact_gelu(const Tensor& x) { return at::gelu(x); }
 Tensor column_sums(const Tensor& x) { return x.sum(0); }
 
 class Noise : public testing::TestWithParam<c10::ScalarType> {};
 
-INSTANTIATE_TEST_SUITE_P(Dtypes, Noise, testing::Values(at::kBFloat16, at::kHalf, at::kFloat, at::kDouble));
+INSTANTIATE_TEST_SUITE_P(Dtypes, Noise,
+                         testing::Values(at::kBFloat16, at::kHalf, at::kFloat, at::kDouble));
 
 TEST_P(Noise, PassesAnotherFormulaAndNoOtherFunction) {
   const Tensor x = spread({32, 32}, GetParam()) * 2;
-  const Result by_hand = as_kernel(gelu, [](const Tensor& y) { return y * (1 + (y * M_SQRT1_2).erf()) / 2; }, x);
+  const Result by_hand =
+      as_kernel(exact_gelu, [](const Tensor& y) { return y * (1 + (y * M_SQRT1_2).erf()) / 2; }, x);
   EXPECT_THAT(by_hand, Passes());
   EXPECT_LT(by_hand.resolution, 0.02);
-  EXPECT_THAT(as_kernel(gelu, [](const Tensor& y) { return y.relu(); }, x), Breaks("value_mismatch"));
+  EXPECT_THAT(
+      as_kernel(exact_gelu, [](const Tensor& y) { return y.relu(); }, x), Breaks("value_mismatch"));
 }
 
 TEST_P(Noise, OfOneRowExcusesNoOther) {
   Tensor x = spread({8, 32}, GetParam());
   x.slice(0, 0, 6).mul_(50);
   const auto with_last_row = [](double factor) {
-    return [=](const Tensor& y) { return at::cat({y.slice(0, 0, 7), y.slice(0, 7) * factor}) * 3 - y * 2; };
+    return [=](const Tensor& y) {
+      return at::cat({y.slice(0, 0, 7), y.slice(0, 7) * factor}) * 3 - y * 2;
+    };
   };
   const auto same = [](const Tensor& y) { return y.clone(); };
   EXPECT_THAT(as_kernel(same, with_last_row(1), x), Passes());
@@ -52,10 +59,11 @@ TEST_P(Noise, OfOneRowExcusesNoOther) {
 
 TEST(NoiseInHalf, HidesNoGainOrBiasThatEveryElementAllows) {
   const Tensor x = spread({64, 64}, at::kBFloat16);
-  const Result gain = as_kernel(gelu, [](const Tensor& y) { return gelu(y) * 1.03; }, x);
+  const Result gain =
+      as_kernel(exact_gelu, [](const Tensor& y) { return exact_gelu(y) * 1.03; }, x);
   ASSERT_THAT(gain, Breaks("value_mismatch"));
   EXPECT_EQ(gain.findings[0].message, "output is 1.03 times the reference's.");
-  const Result bias = as_kernel(gelu, [](const Tensor& y) { return gelu(y) + 0.02; }, x);
+  const Result bias = as_kernel(at::sin, [](const Tensor& y) { return y.sin() + 0.02; }, x);
   ASSERT_THAT(bias, Breaks("value_mismatch"));
   EXPECT_THAT(bias.findings[0].message, HasSubstr("off by 0.02"));
 }
@@ -75,9 +83,9 @@ TEST(NoiseInHalf, HidesNoSumInANarrowType) {
 
 TEST(NoiseInHalf, HidesNothingFromAWiderType) {
   const Tensor x = spread({4, 16}, at::kBFloat16);
-  const auto scaled = [](const Tensor& y) { return gelu(y) * 1.008; };
-  EXPECT_THAT(as_kernel(gelu, scaled, x), Passes());
-  const Result result = verify(Unary(gelu), scaled, {x});
+  const auto scaled = [](const Tensor& y) { return exact_gelu(y) * 1.008; };
+  EXPECT_THAT(as_kernel(exact_gelu, scaled, x), Passes());
+  const Result result = verify(Unary(exact_gelu), scaled, {x});
   ASSERT_THAT(result, Breaks("value_mismatch"));
   EXPECT_THAT(result.findings[0].message, HasSubstr("This is in float64"));
 }
@@ -115,7 +123,8 @@ TEST_P(Noise, LetsFiniteDifferencesJudgeAKernelOfOneDtype) {
   };
   const Tensor x = spread({33, 32}, GetParam()).requires_grad_();
   EXPECT_THAT(check(only("gradcheck"), squared_by(exact), x), Passes());
-  EXPECT_THAT(check(only("gradcheck"), squared_by(last_row_a_fifth_off), x), Breaks("gradient_mismatch"));
+  EXPECT_THAT(check(only("gradcheck"), squared_by(last_row_a_fifth_off), x),
+              Breaks("gradient_mismatch"));
 }
 
 TEST(OwnDtype, IsHeldToAWiderOne) {
@@ -123,13 +132,17 @@ TEST(OwnDtype, IsHeldToAWiderOne) {
     return exact(grad, x) * (x.scalar_type() == at::kBFloat16 ? 0.9 : 1);
   };
   EXPECT_THAT(check_square(only("gradcheck"), halved), Passes());
-  EXPECT_THAT(check_square(only("gradcheck"), halved, leaf({8}, at::kBFloat16)), Breaks("gradient_mismatch"));
+  EXPECT_THAT(check_square(only("gradcheck"), halved, leaf({8}, at::kBFloat16)),
+              Breaks("gradient_mismatch"));
 
   const auto with_fast_path = [](double error) {
-    return [=](const Tensor& x) { return x.scalar_type() == at::kFloat ? (x * (1 + error)).exp2() : (x * M_LN2).exp(); };
+    return [=](const Tensor& x) {
+      return x.scalar_type() == at::kFloat ? (x * (1 + error)).exp2() : (x * M_LN2).exp();
+    };
   };
   EXPECT_NE(check(only("gradcheck"), with_fast_path(0), values({8})).verdict, Verdict::Violation);
-  EXPECT_THAT(check(only("gradcheck"), with_fast_path(1e-3), values({8})), Breaks("precision_mismatch"));
+  EXPECT_THAT(check(only("gradcheck"), with_fast_path(1e-3), values({8})),
+              Breaks("precision_mismatch"));
 }
 
 }  // namespace

@@ -83,7 +83,7 @@ def test_a_captured_model_is_widened_with_its_buffers():
 def test_gradients_are_turned_on_where_a_backward_exists():
     x, w = torch.randn(3, 4), torch.randn(3, 4)
     assert faults(product(1), x, w) == []
-    assert faults(product(2), x, w) == [("gradient_mismatch", "arg1")]
+    assert faults(product(2), x, w) == [("gradient_mismatch", "w")]
     assert faults(lambda x: x + (x.round() - x).detach(), x) == []
     assert differences(torch.mul, product(2), x, w) == [("value_mismatch", "grad(arg1)")]
     assert differences(torch.mul, lambda x, w: x.detach() * w.detach(), x, w) == []

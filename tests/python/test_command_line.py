@@ -106,4 +106,4 @@ def test_a_reproducer_runs_from_any_folder(tmp_path):
     words = ["--import", "planted", "planted::gradient/guess", "--checks", "gradcheck"]
     python("-m", "cct", "check", *words, "--repro", tmp_path)
     (script,) = tmp_path.glob("*.py")
-    assert "Jacobian mismatch" in python("-E", script, cwd=tmp_path).stderr
+    assert "the formula gives a change of" in python("-E", script, cwd=tmp_path).stderr

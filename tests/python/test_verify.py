@@ -133,7 +133,7 @@ def test_a_unit_that_rounding_takes_across_a_kink_is_no_fault_and_hides_none():
         return function
 
     (result,) = cct.verify(rectified(0, 1), rectified(1, 1), args).results
-    assert result.reason.endswith("rounding explains: grad(weight)")
+    assert result.resolution > 0.01
     assert differences(rectified(0, 1), rectified(1, 1.002), args) == [
         ("value_mismatch", "grad(weight)")
     ]
@@ -150,8 +150,8 @@ def test_a_gradient_that_is_zero_in_truth_may_have_a_larger_residue():
         return function
 
     args = matrix(), torch.ones(4, requires_grad=True)
-    assert differences(normalized_after(0), normalized_after(2e-5), args) == []
-    assert differences(normalized_after(0), normalized_after(1e-2), args) != []
+    assert differences(normalized_after(0), normalized_after(1e-6), args) == []
+    assert differences(normalized_after(0), normalized_after(1e-4), args) != []
 
 
 def test_a_worse_sum_is_no_fault_and_hides_none():
@@ -165,7 +165,7 @@ def test_a_worse_sum_is_no_fault_and_hides_none():
         return lambda row: sum([row.exp()] * 5000) / 5000 - 1 + error * (row.dtype in dtypes)
 
     (result,) = cct.verify(reference, one_by_one(0), row, level="forward").results
-    assert result.reason == "beyond the tolerance, as far as rounding explains: output"
+    assert 1e-5 < result.resolution < 1e-3
     for faulty in (one_by_one(5e-5), one_by_one(5e-3, [torch.float32])):
         assert differences(reference, faulty, row) == [("value_mismatch", "output")]
 

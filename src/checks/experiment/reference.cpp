@@ -35,6 +35,20 @@ std::optional<Reference::Disagreement> Reference::compare(size_t step, const Ten
   return first;
 }
 
+std::optional<Reference::Disagreement> Reference::find_new_nan(size_t step,
+                                                               const Tensors& found) const {
+  const auto is_finite = [](const at::Tensor& tensor) {
+    return as_doubles(tensor).isfinite().all().item<bool>();
+  };
+  for (size_t i = 0; i < std::min(found.size(), results(step).size()); ++i) {
+    const at::Tensor& expected = results(step)[i];
+    if (is_dense(found[i]) && is_dense(expected) && is_finite(expected) && !is_finite(found[i])) {
+      return Disagreement{i, plain_.experiment().names(step)[i] + " is not finite"};
+    }
+  }
+  return std::nullopt;
+}
+
 bool Reference::is_of_ties(size_t step, const Tensors& found, size_t index) {
   return found.size() == results(step).size() &&
          judge_.is_of_ties(found[index], {step, std::to_string(index), results(step)[index]});

@@ -24,6 +24,9 @@ class Reference {
   // is undefined is one of zeros.
   std::optional<Disagreement> compare(size_t step, const Tensors& found);
 
+  // The first result with a NaN where the reference's has none, as from the gaps between elements.
+  std::optional<Disagreement> find_new_nan(size_t step, const Tensors& found) const;
+
   // Whether the result that `found` disagrees in is one that the inputs' ties decide.
   bool is_of_ties(size_t step, const Tensors& found, size_t index);
 

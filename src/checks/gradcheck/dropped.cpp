@@ -14,6 +14,13 @@
 namespace cct {
 namespace {
 
+// One in Python turns forward AD off too, which no_grad does not.
+bool is_in_a_functions_forward() {
+  if (c10::GradMode::is_enabled() || c10::InferenceMode::is_enabled()) return false;
+  return !c10::AutogradState::get_tls_state().get_fw_grad_mode() ||
+         stack_has_function(capture_stack(), "torch::autograd::Function<");
+}
+
 // Follows the tensors that have lost their gradient.
 class LostGradients final : public Observer {
  public:
@@ -30,9 +37,7 @@ class LostGradients final : public Observer {
       return false;
     });
     // What a Function's forward makes gets a gradient, unless the Function says otherwise.
-    const RawStack callers = c10::GradMode::is_enabled() ? RawStack() : capture_stack();
-    if (stack_has_function(callers, "THPFunction_apply") ||
-        stack_has_function(callers, "torch::autograd::Function<")) {
+    if (is_in_a_functions_forward()) {
       loss = std::max(loss, Loss::Declared);
     } else if (takes_gradient) {
       const bool cuts =

@@ -149,7 +149,8 @@ class Rearrangement {
   bool try_out(const Arrangement& arrangement, Reference& reference) {
     // Random numbers go to elements in the order of their memory.
     const bool compares = !plain_.drew_random_numbers() || arrangement.places.front().step > 0;
-    if (!compares) ledger_.leave_out("it draws random numbers, so its values were not compared");
+    if (!compares)
+      ledger_.leave_out("it draws random numbers, so its values were only held to being finite");
     for (size_t step = 0; step < arrangement.given.size(); ++step) {
       leave_breadcrumb(absl::StrCat(plain_.steps()[step].phase, " when ", describe(arrangement)));
       Tensors results;
@@ -159,7 +160,8 @@ class Rearrangement {
         judge_throw(arrangement, step, *thrown);
         return false;
       }
-      const auto found = compares ? reference.compare(step, results) : std::nullopt;
+      const auto found =
+          compares ? reference.compare(step, results) : reference.find_new_nan(step, results);
       if (!found) continue;
       if (reference.is_of_ties(step, results, found->index) &&
           !differs_off_ties(arrangement, step)) {

@@ -235,6 +235,7 @@ Result run_and_compare(const Subject& given_reference, const Subject& given_cand
       return *std::move(implied);
     }
   }
+  if (expected.is_broken && result.verdict == Verdict::Pass) result.verdict = Verdict::Inconclusive;
   note_no_gradients(result, settings, no_gradients.empty() ? expected.no_gradients : no_gradients);
   return result;
 }

@@ -54,12 +54,13 @@ Observation observe(Execution& execution, const Runner& runner) {
   execution.rewind();
   Tensors tensors = execution.fresh_inputs();
   const Tensors leaves = execution.require_grad(tensors);
-  const int64_t calls = execution.calls();
   const NamedTensors outputs = in_phase("forward", [&] {
     return runner ? runner(tensors) : flatten_outputs(execution.call(tensors).returned);
   });
   Observation seen{outputs, named_after_call(execution.slots(), tensors)};
-  const bool is_called = execution.calls() > calls;  // A runner may stand in for the subject.
+  execution.mark_generators();  // A runner may stand in for the subject.
+  if (execution.drew_random_numbers())
+    seen.next_draw = at::rand({}, execution.device()).item<double>();
   seen.has_own_backward =
       std::ranges::any_of(nodes_behind(tensors_of(outputs)),
                           [](const auto* node) { return is_custom_function(*node); });
@@ -74,10 +75,8 @@ Observation observe(Execution& execution, const Runner& runner) {
         Random(derive_seed(execution.setup().seed, outputs[i].name)).direction(used[i]));
   };
   Tensors gradients;
-  const auto backward = [&] { gradients = last_vjp(used, leaves, cotangent); };
-  in_phase("backward", [&] { is_called ? execution.resume(backward) : backward(); });
-  if (execution.drew_random_numbers())
-    seen.next_draw = at::rand({}, at::dtype(at::kFloat).device(execution.device())).item<double>();
+  in_phase("backward",
+           [&] { execution.resume([&] { gradients = last_vjp(used, leaves, cotangent); }); });
   for (const auto& [name, gradient] : named_slots(execution, gradients)) {
     if (gradient.defined()) seen.gradients.push_back({gradient_name(name), gradient});
   }
@@ -147,6 +146,8 @@ EagerRun observe_reference(Execution& execution) {
     }
   } catch (const RunError& error) {
     reference.no_gradients = absl::StrCat("the reference cannot be differentiated: ", error.what());
+    reference.is_broken = std::string_view(error.phase()) == "backward" &&
+                          !says(error.what(), TorchError::NoSuchDerivative);
     execution.drop_gradients();
     reference.observation = observe(execution);
   }

@@ -16,7 +16,7 @@ struct Observation {
   NamedTensors gradients{};       // Of those slots that got one.
   bool has_own_backward = false;  // Whether its graph has an autograd Function.
   bool declares_writes = false;   // Not every kernel that writes bumps a version.
-  double next_draw = 0;           // After the run, which tells how many random numbers that drew.
+  double next_draw = 0;  // After the forward, which tells how many random numbers that drew.
 
   NamedTensors all() const;
 };
@@ -60,6 +60,7 @@ bool leaves_tensors(const Observation& observation);
 struct EagerRun {
   Observation observation{};
   std::string no_gradients{};  // Why it has none, if the execution was set up for them.
+  bool is_broken = false;      // Whether that is a backward which throws, and declares nothing.
 };
 
 // Where eager has no gradients, drops the execution's. Throws if eager cannot run at all.

@@ -35,7 +35,7 @@ def check(
     """Checks an operator, a `custom_op`, an autograd Function, an `nn.Module` or any callable.
 
     An operator needs no `args`: its samples are then found from its schema. Gradients are checked
-    for the tensors that require them. The caller's tensors and modules are left as they were.
+    wherever a backward exists. The caller's tensors and modules are left as they were.
 
     `checks` names some in place of the default ones. `options` are the flags of `cct check`, with
     underscores: `seed=1`, `strict=True`, `expect="known.jsonl"`, `in_process=True`.

@@ -87,6 +87,30 @@ TEST_F(Update, KeepsTheLinesThatItDraftedOnAnotherDeviceOrCompiler) {
   }
 }
 
+TEST_F(Update, DraftsLinesThatHideNoOtherFault) {
+  const auto failing = [](const std::string& guess, const char* rule, const char* phase,
+                          const char* message) {
+    Result made = result_with("aten::sin/" + guess, Verdict::Violation);
+    made.findings = {{.rule = rule, .message = message, .phase = phase}};
+    return made;
+  };
+  const auto known = [&](const std::string& guess, const char* phase = "double_backward",
+                         const char* message = "It throws: size 3, not 4") {
+    return failing(guess, "throws_when_wrapped", phase, message);
+  };
+  const Options options{.checks = {"operator"}};
+  updated("", options, {known("guess+self=0"), result_with("aten::sin/guess", Verdict::Pass)});
+
+  std::vector<Result> later = {
+      known("guess+self=9", "double_backward", "It throws: size 17, not 5"), known("guess"),
+      known("guess+self=0", "backward"),
+      known("guess+self=0", "double_backward", "It throws: no kernel")};
+  apply_expectations(scope_of("aten::sin", nullptr, find_checks(options.checks).value(), options),
+                     read_expectation_files({path("known")}).lines, later);
+  EXPECT_EQ(later[0].verdict, Verdict::ExpectedFailure);
+  for (size_t i = 1; i < later.size(); ++i) EXPECT_EQ(later[i].verdict, Verdict::Violation) << i;
+}
+
 TEST_F(Update, DropsAndAddsLinesInAnyFormAndKeepsTheComments) {
   const std::string header = R"({"format": 1})";
   for (const auto& [before, after] : std::vector<std::pair<std::string, std::string>>{
