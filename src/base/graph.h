@@ -27,20 +27,27 @@ inline std::string current_node_name() {
   return node ? node_name(*node) : "";
 }
 
-// Every node that a backward pass from these tensors may reach.
-inline std::vector<const torch::autograd::Node*> nodes_behind(c10::ArrayRef<at::Tensor> tensors) {
+// These nodes, and every one that a backward pass from them may reach.
+inline std::vector<const torch::autograd::Node*> nodes_from(
+    const std::vector<const torch::autograd::Node*>& roots) {
   std::vector<const torch::autograd::Node*> nodes;
   absl::flat_hash_set<const torch::autograd::Node*> seen;
   const auto add = [&](const torch::autograd::Node* node) {
     if (node != nullptr && seen.insert(node).second) nodes.push_back(node);
   };
-  for (const at::Tensor& tensor : tensors) {
-    if (tensor.defined()) add(tensor.grad_fn().get());
-  }
+  std::ranges::for_each(roots, add);
   for (size_t next = 0; next < nodes.size(); ++next) {  // NOLINT(modernize-loop-convert): it grows.
     for (const auto& edge : nodes[next]->next_edges()) add(edge.function.get());
   }
   return nodes;
+}
+
+inline std::vector<const torch::autograd::Node*> nodes_behind(c10::ArrayRef<at::Tensor> tensors) {
+  std::vector<const torch::autograd::Node*> roots;
+  for (const at::Tensor& tensor : tensors) {
+    if (tensor.defined()) roots.push_back(tensor.grad_fn().get());
+  }
+  return nodes_from(roots);
 }
 
 }  // namespace cct

@@ -57,6 +57,9 @@ class Python {
   // For each tensor, a key under which some dict or object has it. Empty if there is none.
   virtual std::vector<std::string> keys_holding(const std::vector<at::Tensor>& tensors) const = 0;
 
+  // Every leaf that requires grad and that Python holds. It is slow.
+  virtual std::vector<at::Tensor> live_leaves() const = 0;
+
   // Words a finding about Python code in Python's terms, and gives it a line if it has none.
   virtual void amend(const std::string& subject, Finding& finding) const = 0;
 };

@@ -9,10 +9,12 @@
 #include <cmath>
 #include <utility>
 
+#include "absl/strings/str_format.h"
 #include "base/dtypes.h"
 #include "base/text.h"
 #include "compare/closeness.h"
 #include "compare/magnitudes.h"
+#include "compare/policy.h"
 #include "compare/values.h"
 
 namespace cct {
@@ -64,9 +66,9 @@ const char* why_valueless(const Witnesses::Place& expected) {
   if (!is_dense(tensor) || tensor.numel() == 0 || expected.name.starts_with("after("))
     return nullptr;
   if (tensor.is_meta()) return " is a Meta tensor on both sides, and has no values to compare";
-  const bool is_nan = is_inexact(tensor) && as_doubles(tensor).isnan().all().item<bool>();
-  return is_nan ? " is nothing but NaN on both sides. Give inputs for which it has values"
-                : nullptr;
+  const bool has_none = is_inexact(tensor) && !as_doubles(tensor).isfinite().any().item<bool>();
+  return has_none ? " has no finite value on either side. Give inputs for which it has some"
+                  : nullptr;
 }
 
 }  // namespace
@@ -94,7 +96,7 @@ std::optional<Difference> Judge::difference(const std::string& name, const at::T
   }
   if (!comparison_.comparer && identical(actual, expected)) return std::nullopt;
   if (actual.is_nested() || expected.is_nested() || actual.is_meta() || expected.is_meta() ||
-      (sides_ == Sides::SameKernels && actual.layout() != expected.layout())) {
+      (sides_ != Sides::OtherKernels && actual.layout() != expected.layout())) {
     const std::optional<Mismatch> mismatch =
         find_mismatch(actual, expected, default_tolerance(expected.scalar_type()));
     return mismatch ? std::optional(Difference{kValues, mismatch->description}) : std::nullopt;
@@ -152,6 +154,13 @@ std::optional<Difference> Judge::weigh(const at::Tensor& actual, const at::Tenso
 std::optional<Difference> Judge::error_of(const Witnesses::Place& own, const at::Tensor& truth) {
   if (!weighing_.witnesses().is_repeatable(own))
     return Difference{kValues, "differs", "two runs disagree"};
+  // However near an overflow the inputs are, this is what the user gets.
+  const at::Tensor is_lost = as_doubles(truth).isfinite() & ~as_doubles(own.tensor).isfinite();
+  if (own.step <= 1 && is_lost.any().item<bool>()) {
+    const at::Tensor allowed =
+        at::full(is_lost.sizes(), INFINITY, at::kDouble).masked_fill_(is_lost, 0);
+    return Difference{kValues, describe_values({}, own.tensor, truth, allowed).value_or("")};
+  }
   std::optional<Difference> found = weigh(own.tensor, truth, own);
   if (found && found->doubt.empty() &&
       weighing_.is_of_ties(own.tensor, truth, own, /*anywhere=*/false)) {
@@ -203,6 +212,12 @@ Result Judge::result() const {
   if (!findings_.empty()) return {.verdict = Verdict::Violation, .findings = findings_};
   if (!first_doubt_.empty()) return {.verdict = Verdict::Inconclusive, .reason = first_doubt_};
   return {.resolution = resolution_};
+}
+
+void remark_on_resolution(Result& result) {
+  if (result.verdict != Verdict::Pass || result.resolution <= policy::kWorthARemark) return;
+  absl::StrAppendFormat(&result.reason, "%srounding would hide an error below %.0f%%",
+                        result.reason.empty() ? "" : "; ", 100 * result.resolution);
 }
 
 std::vector<Check::Rule> comparison_rules() {

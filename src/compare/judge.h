@@ -62,6 +62,9 @@ class Judge {
   double resolution_ = 0;
 };
 
+// Has a pass say so if it is too coarse to take for granted.
+void remark_on_resolution(Result& result);
+
 // The rules that a judge's findings name.
 std::vector<Check::Rule> comparison_rules();
 

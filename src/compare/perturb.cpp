@@ -97,6 +97,7 @@ RunAgain run_again(const Execution::Setup& usual, std::function<Steps(Execution:
     Execution::Setup setup = usual;
     if (perturbation.widened) setup.widened = perturbation.widened;
     setup.move = perturbation.move;
+    setup.moves_first = perturbation.moves_first;
     setup.draw = perturbation.draw;
     return run(std::move(setup));
   };

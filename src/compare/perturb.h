@@ -14,8 +14,9 @@ using Steps = std::vector<NamedTensors>;
 
 // How a run differs from the usual one.
 struct Perturbation {
-  std::optional<c10::ScalarType> widened{};  // As in `Execution::Setup`, like the other two.
+  std::optional<c10::ScalarType> widened{};  // As in `Execution::Setup`, like the others.
   TensorChange move{};
+  bool moves_first = false;
   uint64_t draw = 0;
 };
 

@@ -82,6 +82,8 @@ inline constexpr size_t kFewestRuns = 8;
 // An excused error beyond this share of the values is no pass: it would hide a missing term of
 // four.
 inline constexpr double kCoarsest = 0.25;
+// A pass that is coarser than this says so. Sound code in bfloat16 is usually judged to 2 to 5%.
+inline constexpr double kWorthARemark = 0.06;
 // Where more than this share is excused, the two sides are compared in a wider type too. It is also
 // the most that a worse sum is excused by: n / 4 units, for 65,536 equal terms in single precision.
 inline constexpr double kSecondLook = 1e-3;

@@ -4,14 +4,6 @@
 
 namespace cct {
 
-// What the two sides have in common.
-enum class Sides : uint8_t {
-  // One backend, which should give the same result either way, however far that is from the truth.
-  SameKernels,
-  // The candidate may as well be nearer to the truth than the reference is.
-  OtherKernels,
-};
-
 // What the model of noise makes of a difference in values.
 struct Weight {
   enum class Kind : uint8_t { Rounding, Doubt, Fault };
@@ -25,7 +17,7 @@ struct Weight {
 // Puts a difference to the witnesses, cheapest first. See Note [The model of noise].
 class Weighing {
  public:
-  Weighing(Reruns reruns, Sides sides) : witnesses_(std::move(reruns)), sides_(sides) {}
+  Weighing(Reruns reruns, Sides sides) : witnesses_(std::move(reruns), sides), sides_(sides) {}
 
   Witnesses& witnesses() { return witnesses_; }
 

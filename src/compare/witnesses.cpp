@@ -113,9 +113,25 @@ at::Tensor Witnesses::moved(const Place& place, const Format& format, size_t ind
   });
 }
 
+void Witnesses::add_moved_run(Envelope& envelope, const Place& place, const Format& format,
+                              size_t index) {
+  const at::Tensor run = moved(place, format, index, Ties::Kept);
+  const auto wide =
+      sides_ == Sides::TwoDtypes && run.defined() ? widest_dtype(place) : std::nullopt;
+  if (!wide) return envelope.widen(run, place.tensor);
+  const at::Tensor its_truth = find(place, Kind::MovedAndWidened, index, format.unit, [&] {
+    return reruns_.reference({.widened = wide,
+                              .move = moving(policy::kMoveUnits * format.unit, index),
+                              .moves_first = true});
+  });
+  if (!its_truth.defined()) return;
+  envelope.widen(as_doubles(run) - as_doubles(its_truth),
+                 as_doubles(place.tensor) - as_doubles(widened(place, *wide)));
+}
+
 void Witnesses::add_first_runs(Envelope& envelope, const Place& place, const Format& format) {
   for (size_t i = 0; i < policy::kFirstRuns; ++i) {
-    envelope.widen(moved(place, format, i, Ties::Kept), place.tensor);
+    add_moved_run(envelope, place, format, i);
   }
 }
 
@@ -126,12 +142,13 @@ void Witnesses::add_other_runs(Envelope& envelope, const Place& place, const For
   at::Tensor earlier;
   for (size_t i = policy::kFirstRuns; i < affordable(policy::kAllRuns); ++i) {
     if (i % 2 == 0 || !wide) {
-      envelope.widen(moved(place, format, i, Ties::Kept), place.tensor);
+      add_moved_run(envelope, place, format, i);
       continue;
     }
     const at::Tensor rounded = find(place, Kind::Rounded, i, format.unit, [&] {
       const RandomRounding rounding(*wide, format, i);
-      return reruns_.reference({wide, rounding.after(moving(policy::kMoveUnits * format.unit, i))});
+      const double share = sides_ == Sides::TwoDtypes ? 0 : policy::kMoveUnits * format.unit;
+      return reruns_.reference({wide, rounding.after(moving(share, i))});
     });
     // What all of them have alike is no noise: a formula may look for a result that was rounded.
     envelope.widen(rounded, std::exchange(earlier, rounded));

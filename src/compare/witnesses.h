@@ -10,6 +10,17 @@ namespace cct {
 // The tensor of that name, or an undefined one.
 at::Tensor find_tensor(const NamedTensors& tensors, std::string_view name);
 
+// What the two sides have in common.
+enum class Sides : uint8_t {
+  // One backend, which should give the same result either way, however far that is from the truth.
+  SameKernels,
+  // The candidate may as well be nearer to the truth than the reference is.
+  OtherKernels,
+  // The reference and its truth. They get the very same inputs, so how far those move it is no
+  // noise.
+  TwoDtypes,
+};
+
 // Further runs of the two sides. Either may be null, and they are made only when values differ.
 struct Reruns {
   RunAgain reference{};
@@ -29,7 +40,7 @@ class Witnesses {
     at::Tensor tensor{};
   };
 
-  explicit Witnesses(Reruns reruns) : reruns_(std::move(reruns)) {}
+  Witnesses(Reruns reruns, Sides sides) : reruns_(std::move(reruns)), sides_(sides) {}
 
   // The tensor in the widest type that the reference takes, or an undefined one.
   at::Tensor widest(const Place& place);
@@ -64,6 +75,7 @@ class Witnesses {
     Widened,
     Candidate,
     Moved,
+    MovedAndWidened,
     OffTies,
     Rounded,
     Directed,
@@ -76,11 +88,13 @@ class Witnesses {
                   c10::function_ref<Steps()> run);
   at::Tensor widened(const Place& place, c10::ScalarType dtype);
   at::Tensor moved(const Place& place, const Format& format, size_t index, Ties ties);
+  void add_moved_run(Envelope& envelope, const Place& place, const Format& format, size_t index);
   at::Tensor drawn(const Place& place, size_t draw);
   std::optional<c10::ScalarType> widest_dtype(const Place& place);
   size_t affordable(size_t runs) const;
 
   Reruns reruns_;
+  Sides sides_;
   std::optional<Arithmetic> arithmetic_;
   std::map<std::tuple<Kind, size_t, double>, Steps> runs_;
   int64_t elements_in_a_run_ = 1;

@@ -22,7 +22,7 @@ namespace {
 
 struct Capture {
   at::Tensor original{};
-  at::Tensor values{};  // Requires grad if the subject's graph reaches the original.
+  at::Tensor values{};
   std::string name{};
 };
 
@@ -47,48 +47,66 @@ class Survivors final : public Observer {
       effects = execution.call(std::move(tensors));
     }
     // A Function's arguments pass no dispatcher.
-    absl::flat_hash_set<const torch::autograd::Node*> reached;
-    for (const at::Tensor& output : effects.outputs()) {
-      if (!requires_grad(output)) continue;
-      note(output);
-      reached.insert(torch::autograd::impl::gradient_edge(output).function.get());
-    }
+    for (const at::Tensor& output : effects.outputs()) note(output);
     for (const torch::autograd::Node* node : nodes_behind(effects.tensors)) {
       if (node->sequence_nr() < first_node) continue;
       for (const auto& edge : node->next_edges()) {
-        reached.insert(edge.function.get());
         const auto* leaf =
             dynamic_cast<const torch::autograd::AccumulateGrad*>(edge.function.get());
         if (leaf != nullptr) note(leaf->variable);
       }
     }
-    for (Capture& capture : found) {
-      const at::Tensor& tensor = capture.original;
-      capture.values = tensor.tensor_data().requires_grad_(
-          tensor.requires_grad() &&
-          reached.contains(torch::autograd::impl::gradient_edge(tensor).function.get()));
-    }
+    is_inference = std::ranges::none_of(effects.tensors, requires_grad);
     earlier_ = std::exchange(latest_, {});
   }
 
-  std::vector<Capture> found;
-
- private:
-  using Weak = c10::weak_intrusive_ptr<c10::TensorImpl, c10::UndefinedTensorImpl>;
-
-  void note(const at::Tensor& tensor) {
-    const c10::TensorImpl* impl = tensor.unsafeGetTensorImpl();
-    if (!is_dense(tensor) || !is_inexact(tensor) || tensor.is_inference() || tensor.is_lazy() ||
-        at::isTensorSubclassLike(tensor) || impl->is_wrapped_number()) {
-      return;
+  // `weight.data` is a new tensor each time, which only Python can trace to the weight.
+  void add_owners_of_memory() {
+    std::erase_if(on_lasting_memory_, [&](const at::Tensor& tensor) {
+      return std::ranges::any_of(found,
+                                 [&](auto& known) { return known.original.is_alias_of(tensor); });
+    });
+    if (on_lasting_memory_.empty() || python() == nullptr) return;
+    for (const at::Tensor& leaf : python()->live_leaves()) {
+      const auto is_its_data = [&](const at::Tensor& tensor) { return tensor.is_alias_of(leaf); };
+      if (can_stand_in_for(leaf) && std::ranges::any_of(on_lasting_memory_, is_its_data))
+        found.push_back({leaf});
     }
-    // A weak reference keeps the address from being used again.
-    const bool is_new = latest_.try_emplace(impl, Weak(tensor.getIntrusivePtr())).second;
-    if (is_new && earlier_.contains(impl)) found.push_back({tensor});
   }
 
-  std::map<const c10::TensorImpl*, Weak> earlier_;
-  std::map<const c10::TensorImpl*, Weak> latest_;
+  std::vector<Capture> found;
+  bool is_inference = false;  // Whether nothing that went in or came out requires grad.
+
+ private:
+  static bool can_stand_in_for(const at::Tensor& tensor) {
+    return is_dense(tensor) && is_inexact(tensor) && !tensor.is_inference() && !tensor.is_lazy() &&
+           !at::isTensorSubclassLike(tensor) && !tensor.unsafeGetTensorImpl()->is_wrapped_number();
+  }
+
+  // Weak references keep the addresses from being used again.
+  struct Seen {
+    std::map<const c10::TensorImpl*,
+             c10::weak_intrusive_ptr<c10::TensorImpl, c10::UndefinedTensorImpl>>
+        tensors;
+    std::map<const c10::StorageImpl*, c10::weak_intrusive_ptr<c10::StorageImpl>> storages;
+  };
+
+  void note(const at::Tensor& tensor) {
+    if (!can_stand_in_for(tensor)) return;
+    const c10::TensorImpl* impl = tensor.unsafeGetTensorImpl();
+    const c10::StorageImpl* storage = tensor.storage().unsafeGetStorageImpl();
+    if (!latest_.tensors.try_emplace(impl, tensor.getIntrusivePtr()).second) return;
+    latest_.storages.try_emplace(storage, tensor.storage().getWeakStorageImpl());
+    if (earlier_.tensors.contains(impl)) {
+      found.push_back({tensor});
+    } else if (earlier_.storages.contains(storage)) {
+      on_lasting_memory_.push_back(tensor);
+    }
+  }
+
+  Seen earlier_;
+  Seen latest_;
+  Tensors on_lasting_memory_;
 };
 
 std::vector<Capture> find_captures(const Subject& subject, const Sample& sample) {
@@ -102,6 +120,11 @@ std::vector<Capture> find_captures(const Subject& subject, const Sample& sample)
     survivors.run(execution);
   } catch (const std::exception&) {
     return {};  // The check's own run throws again, and reports it.
+  }
+  survivors.add_owners_of_memory();
+  for (auto& [original, values, name] : survivors.found) {
+    values =
+        original.tensor_data().requires_grad_(original.requires_grad() && !survivors.is_inference);
   }
   return std::move(survivors.found);
 }

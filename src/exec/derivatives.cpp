@@ -6,11 +6,33 @@
 #include <torch/csrc/autograd/autograd.h>
 #include <torch/csrc/autograd/functions/basic_ops.h>
 
+#include "base/graph.h"
 #include "base/python.h"
 #include "subject/slots.h"
 
 namespace cct {
 namespace {
+
+bool has_reentrant_checkpoint(const Tensors& roots) {
+  return python() != nullptr && std::ranges::any_of(nodes_behind(roots), [](const auto* node) {
+           return dynamic_cast<const torch::autograd::TraceableFunction*>(node) == nullptr &&
+                  node->name() == "CheckpointFunctionBackward";
+         });
+}
+
+// That runs a backward of its own, which reaches the leaves only by way of their `.grad`.
+Tensors grad_by_accumulating(const Tensors& roots, const Tensors& variables,
+                             const Tensors& cotangents, bool create_graph) {
+  if (create_graph)
+    throw PythonError("reentrant checkpointing does not support a second derivative", {},
+                      /*declared=*/true);
+  for (const at::Tensor& variable : variables) variable.retain_grad();
+  torch::autograd::backward(roots, cotangents, /*retain_graph=*/true);
+  Tensors found;
+  for (const at::Tensor& variable : variables)
+    found.push_back(std::exchange(variable.mutable_grad(), {}));
+  return found;
+}
 
 Tensors differentiate(c10::ArrayRef<at::Tensor> outputs, c10::ArrayRef<at::Tensor> leaves,
                       Cotangent cotangent, bool retain_graph, bool create_graph) {
@@ -27,6 +49,8 @@ Tensors differentiate(c10::ArrayRef<at::Tensor> outputs, c10::ArrayRef<at::Tenso
   if (roots.empty() || variables.empty()) return gradients;
   const BackwardOnThisThread observable;
   Tensors found = through_python([&] {
+    if (has_reentrant_checkpoint(roots))
+      return grad_by_accumulating(roots, variables, cotangents, create_graph);
     return torch::autograd::grad(roots, variables, cotangents, retain_graph, create_graph,
                                  /*allow_unused=*/true);
   });

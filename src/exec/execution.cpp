@@ -10,8 +10,10 @@ namespace cct {
 namespace {
 
 Sample prepare(const Subject& subject, const Sample& given, const Execution::Setup& setup) {
-  Sample sample = setup.widened ? widened(subject, given, *setup.widened) : given;
-  if (setup.move) sample.args = map_tensors(sample.args, setup.move);
+  Sample sample = given;
+  if (setup.widened || setup.move)
+    sample.args = map_tensors(sample.args, setup.widening_and_move());
+  if (setup.widened) sample = widened(subject, sample, *setup.widened);
   if (setup.device) set_device_arguments(*setup.device, subject, sample);
   return sample;
 }
@@ -32,6 +34,15 @@ c10::IValue numbers_as_tensors(const c10::IValue& value) {
 }
 
 }  // namespace
+
+TensorChange Execution::Setup::widening_and_move() const {
+  std::array<TensorChange, 2> changes = {widened ? widening(*widened) : nullptr, move};
+  if (moves_first) std::swap(changes[0], changes[1]);
+  return [changes](at::Tensor tensor) {
+    for (const TensorChange& change : changes) tensor = change ? change(tensor) : tensor;
+    return tensor;
+  };
+}
 
 // The state is that of an instance beside the sample, so that it is the same on every device.
 Execution::Execution(const Subject& subject, const Sample& sample, Setup setup)
@@ -56,9 +67,10 @@ std::unique_ptr<Instance> Execution::instantiate(c10::Device device) const {
 
 std::vector<NamedTensor> Execution::state() const {
   std::vector<NamedTensor> state = instance_->state();
-  for (const TensorChange& change :
-       {setup_.widened ? widening(*setup_.widened) : nullptr, setup_.change_state, setup_.move}) {
-    for (NamedTensor& item : state) item.tensor = change ? change(item.tensor) : item.tensor;
+  const TensorChange change = setup_.widening_and_move();
+  for (NamedTensor& item : state) {
+    item.tensor = change(item.tensor);
+    if (setup_.change_state) item.tensor = setup_.change_state(item.tensor);
   }
   return state;
 }

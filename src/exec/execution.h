@@ -30,7 +30,11 @@ class Execution {
     bool numbers = false;            // Whether outputs that are numbers count, as tensors.
     const Subject* names = nullptr;  // Names the arguments, in the subject's place.
     TensorChange change_state{};
-    TensorChange move{};  // Changes the values of all that it is given. See `moved`.
+    TensorChange move{};       // Changes the values of all that it is given. See `moved`.
+    bool moves_first = false;  // Whether that comes before the widening.
+
+    // Both of those, in their order.
+    TensorChange widening_and_move() const;
   };
 
   // Keeps a reference to `subject`.

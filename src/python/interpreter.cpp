@@ -104,6 +104,11 @@ class Interpreter final : public Python {
     });
   }
 
+  std::vector<at::Tensor> live_leaves() const override {
+    return with_gil(
+        [] { return helper("cct._state", "live_leaves")().cast<std::vector<at::Tensor>>(); });
+  }
+
   void amend(const std::string& subject, Finding& finding) const override {
     with_gil([&] {
       if (finding.frames.empty()) {

@@ -312,13 +312,13 @@ def has_the_right_slope(
 def agrees_with_a_wider_dtype(
     seeds: list[list[Any]], wider: torch.dtype, place: tuple[int, int], limit: float
 ) -> None:
-    def element(change: Change) -> complex:
+    def element(change: Change) -> Any:
         t = [change(x.detach()).requires_grad_(x.requires_grad) for x in tensors()]
         given = [
             [g if g is None else change(g.detach()).requires_grad_(step < len(seeds)) for g in each]
             for step, each in enumerate(seeds, 1)
         ]
-        return complex(derivatives(t, given)[place[0]].flatten()[place[1]].item())
+        return derivatives(t, given)[place[0]].flatten()[place[1]].item()
 
     def widened(x: Tensor) -> Tensor:
         is_inexact = x.is_floating_point() or x.is_complex()

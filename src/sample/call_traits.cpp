@@ -70,4 +70,18 @@ std::string value_traits_of(const Stack& values) {
   return std::move(out).str();
 }
 
+std::string passed_on(const Stack& args, const Stack& results) {
+  std::string traits;
+  for (const at::Tensor& result : tensors_of(flatten_outputs(results))) {
+    for (const at::Tensor& arg : tensors_of(flatten_outputs(args))) {
+      if (!is_dense(result) || !is_dense(arg) || result.is_meta() || !result.is_same_size(arg) ||
+          !result.options().type_equal(arg.options()) || result.device() != arg.device())
+        continue;
+      const at::Tensor is_same = result.tensor_data() == arg.tensor_data();
+      traits += is_same.all().item<bool>() ? 'a' : is_same.any().item<bool>() ? 's' : 'n';
+    }
+  }
+  return traits;
+}
+
 }  // namespace cct

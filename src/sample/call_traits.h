@@ -12,4 +12,8 @@ std::string signature_of(const std::string& op, c10::ArrayRef<c10::IValue> args)
 // finite.
 std::string value_traits_of(const Stack& values);
 
+// For each result and each argument of its sizes, whether all, some or none of its values are
+// passed on.
+std::string passed_on(const Stack& args, const Stack& results);
+
 }  // namespace cct

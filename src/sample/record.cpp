@@ -235,6 +235,13 @@ class Recording::Watch final : public Observer {
       Recorder::Call call = *std::exchange(call_, std::nullopt);
       absl::StrAppend(&call.behaviour, call.path);
       const OwnCalls unseen;
+      const std::span<const c10::IValue> results =
+          threw ? std::span<c10::IValue>() : results_of(op, stack);
+      if (call.refusal.empty()) {
+        call.behaviour += catching([&] {
+                            return passed_on(call.args, {results.begin(), results.end()});
+                          }).value_or("");
+      }
       recorder_->end(call, threw);
     };
     proceed();

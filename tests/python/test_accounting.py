@@ -72,6 +72,43 @@ def test_a_captured_weight_gets_its_gradient_checked(way):
     assert differences(way(torch.mul, weight), way(product(2), weight), matrix()) != []
 
 
+@pytest.mark.parametrize("cut", [torch.detach, torch.no_grad()(torch.clone), lambda x: x.data])
+def test_a_captured_weight_that_gets_no_gradient_is_a_finding_but_in_inference(cut):
+    holder = Holder(torch.randn(3, 4, requires_grad=True))
+    subject = functools.partial(holder.times, lambda x, w: x * cut(w))
+    assert faults(subject, matrix()) == [("gradient_mismatch", "captured.weight")]
+    assert faults(subject, matrix().detach()) == []
+
+
+def test_one_finding_hides_no_other():
+    def subject(x, w):
+        return product(2)(Cube.apply(x), w) * (2 if x.dtype == torch.bfloat16 else 1)
+
+    x = matrix().detach().bfloat16().requires_grad_()
+    assert set(faults(subject, x, x + 1)) >= {
+        ("gradient_mismatch", "w"),
+        ("gradient_mismatch", "x"),
+        ("precision_mismatch", "output"),
+    }
+
+
+def test_a_nan_that_a_wider_dtype_lacks_is_a_finding():
+    padded = torch.cat([torch.ones(1, 4), torch.zeros(1, 4)])
+    assert faults(nn.functional.normalize, padded) == []
+    assert faults(nn.functional.normalize, padded.half()) == [("precision_mismatch", "output")]
+
+
+def test_a_loss_gets_a_negative_gradient():
+    def loss(x):
+        total = x.square().sum()
+        if total.requires_grad:
+            total.register_hook(lambda grad: grad if grad is None else grad.abs())
+        return total * 1
+
+    assert ("gradient_mismatch", "x") in faults(loss, matrix())
+    assert differences(lambda x: x.square().sum(), loss, matrix()) != []
+
+
 def test_a_captured_model_is_widened_with_its_buffers():
     model = nn.Sequential(nn.Linear(4, 4), nn.BatchNorm1d(4), nn.Tanh())
     before = copy.deepcopy(model[1].running_mean)
@@ -84,6 +121,9 @@ def test_gradients_are_turned_on_where_a_backward_exists():
     x, w = torch.randn(3, 4), torch.randn(3, 4)
     assert faults(product(1), x, w) == []
     assert faults(product(2), x, w) == [("gradient_mismatch", "w")]
+    labels = (x > 0).float()
+    loss = nn.functional.binary_cross_entropy
+    assert faults(lambda x, w, t: loss(product(1)(x, w).sigmoid(), t), x, w, labels) == []
     assert faults(lambda x: x + (x.round() - x).detach(), x) == []
     assert differences(torch.mul, product(2), x, w) == [("value_mismatch", "grad(arg1)")]
     assert differences(torch.mul, lambda x, w: x.detach() * w.detach(), x, w) == []
@@ -192,8 +232,21 @@ def test_a_buffer_that_one_side_alone_changes_is_a_finding():
 
 
 class Checkpointed(nn.Linear):
+    is_reentrant = False
+
     def forward(self, x):
-        return checkpoint(lambda y: nn.Linear.forward(self, y).tanh(), x, use_reentrant=False)
+        return checkpoint(
+            lambda y: nn.Linear.forward(self, y).tanh(), x, use_reentrant=self.is_reentrant
+        )
+
+
+def test_reentrant_checkpointing_is_differentiated():
+    plain, reentrant = Checkpointed(4, 3), Checkpointed(4, 3)
+    reentrant.load_state_dict(plain.state_dict())
+    reentrant.is_reentrant = True
+    assert differences(plain, reentrant, matrix()) == []
+    # Its parameters get no gradient unless its input requires one.
+    assert faults(reentrant, matrix()) == [("gradient_subset", "weight")]
 
 
 def under_autocast(module):

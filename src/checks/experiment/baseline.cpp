@@ -116,21 +116,17 @@ Steps Baseline::numbered_results() const { return failure_ ? Steps{} : numbered(
 Reruns Baseline::reruns(Given given) const {
   if (given.empty()) given = this->given();
   // Every run that is held to this one draws the same numbers, so other seeds excuse nothing.
-  const auto rerun = [this, given = std::move(given)](const Perturbation& perturbation) {
-    Execution::Setup setup = execution_.setup();
-    if (perturbation.widened) setup.widened = perturbation.widened;
-    Baseline other(kind_, subject(), sample(), setup);
+  const auto rerun = [this, given = std::move(given)](const Execution::Setup& setup) {
+    Baseline other(
+        kind_, subject(), sample(),
+        {.seed = setup.seed, .widened = setup.widened, .change_state = setup.change_state});
+    const TensorChange change = setup.widening_and_move();
     Given tensors = given;
     tensors.resize(std::min(tensors.size(), other.results_.size()));
-    for (const TensorChange& change :
-         {setup.widened ? widening(*setup.widened) : nullptr, perturbation.move}) {
-      for (Tensors& step : tensors) {
-        for (at::Tensor& tensor : step) tensor = change ? change(tensor) : tensor;
-      }
-    }
+    for (Tensors& step : tensors) std::ranges::transform(step, step.begin(), change);
     return numbered(other.run_on(tensors));
   };
-  return {.reference = rerun,
+  return {.reference = run_again(execution_.setup(), rerun),
           .may_be_random = subject().may_be_random(),
           .drew_random_numbers = drew_random_numbers_};
 }

@@ -62,11 +62,27 @@ Sample with_grad_set(const Subject& subject, Sample sample, const SlotNames& slo
   return sample;
 }
 
-// Whether the graph has a formula that somebody wrote for this subject.
-bool has_own_backward(const Subject& subject, const Tensors& outputs) {
-  return !is_users(subject.name()) ||
-         std::ranges::any_of(nodes_behind(outputs),
-                             [](const auto* node) { return is_custom_function(*node); });
+// Those of `slots` whose gradient would pass through a formula that somebody wrote for this
+// subject.
+SlotNames behind_own_backward(const SlotNames& slots, const Subject& subject, const Sample& trial) {
+  if (!is_users(subject.name())) return slots;
+  Execution execution(subject, trial, {});
+  execution.find_writes();
+  Tensors tensors = execution.fresh_inputs();
+  const Tensors leaves = execution.require_grad(tensors);
+  const Effects effects = execution.call(std::move(tensors));
+  std::vector<const torch::autograd::Node*> functions = nodes_behind(effects.tensors);
+  std::erase_if(functions, [](const auto* node) { return !is_custom_function(*node); });
+  const std::vector<const torch::autograd::Node*> behind = nodes_from(functions);
+  SlotNames served;
+  for (size_t i = 0; i < leaves.size(); ++i) {
+    const std::string& name = execution.slots()[i].name;
+    if (contains(slots, name) &&
+        contains(behind, torch::autograd::impl::gradient_edge(leaves[i]).function.get())) {
+      served.push_back(name);
+    }
+  }
+  return served;
 }
 
 // Those of `slots` that a backward gives a gradient, or that it throws for.
@@ -82,16 +98,17 @@ SlotNames differentiable_among(const SlotNames& slots, const Subject& subject,
     }
     return accepted;
   }
-  if (!has_own_backward(subject, plain.run_up_to(0, plain.given()))) return {};
+  const SlotNames served = behind_own_backward(slots, subject, trial);
   if (failure) {
     const bool may_exist =
         plain.lacks_derivative() || (failure->verdict == Verdict::Error &&
                                      !says(failure->reason, TorchError::NoBackwardMethod));
-    return may_exist ? slots : SlotNames();
+    return may_exist ? served : SlotNames();
   }
   SlotNames reached;
   for (size_t leaf = 0; const Slot& slot : plain.execution().slots()) {
-    if (slot.tensor.requires_grad() && plain.results(1)[leaf++].defined())
+    if (slot.tensor.requires_grad() && plain.results(1)[leaf++].defined() &&
+        contains(served, slot.name))
       reached.push_back(slot.name);
   }
   return reached;

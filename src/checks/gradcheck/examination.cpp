@@ -21,6 +21,9 @@ constexpr size_t kMostRunsForEntries = 256;
 
 // How many times the search of one input starts over, when kinks or noise draw it away.
 constexpr size_t kMostSearches = 4;
+// And all the inputs together, where each agrees as a whole. A deep model has many whose derivative
+// is lost in the rounding of the others.
+constexpr size_t kMostIdleSearches = 16;
 
 // In a narrow dtype a projection hides a wrong row, so every input is searched. Together they are
 // split into about so many parts at each step.
@@ -48,6 +51,7 @@ class Search {
     Vector gradient{};  // For the line's weights.
     std::vector<Vector> rows{};
     size_t runs_left = kMostRunsForEntries;
+    size_t idle_searches = 0;
   };
 
   Search(Shared& shared, const Part& input)
@@ -69,7 +73,10 @@ class Search {
     const size_t runs = range_.size() + (shared_.rows.empty() ? function_.output_size() : 0);
     if (is_whole || (!differences_.is_coarse() && runs <= shared_.runs_left)) {
       shared_.runs_left -= std::min(runs, shared_.runs_left);
-      return compare_entries();
+      compare_entries();
+      // A formula may be right for one output at a time, and not linear in them.
+      if (!wrong && !is_partial) judge(line_);
+      return;
     }
     search();
   }
@@ -96,7 +103,13 @@ class Search {
   bool projection_agrees() {
     const double precision = differences_.precision();
     const double residue = policy::kElementUnits * precision * typical_output_;
-    const double rounding = residue * norm(line_.weights);
+    // That of a mask would hide the other outputs, so it sends them to the search.
+    Vector sizes = function_.at_point();
+    const double most = policy::kMaskGap * std::max(typical_output_, 1.0);
+    for (double& size : sizes)
+      size = std::abs(size) < most ? std::max(std::abs(size), typical_output_) : 0;
+    const double rounding =
+        policy::kElementUnits * precision * norm(weighted(line_.weights, sizes));
     const Vector by_formula = weighted(line_.shifts, gradient_);
     const double scale =
         std::clamp(rounding / (differences_.term_tolerance() * norm(by_formula) + DBL_MIN), 1.0,
@@ -238,7 +251,9 @@ class Search {
     } else {
       for (size_t k = 0; k < kMostSearches && !(wrong && wrong->entry) && !projection_agrees();
            ++k) {
+        if (has_settled && shared_.idle_searches >= kMostIdleSearches) break;
         line_.shifts[zoom(line_.shifts, whole.scale)] = 0;
+        shared_.idle_searches += wrong ? 0 : 1;
       }
     }
     // The formula may have a kink where the function has none.

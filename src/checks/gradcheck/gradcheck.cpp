@@ -16,6 +16,7 @@
 #include "checks/gradcheck/tangents.h"
 #include "checks/gradcheck/uses.h"
 #include "compare/closeness.h"
+#include "compare/judge.h"
 #include "compare/magnitudes.h"
 #include "exec/conditions.h"
 #include "exec/device.h"
@@ -63,6 +64,19 @@ std::vector<c10::ScalarType> wider_types(const Execution& execution) {
   return types;
 }
 
+// One finding must hide no other, since it may be expected. But one for each tensor is enough.
+void add_findings(Result& result, std::vector<Finding> findings) {
+  for (Finding& finding : findings) {
+    const auto is_alike = [&](const Finding& known) {
+      return known.rule == finding.rule && known.at == finding.at;
+    };
+    if (std::ranges::any_of(result.findings, is_alike)) continue;
+    if (result.verdict != Verdict::Violation)
+      result = {.verdict = Verdict::Violation, .permutations = 1};
+    result.findings.push_back(std::move(finding));
+  }
+}
+
 // One sample under one setting of the flags.
 class Attempt {
  public:
@@ -91,12 +105,24 @@ class Attempt {
         if (!has_function(wide, order)) continue;
         result = judge(wide, order);
       }
-      if (result.verdict != Verdict::Pass) return result;
-      const Result narrow =
+      if (result.verdict == Verdict::Inconclusive) return result;
+      Result narrow =
           compare_with_wider(own, std::min(order, own.results().size() - 1), type, evidence_);
-      if (narrow.verdict == Verdict::Violation) return narrow;
-      if (narrow.verdict != Verdict::Pass) break;
-      result.resolution = std::max(result.resolution, narrow.resolution);
+      // A wider type says nothing of the gradients of a forward that is another there.
+      const bool is_other =
+          std::ranges::count(narrow.findings, kPrecisionMismatch, &Finding::rule) > 0;
+      if (order > 1)
+        std::erase_if(narrow.findings,
+                      [](const Finding& f) { return f.phase != "double_backward"; });
+      add_findings(result, std::move(narrow.findings));
+      if (narrow.verdict != Verdict::Inconclusive && !is_other) {
+        result.resolution =
+            result.findings.empty() ? std::max(result.resolution, narrow.resolution) : 0;
+        return result;
+      }
+      Result alone = judge(own, order);
+      if (result.findings.empty()) return alone;
+      add_findings(result, std::move(alone.findings));
       return result;
     }
     return judge(own, order);
@@ -187,6 +213,12 @@ Result with_second_order(const Subject& subject, const Sample& sample, const Opt
                                    [&](auto& part, auto& its_sample) {
                                      return Attempt(part, its_sample, options, evidence).run(2);
                                    });
+  if (first.verdict == Verdict::Violation) {
+    // The derivative by a grad_output only repeats the first formula.
+    std::erase_if(second.findings, [](const Finding& f) { return f.at.starts_with("grad_"); });
+    if (second.verdict == Verdict::Violation) add_findings(first, std::move(second.findings));
+    return first;
+  }
   if (is_failure(second.verdict)) return second;
   if (second.verdict != Verdict::Pass) {
     first.reason = "only the first order was compared: " + second.reason;
@@ -212,15 +244,18 @@ Result gradcheck(const Subject& subject, const Sample& sample, const Options& op
   } else {
     result = Attempt(*honest.subject, honest.sample, options, evidence).run(1);
   }
-  if (is_failure(result.verdict)) return result;
+  // What else is wrong with one of LibTorch's formulas that is known to be wrong helps no user.
+  if (result.verdict == Verdict::Error || (is_failure(result.verdict) && !is_users(subject.name())))
+    return result;
 
   const bool has_passed = result.verdict == Verdict::Pass;
-  std::vector<Finding> others = has_passed ? std::vector<Finding>() : whole.findings_of_forward();
+  const bool was_judged = has_passed || result.verdict == Verdict::Violation;
+  std::vector<Finding> others = was_judged ? std::vector<Finding>() : whole.findings_of_forward();
   if (result.verdict != Verdict::NotApplicable || !why.empty() || !surrogates.empty()) {
     std::ranges::move(whole.other_findings(/*with_tangents=*/has_passed && surrogates.empty()),
                       std::back_inserter(others));
   }
-  if (has_passed && setting(options, "gradcheck-order") != "1") {
+  if (was_judged && setting(options, "gradcheck-order") != "1") {
     result =
         with_second_order(*honest.subject, honest.sample, options, evidence, std::move(result));
   }
@@ -229,6 +264,7 @@ Result gradcheck(const Subject& subject, const Sample& sample, const Options& op
         absl::StrCat("the gradient is declared a surrogate for ", join_as_prose(surrogates),
                      has_passed && !result.reason.empty() ? "; " + result.reason : "");
   }
+  remark_on_resolution(result);
   if (others.empty()) return result;
   if (!is_failure(result.verdict)) result = {.verdict = Verdict::Violation};
   std::ranges::move(others, std::back_inserter(result.findings));

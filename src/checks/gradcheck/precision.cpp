@@ -41,7 +41,9 @@ void point_at_worst(Evidence& evidence, const at::Tensor& own, const at::Tensor&
 Finding finding_for(Baseline& own, size_t step, size_t index, c10::ScalarType wider,
                     const std::string& description) {
   const std::string name = own.experiment().names(step)[index];
-  const std::string dtype = dtype_name(own.results(step)[index].scalar_type());
+  const at::Tensor& tensor = own.results(step)[index];
+  const std::string dtype = dtype_name(
+      tensor.defined() && is_inexact(tensor) ? tensor.scalar_type() : main_dtype(own.sample()));
   Finding finding{
       .rule = step == 0 ? kPrecisionMismatch : std::string(kGradientMismatch),
       .message = absl::StrCat("In ", dtype, ", ", name, " ", description,
@@ -72,7 +74,17 @@ Result compare_with_wider(Baseline& own, size_t last, c10::ScalarType wider,
     return verdict_because(Verdict::Inconclusive, "it does not run in a wider type");
   }
 
-  Judge judge({}, reruns, Sides::SameKernels);
+  // `x.double()` is a copy of a float, and x itself for a double.
+  const std::vector<Slot>& slots = own.execution().slots();
+  for (size_t i = 0; i < slots.size() && truths[0].size() == own.results(0).size(); ++i) {
+    const size_t place = truths[0].size() - slots.size() + i;
+    if (is_dense(slots[i].tensor) && !has_changed(own.results(0)[place], slots[i].tensor) &&
+        has_changed(truths[0][place].tensor, widening(wider)(slots[i].tensor))) {
+      return verdict_because(Verdict::Inconclusive, "it writes an argument in a wider type alone");
+    }
+  }
+
+  Judge judge({}, reruns, Sides::TwoDtypes);
   Result result{.permutations = 1};
   for (size_t step = 0; step <= last && result.findings.empty(); ++step) {
     const std::vector<size_t> places = places_in_script(own, step);
@@ -84,14 +96,18 @@ Result compare_with_wider(Baseline& own, size_t last, c10::ScalarType wider,
         found = at::zeros(truth.sizes(), truth.is_complex() ? at::kComplexFloat : at::kFloat);
       if (step > 0 && !truth.defined() && found.defined()) truth = at::zeros_like(found);
       if (!found.defined() || found.is_nested() || found.is_meta() ||
-          epsilon(found.scalar_type()) == 0 || found.numel() == 0)
+          (is_inexact(found) && epsilon(found.scalar_type()) == 0) || found.is_quantized() ||
+          found.numel() == 0)
         continue;
       if (!truth.defined() || truth.sizes() != found.sizes() ||
           truth.is_complex() != found.is_complex()) {
         return verdict_because(Verdict::Inconclusive, "it has other sizes in a wider type");
       }
 
-      const at::Tensor reachable = within_range_of(found, truth);
+      // Integers of another width are the bits of a float.
+      if (!is_inexact(found) && found.dtype() != truth.dtype()) continue;
+
+      const at::Tensor reachable = is_inexact(found) ? within_range_of(found, truth) : truth;
       const std::optional<Difference> difference = judge.error_of({step, name, found}, reachable);
       // LibTorch defines some operators by the dtype's own digits, such as nextafter.
       const bool may_differ =

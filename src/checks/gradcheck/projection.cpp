@@ -15,6 +15,8 @@ Line random_line(const Derivative& function, const FiniteDifferences& difference
   Line line;
   for (const double value : function.at_point())
     line.weights.push_back(std::isfinite(value) ? draw() : 0);
+  // A loss has one weight, and a formula that drops its sign is right for a positive one.
+  if (!line.weights.empty()) line.weights.front() = -std::abs(line.weights.front());
   for (size_t i = 0; i < function.input_size(); ++i) {
     line.shifts.push_back(random.uniform(0.5, 1.5) * (random.below(2) == 0 ? 1 : -1) *
                           differences.step(i));

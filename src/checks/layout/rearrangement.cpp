@@ -20,7 +20,13 @@ namespace {
 struct Place {
   size_t step = 0;
   size_t slot = 0;
+
+  auto operator<=>(const Place&) const = default;
 };
+
+// A model with many parameters has them tried in so many groups, and alone only if theirs fails.
+// Those of one layer are neighbours, and so in different groups.
+constexpr size_t kGroups = 8;
 
 // Some slots in one layout, and the others contiguous.
 struct Arrangement {
@@ -113,21 +119,41 @@ class Rearrangement {
   void judge_layout(const Layout& layout, Slots slots) {
     const bool keeps_values = layout.values == Layout::Values::Same;
     Arrangement together{.layout = layout.name, .given = packed_, .keeps_values = keeps_values};
+    std::vector<Arrangement> groups(std::min(kGroups, movable_.size()), together);
+    size_t count = 0;
     for (const Place place : movable_) {
       if (contains(faulty_, &slot_at(place)) || (slot_at(place).written && !keeps_values)) continue;
       // An input of one value is a singular point of too many functions.
       if (layout.values == Layout::Values::AllEqual && place.step == 0) continue;
       const at::Tensor tensor = layout.of(packed_[place.step][place.slot]);
       if (!tensor.defined()) continue;
-      if (slots == Slots::AloneAndTogether) {
-        Arrangement alone{layout.name, {place}, packed_, keeps_values};
-        alone.given[place.step][place.slot] = tensor;
-        if (!agrees(alone)) continue;
-      }
-      together.places.push_back(place);
-      together.given[place.step][place.slot] = tensor;
+      Arrangement& group = groups[count++ % kGroups];
+      group.places.push_back(place);
+      group.given[place.step][place.slot] = tensor;
     }
+    for (const Arrangement& group : groups) {
+      const bool is_cleared = slots == Slots::Together || (count > 2 * kGroups && is_clean(group));
+      for (const Place place : group.places) {
+        Arrangement alone{layout.name, {place}, packed_, keeps_values};
+        alone.given[place.step][place.slot] = group.given[place.step][place.slot];
+        if (!is_cleared && !agrees(alone)) continue;
+        together.places.push_back(place);
+        together.given[place.step][place.slot] = group.given[place.step][place.slot];
+      }
+    }
+    std::ranges::sort(together.places);
     if (together.places.size() > (slots == Slots::Together ? 0 : 1)) agrees(together);
+  }
+
+  bool is_clean(const Arrangement& group) {
+    bool agrees = true;
+    const auto run = [&] {
+      Reference reference(plain_, options_, contiguous_twin(group));
+      for (size_t step = 0; step < group.given.size() && agrees; ++step) {
+        agrees = !reference.compare(step, plain_.run_step(step, copy_tensors(group.given[step])));
+      }
+    };
+    return !throw_in(run) && agrees;
   }
 
   bool agrees(const Arrangement& arrangement) {

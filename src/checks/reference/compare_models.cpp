@@ -181,7 +181,9 @@ Result judge_candidate(const Side& reference, const Side& candidate, const Execu
                        !says(runs.thrown->message, TorchError::NoSuchDerivative)))) {
     judge.add(*std::move(runs.thrown));
   }
-  return judge.result();
+  Result result = judge.result();
+  remark_on_resolution(result);
+  return result;
 }
 
 // A backward that was written by hand is judged though no argument asks for it.

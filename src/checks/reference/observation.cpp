@@ -71,8 +71,14 @@ Observation observe(Execution& execution, const Runner& runner) {
     if (!execution.is_used(i)) used[i].reset();
   }
   const auto cotangent = [&](size_t i) {
+    // A backward that drops the sign of a loss's gradient is right for a positive one.
+    const bool is_loss = is_dense(used[i]) && used[i].numel() == 1;
+    const Domain negative{.low = -1.5, .high = -0.5};
+    Random random(derive_seed(execution.setup().seed, outputs[i].name));
     return execution.moved(
-        Random(derive_seed(execution.setup().seed, outputs[i].name)).direction(used[i]));
+        is_loss
+            ? random.tensor(used[i].sizes(), used[i].scalar_type(), negative).to(used[i].device())
+            : random.direction(used[i]));
   };
   Tensors gradients;
   in_phase("backward",

@@ -14,6 +14,8 @@ import torch
 
 from cct import _frames, _torch
 
+_BOXES = (list, dict, set)
+
 
 class _Cell:
     """A closure's cell, as a table with one entry."""
@@ -60,12 +62,14 @@ def _contents(box: Any) -> list[int]:
 @contextlib.contextmanager
 def _attributes_kept(modules: list[Any]) -> Iterator[None]:
     boxes = [box for module in modules for box in (vars(module), *vars(module).values())]
-    saved = [(box, copy.copy(box)) for box in boxes if isinstance(box, list | dict | set)]
+    # Most are empty tables of hooks.
+    saved = [(box, copy.copy(box) if box else ()) for box in boxes if isinstance(box, _BOXES)]
     try:
         yield
     finally:
         for box, before in saved:
-            if _contents(box) != _contents(before):  # Dynamo may have a guard on its version.
+            # Dynamo may have a guard on its version.
+            if (box or before) and _contents(box) != _contents(before):
                 box.clear()
                 (box.extend if isinstance(box, list) else box.update)(before)
 
@@ -158,3 +162,10 @@ def keys_holding(tensors: list[Any]) -> list[str]:
             if isinstance(key, str):
                 keys[id(value)] = min(key, keys.get(id(value), key))
     return [keys.get(id(tensor), "") for tensor in tensors]
+
+
+def live_leaves() -> list[Any]:
+    tensors = (x for x in gc.get_objects() if issubclass(type(x), torch.Tensor))
+    return [
+        x for x in tensors if not _torch.dispatches_to_python(x) and x.requires_grad and x.is_leaf
+    ]
