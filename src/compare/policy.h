@@ -82,6 +82,9 @@ inline constexpr size_t kFewestRuns = 8;
 // An excused error beyond this share of the values is no pass: it would hide a missing term of
 // four.
 inline constexpr double kCoarsest = 0.25;
+// And half of that, unless the two sides agree in a wider type: a fault of a fifth may be offset by
+// the rounding.
+inline constexpr double kCoarsestAlone = kCoarsest / 2;
 // A pass that is coarser than this says so. Sound code in bfloat16 is usually judged to 2 to 5%.
 inline constexpr double kWorthARemark = 0.06;
 // Where more than this share is excused, the two sides are compared in a wider type too. It is also
@@ -119,8 +122,7 @@ inline constexpr std::array kCoarseSteps = {1.0, 0x1p-3, 0x1p2, 0x1p4};
 // How far the fuzzer moves a program's values to take them off a kink: past the step of single
 // precision, 2^-8, on either side.
 inline constexpr double kOffAKink = 1e-2;
-// It adds this to a double and takes it away, which leaves a multiple of 2^-20: two units of
-// single.
-inline constexpr double kDropsLastBits = 0x1p32;
+// It drops a double's last bits by rounding it to a multiple of this: two units of single.
+inline constexpr double kLastBits = 0x1p-20;
 
 }  // namespace cct::policy

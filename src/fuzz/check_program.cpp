@@ -105,15 +105,20 @@ bool stays_at_a_kink(const Check& check, const Program& program, const Options& 
   return !fails(policy::kOffAKink) && fails(0);
 }
 
-// The program with `shift` added to each double operand and taken away again, which drops its last
-// bits and leaves its derivative alone.
-SubjectPtr with_rounded_operands(const Program& program, double shift) {
-  return program_subject(program, [&program, shift](size_t position, Tensors& operands) {
+at::Tensor without_last_bits(const at::Tensor& values) {
+  if (values.is_complex())
+    return at::complex(without_last_bits(at::real(values)), without_last_bits(at::imag(values)));
+  return (values / policy::kLastBits).round() * policy::kLastBits;
+}
+
+// The program with each double operand rounded or merely copied. Its derivative stays as it is.
+SubjectPtr with_new_operands(const Program& program, bool rounded) {
+  return program_subject(program, [&program, rounded](size_t position, Tensors& operands) {
     for (at::Tensor& operand : replaceable(program.nodes[position], operands)) {
       if (c10::toRealValueType(operand.scalar_type()) != at::kDouble) continue;
-      const at::Scalar step =
-          operand.is_complex() ? at::Scalar(c10::complex(shift, shift)) : at::Scalar(shift);
-      operand = operand + step - step;
+      const at::Tensor values = operand.detach();
+      operand = rounded ? operand + (without_last_bits(values) - values).nan_to_num(0, 0, 0)
+                        : operand.clone();
     }
   });
 }
@@ -138,12 +143,13 @@ bool is_decided_by_last_bits(const Check& check, const Program& program, Options
   const SubjectPtr subject = program_subject(program);
   const Sample wide =
       widened(*subject, movable_sample(check, *subject, program_sample(program), options));
-  const auto agrees = [&](double shift) {
-    const Result result = run_check(check, *with_rounded_operands(program, shift), wide, options);
-    const bool has_run = result.permutations > 0 || result.verdict == Verdict::Pass;
-    return has_run && std::ranges::none_of(result.findings, is_mismatch);
+  const auto agrees = [&](bool rounded) {
+    const Result result = run_check(check, *with_new_operands(program, rounded), wide, options);
+    return result.verdict == Verdict::Pass ||
+           (result.verdict == Verdict::Violation && result.permutations > 0 &&
+            std::ranges::none_of(result.findings, is_mismatch));
   };
-  return agrees(policy::kDropsLastBits) && !agrees(0);
+  return agrees(/*rounded=*/true) && !agrees(/*rounded=*/false);
 }
 
 // Whether strides are part of what the program means: it addresses memory, or it writes after a

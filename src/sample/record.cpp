@@ -205,8 +205,8 @@ class Recording::Recorder final {
 
   std::string path_;
   RecordOptions options_;
-  mutable std::mutex
-      mutex_;  // No tensor is touched under it, since that may wait for Python's lock.
+  // No tensor is touched under it, since that may wait for Python's lock.
+  mutable std::mutex mutex_;
   std::ofstream file_;
   RecordSummary summary_;
   absl::flat_hash_map<std::string, std::vector<std::string>> behaviours_;  // By signature.

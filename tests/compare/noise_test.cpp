@@ -65,7 +65,7 @@ TEST(NoiseInHalf, HidesNoGainOrBiasThatEveryElementAllows) {
   EXPECT_EQ(gain.findings[0].message, "output is 1.03 times the reference's.");
   const Result bias = as_kernel(at::sin, [](const Tensor& y) { return y.sin() + 0.02; }, x);
   ASSERT_THAT(bias, Breaks("value_mismatch"));
-  EXPECT_THAT(bias.findings[0].message, HasSubstr("off by 0.02"));
+  EXPECT_THAT(bias.findings[0].message, testing::ContainsRegex("off by 0.0(19|2).* on average"));
 }
 
 TEST(NoiseInHalf, HidesNoSumInANarrowType) {
@@ -95,6 +95,15 @@ TEST(NoiseInHalf, ThatIsAsLargeAsTheValuesIsNoPass) {
   const auto other_wave = [](const Tensor& y) { return (y * 300 + y).cos(); };
   const Result result = as_kernel(wave, other_wave, spread({256}, at::kBFloat16) + 4);
   EXPECT_TRUE(is_failure(result.verdict)) << result;
+}
+
+TEST(NoiseInHalf, ThatCouldHideAFifthIsNoPass) {
+  const Tensor x = spread({8, 32}, at::kBFloat16) + 60;
+  const auto softmax_times = [](double gain) {
+    return [=](const Tensor& y) { return y.softmax(1) * gain; };
+  };
+  EXPECT_THAT(as_kernel(softmax_times(1), softmax_times(1), x), Passes());
+  EXPECT_TRUE(is_failure(as_kernel(softmax_times(1), softmax_times(0.8), x).verdict));
 }
 
 TEST(NoiseOfOneOutput, IsNotThatOfAnotherInANarrowerType) {

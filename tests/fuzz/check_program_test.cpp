@@ -4,6 +4,7 @@
 #include <gmock/gmock.h>
 #include <torch/library.h>
 
+#include "base/random.h"
 #include "fuzz/evaluation.h"
 #include "programs.h"
 #include "subject/checks.h"
@@ -38,6 +39,18 @@ TEST(CheckProgram, DoubtsATieThatTheLastBitDecidesAndNotAFaultAtATie) {
   };
   EXPECT_EQ(from_integers("ties::first_an_ulp_higher", "aten::argmin"), Verdict::Inconclusive);
   EXPECT_EQ(from_integers("aten::clone", "ties::last_minimum"), Verdict::Violation);
+}
+
+TEST(CheckProgram, BlamesNoLastBitForAWrongValue) {
+  torch::Library library(torch::Library::DEF, "gains", std::nullopt, __FILE__, 0);
+  library.def("a_hundredth_more(Tensor x) -> Tensor",
+              [](const at::Tensor& x) { return x * (at::isTensorSubclassLike(x) ? 1.01 : 1); });
+  Builder b;
+  const Value sines = b.call("aten::sin", b.input(Random(1).tensor({8}, at::kFloat)));
+  const Program program =
+      b.returning(b.call("aten::exp", b.call("gains::a_hundredth_more", sines)));
+  EXPECT_EQ(check_program(program, *find_checks({"operator"}).value().front(), {}).verdict,
+            Verdict::Violation);
 }
 
 TEST(CheckProgram, NeverGivesAttentionMoreValuesThanKeys) {

@@ -61,9 +61,11 @@ class FiniteDifferences {
   // zero is held to a share of `usual`.
   Slope judge(const Line& line, double negligible, double usual);
 
+  // Whether the outputs that have a weight are the same in every run.
+  bool is_repeatable(const Vector& weights);
+
  private:
   Slope measure(const Line& line, double scale, double negligible, double usual);
-  bool is_repeatable(const Vector& weights);
 
   Derivative& function_;
   double precision_;

@@ -88,7 +88,8 @@ class TangentExamination {
         {unit(column.size(), output), unit(function_.input_size(), element, step)},
         differences_.term_tolerance() * usual, usual);
     if (slope.verdict != Slope::Verdict::Agrees ||
-        std::abs(column[output] * step - slope.numeric) <= policy::kMargin * slope.limit) {
+        std::abs(column[output] * step - slope.numeric) <= policy::kMargin * slope.limit ||
+        !differences_.is_repeatable(unit(column.size(), output))) {
       return;
     }
     ledger.add(finding_for(input, {element, output, column[output] + 0, slope.numeric / step + 0}));

@@ -240,7 +240,8 @@ TEST_P(Gradcheck, CannotTellOfASubjectWithAGeneratorOfItsOwn) {
   for (unsigned seed = 0; seed < 10; ++seed) {
     std::mt19937 own(seed);
     const auto drops = [&](const Tensor& x) { return x * (own() % 4 == 0 ? 0 : 2); };
-    EXPECT_NE(check(options(), drops, leaf({8})).verdict, Verdict::Violation);
+    const Result result = check(options(), drops, leaf({8}));
+    EXPECT_NE(result.verdict, Verdict::Violation) << result;
   }
 }
 
