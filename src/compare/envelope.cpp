@@ -66,6 +66,15 @@ Envelope::Fit Envelope::fit(const at::Tensor& actual, const at::Tensor& expected
   const at::Tensor found = as_doubles(actual);
   const at::Tensor wanted = as_doubles(expected);
   at::Tensor errors = errors_of(found, wanted);
+  // An integer is right or wrong, and so is a value that is finite on one side alone.
+  const auto sizes_of = [&](const at::Tensor& each) {
+    return unit_ > 0 ? (each.abs() / scales_).nan_to_num(1).clamp_max(1)
+                     : each.ne(0).to(at::kDouble);
+  };
+  const auto rms_of = [](const at::Tensor& each) {
+    return each.square().mean().sqrt().item<double>();
+  };
+  const auto largest = sizes_of(errors).max().item<double>();
   if (truth.defined()) {
     const at::Tensor exact = as_doubles(truth);
     const at::Tensor own = errors_of(found, exact);
@@ -75,12 +84,11 @@ Envelope::Fit Envelope::fit(const at::Tensor& actual, const at::Tensor& expected
   const at::Tensor shares = finite_part(errors) / scales_;
   const at::Tensor is_inside =
       at::where(errors.isfinite(), shares.abs() <= allowances(), may_overflow_);
-  // An integer is right or wrong, and so is a value that is finite on one side alone.
-  const at::Tensor sizes = unit_ > 0 ? at::where(errors.isfinite(), shares.abs().clamp_max(1), 1)
-                                     : errors.ne(0).to(at::kDouble);
+  const at::Tensor sizes = sizes_of(errors);
   Fit fit{.allowed = at::zeros_like(scales_).masked_fill_(is_inside, INFINITY),
-          .largest = sizes.max().item<double>(),
-          .rms = sizes.square().mean().sqrt().item<double>()};
+          .largest = largest,
+          .rms = rms_of(sizes),
+          .rms_above_residue = rms_of(sizes.masked_fill(errors.abs() <= policy::kResidueOfOne, 0))};
   const auto [pattern, share] = find_pattern(shares, found, wanted);
   const bool are_all_inside = is_inside.all().item<bool>();
   fit.holds = pattern.empty() && are_all_inside;

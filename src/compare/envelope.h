@@ -14,8 +14,9 @@ class Envelope {
     std::string pattern{};  // "is 1.05 times the reference's in [3]", if rounding is not like that.
     bool holds = true;
     // Of the elements' errors, as shares of their scales.
-    double largest = 0;
+    double largest = 0;  // Even of those that are nearer to the truth.
     double rms = 0;
+    double rms_above_residue = 0;  // Without those that a rounding of 1 would leave.
   };
 
   // `truth` is `rounded` in a wider type, and may be undefined. Neither is empty.

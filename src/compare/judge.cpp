@@ -61,14 +61,17 @@ std::optional<Difference> absence(std::string_view name, const at::Tensor& actua
 
 // Why it proves nothing that the two sides agree in this tensor. An argument may be left as it
 // came.
-const char* why_valueless(const Witnesses::Place& expected) {
+const char* why_valueless(const at::Tensor& actual, const Witnesses::Place& expected) {
   const at::Tensor& tensor = expected.tensor;
   if (!is_dense(tensor) || tensor.numel() == 0 || expected.name.starts_with("after("))
     return nullptr;
   if (tensor.is_meta()) return " is a Meta tensor on both sides, and has no values to compare";
-  const bool has_none = is_inexact(tensor) && !as_doubles(tensor).isfinite().any().item<bool>();
-  return has_none ? " has no finite value on either side. Give inputs for which it has some"
-                  : nullptr;
+  const auto has_none = [](const at::Tensor& side) {
+    return is_dense(side) && is_inexact(side) && !as_doubles(side).isfinite().any().item<bool>();
+  };
+  return has_none(tensor) && has_none(actual)
+             ? " has no finite value on either side. Give inputs for which it has some"
+             : nullptr;
 }
 
 }  // namespace
@@ -184,7 +187,8 @@ void Judge::record(const at::Tensor& actual, const Witnesses::Place& expected,
   if (std::ranges::any_of(findings_, is_same)) return;
   const std::optional<Difference> found = difference(name, actual, expected.tensor, expected.step);
   if (!found) {
-    const char* why = is_waived(name) || !comparison_.values ? nullptr : why_valueless(expected);
+    const char* why =
+        is_waived(name) || !comparison_.values ? nullptr : why_valueless(actual, expected);
     if (why != nullptr && first_doubt_.empty()) first_doubt_ = absl::StrCat(name, why);
     return;
   }

@@ -85,6 +85,9 @@ inline constexpr double kCoarsest = 0.25;
 // And half of that, unless the two sides agree in a wider type: a fault of a fifth may be offset by
 // the rounding.
 inline constexpr double kCoarsestAlone = kCoarsest / 2;
+// An excused error this small never makes a pass too coarse. It is what 4 units of single precision
+// leave of 1 - p, where a softmax is saturated.
+inline constexpr double kResidueOfOne = 0x1p-19;
 // A pass that is coarser than this says so. Sound code in bfloat16 is usually judged to 2 to 5%.
 inline constexpr double kWorthARemark = 0.06;
 // Where more than this share is excused, the two sides are compared in a wider type too. It is also

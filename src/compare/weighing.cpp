@@ -109,7 +109,8 @@ Weight Weighing::conclude(const at::Tensor& actual, const at::Tensor& expected,
   std::optional<Weight> widened;
   if (fit.largest > policy::kSecondLook) widened = weigh_widened(place, known.format);
   if (widened && widened->kind == Weight::Kind::Fault) return *widened;
-  if (fit.rms <= (widened ? policy::kCoarsest : policy::kCoarsestAlone) || known.envelope.is_zero())
+  if (fit.rms_above_residue <= (widened ? policy::kCoarsest : policy::kCoarsestAlone) ||
+      known.envelope.is_zero())
     return {.resolution = resolution};
   return {Weight::Kind::Doubt, describe_all(actual, expected),
           absl::StrCat("rounding in ", dtype_name(known.format.dtype),

@@ -179,9 +179,9 @@ class OpenRecording {
       : recording_(std::in_place, path,
                    RecordOptions{std::move(operators), max_elements, /*name_by_signature=*/true}) {}
 
-  void include_while(const py::function& run) {
+  py::object include_while(const py::function& run) {
     const std::shared_ptr<void> included = recording_ ? recording_->include_this_thread() : nullptr;
-    run();
+    return run();
   }
 
   std::map<std::string, int64_t> stop() {

@@ -1,6 +1,7 @@
 #include "sample/call_traits.h"
 
 #include <ATen/ATen.h>
+#include <ATen/TensorSubclassLikeUtils.h>
 
 #include <sstream>
 
@@ -44,6 +45,11 @@ void describe(const c10::IValue& value, Tensors& earlier, std::ostream& out) {
   out << ';';
 }
 
+// All, some or none.
+char how_many_of(const at::Tensor& mask) {
+  return mask.all().item<bool>() ? 'a' : mask.any().item<bool>() ? 's' : 'n';
+}
+
 }  // namespace
 
 std::string signature_of(const std::string& op, c10::ArrayRef<c10::IValue> args) {
@@ -70,6 +76,16 @@ std::string value_traits_of(const Stack& values) {
   return std::move(out).str();
 }
 
+std::string mask_traits_of(std::span<const c10::IValue> values) {
+  std::string traits;
+  for (const c10::IValue& value : values) {
+    const at::Tensor mask = value.isTensor() ? value.toTensor() : at::Tensor();
+    if (is_dense(mask) && mask.scalar_type() == at::kBool && !at::isTensorSubclassLike(mask))
+      traits += how_many_of(mask);
+  }
+  return traits;
+}
+
 std::string passed_on(const Stack& args, const Stack& results) {
   std::string traits;
   for (const at::Tensor& result : tensors_of(flatten_outputs(results))) {
@@ -77,8 +93,7 @@ std::string passed_on(const Stack& args, const Stack& results) {
       if (!is_dense(result) || !is_dense(arg) || result.is_meta() || !result.is_same_size(arg) ||
           !result.options().type_equal(arg.options()) || result.device() != arg.device())
         continue;
-      const at::Tensor is_same = result.tensor_data() == arg.tensor_data();
-      traits += is_same.all().item<bool>() ? 'a' : is_same.any().item<bool>() ? 's' : 'n';
+      traits += how_many_of(result.tensor_data() == arg.tensor_data());
     }
   }
   return traits;

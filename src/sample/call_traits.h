@@ -2,6 +2,8 @@
 
 #include <cct/sample.h>
 
+#include <span>
+
 // What tells one recorded call from another.
 namespace cct {
 
@@ -15,5 +17,8 @@ std::string value_traits_of(const Stack& values);
 // For each result and each argument of its sizes, whether all, some or none of its values are
 // passed on.
 std::string passed_on(const Stack& args, const Stack& results);
+
+// Whether each boolean tensor is true everywhere, somewhere or nowhere.
+std::string mask_traits_of(std::span<const c10::IValue> values);
 
 }  // namespace cct

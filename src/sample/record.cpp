@@ -221,8 +221,8 @@ class Recording::Watch final : public Observer {
 
   void on_call(const c10::OperatorHandle& op, Stack& stack,
                c10::function_ref<void()> proceed) override {
-    if (call_) call_->path = derive_seed(call_->path, op.operator_name().name);
-    if (call_ || recorder_->has_ended || !recorder_->wants(op)) return proceed();
+    if (call_) return follow(op, stack, proceed);
+    if (recorder_->has_ended || !recorder_->wants(op)) return proceed();
 
     const bool has_grad = at::GradMode::is_enabled();
     const std::span<const c10::IValue> args = arguments_of(op, stack);
@@ -249,6 +249,14 @@ class Recording::Watch final : public Observer {
   }
 
  private:
+  // A call within the recorded one. A mask that it makes picks a branch, as an `if` does.
+  void follow(const c10::OperatorHandle& op, Stack& stack, c10::function_ref<void()> proceed) {
+    proceed();
+    const OwnCalls unseen;
+    const std::string step = op.operator_name().name + mask_traits_of(results_of(op, stack));
+    if (call_) call_->path = derive_seed(call_->path, step);
+  }
+
   std::shared_ptr<Recorder> recorder_;
   std::optional<Recorder::Call> call_;
   BackwardOnThisThread observable_;

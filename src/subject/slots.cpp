@@ -44,6 +44,17 @@ void visit_tensors(const c10::IValue& value, const std::string& path, TensorVisi
   }
 }
 
+std::vector<NamedTensor> stored_in_arguments(const c10::IValue& last_result) {
+  std::vector<NamedTensor> stored;
+  if (!last_result.isGenericDict()) return stored;
+  for (const auto& item : last_result.toGenericDict()) {
+    const bool is_stored = item.key().isString() && item.key().toStringRef().starts_with("after(");
+    if (!is_stored || !item.value().isTensor()) return {};
+    stored.push_back({item.key().toStringRef(), item.value().toTensor()});
+  }
+  return stored;
+}
+
 // Goes through the tensors in the order that `visit_tensors` does.
 c10::IValue map_value(const c10::IValue& value,
                       c10::function_ref<at::Tensor(const at::Tensor&)> function) {
@@ -102,12 +113,16 @@ Tensors tensors_of(const NamedTensors& named) {
 
 std::vector<NamedTensor> flatten_outputs(const Stack& values) {
   std::vector<NamedTensor> tensors;
-  for (size_t i = 0; i < values.size(); ++i) {
-    visit_tensors(values[i], values.size() == 1 ? "output" : absl::StrCat("output[", i, "]"),
+  const std::vector<NamedTensor> stored =
+      values.empty() ? tensors : stored_in_arguments(values.back());
+  const size_t count = values.size() - (stored.empty() ? 0 : 1);
+  for (size_t i = 0; i < count; ++i) {
+    visit_tensors(values[i], count == 1 ? "output" : absl::StrCat("output[", i, "]"),
                   [&](const at::Tensor& tensor, const std::string& path, auto /*element*/) {
                     tensors.push_back({path, tensor});
                   });
   }
+  tensors.insert(tensors.end(), stored.begin(), stored.end());
   return tensors;
 }
 

@@ -19,7 +19,9 @@ inline bool is_dense(const at::Tensor& tensor) {
 }
 
 // Every tensor in `values`, through lists, tuples and dicts, undefined ones included.
-// Named "output" if it is alone, and otherwise by its path: "output[1]", "output[0][2]".
+// Named "output" if it is alone, and otherwise by its path: "output[1]", "output[0][2]". A last
+// value that is a dict with keys like "after(cache)[0]" has what the call put in its arguments'
+// lists and dicts.
 std::vector<NamedTensor> flatten_outputs(const Stack& values);
 
 // One tensor of a sample, or of an instance's state.

@@ -223,12 +223,108 @@ def test_two_sides_do_not_agree_by_having_no_values():
     assert differences(lambda x: x.to("meta"), lambda x: x.to("meta"), x) == ["unchecked"]
     assert differences(torch.log, torch.sqrt, -1 - x) == ["unchecked"]
     assert not cct.check(lambda x: x.to("meta"), x, raise_exception=False)
+    assert not cct.check(torch.log, -1 - x, raise_exception=False)
+
+
+def test_a_candidate_passes_where_only_the_reference_overflows():
+    x = torch.full((3, 4), 12.0).half()
+    assert differences(lambda x: x.exp().log(), torch.clone, x) == []
 
 
 def test_a_buffer_that_one_side_alone_changes_is_a_finding():
     keeping, forgetful = nn.BatchNorm1d(4), nn.BatchNorm1d(4, track_running_stats=False)
     assert ("missing_tensor", "after(running_mean)") in differences(keeping, forgetful, matrix())
     assert ("extra_tensor", "after(running_mean)") in differences(forgetful, keeping, matrix())
+
+
+def test_state_that_only_the_reference_keeps_is_a_finding():
+    mean, variance = torch.zeros(4), torch.ones(4)
+
+    def normalized(*statistics):
+        return lambda x: nn.functional.batch_norm(x, *statistics, training=True)
+
+    assert differences(normalized(mean, variance), normalized(mean, variance), matrix()) == []
+    found = differences(normalized(mean, variance), normalized(None, None), matrix())
+    assert {rule for rule, _ in found} == {"missing_tensor"}
+
+
+def test_what_a_call_puts_in_a_list_or_a_dict_is_an_output():
+    def caching(function):
+        def step(cache, x):
+            cache["keys"].append(function(x, x))
+            return x * 2
+
+        return step
+
+    args = {"keys": []}, matrix()
+    assert differences(caching(torch.mul), caching(product(1)), *args) == []
+    assert differences(caching(torch.mul), lambda cache, x: x * 2, *args)[0] == (
+        "missing_tensor",
+        "after(cache)['keys'][0]",
+    )
+    assert faults(caching(product(1)), *args) == []
+    assert faults(caching(product(2)), *args) == [("gradient_mismatch", "x")]
+
+
+def test_what_an_operator_writes_into_a_new_tensor_has_lost_its_gradient():
+    @torch.library.custom_op("accounting::sin_into", mutates_args=["out"])
+    def sin_into(out: torch.Tensor, x: torch.Tensor) -> None:
+        out.copy_(x.sin())
+
+    def sin(x):
+        out = torch.empty_like(x)
+        sin_into(out, x)
+        return out
+
+    assert faults(sin, matrix()) == [("gradient_mismatch", "x")]
+    assert faults(with_formula(sin, lambda grad, x: grad * x.cos()), matrix()) == []
+
+
+def with_formula(function, formula):
+    class WithFormula(torch.autograd.Function):
+        @staticmethod
+        def forward(ctx, x):
+            ctx.save_for_backward(x)
+            return function(x)
+
+        @staticmethod
+        @once_differentiable
+        def backward(ctx, grad):
+            return formula(grad, *ctx.saved_tensors)
+
+    return WithFormula.apply
+
+
+def test_a_kink_excuses_no_nan_and_no_tie_that_counts_twice():
+    x = torch.tensor([[0.0, 0.0], [1.0, 2.0]], requires_grad=True)
+    assert faults(lambda x: x.square().sum(1).sqrt(), x) == [("gradient_mismatch", "x")]
+    assert faults(lambda x: x.norm(dim=1), x) == []
+
+    def peak(shares):
+        def formula(grad, x):
+            is_peak = x == x.amax(1, keepdim=True)
+            return grad[:, None] * is_peak / (is_peak.sum(1, keepdim=True) if shares else 1)
+
+        return with_formula(lambda x: x.amax(1), formula)
+
+    assert faults(peak(shares=False), x) == [("gradient_mismatch", "x")]
+    assert faults(peak(shares=True), x) == []
+
+
+def rms_norm(x):
+    return x * (x.square().mean(-1, keepdim=True) + torch.finfo(x.dtype).eps).rsqrt()
+
+
+def test_a_constant_that_goes_by_the_dtype_hides_no_other():
+    def with_fast_path(x):
+        return rms_norm(x) * (1.01 if x.dtype == torch.float32 else 1)
+
+    assert faults(with_fast_path, matrix().detach() / 50) == [("precision_mismatch", "output")]
+
+
+def seeded_dropout(x):
+    generator = torch.Generator().manual_seed(1)
+    return x * (torch.rand(x.shape, dtype=x.dtype, generator=generator) < 0.5)
 
 
 class Checkpointed(nn.Linear):
@@ -261,8 +357,22 @@ def under_autocast(module):
         (lambda x: x.sin() * 1e-7, matrix().half()),
         (lambda x: x.min(x * 0) - (-x.abs()).exp().log1p(), torch.arange(3.0).requires_grad_()),
         (under_autocast(nn.LSTM(4, 3)), matrix()),
+        (rms_norm, matrix() / 50),
+        (seeded_dropout, matrix()),
+        (lambda x: -x.log_softmax(1)[:, 0], torch.tensor([[20.0, 0, 1], [35, 0, -1]])),
+        (lambda x: x.softmax(1), torch.tensor([[46.0, -9, 17], [12, 25, -21], [5, -25, 33]])),
     ],
-    ids=["checkpoint", "float32 inside", "subnormal", "tie of min", "autocast"],
+    ids=[
+        "checkpoint",
+        "float32 inside",
+        "subnormal",
+        "tie of min",
+        "autocast",
+        "finfo",
+        "own generator",
+        "sure loss",
+        "saturated",
+    ],
 )
 def test_sound_code_passes(subject, x):
     cct.check(subject, x.detach().requires_grad_(), checks=["gradcheck", "layout"])
@@ -275,3 +385,18 @@ def test_a_fake_kernel_may_pad_by_a_symbolic_amount():
     op = torch.library.custom_op("accounting::padded", padded, mutates_args=())
     op.register_fake(padded)
     cct.check(op, torch.ones(3, 4), checks="meta")
+
+
+def test_a_known_fault_of_a_fake_kernel_hides_no_other(tmp_path):
+    def pair(x: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+        return x * 2, x * 3
+
+    sizes = [(4, 3), (3, 4)]
+    op = torch.library.custom_op("accounting::pair", pair, mutates_args=())
+    op.register_fake(lambda x: (x.new_empty(sizes[0]).T, x.new_empty(sizes[1])))
+    known = tmp_path / "known.jsonl"
+    cct.check(op, torch.ones(3, 4), checks="meta", write_expect=known, raise_exception=False)
+    cct.check(op, torch.ones(3, 4), checks="meta", expect=known)
+    for sizes[:] in ([(7, 7), (3, 4)], [(4, 3), (7, 7)]):
+        with pytest.raises(cct.CheckError, match=r"has sizes \[7, 7\]"):
+            cct.check(op, torch.ones(3, 4), checks="meta", expect=known)

@@ -98,7 +98,7 @@ def test_what_was_not_checked_fails(run):
 
 
 UNSEEN = """
-import os, threading, torch
+import concurrent.futures, os, threading, torch
 
 def define(name, kernel, backward):
     op = torch.library.custom_op(name, kernel, mutates_args=(), schema="(Tensor x) -> Tensor")
@@ -106,11 +106,14 @@ def define(name, kernel, backward):
     op.register_autograd(backward)
     return op
 
-threaded, compiled, large = (
+threaded, pooled, compiled, large = (
     define(f"unseen::{name}", lambda x: x * 2, lambda ctx, grad: grad * 3)
-    for name in ("threaded", "compiled", "large")
+    for name in ("threaded", "pooled", "compiled", "large")
 )
 second = define("unseen::second", torch.abs, lambda ctx, grad: grad)
+masked = define("unseen::masked", lambda x: torch.where(x < 5, x * 2, x * 3), lambda ctx, g: g * 2)
+pool = concurrent.futures.ThreadPoolExecutor(1)
+pool.submit(int).result()
 dies = define("dying::op", lambda x: x * 2, lambda ctx, grad: os._exit(1))
 
 def test_calls():
@@ -121,6 +124,9 @@ def test_calls():
     large(torch.ones(100, 50))
     second(torch.ones(3))
     second(-torch.ones(3))
+    masked(torch.tensor([1.0, 4.0]))
+    masked(torch.tensor([1.0, 7.0]))
+    pool.submit(pooled, torch.ones(3)).result()
     dies(torch.ones(3))
 """
 
@@ -128,8 +134,9 @@ def test_calls():
 def test_no_call_escapes(run, tmp_path):
     (tmp_path / "test_ops.py").write_text(UNSEEN)
     _, output = run("--cct=unseen::*", "--cct-checks=gradcheck", "--cct-max-elements=1000")
-    for name in ("threaded", "compiled", "large", "second"):
+    for name in ("threaded", "pooled", "compiled", "large", "second", "masked"):
         assert re.search(rf"FAIL unseen::{name}, .*: gradient_mismatch", output)
+    assert "Calls scaled down to --cct-max-elements (1): unseen::large" in output
 
 
 def test_a_worker_that_dies_while_it_checks_fails_the_run(run, tmp_path):

@@ -10,6 +10,7 @@
 #include "checks/compliance/fixes.h"
 #include "checks/experiment/autograd_kernel.h"
 #include "checks/experiment/default_check.h"
+#include "compare/closeness.h"
 #include "exec/breadcrumbs.h"
 #include "exec/device.h"
 #include "subject/checks.h"
@@ -135,12 +136,14 @@ void qualify_pass(Result& result, const Baseline& plain) {
     }
   }
   const c10::ArrayRef outputs(plain.results(0).data(), plain.execution().output_names().size());
-  const auto is_meta = [](const at::Tensor& tensor) {
-    return tensor.defined() && tensor.is_meta();
+  const auto has_no_values = [](const at::Tensor& tensor) {
+    return tensor.defined() &&
+           (tensor.is_meta() || (is_dense(tensor) && is_inexact(tensor) && tensor.numel() > 0 &&
+                                 as_doubles(tensor).isnan().all().item<bool>()));
   };
-  if (is_users(plain.subject().name()) && std::ranges::any_of(outputs, is_meta)) {
+  if (is_users(plain.subject().name()) && std::ranges::any_of(outputs, has_no_values)) {
     result.verdict = Verdict::Inconclusive;
-    result.reason = "it returns a Meta tensor, which has no values to compare";
+    result.reason = "an output is a Meta tensor or nothing but NaN, so it has no values to compare";
     return;
   }
   std::vector<std::string> unwrapped;

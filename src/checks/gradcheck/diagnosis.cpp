@@ -63,6 +63,8 @@ std::string advise(Derivative& function, const Derivative::Part& input, const Wr
     return "look for 0 / 0, or 0 times an infinity, in the formula. at::where does not keep the "
            "branch that it leaves out from making one in the gradient.";
   }
+  if (wrong.is_of_ties)
+    return "at a tie, give the gradient to one of the elements, or divide it among them.";
   const double of_half =
       dot(wrong.line.shifts, function.gradient(scaled(wrong.line.weights, -0.5)));
   if (std::abs(-2 * of_half - formula) > tolerance * std::abs(formula)) {
@@ -99,17 +101,19 @@ std::string advise(Derivative& function, const Derivative::Part& input, const Wr
 std::string describe_line(const Derivative& function, const WrongSlope& wrong) {
   const Vector& shifts = wrong.line.shifts;
   const auto moves = [](double shift) { return shift != 0; };
-  const size_t first = std::ranges::find_if(shifts, moves) - shifts.begin();
+  const size_t first = first_used(shifts);
   const size_t last = shifts.rend() - std::find_if(shifts.rbegin(), shifts.rend(), moves) - 1;
   const double length = norm(shifts);
+  const std::string name = function.input_name(first);
+  std::string motion = first == last ? name + " moves in a random direction"
+                                     : absl::StrCat(name, " to ", function.input_name(last),
+                                                    " move in a random direction");
+  if (wrong.is_of_ties) motion = absl::StrCat(name, " and the other tied elements move together");
   return absl::StrFormat(
-      "As %s move%s in a random direction, a weighted sum of the %s has a slope of %.4g by the "
-      "formula, and "
-      "of %.4g by finite differences, which are good to %.2g.",
-      first == last ? function.input_name(first)
-                    : function.input_name(first) + " to " + function.input_name(last),
-      first == last ? "s" : "", function.order() == 1 ? "outputs" : "gradients",
-      wrong.slope.formula / length, wrong.slope.numeric / length, wrong.slope.limit / length);
+      "As %s, a weighted sum of the %s has a slope of %.4g by the formula, and of %.4g by finite "
+      "differences, which are good to %.2g.",
+      motion, function.order() == 1 ? "outputs" : "gradients", wrong.slope.formula / length,
+      wrong.slope.numeric / length, wrong.slope.limit / length);
 }
 
 }  // namespace
@@ -150,9 +154,7 @@ Finding diagnose(Derivative& function, const FiniteDifferences& differences,
   }
   if (!wrong.entry) {
     finding.message = describe_line(function, wrong);
-    const Vector& weights = wrong.line.weights;
-    locate(finding, function,
-           std::ranges::find_if(weights, [](double w) { return w != 0; }) - weights.begin());
+    locate(finding, function, first_used(wrong.line.weights));
     return finding;
   }
 

@@ -19,6 +19,7 @@ struct WrongSlope {
   Line line{};
   Slope slope{};
   std::optional<JacobianEntry> entry{};  // In a narrow dtype, no single one may be sure.
+  bool is_of_ties = false;               // Whether the line moves equal elements together.
   // If all the input's entries were compared: how many, and those that look wrong too.
   size_t compared = 0;
   std::vector<JacobianEntry> disagreeing{};

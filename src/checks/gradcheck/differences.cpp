@@ -134,8 +134,14 @@ Slope FiniteDifferences::measure(const Line& line, double scale, double negligib
       policy::kRoughnessMargin * policy::kRoughnessMargin * rounding * walk.changed;
   slope.is_rough =
       !(roughness <= policy::kSmoothShare * steepest + noise) || !std::isfinite(roughness);
-  slope.is_flat = steepest == 0;
+  if (std::isfinite(roughness)) slope.steepest = steepest;
   const double miss = std::abs(slope.formula - slope.numeric);
+  // What is left of 1 - p moves by roundings of 1, however small it is. Flat is then one tread.
+  // Gradients are often such residues, since cotangents are near 1.
+  const bool may_be_residue = steepest == 0 || (function_.order() > 1 && !is_coarse());
+  const bool is_swallowed =
+      may_be_residue && miss > allowed && miss * scale <= precision_ * norm(line.weights);
+  slope.is_rough = slope.is_rough || is_swallowed;
 
   Vector misses(walk.misses.begin(), walk.misses.end());
   // The formula's mean over an interval is that of its ends, but for a twelfth of their bend.
@@ -165,11 +171,16 @@ Slope FiniteDifferences::measure(const Line& line, double scale, double negligib
                              : Slope::Verdict::Unsettled;
     return slope;
   };
+  if (is_swallowed) return conclude(true, false);
   if (!slope.is_rough && !(miss <= allowed + bend + rounding * walk.all))
     return conclude(true, true);
   if (bend <= allowed || is_staircase) return conclude(true, false);
   const bool is_wrong = std::abs(mean) > allowed + chance + rounding * walk.all / kSide;
   return conclude(!is_wrong && bend < chance, is_wrong);
+}
+
+std::span<const double> FiniteDifferences::steps_to_try() const {
+  return is_coarse() ? policy::kCoarseSteps : policy::kDoubleSteps;
 }
 
 double FiniteDifferences::sharpest_scale(const Line& line) {
@@ -180,12 +191,29 @@ double FiniteDifferences::sharpest_scale(const Line& line) {
 }
 
 Slope FiniteDifferences::judge(const Line& line, double negligible, double usual) {
+  const Slope slope = settle(line, negligible, usual);
+  if (slope.verdict != Slope::Verdict::Unsettled || !std::isnan(slope.formula) ||
+      function_.order() > 1 || !is_users(function_.subject().name())) {
+    return slope;
+  }
+  // At a kink any slope between the two will do, and NaN will not. At a pole or a jump there is
+  // none.
+  Slope at_kink = measure(line, 1, negligible, usual);
+  const Slope nearer = measure(line, steps_to_try()[1], negligible, usual);
+  if (!std::isnan(at_kink.formula) || !std::isfinite(at_kink.steepest) ||
+      nearer.steepest > policy::kMargin * at_kink.steepest) {
+    return slope;
+  }
+  at_kink.verdict = Slope::Verdict::Wrong;
+  return at_kink;
+}
+
+Slope FiniteDifferences::settle(const Line& line, double negligible, double usual) {
   using enum Slope::Verdict;
   std::optional<Slope> wrong;
   Slope best;
   bool is_rough_within = false;
-  for (const double scale :
-       is_coarse() ? std::span<const double>(policy::kCoarseSteps) : policy::kDoubleSteps) {
+  for (const double scale : steps_to_try()) {
     Slope slope = measure(line, scale, negligible, usual);
     // A kink within one step is within every wider one, however smooth that looks.
     if (slope.verdict == Wrong && scale > 1 && is_rough_within) slope.verdict = Unsettled;
@@ -193,11 +221,12 @@ Slope FiniteDifferences::judge(const Line& line, double negligible, double usual
       if (!wrong) wrong = slope;
     } else if (wrong) {
       // Noise that escaped measurement misleads one step, and never into agreeing.
-      const bool would_show =
-          policy::kMargin * slope.limit < std::abs(wrong->formula - wrong->numeric);
+      const double doubt =
+          std::min(slope.limit, std::abs(slope.formula - slope.numeric) + slope.error);
+      const bool would_show = policy::kMargin * doubt < std::abs(wrong->formula - wrong->numeric);
       if (slope.verdict == Agrees && would_show) return slope;
       // A narrow dtype inside may swallow a short step whole.
-      if (is_coarse() && wrong->is_flat && !slope.is_flat) return slope;
+      if (is_coarse() && wrong->steepest == 0 && slope.steepest > 0) return slope;
       if (scale < 1 && slope.is_rough && slope.formula == 0 && slope.verdict == Unsettled)
         return slope;
     } else if (slope.verdict == Agrees && slope.error <= tolerance() * slope.size) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <span>
+
 #include "checks/gradcheck/derivative.h"
 
 // Note [Slopes along a line]
@@ -24,12 +26,12 @@ struct Slope {
   Verdict verdict = Verdict::Unsettled;
   double formula = NAN;
   double numeric = NAN;
-  double limit = INFINITY;  // How far apart they may be.
-  double error = INFINITY;  // The part of that which was measured.
-  double size = 0;          // What the limit is a share of.
-  double scale = 1;         // Of the shifts, for the step that decided.
-  bool is_rough = false;    // Whether the function has a kink or a jump on it.
-  bool is_flat = false;
+  double limit = INFINITY;       // How far apart they may be.
+  double error = INFINITY;       // The part of that which was measured.
+  double size = 0;               // What the limit is a share of.
+  double scale = 1;              // Of the shifts, for the step that decided.
+  double steepest = INFINITY;    // Of the intervals' slopes.
+  bool is_rough = false;         // Whether the function has a kink or a jump on it.
   bool is_at_sample = false;     // Whether the sample decided, and not the whole line.
   bool is_right_beside = false;  // Whether the formula is right at the other points.
 };
@@ -65,6 +67,8 @@ class FiniteDifferences {
   bool is_repeatable(const Vector& weights);
 
  private:
+  std::span<const double> steps_to_try() const;
+  Slope settle(const Line& line, double negligible, double usual);
   Slope measure(const Line& line, double scale, double negligible, double usual);
 
   Derivative& function_;

@@ -39,10 +39,19 @@ class LostGradients final : public Observer {
     // What a Function's forward makes gets a gradient, unless the Function says otherwise.
     if (is_in_a_functions_forward()) {
       loss = std::max(loss, Loss::Declared);
-    } else if (takes_gradient) {
+    } else if (takes_gradient && !matches_any("aten::*_like,aten::new_*", op.schema().name())) {
       const bool cuts =
           !c10::GradMode::is_enabled() || op.schema().name().starts_with("aten::detach");
       loss = std::max(loss, cuts ? Loss::Dropped : Loss::Declared);
+    }
+    // No formula can give a gradient to what a user's operator writes: that is left to its caller.
+    const bool drops =
+        takes_gradient && is_users(op.schema().name()) && !is_in_a_functions_forward();
+    for (size_t i = 0; const c10::IValue& argument : arguments_of(op, stack)) {
+      if (!is_written(op.schema().arguments()[i++])) continue;
+      for_each_tensor(argument, [&](const at::Tensor& tensor) {
+        note_write(tensor, drops ? Loss::Dropped : loss);
+      });
     }
     {
       const Unobserved inside;
@@ -60,12 +69,22 @@ class LostGradients final : public Observer {
     }
     // Autograd hands out a marked tensor as a detached alias.
     for (const auto& [other, loss] : std::views::values(known_)) {
-      if (other.has_storage() && tensor.has_storage() && other.is_alias_of(tensor)) return loss;
+      if (are_aliases(other, tensor)) return loss;
     }
     return Loss::None;
   }
 
  private:
+  static bool are_aliases(const at::Tensor& a, const at::Tensor& b) {
+    return a.has_storage() && b.has_storage() && a.is_alias_of(b);
+  }
+
+  void note_write(const at::Tensor& written, Loss loss) {
+    for (auto& [other, its_loss] : std::views::values(known_)) {
+      if (are_aliases(other, written)) its_loss = std::max(its_loss, loss);
+    }
+  }
+
   std::map<const c10::TensorImpl*, std::pair<at::Tensor, Loss>> known_;
 };
 

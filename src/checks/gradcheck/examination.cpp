@@ -9,6 +9,7 @@
 #include "checks/gradcheck/projection.h"
 #include "compare/policy.h"
 #include "subject/checks.h"
+#include "subject/operators.h"
 
 namespace cct {
 namespace {
@@ -232,7 +233,7 @@ class Search {
 
     const Slope whole = judge(line_);
     has_settled = whole.verdict == Slope::Verdict::Agrees;
-    if (has_settled) resolution = std::max(resolution, whole.error / whole.size);
+    if (has_settled) resolution += whole.error / whole.size;
     if (differences_.is_coarse()) {
       const double scale = differences_.sharpest_scale(line_);
       zoom(line_.shifts, scale);
@@ -321,6 +322,20 @@ class Search {
   double typical_output_;
 };
 
+// Each of the tied elements may have a gradient that is right by some convention, and their sum
+// not.
+std::optional<WrongSlope> find_wrong_tie(Search::Shared& shared) {
+  for (const Line& line : lines_along_ties(shared.function, shared.line)) {
+    if (!std::isfinite(dot(line.shifts, shared.gradient))) continue;
+    const double usual = typical_of(shared.gradient).value_or(1) * norm(line.shifts);
+    const Slope slope =
+        shared.differences.judge(line, shared.differences.tolerance() * usual, usual);
+    if (slope.verdict == Slope::Verdict::Wrong)
+      return WrongSlope{line, slope, {}, /*is_of_ties=*/true};
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 Result examine(Derivative& function, JacobianMode mode, uint64_t seed,
@@ -336,6 +351,10 @@ Result examine(Derivative& function, JacobianMode mode, uint64_t seed,
     return verdict_because(Verdict::Inconclusive, "no output is finite");
   shared.gradient = function.gradient(shared.line.weights);
 
+  const auto report = [&](const Part& input, const WrongSlope& wrong) {
+    result.findings.push_back(diagnose(function, shared.differences, input, wrong));
+    if (!evidence) evidence = evidence_of(function, wrong);
+  };
   bool is_conclusive = true;
   for (const Part& output : function.outputs()) {
     if (output.size == 0 || norm(restricted(shared.line.weights, range_of(output))) > 0) continue;
@@ -347,15 +366,17 @@ Result examine(Derivative& function, JacobianMode mode, uint64_t seed,
     Search search(shared, input);
     search.run(is_whole);
     result.resolution = std::max(result.resolution, search.resolution);
-    if (search.wrong) {
-      result.findings.push_back(diagnose(function, shared.differences, input, *search.wrong));
-      if (!evidence) evidence = evidence_of(function, *search.wrong);
-    }
+    if (search.wrong) report(input, *search.wrong);
     if (search.has_settled && (!search.is_partial || !result.reason.empty())) continue;
     is_conclusive = is_conclusive && search.has_settled;
     result.reason = absl::StrCat(
         "finite differences do not settle at ", search.has_settled ? "part of " : "", input.name,
         ": the function has a kink, a jump or noise there, or too little precision");
+  }
+  if (result.findings.empty() && !result.reason.empty() && function.order() == 1 &&
+      is_users(function.subject().name())) {
+    if (const std::optional<WrongSlope> wrong = find_wrong_tie(shared))
+      report(Derivative::part_of(function.inputs(), first_used(wrong->line.shifts)), *wrong);
   }
   if (!result.findings.empty()) {
     return {.verdict = Verdict::Violation,

@@ -18,6 +18,7 @@
 #include "compare/closeness.h"
 #include "compare/judge.h"
 #include "compare/magnitudes.h"
+#include "compare/policy.h"
 #include "exec/conditions.h"
 #include "exec/device.h"
 #include "sample/variants.h"
@@ -121,6 +122,11 @@ class Attempt {
         return result;
       }
       Result alone = judge(own, order);
+      // Where rounding is that loud, it may as well swallow a step of finite differences whole.
+      if (narrow.resolution > 0 &&
+          (alone.verdict != Verdict::Pass || alone.resolution > policy::kCoarsestAlone)) {
+        alone = verdict_because(Verdict::Inconclusive, narrow.reason);
+      }
       if (result.findings.empty()) return alone;
       add_findings(result, std::move(alone.findings));
       return result;

@@ -1,5 +1,7 @@
 #include "checks/gradcheck/kinks.h"
 
+#include <map>
+
 #include "checks/gradcheck/projection.h"
 #include "compare/policy.h"
 
@@ -62,6 +64,20 @@ std::vector<size_t> leave_out_kinks(Derivative& function, const FiniteDifference
   }
   if (leaves_enough(line.weights, weights)) line.weights = std::move(weights);
   return kinks;
+}
+
+std::vector<Line> lines_along_ties(const Derivative& function, const Line& line) {
+  const Vector& point = function.point();
+  std::vector<Line> lines(2, {line.weights, Vector(point.size())});
+  std::map<double, size_t> first_with;
+  for (size_t i = 0; i < point.size(); ++i) {
+    if (!std::isfinite(point[i])) continue;
+    const size_t first = first_with.try_emplace(point[i], i).first->second;
+    Vector& shifts = lines[point[i] == 0 ? 1 : 0].shifts;
+    if (first != i) shifts[first] = shifts[i] = line.shifts[first];
+  }
+  std::erase_if(lines, [](const Line& each) { return norm(each.shifts) == 0; });
+  return lines;
 }
 
 }  // namespace cct

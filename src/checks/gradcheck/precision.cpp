@@ -5,6 +5,7 @@
 #include "absl/strings/str_cat.h"
 #include "base/dtypes.h"
 #include "checks/experiment/forensics.h"
+#include "checks/gradcheck/dtype_habits.h"
 #include "compare/closeness.h"
 #include "compare/judge.h"
 #include "compare/policy.h"
@@ -67,7 +68,8 @@ Finding finding_for(Baseline& own, size_t step, size_t index, c10::ScalarType wi
 
 Result compare_with_wider(Baseline& own, size_t last, c10::ScalarType wider,
                           std::optional<Evidence>& evidence) {
-  const Reruns reruns = own.reruns();
+  const DtypeHabits habits(own);
+  const Reruns reruns = habits.reruns();
   Steps truths;
   const std::optional<Throw> thrown = throw_in([&] { truths = reruns.reference({wider}); });
   if (thrown || truths.size() <= last) {
@@ -86,6 +88,7 @@ Result compare_with_wider(Baseline& own, size_t last, c10::ScalarType wider,
 
   Judge judge({}, reruns, Sides::TwoDtypes);
   Result result{.permutations = 1};
+  std::optional<Result> doubt;
   for (size_t step = 0; step <= last && result.findings.empty(); ++step) {
     const std::vector<size_t> places = places_in_script(own, step);
     for (const size_t i : places) {
@@ -108,12 +111,24 @@ Result compare_with_wider(Baseline& own, size_t last, c10::ScalarType wider,
       if (!is_inexact(found) && found.dtype() != truth.dtype()) continue;
 
       const at::Tensor reachable = is_inexact(found) ? within_range_of(found, truth) : truth;
-      const std::optional<Difference> difference = judge.error_of({step, name, found}, reachable);
+      std::optional<Difference> difference = judge.error_of({step, name, found}, reachable);
+      if (difference && step > 1 &&
+          !find_mismatch(as_doubles(found), reachable, {.atol = policy::kResidueOfOne}))
+        difference->doubt = "a rounding of 1 leaves as much";
       // LibTorch defines some operators by the dtype's own digits, such as nextafter.
       const bool may_differ =
-          step == 0 && (own.drew_random_numbers() || !is_users(own.subject().name()));
-      if (difference && (may_differ || !difference->doubt.empty())) {
+          step == 0 && (habits.draws_random_numbers() || !is_users(own.subject().name()));
+      if (difference && may_differ) {
         result.verdict = Verdict::Inconclusive;
+      } else if (difference && !difference->doubt.empty()) {
+        if (doubt) continue;
+        doubt = verdict_because(
+            Verdict::Inconclusive,
+            absl::StrCat("against ", dtype_name(wider), ", ", own.experiment().names(step)[i], " ",
+                         difference->description, ", but ", difference->doubt));
+        // Indices that differ are another choice at a tie, and what follows from that is no
+        // rounding.
+        doubt->resolution = is_inexact(found) ? policy::kCoarsest : 0;
       } else if (difference) {
         result.findings.push_back(finding_for(own, step, i, wider, difference->description));
         if (evidence) continue;
@@ -128,6 +143,7 @@ Result compare_with_wider(Baseline& own, size_t last, c10::ScalarType wider,
     if (result.verdict == Verdict::Inconclusive) break;
   }
   if (!result.findings.empty()) result.verdict = Verdict::Violation;
+  if (result.verdict == Verdict::Pass && doubt) return *doubt;
   if (result.verdict == Verdict::Pass) result.resolution = judge.result().resolution;
   return result;
 }

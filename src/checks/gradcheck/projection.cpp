@@ -24,6 +24,10 @@ Line random_line(const Derivative& function, const FiniteDifferences& difference
   return line;
 }
 
+size_t first_used(const Vector& vector) {
+  return std::ranges::find_if(vector, [](double x) { return x != 0; }) - vector.begin();
+}
+
 Vector restricted(const Vector& vector, Range range) {
   Vector part(vector.size());
   for (size_t i = range.begin; i < range.end; ++i) part[i] = vector[i];

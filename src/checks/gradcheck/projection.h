@@ -19,6 +19,9 @@ struct Range {
 
 inline Range range_of(const Derivative::Part& part) { return {part.begin, part.end()}; }
 
+// The place of the first element that is not zero.
+size_t first_used(const Vector& vector);
+
 // The vector with zeros outside the range.
 Vector restricted(const Vector& vector, Range range);
 

@@ -67,13 +67,13 @@ size_t owner_of(const Effects& effects, size_t index) {
 
 }  // namespace
 
-std::optional<MetaDifference> find_meta_difference(const Execution& execution, const Effects& real,
-                                                   const Effects& meta, bool with_aliasing) {
+std::vector<MetaDifference> find_meta_differences(const Execution& execution, const Effects& real,
+                                                  const Effects& meta, bool with_aliasing) {
   if (real.output_count != meta.output_count) {
     MetaDifference found = differs("return as many tensors from both kernels.", "has a length of",
                                    meta.output_count, real.output_count);
     found.name = "output";
-    return found;
+    return {found};
   }
   std::vector<std::string> names = execution.output_names();
   for (const Slot& slot : execution.slots()) names.push_back(slot.name);
@@ -84,6 +84,7 @@ std::optional<MetaDifference> find_meta_difference(const Execution& execution, c
         "the memory of ", names[owner], " at offset ",
         real.tensors[index].numel() > 0 ? effects.tensors[index].storage_offset() : 0);
   };
+  std::vector<MetaDifference> differences;
   for (size_t i = 0; i < real.tensors.size(); ++i) {
     const bool is_output = i < real.output_count;
     if (!is_output && !execution.slots()[i - real.output_count].written) continue;
@@ -99,9 +100,9 @@ std::optional<MetaDifference> find_meta_difference(const Execution& execution, c
     if (!found) continue;
     found->index = i;
     found->name = names[i];
-    return found;
+    differences.push_back(*std::move(found));
   }
-  return std::nullopt;
+  return differences;
 }
 
 std::optional<MetaDifference> find_device_difference(const Execution& execution,

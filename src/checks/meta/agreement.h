@@ -12,9 +12,9 @@ struct MetaDifference {
   std::string fix{};
 };
 
-// The first such difference. Aliasing counts only `with_aliasing`.
-std::optional<MetaDifference> find_meta_difference(const Execution& execution, const Effects& real,
-                                                   const Effects& meta, bool with_aliasing);
+// The first such difference of each tensor. Aliasing counts only `with_aliasing`.
+std::vector<MetaDifference> find_meta_differences(const Execution& execution, const Effects& real,
+                                                  const Effects& meta, bool with_aliasing);
 
 // The first output of the call on Meta tensors that is on another device.
 std::optional<MetaDifference> find_device_difference(const Execution& execution,

@@ -31,18 +31,26 @@ void DatalessCall::judge_forward() {
   if (!found) return;
   ledger_.count_run();
 
-  auto difference = find_meta_difference(real, expected, *found, !decomposes(op_));
-  if (!difference && !is_users(subject_.name())) return;
-  if (!difference) difference = device_difference(real, meta, *found);
-  if (!difference) return judge_symbolic_forward(meta);
-  const auto again = [&] { return meta.call(meta.fresh_inputs()).tensors.at(difference->index); };
-  add({.rule = kMismatch,
-       .message =
-           absl::StrCat(difference->name, " of ", subject_.name(), " ", difference->text, "."),
-       .at = difference->name,
-       .phase = "forward",
-       .fix = difference->fix},
-      options_.explain ? where_made(again) : Site{});
+  std::vector<MetaDifference> differences =
+      find_meta_differences(real, expected, *found, !decomposes(op_));
+  if (!is_users(subject_.name())) {
+    // What else is wrong with one of LibTorch's kernels helps no user.
+    if (differences.size() > 1) differences.resize(1);
+  } else if (differences.empty()) {
+    const std::optional<MetaDifference> elsewhere = device_difference(real, meta, *found);
+    if (!elsewhere) return judge_symbolic_forward(meta);
+    differences = {*elsewhere};
+  }
+  for (const MetaDifference& difference : differences) {
+    const auto again = [&] { return meta.call(meta.fresh_inputs()).tensors.at(difference.index); };
+    add({.rule = kMismatch,
+         .message =
+             absl::StrCat(difference.name, " of ", subject_.name(), " ", difference.text, "."),
+         .at = difference.name,
+         .phase = "forward",
+         .fix = difference.fix},
+        options_.explain ? where_made(again) : Site{});
+  }
 }
 
 void DatalessCall::add(Finding finding, const Site& site) {

@@ -120,12 +120,11 @@ CandidateRuns run_candidate(const Side& candidate, const Execution& reference,
   return runs;
 }
 
-// State that one side lacks may have been folded away, unless the other side changes it. What a
-// side merely captures may be a workspace.
+// State that one side lacks may have been folded away, unless the other side changes it.
 void drop_folded(NamedTensors& after, const NamedTensors& before, const NamedTensors& other_side) {
   std::erase_if(after, [&](const NamedTensor& item) {
     return !find_tensor(other_side, item.name).defined() &&
-           (is_captured(item.name) || !has_changed(item.tensor, find_tensor(before, item.name)));
+           !has_changed(item.tensor, find_tensor(before, item.name));
   });
 }
 
@@ -166,6 +165,10 @@ Result judge_candidate(const Side& reference, const Side& candidate, const Execu
   for (Observation& actual : runs.observations) {
     if (settings.level == Level::Run) break;
     Observation common = expected;
+    // What only the candidate captures may be a workspace.
+    std::erase_if(actual.inputs_after, [&](const NamedTensor& item) {
+      return is_captured(item.name) && !find_tensor(expected.inputs_after, item.name).defined();
+    });
     drop_folded(actual.inputs_after, runs.before, expected.inputs_after);
     drop_folded(common.inputs_after, before_call(execution), runs.before);
     if (gradients == Gradients::Implied) {

@@ -72,8 +72,10 @@ class Callable:
         paths, self._structure = tree_flatten_with_path((args, kwargs))
         self._leaves = [leaf for _, leaf in paths]
         self._places = [i for i, x in enumerate(self._leaves) if isinstance(x, torch.Tensor)]
-        names = _positional_names(self.body)
-        self.inputs = {_slot_name(paths[i][0], names): self._leaves[i] for i in self._places}
+        self._names = _positional_names(self.body)
+        self.inputs = {
+            "".join(_slot_name(paths[i][0], self._names)): self._leaves[i] for i in self._places
+        }
 
     def side(self, compiler: Any = None, like: State | None = None) -> "Callable":
         """For a comparison, which also sees all that it captures, assigns and returns."""
@@ -98,10 +100,25 @@ class Callable:
     def __call__(self, inputs: list[Any], state: list[Any]) -> list[Any]:
         args, kwargs = self.arguments(inputs)
         given = dict(zip(self.state.tensors, state, strict=True))
+        before = self._held_by(args, kwargs)
         if self._is_side:
-            return [self._call_side(args, kwargs, given)]
-        with self.state.replaced(given):
-            return _tensors_in(self.function(*args, **kwargs))
+            outputs = [self._call_side(args, kwargs, given)]
+        else:
+            with self.state.replaced(given):
+                outputs = _tensors_in(self.function(*args, **kwargs))
+        after = self._held_by(args, kwargs)
+        stored = {name: x for name, x in after.items() if x is not before.get(name)}
+        return [*outputs, stored] if stored else outputs
+
+    def _held_by(self, args: Any, kwargs: Any) -> dict[str, Any]:
+        """The tensors in lists and dicts, where a call may put others, as in a cache."""
+        if not any(isinstance(x, list | tuple | dict) for x in (*args, *kwargs.values())):
+            return {}
+        return {
+            "after({}){}".format(*_slot_name(path, self._names)): leaf
+            for path, leaf in tree_flatten_with_path((args, kwargs))[0]
+            if isinstance(leaf, torch.Tensor)
+        }
 
     def resumed(self, state: list[Any]) -> contextlib.ExitStack:
         """Until the result is closed, a backward that runs the forward again finds `state`."""
@@ -146,9 +163,10 @@ def _positional_names(function: Any) -> list[str]:
     return [p.name for p in parameters if p.kind < p.VAR_POSITIONAL and p.name != "ctx"]
 
 
-def _slot_name(path: Sequence[Any], names: list[str]) -> str:
+def _slot_name(path: Sequence[Any], names: list[str]) -> tuple[str, str]:
+    """The argument, and the way to a tensor within it."""
     group, argument, *within = path
     if group.idx == 1:
-        return f"{argument.key}{keystr(within)}"
+        return argument.key, keystr(within)
     name = names[argument.idx] if argument.idx < len(names) else f"arg{argument.idx}"
-    return f"{name}{keystr(within)}"
+    return name, keystr(within)

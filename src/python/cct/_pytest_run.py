@@ -137,6 +137,9 @@ class CheckRun:
             self._log(f"cct::{op}", *verdict)
         if whole["results"]:
             self._summary.append(str(Report(json.dumps(whole))).splitlines()[-1])
+        scaled = {(r["op"], r["name"]) for r in whole["results"] if "+scaled" in r["name"]}
+        for op, n in sorted(collections.Counter(op for op, _ in scaled).items()):
+            self._summary.append(f"Calls scaled down to --cct-max-elements ({n}): {op}")
         self._summary += [f"Calls left out ({n}): {why}" for why, n in sorted(skipped.items())]
 
     def _log(self, nodeid: str, outcome: Literal["passed", "failed", "skipped"], text: str) -> None:

@@ -1,9 +1,12 @@
 """Records the calls that tests make, and checks them."""
 
 import bisect
+import contextlib
 import functools
 import json
 import threading
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, TypedDict
 from unittest import mock
@@ -20,6 +23,27 @@ class Outcome(TypedDict):
     reports: list[str]  # One for each device, as JSON, with no expectation applied.
 
 
+def _threads_included(recording: Any) -> contextlib.ExitStack:
+    """Until the result is closed, new threads are recorded, and so are the tasks of older pools."""
+    start, submit = threading.Thread.start, ThreadPoolExecutor.submit
+    older = set(threading.enumerate())
+
+    def start_included(thread: Any) -> None:
+        thread.run = functools.partial(recording.include_while, thread.run)
+        start(thread)
+
+    def run_included(task: Callable[[], object]) -> object:
+        return recording.include_while(task) if threading.current_thread() in older else task()
+
+    def submit_included(pool: Any, task: Any, /, *args: Any, **kwargs: Any) -> Any:
+        return submit(pool, run_included, functools.partial(task, *args, **kwargs))
+
+    patches = contextlib.ExitStack()
+    patches.enter_context(mock.patch.object(threading.Thread, "start", start_included))
+    patches.enter_context(mock.patch.object(ThreadPoolExecutor, "submit", submit_included))
+    return patches
+
+
 class Recording:
     def __init__(self, folder: Path, patterns: list[str], max_elements: int) -> None:
         self._calls = folder / "calls.jsonl"
@@ -28,20 +52,13 @@ class Recording:
         self._callers: dict[str, str] = {}  # By case.
         self._open = native.OpenRecording(str(self._calls), self._globs, max_elements)
         self._skipped: dict[str, int] = {}
-        start = threading.Thread.start
-
-        def start_included(thread: Any) -> None:
-            thread.run = functools.partial(self._open.include_while, thread.run)
-            start(thread)
-
-        self._threads = mock.patch.object(threading.Thread, "start", start_included)
-        self._threads.start()
+        self._threads = _threads_included(self._open)
 
     def begin_test(self, name: str) -> None:
         self._tests.append((self._calls.stat().st_size, name))
 
     def stop(self) -> None:
-        self._threads.stop()
+        self._threads.close()
         self._skipped = self._open.stop()
 
     def check(self, keywords: dict[str, list[str]]) -> Outcome:

@@ -37,6 +37,8 @@ struct Showings {
 // Only its words tell one exception from another. Its numbers change with the sample.
 std::string message_glob(const Finding& finding) {
   constexpr size_t kLongest = 120;
+  // Wrong sizes are another fault than wrong strides, which are judged only if the sizes agree.
+  if (finding.message.find(" has strides ") != std::string::npos) return "* has strides *";
   if (!matches_any("error,*throws*", finding.rule)) return "";
   const size_t thrown = finding.message.find(": ");
   std::string glob = "*";
