@@ -21,6 +21,9 @@ inline bool is_custom_function(const torch::autograd::Node& node) {
   return type.starts_with("torch::autograd::CppNode<") || type == "torch::autograd::PyNode";
 }
 
+// The leaf whose gradient the node accumulates, or an undefined tensor.
+at::Tensor leaf_of(const torch::autograd::Node* node);
+
 // That of the node whose backward this thread is running, or nothing.
 inline std::string current_node_name() {
   const auto node = torch::autograd::get_current_node();

@@ -9,7 +9,6 @@
 #include <cmath>
 #include <utility>
 
-#include "absl/strings/str_format.h"
 #include "base/dtypes.h"
 #include "base/text.h"
 #include "compare/closeness.h"

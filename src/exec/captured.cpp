@@ -2,7 +2,6 @@
 
 #include <ATen/ATen.h>
 #include <ATen/TensorSubclassLikeUtils.h>
-#include <torch/csrc/autograd/functions/accumulate_grad.h>
 
 #include <deque>
 #include <map>
@@ -50,11 +49,7 @@ class Survivors final : public Observer {
     for (const at::Tensor& output : effects.outputs()) note(output);
     for (const torch::autograd::Node* node : nodes_behind(effects.tensors)) {
       if (node->sequence_nr() < first_node) continue;
-      for (const auto& edge : node->next_edges()) {
-        const auto* leaf =
-            dynamic_cast<const torch::autograd::AccumulateGrad*>(edge.function.get());
-        if (leaf != nullptr) note(leaf->variable);
-      }
+      for (const auto& edge : node->next_edges()) note(leaf_of(edge.function.get()));
     }
     is_inference = std::ranges::none_of(effects.tensors, requires_grad);
     earlier_ = std::exchange(latest_, {});

@@ -68,7 +68,7 @@ std::string value_traits_of(const Stack& values) {
     // Not every dtype has a minimum.
     const at::Tensor numbers = tensor.tensor_data().to(at::kFloat);
     const auto [low, high] = at::aminmax(numbers);
-    const double largest = at::maximum(-low, high).item<double>();
+    const auto largest = at::maximum(-low, high).item<double>();
     out << (low.item<double>() < 0) << (high.item<double>() > 0) << numbers.all().item<bool>();
     if (std::isnormal(largest)) out << (std::ilogb(largest) >> 1);
     out << ';';

@@ -112,7 +112,7 @@ def test_a_loss_gets_a_negative_gradient():
 def test_a_captured_model_is_widened_with_its_buffers():
     model = nn.Sequential(nn.Linear(4, 4), nn.BatchNorm1d(4), nn.Tanh())
     before = copy.deepcopy(model[1].running_mean)
-    report = cct.check(lambda x: model(x), (matrix(),), checks="gradcheck", in_process=True)
+    report = cct.check(lambda x: model(x) * 2, (matrix(),), checks="gradcheck", in_process=True)
     assert report.results[0].resolution == pytest.approx(1e-3)
     assert model[1].running_mean.dtype == before.dtype
 

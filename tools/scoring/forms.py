@@ -35,9 +35,11 @@ class Layer(torch.nn.Module):  # type: ignore[misc]
 
 def _define(name: str, count: int) -> None:
     schema = f"({', '.join(f'Tensor x{i}' for i in range(count))}) -> Tensor"
-    op = torch.library.custom_op(
-        f"mutated::{name}", lambda *t: _planted[0].forward(*t), mutates_args=(), schema=schema
-    )
+
+    def kernel(*tensors: Any) -> Any:
+        return _planted[0].forward(*tensors)
+
+    op = torch.library.custom_op(f"mutated::{name}", kernel, mutates_args=(), schema=schema)
     op.register_fake(lambda *t: FORMULAS[name].reference(*t).contiguous())
     op.register_autograd(
         Kernel.backward, setup_context=lambda ctx, inputs, output: ctx.save_for_backward(*inputs)

@@ -13,7 +13,7 @@
 namespace cct {
 namespace {
 
-using Step = std::function<at::Tensor(const at::Tensor&, int64_t dim)>;
+using Resizer = std::function<at::Tensor(const at::Tensor&, int64_t dim)>;
 
 at::Tensor shorter(const at::Tensor& tensor, int64_t dim) {
   return tensor.narrow(dim, 0, tensor.size(dim) - 1);
@@ -30,7 +30,7 @@ at::Tensor longer(const at::Tensor& tensor, int64_t dim) {
 }
 
 // The sample with a step taken in each dimension of this size, among the first `dims`.
-Sample resized(Sample sample, int64_t size, const Step& step, int64_t dims = INT64_MAX) {
+Sample resized(Sample sample, int64_t size, const Resizer& step, int64_t dims = INT64_MAX) {
   sample.args = map_tensors(sample.args, [&](const at::Tensor& tensor) {
     at::Tensor part = tensor.detach();
     for (int64_t dim = 0; dim < std::min(dims, part.dim()); ++dim) {
@@ -55,7 +55,7 @@ bool is_spelled_out(const Sample& sample, int64_t size) {
   });
 }
 
-c10::ArrayRef<Slot> arguments_of(const Execution& execution) {
+c10::ArrayRef<Slot> argument_slots_of(const Execution& execution) {
   const auto is_argument = [&](const Slot& slot) {
     return slot.argument < execution.sample().args.size();
   };
@@ -65,7 +65,7 @@ c10::ArrayRef<Slot> arguments_of(const Execution& execution) {
 
 // Those may be indices or lengths, which some kernels trust.
 bool has_integers(const Execution& execution) {
-  return std::ranges::any_of(arguments_of(execution), [](const Slot& slot) {
+  return std::ranges::any_of(argument_slots_of(execution), [](const Slot& slot) {
     return c10::isIntegralType(slot.tensor.scalar_type(), /*includeBool=*/false);
   });
 }
@@ -73,7 +73,7 @@ bool has_integers(const Execution& execution) {
 // In the order of the arguments, each once.
 Ints changeable_sizes(const Execution& execution) {
   Ints sizes;
-  for (const Slot& slot : arguments_of(execution)) {
+  for (const Slot& slot : argument_slots_of(execution)) {
     if (slot.tensor.layout() != at::kStrided || slot.tensor.is_nested()) return {};
     for (const int64_t size : slot.tensor.sizes()) {
       if (size > 1 && !is_spelled_out(execution.sample(), size) && !contains(sizes, size)) {
@@ -85,7 +85,7 @@ Ints changeable_sizes(const Execution& execution) {
 }
 
 // Dynamo compiles anew for a size of 1, which would show nothing.
-Step step_for_dynamo(const Execution& execution, int64_t size) {
+Resizer step_for_dynamo(const Execution& execution, int64_t size) {
   return size == 2 || has_integers(execution) ? longer : shorter;
 }
 
@@ -154,7 +154,7 @@ std::optional<SecondSize> find_symbolic_size(Execution& first) {
 }
 
 std::string describe_sizes(const Execution& execution) {
-  return join_as_prose(names_of(arguments_of(execution), [](const Slot& slot) {
+  return join_as_prose(names_of(argument_slots_of(execution), [](const Slot& slot) {
     return c10::str(slot.name, " ", slot.tensor.sizes());
   }));
 }

@@ -155,8 +155,8 @@ Sample with_implied_gradients(const Subject& subject, const Sample& sample) try 
       slots.push_back(slot.name);
     }
   }
-  if (slots.empty() || (slots = differentiable_among(slots, subject, sample)).empty())
-    return sample;
+  if (!slots.empty()) slots = differentiable_among(slots, subject, sample);
+  if (slots.empty()) return sample;
 
   Sample implied = with_grad_set(subject, sample, slots, true);
   // Nobody asked for a gradient through an output that has none.

@@ -100,9 +100,8 @@ std::string advise(Derivative& function, const Derivative::Part& input, const Wr
 
 std::string describe_line(const Derivative& function, const WrongSlope& wrong) {
   const Vector& shifts = wrong.line.shifts;
-  const auto moves = [](double shift) { return shift != 0; };
   const size_t first = first_used(shifts);
-  const size_t last = shifts.rend() - std::find_if(shifts.rbegin(), shifts.rend(), moves) - 1;
+  const size_t last = shifts.size() - 1 - first_used({shifts.rbegin(), shifts.rend()});
   const double length = norm(shifts);
   const std::string name = function.input_name(first);
   std::string motion = first == last ? name + " moves in a random direction"

@@ -69,8 +69,12 @@ Walk walk_along(Derivative& function, const Line& line, double scale) {
   return walk;
 }
 
-// The mean, and how far it may be from zero by chance.
-std::pair<double, double> mean_and_error(const Vector& misses) {
+struct MeanMiss {
+  double mean;
+  double error;  // How far it may be from zero by chance.
+};
+
+MeanMiss mean_and_error(const Vector& misses) {
   const auto count = static_cast<double>(misses.size());
   const double mean = std::reduce(misses.begin(), misses.end()) / count;
   const double deviation = norm(minus(misses, Vector(misses.size(), mean))) / std::sqrt(count - 1);
@@ -162,10 +166,10 @@ Slope FiniteDifferences::measure(const Line& line, double scale, double negligib
         at_sample ? bend + rounding * walk.changed : chance + rounding * walk.changed / kSide;
     slope.limit = allowed + slope.error;
     if (!at_sample) slope.numeric = slope.formula - mean;
-    slope.size = std::max(std::abs(slope.numeric), walk.terms);
-    if (walk.terms <= slope.limit) slope.size = std::max(slope.size, usual);
+    slope.magnitude = std::max(std::abs(slope.numeric), walk.terms);
+    if (walk.terms <= slope.limit) slope.magnitude = std::max(slope.magnitude, usual);
     const bool agrees = std::abs(slope.formula - slope.numeric) <= slope.limit &&
-                        slope.error <= policy::kCoarsest * slope.size && !is_staircase;
+                        slope.error <= policy::kCoarsest * slope.magnitude && !is_staircase;
     slope.verdict = is_wrong ? Slope::Verdict::Wrong
                     : agrees ? Slope::Verdict::Agrees
                              : Slope::Verdict::Unsettled;
@@ -217,6 +221,10 @@ Slope FiniteDifferences::settle(const Line& line, double negligible, double usua
     Slope slope = measure(line, scale, negligible, usual);
     // A kink within one step is within every wider one, however smooth that looks.
     if (slope.verdict == Wrong && scale > 1 && is_rough_within) slope.verdict = Unsettled;
+    const bool is_sharp = slope.verdict == Agrees && slope.error <= tolerance() * slope.magnitude;
+    // A kink is as rough for any step.
+    const bool is_kink = scale < 1 && is_rough_within && slope.is_rough && best.verdict != Agrees &&
+                         slope.verdict != Agrees && slope.error < policy::kMargin * best.error;
     if (slope.verdict == Wrong) {
       if (!wrong) wrong = slope;
     } else if (wrong) {
@@ -229,11 +237,8 @@ Slope FiniteDifferences::settle(const Line& line, double negligible, double usua
       if (is_coarse() && wrong->steepest == 0 && slope.steepest > 0) return slope;
       if (scale < 1 && slope.is_rough && slope.formula == 0 && slope.verdict == Unsettled)
         return slope;
-    } else if (slope.verdict == Agrees && slope.error <= tolerance() * slope.size) {
+    } else if (is_sharp || is_kink) {
       return slope;
-    } else if (scale < 1 && is_rough_within && slope.is_rough && best.verdict != Agrees &&
-               slope.verdict != Agrees && slope.error < policy::kMargin * best.error) {
-      return slope;  // A kink is as sharp for any step.
     } else if (std::pair(slope.verdict, slope.error) <= std::pair(best.verdict, best.error)) {
       best = slope;
     }

@@ -28,7 +28,7 @@ struct Slope {
   double numeric = NAN;
   double limit = INFINITY;       // How far apart they may be.
   double error = INFINITY;       // The part of that which was measured.
-  double size = 0;               // What the limit is a share of.
+  double magnitude = 0;          // What the limit is a share of.
   double scale = 1;              // Of the shifts, for the step that decided.
   double steepest = INFINITY;    // Of the intervals' slopes.
   bool is_rough = false;         // Whether the function has a kink or a jump on it.

@@ -59,7 +59,7 @@ Evidence evidence_of(const Derivative& function, const WrongSlope& wrong) {
   // Halfway to the fault, so that a mended formula has room for rounding of its own.
   const double miss = std::abs(slope.formula - slope.numeric);
   evidence.limit =
-      interval * (std::isfinite(miss) ? (slope.limit + miss) / 2 : slope.limit + slope.size);
+      interval * (std::isfinite(miss) ? (slope.limit + miss) / 2 : slope.limit + slope.magnitude);
   return evidence;
 }
 

@@ -42,7 +42,7 @@ double small_term(Vector terms, double residue) {
 }
 
 // The search of one input's derivatives for one that is wrong.
-class Search {
+class InputSearch {
  public:
   // What the inputs of a function share.
   struct Shared {
@@ -55,7 +55,7 @@ class Search {
     size_t idle_searches = 0;
   };
 
-  Search(Shared& shared, const Part& input)
+  InputSearch(Shared& shared, const Part& input)
       : shared_(shared),
         function_(shared.function),
         differences_(shared.differences),
@@ -233,7 +233,7 @@ class Search {
 
     const Slope whole = judge(line_);
     has_settled = whole.verdict == Slope::Verdict::Agrees;
-    if (has_settled) resolution += whole.error / whole.size;
+    if (has_settled) resolution += whole.error / whole.magnitude;
     if (differences_.is_coarse()) {
       const double scale = differences_.sharpest_scale(line_);
       zoom(line_.shifts, scale);
@@ -324,7 +324,7 @@ class Search {
 
 // Each of the tied elements may have a gradient that is right by some convention, and their sum
 // not.
-std::optional<WrongSlope> find_wrong_tie(Search::Shared& shared) {
+std::optional<WrongSlope> find_wrong_tie(InputSearch::Shared& shared) {
   for (const Line& line : lines_along_ties(shared.function, shared.line)) {
     if (!std::isfinite(dot(line.shifts, shared.gradient))) continue;
     const double usual = typical_of(shared.gradient).value_or(1) * norm(line.shifts);
@@ -345,7 +345,7 @@ Result examine(Derivative& function, JacobianMode mode, uint64_t seed,
   Result result{.permutations = 1, .exhaustive = is_whole};
   if (function.input_size() == 0 || function.output_size() == 0) return result;
 
-  Search::Shared shared{function, FiniteDifferences(function), {}};
+  InputSearch::Shared shared{function, FiniteDifferences(function), {}};
   shared.line = random_line(function, shared.differences, seed);
   if (norm(shared.line.weights) == 0)
     return verdict_because(Verdict::Inconclusive, "no output is finite");
@@ -363,7 +363,7 @@ Result examine(Derivative& function, JacobianMode mode, uint64_t seed,
   }
   for (const Part& input : function.inputs()) {
     if (input.size == 0) continue;
-    Search search(shared, input);
+    InputSearch search(shared, input);
     search.run(is_whole);
     result.resolution = std::max(result.resolution, search.resolution);
     if (search.wrong) report(input, *search.wrong);

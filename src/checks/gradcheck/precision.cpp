@@ -64,88 +64,123 @@ Finding finding_for(Baseline& own, size_t step, size_t index, c10::ScalarType wi
   return finding;
 }
 
+// `x.double()` is a copy of a float, and x itself for a double.
+bool writes_only_when_wide(Baseline& own, const NamedTensors& wide_results, c10::ScalarType wider) {
+  const std::vector<Slot>& slots = own.execution().slots();
+  for (size_t i = 0; i < slots.size() && wide_results.size() == own.results(0).size(); ++i) {
+    const size_t place = wide_results.size() - slots.size() + i;
+    if (is_dense(slots[i].tensor) && !has_changed(own.results(0)[place], slots[i].tensor) &&
+        has_changed(wide_results[place].tensor, widening(wider)(slots[i].tensor))) {
+      return true;
+    }
+  }
+  return false;
+}
+
+// A gradient that only one of the two has is zero in the other.
+void fill_in_zeros(at::Tensor& found, at::Tensor& truth) {
+  if (!found.defined() && truth.defined())
+    found = at::zeros(truth.sizes(), truth.is_complex() ? at::kComplexFloat : at::kFloat);
+  if (!truth.defined() && found.defined()) truth = at::zeros_like(found);
+}
+
+bool has_plain_values(const at::Tensor& tensor) {
+  return tensor.defined() && !tensor.is_nested() && !tensor.is_meta() && !tensor.is_quantized() &&
+         tensor.numel() > 0 && (!is_inexact(tensor) || epsilon(tensor.scalar_type()) > 0);
+}
+
+class WiderComparison {
+ public:
+  WiderComparison(Baseline& own, size_t last, c10::ScalarType wider,
+                  std::optional<Evidence>& evidence)
+      : own_(own),
+        last_(last),
+        wider_(wider),
+        evidence_(evidence),
+        habits_(own),
+        judge_({}, habits_.reruns(), Sides::TwoDtypes) {}
+
+  Result run() {
+    Steps truths;
+    const std::optional<Throw> thrown =
+        throw_in([&] { truths = habits_.reruns().reference({wider_}); });
+    if (thrown || truths.size() <= last_ || writes_only_when_wide(own_, truths[0], wider_))
+      return {.verdict = Verdict::Inconclusive};
+    for (size_t step = 0; step <= last_ && findings_.empty() && are_comparable_; ++step) {
+      for (const size_t i : places_in_script(own_, step))
+        compare(step, i, find_tensor(truths[step], std::to_string(i)));
+    }
+    if (!findings_.empty())
+      return {.verdict = Verdict::Violation, .permutations = 1, .findings = std::move(findings_)};
+    if (!are_comparable_) return {.verdict = Verdict::Inconclusive};
+    return doubt_.value_or(Result{.permutations = 1, .resolution = judge_.result().resolution});
+  }
+
+ private:
+  void compare(size_t step, size_t i, at::Tensor truth) {
+    at::Tensor found = own_.results(step)[i];
+    if (step > 0) fill_in_zeros(found, truth);
+    if (!has_plain_values(found)) return;
+    if (!truth.defined() || truth.sizes() != found.sizes() ||
+        truth.is_complex() != found.is_complex()) {
+      are_comparable_ = false;
+      return;
+    }
+    // Integers of another width are the bits of a float.
+    if (!is_inexact(found) && found.dtype() != truth.dtype()) return;
+
+    const at::Tensor reachable = is_inexact(found) ? within_range_of(found, truth) : truth;
+    const std::string name = std::to_string(i);
+    std::optional<Difference> difference = judge_.error_of({step, name, found}, reachable);
+    // What follows an overflow means nothing.
+    const bool overflows =
+        step < last_ && !as_doubles(reachable).isfinite().equal(as_doubles(truth).isfinite());
+    // LibTorch defines some operators by the dtype's own digits, such as nextafter.
+    const bool may_differ =
+        step == 0 && (habits_.draws_random_numbers() || !is_users(own_.subject().name()));
+    if (difference ? may_differ : overflows) are_comparable_ = false;
+    if (!difference || may_differ) return;
+
+    if (step > 1 &&
+        !find_mismatch(as_doubles(found), as_doubles(reachable), {.atol = policy::kResidueOfOne}))
+      difference->doubt = "a rounding of 1 leaves as much";
+    if (!difference->doubt.empty()) return add_doubt(step, i, *difference);
+    findings_.push_back(finding_for(own_, step, i, wider_, difference->description));
+    if (evidence_) return;
+    const std::vector<size_t> places = places_in_script(own_, step);
+    evidence_ = evidence_up_to(own_, step);
+    evidence_->wider = wider_;
+    evidence_->result = std::ranges::find(places, i) - places.begin();
+    point_at_worst(*evidence_, found, reachable);
+  }
+
+  void add_doubt(size_t step, size_t i, const Difference& difference) {
+    if (doubt_) return;
+    doubt_ = verdict_because(
+        Verdict::Inconclusive,
+        absl::StrCat("against ", dtype_name(wider_), ", ", own_.experiment().names(step)[i], " ",
+                     difference.description, ", but ", difference.doubt));
+    // Indices that differ are another choice at a tie, and what follows from that is no rounding.
+    const bool are_indices = step == 0 && !is_inexact(own_.results(0)[i]);
+    doubt_->resolution = are_indices ? 0 : policy::kCoarsest;
+  }
+
+  Baseline& own_;
+  size_t last_;
+  c10::ScalarType wider_;
+  std::optional<Evidence>& evidence_;
+  DtypeHabits habits_;
+  Judge judge_;
+  std::vector<Finding> findings_;
+  std::optional<Result> doubt_;
+  bool are_comparable_ = true;
+};
+
 }  // namespace
 
 Result compare_with_wider(Baseline& own, size_t last, c10::ScalarType wider,
                           std::optional<Evidence>& evidence) {
-  const DtypeHabits habits(own);
-  const Reruns reruns = habits.reruns();
-  Steps truths;
-  const std::optional<Throw> thrown = throw_in([&] { truths = reruns.reference({wider}); });
-  if (thrown || truths.size() <= last) {
-    return verdict_because(Verdict::Inconclusive, "it does not run in a wider type");
-  }
-
-  // `x.double()` is a copy of a float, and x itself for a double.
-  const std::vector<Slot>& slots = own.execution().slots();
-  for (size_t i = 0; i < slots.size() && truths[0].size() == own.results(0).size(); ++i) {
-    const size_t place = truths[0].size() - slots.size() + i;
-    if (is_dense(slots[i].tensor) && !has_changed(own.results(0)[place], slots[i].tensor) &&
-        has_changed(truths[0][place].tensor, widening(wider)(slots[i].tensor))) {
-      return verdict_because(Verdict::Inconclusive, "it writes an argument in a wider type alone");
-    }
-  }
-
-  Judge judge({}, reruns, Sides::TwoDtypes);
-  Result result{.permutations = 1};
-  std::optional<Result> doubt;
-  for (size_t step = 0; step <= last && result.findings.empty(); ++step) {
-    const std::vector<size_t> places = places_in_script(own, step);
-    for (const size_t i : places) {
-      const std::string name = std::to_string(i);
-      at::Tensor found = own.results(step)[i];
-      at::Tensor truth = find_tensor(truths[step], name);
-      if (step > 0 && !found.defined() && truth.defined())
-        found = at::zeros(truth.sizes(), truth.is_complex() ? at::kComplexFloat : at::kFloat);
-      if (step > 0 && !truth.defined() && found.defined()) truth = at::zeros_like(found);
-      if (!found.defined() || found.is_nested() || found.is_meta() ||
-          (is_inexact(found) && epsilon(found.scalar_type()) == 0) || found.is_quantized() ||
-          found.numel() == 0)
-        continue;
-      if (!truth.defined() || truth.sizes() != found.sizes() ||
-          truth.is_complex() != found.is_complex()) {
-        return verdict_because(Verdict::Inconclusive, "it has other sizes in a wider type");
-      }
-
-      // Integers of another width are the bits of a float.
-      if (!is_inexact(found) && found.dtype() != truth.dtype()) continue;
-
-      const at::Tensor reachable = is_inexact(found) ? within_range_of(found, truth) : truth;
-      std::optional<Difference> difference = judge.error_of({step, name, found}, reachable);
-      if (difference && step > 1 &&
-          !find_mismatch(as_doubles(found), reachable, {.atol = policy::kResidueOfOne}))
-        difference->doubt = "a rounding of 1 leaves as much";
-      // LibTorch defines some operators by the dtype's own digits, such as nextafter.
-      const bool may_differ =
-          step == 0 && (habits.draws_random_numbers() || !is_users(own.subject().name()));
-      if (difference && may_differ) {
-        result.verdict = Verdict::Inconclusive;
-      } else if (difference && !difference->doubt.empty()) {
-        if (doubt) continue;
-        doubt = verdict_because(
-            Verdict::Inconclusive,
-            absl::StrCat("against ", dtype_name(wider), ", ", own.experiment().names(step)[i], " ",
-                         difference->description, ", but ", difference->doubt));
-        // Indices that differ are another choice at a tie, and what follows from that is no
-        // rounding.
-        doubt->resolution = is_inexact(found) ? policy::kCoarsest : 0;
-      } else if (difference) {
-        result.findings.push_back(finding_for(own, step, i, wider, difference->description));
-        if (evidence) continue;
-        evidence = evidence_up_to(own, step);
-        evidence->wider = wider;
-        evidence->result = std::ranges::find(places, i) - places.begin();
-        point_at_worst(*evidence, found, reachable);
-      } else if (step < last && !reachable.isfinite().equal(as_doubles(truth).isfinite())) {
-        result.verdict = Verdict::Inconclusive;  // What follows an overflow means nothing.
-      }
-    }
-    if (result.verdict == Verdict::Inconclusive) break;
-  }
-  if (!result.findings.empty()) result.verdict = Verdict::Violation;
-  if (result.verdict == Verdict::Pass && doubt) return *doubt;
-  if (result.verdict == Verdict::Pass) result.resolution = judge.result().resolution;
-  return result;
+  return WiderComparison(own, last, wider, evidence).run();
 }
 
 }  // namespace cct

@@ -2,7 +2,6 @@
 
 #include <absl/strings/str_cat.h>
 #include <torch/csrc/autograd/function.h>
-#include <torch/csrc/autograd/functions/accumulate_grad.h>
 
 #include <algorithm>
 

@@ -154,11 +154,10 @@ def keys_holding(tensors: list[Any]) -> list[str]:
     """Names for tensors that were found in a graph, such as "weight"."""
     keys: dict[int, str] = {}
     for holder in gc.get_referrers(*tensors):
+        items = list(holder.items()) if isinstance(holder, dict) else []
         if dataclasses.is_dataclass(holder):
-            holder = {
-                field.name: getattr(holder, field.name) for field in dataclasses.fields(holder)
-            }
-        for key, value in list(holder.items()) if isinstance(holder, dict) else ():
+            items = [(f.name, getattr(holder, f.name, None)) for f in dataclasses.fields(holder)]
+        for key, value in items:
             if isinstance(key, str):
                 keys[id(value)] = min(key, keys.get(id(value), key))
     return [keys.get(id(tensor), "") for tensor in tensors]
