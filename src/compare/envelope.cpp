@@ -85,10 +85,13 @@ Envelope::Fit Envelope::fit(const at::Tensor& actual, const at::Tensor& expected
   const at::Tensor is_inside =
       at::where(errors.isfinite(), shares.abs() <= allowances(), may_overflow_);
   const at::Tensor sizes = sizes_of(errors);
-  Fit fit{.allowed = at::zeros_like(scales_).masked_fill_(is_inside, INFINITY),
-          .largest = largest,
-          .rms = rms_of(sizes),
-          .rms_above_residue = rms_of(sizes.masked_fill(errors.abs() <= policy::kResidueOfOne, 0))};
+  Fit fit{
+      .allowed = at::zeros_like(scales_).masked_fill_(is_inside, INFINITY),
+      .largest = largest,
+      .rms = rms_of(sizes),
+      .rms_above_residue = rms_of(sizes.masked_fill(errors.abs() <= policy::kResidueOfOne, 0)),
+      .excess = (shares.abs() / allowances()).nan_to_num(0).max().item<double>(),
+  };
   const auto [pattern, share] = find_pattern(shares, found, wanted);
   const bool are_all_inside = is_inside.all().item<bool>();
   fit.holds = pattern.empty() && are_all_inside;

@@ -17,6 +17,7 @@ class Envelope {
     double largest = 0;  // Even of those that are nearer to the truth.
     double rms = 0;
     double rms_above_residue = 0;  // Without those that a rounding of 1 would leave.
+    double excess = 0;  // The largest error, as a multiple of what its element is allowed.
   };
 
   // `truth` is `rounded` in a wider type, and may be undefined. Neither is empty.

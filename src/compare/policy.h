@@ -93,6 +93,10 @@ inline constexpr double kWorthARemark = 0.06;
 // Where more than this share is excused, the two sides are compared in a wider type too. It is also
 // the most that a worse sum is excused by: n / 4 units, for 65,536 equal terms in single precision.
 inline constexpr double kSecondLook = 1e-3;
+// Where the terms cancel, that is this many times an element's allowance instead. Eager sums the
+// gradients of batch_norm in double precision, and Inductor's were measured at up to twice that
+// allowance.
+inline constexpr double kWorseSum = 4;
 // An error is the same rounding in both types if it is as many units, within this factor. Networks
 // show a factor of 4.
 inline constexpr double kUnitsFactor = 16;

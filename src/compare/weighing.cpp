@@ -65,8 +65,10 @@ Weight Weighing::weigh(const at::Tensor& actual, const at::Tensor& expected,
     fit.holds = fit.holds && (epsilon(dtype) > 0 ||
                               !agree_in_last_digits(actual, expected, Format(at::kDouble)));
     if (fit.holds) return conclude(actual, expected, place, known, fit);
-    if (fit.rms <= policy::kSecondLook && is_a_worse_sum(actual, place, known.format)) {
-      return {.resolution = fit.rms};
+    const bool is_near = fit.rms <= policy::kSecondLook ||
+                         (fit.excess <= policy::kWorseSum && fit.rms <= policy::kCoarsestAlone);
+    if (is_near && is_a_worse_sum(actual, place, known.format)) {
+      return {.resolution = std::max(fit.rms, known.envelope.resolution())};
     }
   }
 

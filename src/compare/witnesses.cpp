@@ -114,14 +114,15 @@ at::Tensor Witnesses::moved(const Place& place, const Format& format, size_t ind
 }
 
 void Witnesses::add_moved_run(Envelope& envelope, const Place& place, const Format& format,
-                              size_t index) {
-  const at::Tensor run = moved(place, format, index, Ties::Kept);
+                              size_t index, Ties ties) {
+  const at::Tensor run = moved(place, format, index, ties);
   const auto wide =
       sides_ == Sides::TwoDtypes && run.defined() ? widest_dtype(place) : std::nullopt;
   if (!wide) return envelope.widen(run, place.tensor);
-  const at::Tensor its_truth = find(place, Kind::MovedAndWidened, index, format.unit, [&] {
+  const Kind kind = ties == Ties::Kept ? Kind::MovedAndWidened : Kind::OffTiesAndWidened;
+  const at::Tensor its_truth = find(place, kind, index, format.unit, [&] {
     return reruns_.reference({.widened = wide,
-                              .move = moving(policy::kMoveUnits * format.unit, index),
+                              .move = moving(policy::kMoveUnits * format.unit, index, ties),
                               .moves_first = true});
   });
   if (!its_truth.defined()) return;
@@ -173,7 +174,7 @@ void Witnesses::add_other_runs(Envelope& envelope, const Place& place, const For
 
 void Witnesses::add_runs_off_ties(Envelope& envelope, const Place& place, const Format& format) {
   for (size_t i = 0; i < policy::kFewestRuns; ++i) {
-    envelope.widen(moved(place, format, i, Ties::Broken), place.tensor);
+    add_moved_run(envelope, place, format, i, Ties::Broken);
   }
 }
 

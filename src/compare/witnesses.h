@@ -77,6 +77,7 @@ class Witnesses {
     Moved,
     MovedAndWidened,
     OffTies,
+    OffTiesAndWidened,
     Rounded,
     Directed,
     Tainted,
@@ -88,7 +89,8 @@ class Witnesses {
                   c10::function_ref<Steps()> run);
   at::Tensor widened(const Place& place, c10::ScalarType dtype);
   at::Tensor moved(const Place& place, const Format& format, size_t index, Ties ties);
-  void add_moved_run(Envelope& envelope, const Place& place, const Format& format, size_t index);
+  void add_moved_run(Envelope& envelope, const Place& place, const Format& format, size_t index,
+                     Ties ties = Ties::Kept);
   at::Tensor drawn(const Place& place, size_t draw);
   std::optional<c10::ScalarType> widest_dtype(const Place& place);
   size_t affordable(size_t runs) const;

@@ -66,7 +66,7 @@ class InputSearch {
 
   void run(bool is_whole) {
     resolution = differences_.tolerance();
-    if (!is_whole && !differences_.is_coarse() && projection_agrees()) {
+    if (!is_whole && !differences_.is_coarse() && projections_agree()) {
       has_settled = true;
       return;
     }
@@ -96,6 +96,14 @@ class InputSearch {
     const double typical = std::min(typical_of(own_gradient()).value_or(0), most);
     return differences_.term_tolerance() * policy::kTypicalShare *
            std::max(typical, Format(function_.dtype()).least_normal);
+  }
+
+  // The errors of a wrong factor may cancel along a random line, and cannot along the gradient.
+  bool projections_agree() {
+    if (!projection_agrees()) return false;
+    if (!is_users(function_.subject().name())) return true;
+    line_.shifts = shifts_along(gradient_);
+    return projection_agrees();
   }
 
   // One entry's error is diluted in a projection, so this is far tighter than the tolerance, and
@@ -243,6 +251,7 @@ class InputSearch {
         has_settled =
             judge({line_.weights, along}).verdict == Slope::Verdict::Agrees || has_settled;
       zoom(along, scale);
+      judge_some_of(without_gradient(), line_);
       // A term that does not depend on the grad_output stands out beside a small one.
       const Vector constant = function_.gradient(Vector(line_.weights.size()));
       if (!wrong && norm(weighted(line_.shifts, constant)) > 0) {
@@ -258,11 +267,25 @@ class InputSearch {
       }
     }
     // The formula may have a kink where the function has none.
-    for (size_t k = 0; k < std::min(kinks.size(), kMostSearches) && !wrong; ++k) {
-      const size_t i = kinks[k * kinks.size() / std::min(kinks.size(), kMostSearches)];
-      judge({given.weights, unit(function_.input_size(), i, given.shifts[i])});
-      if (wrong) judge_column(i, given.weights);
+    judge_some_of(kinks, given);
+  }
+
+  // The last is among them, since that is where a kernel's blocks end.
+  void judge_some_of(const std::vector<size_t>& elements, const Line& line) {
+    const size_t count = std::min(elements.size(), kMostSearches);
+    for (size_t k = 0; k < count && !wrong; ++k) {
+      const size_t i = elements[elements.size() - 1 - k * elements.size() / count];
+      judge({line.weights, unit(function_.input_size(), i, line.shifts[i])});
+      if (wrong) judge_column(i, line.weights);
     }
+  }
+
+  std::vector<size_t> without_gradient() const {
+    std::vector<size_t> elements;
+    for (size_t i = range_.begin; i < range_.end; ++i) {
+      if (gradient_[i] == 0 && line_.shifts[i] != 0) elements.push_back(i);
+    }
+    return elements;
   }
 
   Vector shifts_along(const Vector& direction) const {
