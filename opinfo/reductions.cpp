@@ -122,7 +122,13 @@ void add_extremes(Registry& registry) {
       s.add("ties", tied(s)).nonsmooth(kTies);
       s.add("nan", with_nan(s)).nonsmooth(kHasNan);
     });
-    dim_reduction(registry, name + ".dim").real_only().samples(ties_in_rows);
+    dim_reduction(registry, name + ".dim")
+        .real_only()
+        .samples(ties_in_rows)
+        .samples([](SampleBuilder& s) {
+          // Once its first row is expanded, a misread stride shows whatever the seed.
+          s.add("falling_row", s.values({3, 3}, {9, 2, 1, 4, 7, 3, 6, 5, 8}), kw("dim", 0));
+        });
   }
   for (const char* name : {"aten::amax", "aten::amin"}) {
     multi_dim_reduction(registry, name)

@@ -180,7 +180,7 @@ CCT_REGISTER(layout_faults, registry) {
             {.rule = "layout_mismatch",
              .reason = "the kernel takes a stride of 0 for 1",
              .checks = "layout"},
-            {"median.dim"});
+            {"median.dim", "nanmedian.dim"});
   expect_of(
       registry,
       {.rule = "layout_mismatch",

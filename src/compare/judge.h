@@ -40,6 +40,9 @@ class Judge {
   // Whether breaking the inputs' ties moves the reference about as far, as at a singular matrix.
   bool is_of_ties(const at::Tensor& actual, const Witnesses::Place& expected);
 
+  // For when `Reruns::candidate` has come to run another one.
+  void forget_candidate() { weighing_.witnesses().forget_candidate(); }
+
   // Records a finding that the caller made, such as an exception.
   void add(Finding finding) { findings_.push_back(std::move(finding)); }
 

@@ -95,7 +95,7 @@ inline constexpr double kWorthARemark = 0.06;
 inline constexpr double kSecondLook = 1e-3;
 // Where the terms cancel, that is this many times an element's allowance instead. Eager sums the
 // gradients of batch_norm in double precision, and Inductor's were measured at up to twice that
-// allowance.
+// allowance. It is all that a path for subclasses gets, since that runs the same kernels.
 inline constexpr double kWorseSum = 4;
 // An error is the same rounding in both types if it is as many units, within this factor. Networks
 // show a factor of 4.

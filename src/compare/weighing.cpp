@@ -65,7 +65,7 @@ Weight Weighing::weigh(const at::Tensor& actual, const at::Tensor& expected,
     fit.holds = fit.holds && (epsilon(dtype) > 0 ||
                               !agree_in_last_digits(actual, expected, Format(at::kDouble)));
     if (fit.holds) return conclude(actual, expected, place, known, fit);
-    const bool is_near = fit.rms <= policy::kSecondLook ||
+    const bool is_near = (sides_ != Sides::SameKernels && fit.rms <= policy::kSecondLook) ||
                          (fit.excess <= policy::kWorseSum && fit.rms <= policy::kCoarsestAlone);
     if (is_near && is_a_worse_sum(actual, place, known.format)) {
       return {.resolution = std::max(fit.rms, known.envelope.resolution())};
@@ -148,15 +148,16 @@ std::optional<Weight> Weighing::weigh_widened(const Witnesses::Place& place, con
 // error is about as many units again. A fault is far more of them there, or far fewer.
 bool Weighing::is_a_worse_sum(const at::Tensor& actual, const Witnesses::Place& place,
                               const Format& format) {
-  if (format.dtype != at::kFloat) return false;
-  const auto [wide_actual, wide_expected] =
-      witnesses_.both_widened(place, format, /*beside=*/false);
-  if (!wide_actual.defined()) return false;
-  const double here = distance_between(actual, place.tensor) / epsilon(at::kFloat);
-  const double there = distance_between(wide_actual, wide_expected) / epsilon(at::kDouble);
   const at::Tensor is_finite = as_doubles(actual).isfinite() == as_doubles(place.tensor).isfinite();
-  return is_finite.all().item<bool>() && here <= policy::kUnitsFactor * there &&
-         there <= policy::kUnitsFactor * here;
+  if (format.dtype != at::kFloat || !is_finite.all().item<bool>()) return false;
+  const double here = distance_between(actual, place.tensor) / epsilon(at::kFloat);
+  // Where one rounding makes most of the error, it is small by chance in one run of 16.
+  return std::ranges::any_of(std::array{false, true}, [&](bool beside) {
+    const auto [wide_actual, wide_expected] = witnesses_.both_widened(place, format, beside);
+    if (!wide_actual.defined()) return false;
+    const double there = distance_between(wide_actual, wide_expected) / epsilon(at::kDouble);
+    return here <= policy::kUnitsFactor * there && there <= policy::kUnitsFactor * here;
+  });
 }
 
 }  // namespace cct

@@ -195,6 +195,11 @@ std::pair<at::Tensor, at::Tensor> Witnesses::both_widened(const Place& place, co
   return {};
 }
 
+void Witnesses::forget_candidate() {
+  std::erase_if(runs_,
+                [](const auto& run) { return std::get<Kind>(run.first) == Kind::Candidate; });
+}
+
 at::Tensor Witnesses::drawn(const Place& place, size_t draw) {
   return find(place, Kind::Drawn, draw, 0, [&] {
     const FilledMemory unlike_the_first(FilledMemory::With::Zeros);

@@ -63,6 +63,8 @@ class Witnesses {
   std::pair<at::Tensor, at::Tensor> both_widened(const Place& place, const Format& format,
                                                  bool beside);
 
+  void forget_candidate();
+
   // Whether a second run, with the same random numbers, differs by no more than rounding.
   bool is_repeatable(const Place& place);
 

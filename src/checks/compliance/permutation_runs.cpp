@@ -25,13 +25,22 @@ bool is_alias_query(const Violation& violation) {
   return stack_has_function(violation.stack, "isSharedStorageAlias");
 }
 
+Tensors wrap_by(std::string_view letters, Tensors tensors) {
+  for (size_t i = 0; i < tensors.size(); ++i) {
+    if (letters.at(i) == kWrapped) tensors[i] = wrap(std::move(tensors[i]));
+  }
+  return tensors;
+}
+
 }  // namespace
 
 PermutationRuns::PermutationRuns(Baseline& plain, Referee& referee, const Options& options,
                                  bool reuse)
     : plain_(plain),
       referee_(referee),
-      judge_({.tolerance = options.tolerance}, plain.reruns(), Sides::SameKernels),
+      judge_({.tolerance = options.tolerance},
+             plain.reruns({}, std::bind_front(&PermutationRuns::run_unjudged, this)),
+             Sides::SameKernels),
       dependence_(plain),
       settings_{.strict = options.strict,
                 .stacks = options.explain,
@@ -43,6 +52,7 @@ PermutationRuns::PermutationRuns(Baseline& plain, Referee& referee, const Option
 
 std::vector<Fault> PermutationRuns::run(const Permutation& permutation) {
   current_ = permutation;
+  judge_.forget_candidate();
   const bool was_under_mode = std::exchange(under_mode_, permutation == kModeRun);
   if (under_mode_) {
     letters_.clear();
@@ -98,10 +108,7 @@ void PermutationRuns::run_from(size_t first) {
 PermutationRuns::Outcome PermutationRuns::run_step(size_t step, std::string_view letters) {
   const Step& planned = plain_.steps()[step];
   leave_breadcrumb(planned.phase, current_);
-  Tensors tensors = copy_slots(planned.slots);
-  for (size_t i = 0; i < tensors.size(); ++i) {
-    if (letters[i] == kWrapped) tensors[i] = wrap(std::move(tensors[i]));
-  }
+  Tensors tensors = wrap_by(letters, copy_slots(planned.slots));
   const size_t letters_so_far = letters.data() + letters.size() - letters_.data();
   settings_.all_wrapped = letters_.find(kPlain) >= letters_so_far;
   referee_.begin(settings_);
@@ -136,6 +143,18 @@ PermutationRuns::Outcome PermutationRuns::run_step(size_t step, std::string_view
     }
   }
   return outcome;
+}
+
+// A path for subclasses may round worse than the plain one, which the judge sees in a wider dtype.
+Tensors PermutationRuns::run_unjudged(Baseline& other, size_t step, Tensors tensors) const {
+  Referee unheard;
+  tensors = wrap_by(letters_of(step), std::move(tensors));
+  Tensors results = [&] {
+    const RouterScope router(under_mode_ ? Routing::Mode : Routing::Wrappers);
+    return other.run_step(step, std::move(tensors));
+  }();
+  for (at::Tensor& result : results) result = at::Tensor(unwrap(result));
+  return results;
 }
 
 void PermutationRuns::compare(size_t step, const Tensors& results, Outcome& outcome) {

@@ -52,6 +52,7 @@ class PermutationRuns {
 
   void run_from(size_t first);
   Outcome run_step(size_t step, std::string_view letters);
+  Tensors run_unjudged(Baseline& other, size_t step, Tensors tensors) const;
   void compare(size_t step, const Tensors& results, Outcome& outcome);
   std::function<void()> quietly();
   void look_behind_stand_in();

@@ -113,10 +113,11 @@ Tensors Baseline::run_up_to(size_t last, const Given& given) {
 
 Steps Baseline::numbered_results() const { return failure_ ? Steps{} : numbered(results_); }
 
-Reruns Baseline::reruns(Given given) const {
+Reruns Baseline::reruns(Given given, const RunStep& candidate) const {
   if (given.empty()) given = this->given();
   // Every run that is held to this one draws the same numbers, so other seeds excuse nothing.
-  const auto rerun = [this, given = std::move(given)](const Execution::Setup& setup) {
+  const auto rerun = [this, given = std::move(given)](const RunStep& run,
+                                                      const Execution::Setup& setup) {
     Baseline other(
         kind_, subject(), sample(),
         {.seed = setup.seed, .widened = setup.widened, .change_state = setup.change_state});
@@ -124,9 +125,16 @@ Reruns Baseline::reruns(Given given) const {
     Given tensors = given;
     tensors.resize(std::min(tensors.size(), other.results_.size()));
     for (Tensors& step : tensors) std::ranges::transform(step, step.begin(), change);
-    return numbered(other.run_on(tensors));
+    for (size_t step = 0; step < tensors.size(); ++step) {
+      tensors[step] = snapshot(run(other, step, copy_tensors(tensors[step])));
+    }
+    return numbered(tensors);
   };
-  return {.reference = run_again(execution_.setup(), rerun),
+  const auto again = [&](const RunStep& run) {
+    return run ? run_again(execution_.setup(), std::bind_front(rerun, run)) : nullptr;
+  };
+  return {.reference = again(&Baseline::run_step),
+          .candidate = again(candidate),
           .may_be_random = subject().may_be_random(),
           .drew_random_numbers = drew_random_numbers_};
 }

@@ -54,7 +54,9 @@ class Baseline {
   Steps numbered_results() const;
 
   // Further runs like this one, or like one on `given`, for a judge. They refer to this one.
-  Reruns reruns(Given given = {}) const;
+  // `candidate` runs one step of the other side, on a baseline that is made for the purpose.
+  using RunStep = std::function<Tensors(Baseline& other, size_t step, Tensors tensors)>;
+  Reruns reruns(Given given = {}, const RunStep& candidate = nullptr) const;
 
  private:
   std::optional<Result> run_first_time();

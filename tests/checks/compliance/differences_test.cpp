@@ -170,6 +170,20 @@ TEST(RealSubclasses, AnswerOverlapQueriesAndStillHideTheirMemory) {
   EXPECT_THAT(check(only("operator"), then_peeks, values({2}), values({2})), Breaks("data_ptr"));
 }
 
+// x + 200 - 200 loses eight bits in any dtype. A wrong factor does not shrink in a wider one.
+TEST(Runs, TellAPathThatRoundsWorseFromOneThatIsWrong) {
+  const auto for_subclasses = [](Tensor (*path)(const Tensor&)) {
+    return [=](const Tensor& x) { return at::isTensorSubclassLike(x) ? path(x) : x.clone(); };
+  };
+  const Tensor x = at::linspace(0.5, 1, 40);
+  EXPECT_THAT(
+      check(only("operator"), for_subclasses([](const Tensor& y) { return y + 200 - 200; }), x),
+      Passes());
+  EXPECT_THAT(
+      check(only("operator"), for_subclasses([](const Tensor& y) { return y * 1.00002; }), x),
+      Breaks("value_mismatch"));
+}
+
 TEST(Runs, ConcludeNothingOfTensorsThatCannotBeWrapped) {
   const Tensor quantized = at::quantize_per_tensor(values({2}), 0.1, 0, at::kQInt8);
   const auto doubled = [](const Tensor& x) { return x.dequantize() * 2; };
