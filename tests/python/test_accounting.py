@@ -400,3 +400,21 @@ def test_a_known_fault_of_a_fake_kernel_hides_no_other(tmp_path):
     for sizes[:] in ([(7, 7), (3, 4)], [(4, 3), (7, 7)]):
         with pytest.raises(cct.CheckError, match=r"has sizes \[7, 7\]"):
             cct.check(op, torch.ones(3, 4), checks="meta", expect=known)
+
+
+def test_a_forward_that_throws_once_gradients_are_turned_on_is_no_pass():
+    class OneAtATime(torch.autograd.Function):
+        @staticmethod
+        def forward(ctx, x, w):
+            if all(ctx.needs_input_grad):
+                raise RuntimeError("one at a time")
+            return x + w
+
+        @staticmethod
+        def backward(ctx, grad):
+            return 2 * grad, 2 * grad  # wrong
+
+    x = matrix().detach()
+    report = cct.check(OneAtATime, (x, x + 1), checks="gradcheck", raise_exception=False)
+    assert not report.ok
+    assert "one at a time" in str(report)

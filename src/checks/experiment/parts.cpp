@@ -4,6 +4,7 @@
 #include "base/graph.h"
 #include "base/text.h"
 #include "base/torch_errors.h"
+#include "checks/experiment/forensics.h"
 #include "exec/derivatives.h"
 #include "subject/checks.h"
 #include "subject/forwarding.h"
@@ -130,7 +131,7 @@ Result joined(Result a, Result b) {
 
 }  // namespace
 
-Sample with_implied_gradients(const Subject& subject, const Sample& sample) try {
+Sample with_implied_gradients(const Subject& subject, const Sample& sample) {
   const auto can_require_grad = [](const at::Tensor& tensor) {
     return is_dense(tensor) && is_inexact(tensor);
   };
@@ -145,7 +146,8 @@ Sample with_implied_gradients(const Subject& subject, const Sample& sample) try 
   }
 
   Execution execution(subject, sample, {});
-  execution.find_writes();
+  // Here and below, the check's own run of what is returned throws again, and reports it.
+  if (throw_in([&] { execution.find_writes(); })) return sample;
   // What an operator writes and returns is its result. Any other write is of a buffer.
   const bool returns_writes = subject.schema() != nullptr && !subject.schema()->returns().empty();
   SlotNames slots;
@@ -161,17 +163,18 @@ Sample with_implied_gradients(const Subject& subject, const Sample& sample) try 
   Sample implied = with_grad_set(subject, sample, slots, true);
   // Nobody asked for a gradient through an output that has none.
   Execution again(subject, implied, {});
-  again.find_writes();
-  Tensors tensors = again.fresh_inputs();
-  again.require_grad(tensors);
-  const Effects effects = again.call(std::move(tensors));
+  Effects effects;
+  throw_in([&] {
+    again.find_writes();
+    Tensors tensors = again.fresh_inputs();
+    again.require_grad(tensors);
+    effects = again.call(std::move(tensors));
+  });
   for (size_t i = 0; i < effects.output_count; ++i) {
     if (!requires_grad(effects.tensors[i]))
       implied.unused_outputs.push_back(static_cast<int64_t>(i));
   }
   return implied;
-} catch (const std::exception&) {
-  return sample;  // The check's own run throws again, and reports it.
 }
 
 Narrowed::Narrowed(const Subject& whole, const Sample& its_sample, const SlotNames& frozen_slots,
