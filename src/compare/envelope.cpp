@@ -1,8 +1,8 @@
 #include "compare/envelope.h"
 
 #include <ATen/ATen.h>
+#include <absl/strings/str_format.h>
 
-#include "absl/strings/str_format.h"
 #include "compare/closeness.h"
 #include "compare/policy.h"
 

@@ -15,6 +15,7 @@
 #include "compare/magnitudes.h"
 #include "compare/policy.h"
 #include "compare/values.h"
+#include "subject/checks.h"
 
 namespace cct {
 namespace {
@@ -219,8 +220,8 @@ Result Judge::result() const {
 
 void remark_on_resolution(Result& result) {
   if (result.verdict != Verdict::Pass || result.resolution <= policy::kWorthARemark) return;
-  absl::StrAppendFormat(&result.reason, "%srounding would hide an error below %.0f%%",
-                        result.reason.empty() ? "" : "; ", 100 * result.resolution);
+  add_reason(result,
+             absl::StrFormat("rounding would hide an error below %.0f%%", 100 * result.resolution));
 }
 
 std::vector<Check::Rule> comparison_rules() {

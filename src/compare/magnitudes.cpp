@@ -1,12 +1,12 @@
 #include "compare/magnitudes.h"
 
 #include <ATen/ATen.h>
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_join.h>
 
 #include <bitset>
 #include <span>
 
-#include "absl/strings/str_cat.h"
-#include "absl/strings/str_join.h"
 #include "compare/closeness.h"
 #include "compare/policy.h"
 

@@ -1,8 +1,8 @@
 #include "compare/weighing.h"
 
 #include <ATen/ATen.h>
+#include <absl/strings/str_cat.h>
 
-#include "absl/strings/str_cat.h"
 #include "base/dtypes.h"
 #include "compare/closeness.h"
 #include "compare/policy.h"

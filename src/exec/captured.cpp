@@ -2,11 +2,11 @@
 
 #include <ATen/ATen.h>
 #include <ATen/TensorSubclassLikeUtils.h>
+#include <absl/strings/str_cat.h>
 
 #include <deque>
 #include <map>
 
-#include "absl/strings/str_cat.h"
 #include "base/graph.h"
 #include "base/python.h"
 #include "exec/derivatives.h"

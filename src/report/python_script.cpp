@@ -1,9 +1,9 @@
 #include "report/python_script.h"
 
+#include <absl/strings/match.h>
+#include <absl/strings/str_format.h>
 #include <absl/strings/str_join.h>
 
-#include "absl/strings/match.h"
-#include "absl/strings/str_format.h"
 #include "base/dtypes.h"
 #include "base/refusal.h"
 #include "checks/dynamo/dynamo.h"

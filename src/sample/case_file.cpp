@@ -2,11 +2,11 @@
 
 #include <absl/container/flat_hash_map.h>
 #include <absl/strings/ascii.h>
+#include <absl/strings/match.h>
 #include <cct/case_file.h>
 
 #include <algorithm>
 
-#include "absl/strings/match.h"
 #include "base/files.h"
 #include "base/json_text.h"
 #include "base/random.h"

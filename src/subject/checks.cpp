@@ -2,6 +2,7 @@
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_cat.h>
+#include <absl/strings/strip.h>
 
 #include <algorithm>
 
@@ -164,6 +165,15 @@ Result run_check(const Check& check, const Subject& subject, const Sample& sampl
 
 Result verdict_because(Verdict verdict, std::string reason) {
   return {.verdict = verdict, .reason = std::move(reason)};
+}
+
+void add_reason(Result& result, std::string_view reason) {
+  if (result.verdict == Verdict::Violation) {
+    result.findings.front().notes.push_back(
+        {absl::StrCat("Also: ", absl::StripSuffix(reason, "."), ".")});
+    return;
+  }
+  absl::StrAppend(&result.reason, result.reason.empty() ? "" : "; ", reason);
 }
 
 Result check(const Subject& subject, const Sample& sample, const Options& options) {

@@ -1,8 +1,7 @@
 #pragma once
 
+#include <absl/status/statusor.h>
 #include <cct/check.h>
-
-#include "absl/status/statusor.h"
 
 namespace cct {
 
@@ -45,5 +44,8 @@ bool is_same_fault(const Finding& a, const Finding& b);
 
 // A result that has only a verdict and its reason.
 Result verdict_because(Verdict verdict, std::string reason);
+
+// Adds a clause to the result's reason or, once it is a violation, a note to its first finding.
+void add_reason(Result& result, std::string_view reason);
 
 }  // namespace cct

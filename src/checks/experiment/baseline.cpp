@@ -97,11 +97,11 @@ Given Baseline::given() const {
   return given;
 }
 
-std::vector<Tensors> Baseline::run_on(const Given& given) {
+std::vector<Tensors> Baseline::run_on(const Given& given, const RunStep& run) {
   std::vector<Tensors> results;
   results.reserve(given.size());
   for (size_t step = 0; step < given.size(); ++step) {
-    results.push_back(snapshot(run_step(step, copy_tensors(given[step]))));
+    results.push_back(snapshot(run(*this, step, copy_tensors(given[step]))));
   }
   return results;
 }
@@ -125,10 +125,7 @@ Reruns Baseline::reruns(Given given, const RunStep& candidate) const {
     Given tensors = given;
     tensors.resize(std::min(tensors.size(), other.results_.size()));
     for (Tensors& step : tensors) std::ranges::transform(step, step.begin(), change);
-    for (size_t step = 0; step < tensors.size(); ++step) {
-      tensors[step] = snapshot(run(other, step, copy_tensors(tensors[step])));
-    }
-    return numbered(tensors);
+    return numbered(other.run_on(tensors, run));
   };
   const auto again = [&](const RunStep& run) {
     return run ? run_again(execution_.setup(), std::bind_front(rerun, run)) : nullptr;

@@ -43,8 +43,10 @@ class Baseline {
   // The slots' own tensors, which must not be written.
   Given given() const;
 
+  using RunStep = std::function<Tensors(Baseline& baseline, size_t step, Tensors tensors)>;
+
   // Runs every step on copies of these tensors, and returns the results of each.
-  std::vector<Tensors> run_on(const Given& given);
+  std::vector<Tensors> run_on(const Given& given, const RunStep& run = &Baseline::run_step);
   std::vector<Tensors> repeat() { return run_on(given()); }
 
   // Runs the steps as far as `last`, and returns that one's very results, which are no copies.
@@ -55,7 +57,6 @@ class Baseline {
 
   // Further runs like this one, or like one on `given`, for a judge. They refer to this one.
   // `candidate` runs one step of the other side, on a baseline that is made for the purpose.
-  using RunStep = std::function<Tensors(Baseline& other, size_t step, Tensors tensors)>;
   Reruns reruns(Given given = {}, const RunStep& candidate = nullptr) const;
 
  private:

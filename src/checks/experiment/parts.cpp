@@ -1,6 +1,5 @@
 #include "checks/experiment/parts.h"
 
-#include "absl/strings/str_cat.h"
 #include "base/graph.h"
 #include "base/text.h"
 #include "base/torch_errors.h"
@@ -232,8 +231,7 @@ Result examine_in_parts(ExperimentKind kind, const Subject& subject, const Sampl
   }
   if (!result || result->verdict == Verdict::NotApplicable) return examine(subject, sample);
   if (result->verdict == Verdict::Pass) {
-    absl::StrAppend(&result->reason, result->reason.empty() ? "" : "; ",
-                    "for a part of it there is ", absence);
+    add_reason(*result, "for a part of it there is " + absence);
   }
   return *std::move(result);
 }

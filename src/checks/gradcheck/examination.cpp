@@ -1,8 +1,9 @@
 #include "checks/gradcheck/examination.h"
 
+#include <absl/strings/str_cat.h>
+
 #include <cfloat>
 
-#include "absl/strings/str_cat.h"
 #include "base/text.h"
 #include "checks/gradcheck/diagnosis.h"
 #include "checks/gradcheck/kinks.h"

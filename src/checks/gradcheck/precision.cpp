@@ -1,8 +1,8 @@
 #include "checks/gradcheck/precision.h"
 
 #include <ATen/ATen.h>
+#include <absl/strings/str_cat.h>
 
-#include "absl/strings/str_cat.h"
 #include "base/dtypes.h"
 #include "checks/experiment/forensics.h"
 #include "checks/gradcheck/dtype_habits.h"

@@ -18,6 +18,7 @@
 #include "exec/derivatives.h"
 #include "exec/filled_memory.h"
 #include "exec/threads.h"
+#include "subject/checks.h"
 #include "subject/forwarding.h"
 
 namespace cct {

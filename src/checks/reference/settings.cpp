@@ -1,7 +1,6 @@
 #include "checks/reference/settings.h"
 
 #include <absl/strings/str_cat.h>
-#include <absl/strings/strip.h>
 
 #include "base/text.h"
 #include "compare/flags.h"
@@ -57,15 +56,6 @@ bool is_exception(const Finding& finding) { return finding.rule == kThrows; }
 
 Result nothing_to_compare() {
   return verdict_because(Verdict::NotApplicable, "it neither returns nor writes a tensor");
-}
-
-void add_reason(Result& result, std::string_view reason) {
-  if (result.verdict == Verdict::Violation) {
-    result.findings.front().notes.push_back(
-        {absl::StrCat("Also: ", absl::StripSuffix(reason, "."), ".")});
-    return;
-  }
-  absl::StrAppend(&result.reason, result.reason.empty() ? "" : "; ", reason);
 }
 
 void note_no_gradients(Result& result, const ParitySettings& settings, std::string_view why) {

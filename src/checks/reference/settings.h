@@ -34,9 +34,6 @@ bool is_exception(const Finding& finding);
 // The result for a subject that neither returns nor writes a tensor.
 Result nothing_to_compare();
 
-// Adds a clause to the result's reason or, once it is a violation, a note to its first finding.
-void add_reason(Result& result, std::string_view reason);
-
 // Says in the result why no gradient was compared, unless `why` is empty.
 void note_no_gradients(Result& result, const ParitySettings& settings, std::string_view why);
 

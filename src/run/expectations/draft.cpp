@@ -1,8 +1,9 @@
 // Writes the lines that would excuse a run's failures.
+#include <absl/strings/ascii.h>
+
 #include <map>
 #include <set>
 
-#include "absl/strings/ascii.h"
 #include "base/json.h"
 #include "base/text.h"
 #include "run/expectations/expectations.h"
