@@ -27,6 +27,13 @@ struct Options {
   static constexpr int64_t kDefaultMaxPermutations = 4096;
   /// A sample with more permutations than this gets a covering set of them.
   int64_t max_permutations = kDefaultMaxPermutations;
+  /// Scales the work that a check spends on a large model, of whose parameters it samples some.
+  /// Zero lifts the bound.
+  double effort = 1;
+  /// "any", or "wrong" for fragile findings to be expected failures.
+  std::string fail_on = "any";
+  /// Whether a fault that one of PyTorch's own calls shows alone fails the subject that makes it.
+  bool fail_on_pytorch = false;
   /// Runs this permutation alone: an element of `Finding::examples`.
   std::string permutation{};
   /// Adds the rules for subclasses that ask for more: DTensor, vmap and FakeTensor.

@@ -17,6 +17,8 @@ struct RecordOptions {
   // Names a case after a hash of its sizes and options, in place of a count, so that it keeps its
   // name when other calls come and go.
   bool name_by_signature = false;
+  /// Looks through ATen's operators, whatever the globs.
+  bool without_aten = false;
 };
 
 struct RecordSummary {

@@ -49,11 +49,15 @@ struct Note {
 
 /// One cause of failure, however many permutations show it.
 struct Finding {
-  std::string rule{};     ///< A stable name, such as "inplace_into_plain".
-  std::string message{};  ///< What happened, in a sentence.
-  std::string at{};       ///< The offending call, or the value that differs.
-  std::string phase{};    ///< "forward", "backward", "double_backward", "forward_ad" or a stage.
-  std::string node{};     ///< The autograd or graph node, if there is one.
+  std::string rule{};  ///< A stable name, such as "inplace_into_plain".
+  /// "wrong" if it bites in plain eager use, and otherwise "fragile". A check may leave it empty,
+  /// and it is then set by the rule.
+  std::string severity{};
+  std::string breaks_under{};  ///< For a fragile one: "vmap", "torch.compile" and so on.
+  std::string message{};       ///< What happened, in a sentence.
+  std::string at{};            ///< The offending call, or the value that differs.
+  std::string phase{};  ///< "forward", "backward", "double_backward", "forward_ad" or a stage.
+  std::string node{};   ///< The autograd or graph node, if there is one.
 
   /// The smallest condition that explains it: these slots wrapped, and those plain.
   std::vector<std::string> wrapped{};
@@ -67,8 +71,10 @@ struct Finding {
   std::vector<Frame> frames{};  ///< Innermost first, from the offending call.
   std::vector<Note> notes{};
   std::string fix{};
-  std::string rerun{};     ///< A shell command that runs this sample alone.
-  std::string expected{};  ///< The reason given by the expectation that matched, if one did.
+  std::string rerun{};  ///< A shell command that runs this sample alone.
+  /// Why it does not fail the run, if it does not: an expectation's reason, that it is PyTorch's
+  /// own fault, or that only wrong findings fail.
+  std::string expected{};
 
   bool operator==(const Finding&) const = default;
 };
@@ -91,6 +97,9 @@ struct Result {
   std::string check{};
   Verdict verdict = Verdict::Pass;
   std::string reason{};  ///< Why, for every verdict that findings do not explain.
+  /// What a reader must know even if nothing fails, such as which part of a model was sampled.
+  std::vector<std::string> caveats{};
+  std::string candidate{};  ///< In a comparison, the name of what was held to the subject.
 
   std::vector<std::string> slots{};  ///< The tensors that were permuted.
   int64_t permutations = 0;          ///< How many were judged, the all-plain one included.
@@ -155,6 +164,8 @@ inline constexpr auto fields<Note> = std::tuple{
 template <>
 inline constexpr auto fields<Finding> = std::tuple{
     Field("rule", &Finding::rule, kRequired),
+    Field("severity", &Finding::severity, kUnlessBlank),
+    Field("breaks_under", &Finding::breaks_under, kUnlessBlank),
     Field("message", &Finding::message),
     Field("wrapped", &Finding::wrapped),
     Field("plain", &Finding::plain),
@@ -187,6 +198,8 @@ inline constexpr auto fields<Result> = std::tuple{
     Field("check", &Result::check, kRequired),
     Field("verdict", &Result::verdict, kRequired),
     Field("reason", &Result::reason, kUnlessBlank),
+    Field("caveats", &Result::caveats, kUnlessBlank),
+    Field("candidate", &Result::candidate, kUnlessBlank),
     Field("entry", &Result::entry, kUnlessBlank),
     Field("sample", &Result::sample, kUnlessBlank),
     Field("dtype", &Result::dtype, kUnlessBlank),

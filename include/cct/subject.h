@@ -57,6 +57,9 @@ class Subject {
   /// the repeats which tell a difference from noise.
   virtual bool may_be_random() const { return true; }
 
+  /// What no check sees of it, as far as its calls have shown: a clause for each such part.
+  virtual std::vector<std::string> unseen() const { return {}; }
+
   /// A fresh instance whose floating-point state, if it has any, is of this device and dtype.
   virtual std::unique_ptr<Instance> instantiate(c10::Device device,
                                                 c10::ScalarType dtype) const = 0;

@@ -21,6 +21,12 @@ inline bool is_custom_function(const torch::autograd::Node& node) {
   return type.starts_with("torch::autograd::CppNode<") || type == "torch::autograd::PyNode";
 }
 
+// Whether it is the node that LibTorch gives an operator with no autograd kernel. That node warns,
+// and passes no gradient on.
+inline bool is_autograd_fallback(const torch::autograd::Node& node) {
+  return std::string_view(typeid(node).name()).find("WarnNotImplemented") != std::string_view::npos;
+}
+
 // The leaf whose gradient the node accumulates, or an undefined tensor.
 at::Tensor leaf_of(const torch::autograd::Node* node);
 

@@ -30,8 +30,17 @@ class Python {
 
   virtual pid_t fork() const = 0;
 
+  // Whether the program has started any beside this one. No fork takes them along.
+  virtual bool has_other_threads() const = 0;
+
+  // Returns the operators that are the module's own, and one for each of its autograd Functions.
   // Throws, with the cause.
-  virtual void import(const std::string& module) const = 0;
+  virtual std::vector<std::string> import(const std::string& module) const = 0;
+  // Whether the operator only gives a Function a schema, for the search.
+  virtual bool stands_for_function(const std::string& op) const = 0;
+  // That Function as a subject, and its arguments for this call of the operator.
+  virtual std::pair<SubjectPtr, Stack> function_behind(const std::string& op,
+                                                       const Stack& args) const = 0;
   virtual bool has_imported(const std::string& module) const = 0;
 
   // The dispatch keys on which Python has registered a kernel of the operator.
@@ -39,6 +48,10 @@ class Python {
 
   // The statements that give a script the operator. None if Python had no part in defining it.
   virtual std::vector<std::string> imports_of(const std::string& op) const = 0;
+
+  // The same for two calls that take the operator's fake kernel down one path, as far as its code
+  // shows. If that asks for no stride, for instance, no stride is in it.
+  virtual std::string path_of_fake(const c10::FunctionSchema& schema, const Stack& args) const = 0;
 
   // Calls an operator under FakeTensorMode, where `meta_args` pass for tensors on `device`, and
   // returns Meta tensors. A size that depends on values is taken from `real_results`.
@@ -60,8 +73,16 @@ class Python {
   // Every leaf that requires grad and that Python holds. It is slow.
   virtual std::vector<at::Tensor> live_leaves() const = 0;
 
-  // Words a finding about Python code in Python's terms, and gives it a line if it has none.
-  virtual void amend(const std::string& subject, Finding& finding) const = 0;
+  // For a finding with no stack: the first line of the function that it is about, if Python has
+  // that.
+  virtual std::vector<Frame> definition_at_fault(const std::string& subject,
+                                                 const Finding& finding) const = 0;
+
+  // Whether this thread's call was made by PyTorch's own Python, as by torch.nn.functional.
+  virtual bool is_running_pytorchs_line() const = 0;
+
+  // For a tensor that Python has not seen yet.
+  virtual void give_subclass_type(const at::Tensor& tensor) const = 0;
 };
 
 // Null in a process that has no Python.

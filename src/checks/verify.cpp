@@ -9,6 +9,7 @@
 #include "checks/stages/pipeline.h"
 #include "checks/stages/stages.h"
 #include "subject/checks.h"
+#include "subject/severity.h"
 #include "subject/slots.h"
 
 namespace cct {
@@ -47,6 +48,7 @@ Result run_on(const Model& model, const Stack& inputs, const char* check,
   if (result.verdict == Verdict::Inconclusive) result.verdict = Verdict::Unchecked;
   result.name = result.op = subject.name();
   result.check = check;
+  assign_severities(result);
   return result;
 }
 

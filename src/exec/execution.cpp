@@ -77,7 +77,11 @@ std::vector<NamedTensor> Execution::state() const {
 
 void Execution::find_writes() {
   if (knows_writes_) return;
-  inputs_.mark_written(device() == home_ ? *instance_ : *instantiate(home_));
+  if (const Execution* known = setup_.writes_like; known != nullptr && known->knows_writes_) {
+    inputs_.mark_written_as(known->inputs_);
+  } else {
+    inputs_.mark_written(device() == home_ ? *instance_ : *instantiate(home_));
+  }
   knows_writes_ = true;
   rewind();
 }

@@ -32,6 +32,8 @@ class Execution {
     TensorChange change_state{};
     TensorChange move{};       // Changes the values of all that it is given. See `moved`.
     bool moves_first = false;  // Whether that comes before the widening.
+    // One of the same subject and sample, which spares this one the call that finds its writes.
+    const Execution* writes_like = nullptr;
 
     // Both of those, in their order.
     TensorChange widening_and_move() const;

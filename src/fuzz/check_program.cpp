@@ -188,6 +188,8 @@ Result check_each_alone(const Program& program, const std::vector<Program>& othe
 Result check_program(const Program& program, const Check& check, Options options,
                      const std::vector<Program>& others) {
   options.seed = program.seed;
+  options.effort = 0;
+  options.fail_on_pytorch = true;  // Those are what it looks for.
   if ((check.name() == "layout" || check.name() == kVmapCheck) && means_its_layout(program)) {
     const std::string name = program_subject(program)->name();
     return {.name = name,

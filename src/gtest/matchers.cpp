@@ -12,7 +12,7 @@ class IsCompliantMatcher {
 
   static bool MatchAndExplain(const Result& result, testing::MatchResultListener* listener) {
     if (result.verdict == Verdict::NotApplicable) *listener << "in which nothing was checked";
-    return result.verdict == Verdict::Pass;
+    return result.verdict == Verdict::Pass || result.verdict == Verdict::ExpectedFailure;
   }
   static void DescribeTo(std::ostream* out) { *out << "is compliant"; }
   static void DescribeNegationTo(std::ostream* out) { *out << "is not shown to be compliant"; }

@@ -22,7 +22,8 @@ class Audience {
 
   virtual void show(const Result& /*result*/) {}
   virtual void show_input_error(std::string_view /*error*/) {}
-  virtual void show_progress(size_t /*done*/, size_t /*total*/) {}
+  // Called many times a second. `running` names what a worker is busy with.
+  virtual void show_progress(size_t /*done*/, size_t /*total*/, std::string_view /*running*/) {}
   // For work with no known end. `describe` is called only when a line is due.
   virtual void show_progress(const std::function<std::string()>& /*describe*/) {}
   virtual void show_summary(const Report& /*report*/) {}

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "pipeline/targets.h"
 #include "report/reproducer.h"
+#include "subject/slots.h"
 
 namespace cct {
 namespace {
@@ -19,7 +20,22 @@ struct Portion {
   const Target* target = nullptr;
   std::span<const CaseRecord> records{};
   bool ends_target = true;
+  std::span<const Check* const> checks{};  // Empty for all of them.
 };
+
+// Two workers then share its checks. On a small call a second worker costs more than it saves.
+bool is_one_large_call(const Target& target) {
+  constexpr int64_t kManyElements = 1 << 16;
+  if (target.given.empty() || !target.records.empty() || !target.guesses.empty()) return false;
+  const Case& call = target.given.front();
+  const auto instance = call.subject->instantiate(main_device(call.sample), call.dtype);
+  int64_t elements = 0;
+  for (const Inputs inputs(*call.subject, call.sample, instance->state());
+       const Slot& slot : inputs.slots()) {
+    elements += slot.tensor.numel();
+  }
+  return elements > kManyElements;
+}
 
 std::vector<Portion> portions_of_shard(const std::vector<Target>& targets, const Session& session) {
   std::vector<Portion> portions;
@@ -27,6 +43,13 @@ std::vector<Portion> portions_of_shard(const std::vector<Target>& targets, const
     if (!session.in_shard(i)) continue;
     const Target& target = targets[i];
     std::span<const CaseRecord> rest = target.records;
+    if (const std::span checks = session.checks();
+        is_one_large_call(target) && checks.size() > 1 && session.pool_options().jobs > 1) {
+      const size_t half = (checks.size() + 1) / 2;
+      portions.push_back({&target, {}, /*ends_target=*/false, checks.first(half)});
+      portions.push_back({&target, {}, /*ends_target=*/true, checks.subspan(half)});
+      continue;
+    }
     if (!rest.empty() &&
         (target.entry != nullptr || !target.given.empty() || !target.guesses.empty())) {
       portions.push_back({&target, {}, /*ends_target=*/false});
@@ -44,8 +67,10 @@ void check_shard(const std::vector<Target>& targets, const Job& job, Session& se
   const std::vector<Portion> portions = portions_of_shard(targets, session);
   const auto work = [&](size_t unit, Worker& worker) {
     const Portion& portion = portions[unit];
-    if (portion.records.empty()) return check_target(*portion.target, job, worker);
-    check_records(portion.records, job, worker);
+    if (!portion.records.empty()) return check_records(portion.records, job, worker);
+    Job part = job;
+    if (!portion.checks.empty()) part.checks.assign(portion.checks.begin(), portion.checks.end());
+    check_target(*portion.target, part, worker);
   };
 
   // Whether an expectation is stale depends on all of a target's results.

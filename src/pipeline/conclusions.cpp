@@ -5,7 +5,6 @@
 
 #include "base/files.h"
 #include "base/text.h"
-#include "pipeline/inherited_failures.h"
 #include "report/causes.h"
 #include "report/reproducer.h"
 #include "run/guessing.h"
@@ -66,9 +65,6 @@ void Conclusions::add(const Target& target, RawResults raw,
   std::vector<Result> results = target.guessing_results;
   std::ranges::move(raw.results, std::back_inserter(results));
   annotate(target, results);
-  if (!target.given.empty() && target.given.front().subject->schema() == nullptr) {
-    excuse_libtorchs_faults(target.given.front(), job_.options, session_->pool_options(), results);
-  }
 
   std::vector<const Check*> checks = job_.checks;
   checks.insert(checks.end(), witnesses.begin(), witnesses.end());
@@ -162,7 +158,7 @@ void Conclusions::shrink() {
     annotate(target, results);
     ExpectationScope scope = scope_of(target.op, target.entry, job_.checks, job_.options);
     scope.whole = false;
-    apply_expectations(scope, session_->expectations(), results);
+    session_->excuse(scope, results);
     for (const Result& result : results) {
       if (!contains(target.guesses, result.sample)) target.guesses.push_back(result.sample);
     }

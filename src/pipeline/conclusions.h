@@ -27,8 +27,8 @@ struct RawResults {
 // Makes the folder of --repro, if that is given. Throws if it cannot be written.
 void prepare_for_reproducers(const Arguments& arguments);
 
-// Turns raw results into what a user reads, the same for every front: it excuses LibTorch's faults,
-// applies the expectations, shrinks what fails, and writes reproducers.
+// Turns raw results into what a user reads, the same for every front: it applies the expectations,
+// shrinks what fails, and writes reproducers.
 class Conclusions {
  public:
   Conclusions(Session& session, Job job, Rerun rerun);

@@ -1,20 +1,31 @@
 #include "pipeline/session.h"
 
+#include <absl/strings/str_cat.h>
 #include <absl/strings/str_join.h>
 
 #include <algorithm>
 
+#include "base/text.h"
 #include "checks/dynamo/dynamo.h"
 #include "checks/dynamo/flags.h"
 #include "pipeline/last_resort.h"
 #include "run/unchecked.h"
 #include "subject/checks.h"
 #include "subject/settings.h"
+#include "subject/severity.h"
 
 namespace cct {
 
 std::vector<Flag> with_session_flags(std::vector<Flag> own) {
   return std::move(own) + options_table() + report_flags();
+}
+
+std::vector<Flag> without_leniency(std::vector<Flag> all) {
+  std::erase_if(all, [](const Flag& flag) {
+    return flag.name == flags::kEffort.name || flag.name == flags::kFailOnPytorch.name ||
+           flag.name == flags::kFailOn.name;
+  });
+  return all;
 }
 
 struct Session::State {
@@ -77,15 +88,21 @@ void Session::expect_compiling(const std::string& backend) {
   if (!state_->arguments.has(flags::kTimeout)) state_->pool.timeout_seconds = kSecondsToCompile;
 }
 
-// In a worker, since asking after a device may start a runtime that does not survive a fork.
+// In a worker, since asking after a device or a compiler may start a runtime that does not survive
+// a fork.
 void Session::validate(const std::vector<const Check*>& checks, const Options& options) const {
   const double seconds = std::max(state_->pool.timeout_seconds, PoolOptions{}.timeout_seconds);
-  const UnitOutput output = run_isolated({.timeout_seconds = seconds}, [&](Worker& worker) {
-    for (const Check* check : checks) {
-      worker.preparing({.check = check->name()});
-      check->validate(options);
-    }
-  });
+  const bool is_harmless =
+      device_type_of(options).empty() && std::ranges::all_of(checks, [](const Check* check) {
+        return contains(default_check_names(), check->name());
+      });
+  const UnitOutput output =
+      run_isolated({.timeout_seconds = seconds, .in_process = is_harmless}, [&](Worker& worker) {
+        for (const Check* check : checks) {
+          worker.preparing({.check = check->name()});
+          check->validate(options);
+        }
+      });
   if (output.results.empty()) return;
   const Result& refusal = output.results[0];
   refuse("the check '", refusal.check, "' cannot run: ", refusal.reason);
@@ -103,10 +120,15 @@ bool Session::in_shard(size_t number) const {
 
 void Session::run(size_t count, WorkerPool::Work work,
                   const std::function<void(UnitOutput)>& receive) {
-  WorkerPool(state_->pool, std::move(work)).run(0, count, [&](UnitOutput output) {
-    const size_t done = output.unit + 1;
+  WorkerPool pool(state_->pool, std::move(work));
+  size_t done = 0;
+  pool.watch([&](const ItemName& item) {
+    audience_->show_progress(done, count, absl::StrCat(item.op, ": ", item.check));
+  });
+  pool.run(0, count, [&](UnitOutput output) {
+    done = output.unit + 1;
     receive(std::move(output));
-    audience_->show_progress(done, count);
+    audience_->show_progress(done, count, "");
     return true;
   });
 }
@@ -127,8 +149,16 @@ std::vector<Result> Session::judge(const std::string& op, const OpInfo* entry, b
   ExpectationScope scope = scope_of(op, entry, checks, options());
   scope.whole = scope.whole && whole && finished;
   if (state_->update) state_->update->learn(scope, results);
-  apply_expectations(scope, expectations(), results);
+  excuse(scope, results);
   return results;
+}
+
+void Session::excuse(const ExpectationScope& scope, std::vector<Result>& results) const {
+  apply_expectations(scope, expectations(), results);
+  for (Result& result : results) {
+    assign_severities(result);
+    apply_fail_on(options(), result);
+  }
 }
 
 std::vector<Result> Session::judge_unclaimed(const std::vector<std::string>& ops) {
@@ -144,6 +174,7 @@ void Session::add(Result result) {
 }
 
 void Session::add_quietly(Result result) {
+  assign_severities(result);
   const auto held = hold_reports();
   state_->report.results.push_back(std::move(result));
 }

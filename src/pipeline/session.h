@@ -17,6 +17,9 @@ namespace cct {
 // A command's own flags, and those that a `Session` reads under the names that are left.
 std::vector<Flag> with_session_flags(std::vector<Flag> own);
 
+// Less the flags that say how much of a user's subject is checked, and which of its findings fail.
+std::vector<Flag> without_leniency(std::vector<Flag> all);
+
 // What every run of checks has, whichever front started it: the common flags, the workers, the
 // expectations and the reports. What --load and --import name is loaded before it starts.
 //
@@ -69,6 +72,8 @@ class Session {
   // The same, where these checks ran in place of the session's.
   std::vector<Result> judge(const std::string& op, const OpInfo* entry, bool whole,
                             std::vector<Result> results, std::span<const Check* const> checks);
+  // The last part of that alone: applies the expectations, and --fail-on.
+  void excuse(const ExpectationScope& scope, std::vector<Result>& results) const;
   // See `unclaimed_expectations`.
   std::vector<Result> judge_unclaimed(const std::vector<std::string>& ops);
   // For a command that applies them in its own way.

@@ -5,8 +5,10 @@
 #include "base/text.h"
 #include "run/corpus.h"
 #include "run/libraries.h"
+#include "run/missing_kernels.h"
 #include "run/selection.h"
 #include "sample/case_template.h"
+#include "subject/checks.h"
 #include "subject/settings.h"
 
 namespace cct {
@@ -32,6 +34,24 @@ Guessing read_guessing(const Arguments& arguments, const Selecting& selecting) {
   return guessing;
 }
 
+// A module may bring a device, a compiler or a check instead, which the registry then tries.
+void refuse_if_import_brings_nothing(const Arguments& arguments) {
+  const auto is_users_check = [](const std::string& name) {
+    return !contains(default_check_names(), name) && name != kComplianceGroup;
+  };
+  if (!arguments.has(flags::kImport) || !arguments.operands.empty() ||
+      !loaded_operators().empty() || !loaded_entries().empty() || arguments.has(flags::kDevice) ||
+      arguments.has("compiler") ||
+      std::ranges::any_of(arguments.all(flags::kChecks), is_users_check)) {
+    return;
+  }
+  refuse(
+      "there is nothing to check: importing ", join_as_prose(arguments.all(flags::kImport)),
+      " defines no operator and no autograd Function. Import the submodule that has them, or give "
+      "a function and its arguments to cct.check. For PyTorch's own operators, name a pattern "
+      "such as 'aten::*'.");
+}
+
 std::vector<Target> select_unsearched(const Arguments& arguments, const Selecting& selecting,
                                       const Guessing& guessing) {
   std::vector<CaseRecord> corpus = corpus_of(arguments, selecting);
@@ -45,6 +65,7 @@ std::vector<Target> select_unsearched(const Arguments& arguments, const Selectin
     return {target};
   }
   if (!arguments.has(kCases)) {
+    refuse_if_import_brings_nothing(arguments);
     return require(
         select_entries(Registry::global(), {.patterns = arguments.operands,
                                             .guessing = guessing,
@@ -83,6 +104,7 @@ Expansion read_expansion(const Arguments& arguments) {
 std::vector<Target> select_targets(const Arguments& arguments, const Selecting& selecting) {
   const Guessing guessing = read_guessing(arguments, selecting);
   std::vector<Target> targets = select_unsearched(arguments, selecting, guessing);
+  skip_those_with_no_kernel(targets, arguments.operands, guessing.expansion.device);
   for (size_t i = 0; selecting.is_wanted && i < targets.size(); ++i) {
     if (!selecting.is_wanted(i)) targets[i].awaits_search = false;
   }
@@ -110,7 +132,8 @@ Target select_entry(const Arguments& arguments, const OpInfo& entry, const Selec
 std::string describe_unguessed(const Target& target) {
   std::string text;
   for (const Result& result : target.guessing_results) {
-    if (!is_failure(result.verdict)) absl::StrAppend(&text, result.reason, "\n");
+    if (!is_failure(result.verdict) && result.caveats.empty())
+      absl::StrAppend(&text, result.reason, "\n");
   }
   if (!target.guess_note.empty()) {
     absl::StrAppend(&text, "No sample could be guessed for ", target.op,

@@ -4,6 +4,7 @@
 #include "checks/dynamo/dynamo.h"
 #include "checks/dynamo/torch_compile.h"
 #include "checks/reference/compare_models.h"
+#include "subject/checks.h"
 
 namespace cct {
 namespace {
@@ -38,20 +39,26 @@ void refuse_idle_in_verify(const Arguments& arguments, bool has_candidate) {
 
 // The worker sends a message only if `get` throws.
 void run_comparison(Session& session, const std::string& name,
-                    const std::function<Comparand()>& get) {
+                    const std::function<Comparand()>& get, const std::string& candidate) {
   const auto work = [&](size_t /*unit*/, Worker& worker) {
     worker.preparing({.name = name, .op = name, .check = session.checks().front()->name()});
     const absl::StatusOr<Comparand> given = catching(get);
     if (!given.ok()) return worker.send(given.status().message());
     for (const Check* check : session.checks()) {
-      worker.run({.name = name, .op = name, .check = check->name()},
-                 [&] { return compare_sides(*given, *check, session.options()); });
+      worker.run({.name = name, .op = name, .check = check->name()}, [&] {
+        Result result = compare_sides(*given, *check, session.options());
+        for (const SubjectPtr& side : given->models) {
+          for (std::string& part : side->unseen()) add_caveat(result, std::move(part));
+        }
+        return result;
+      });
     }
   };
   session.run(1, work, [&](UnitOutput output) {
     if (!output.messages.empty()) refuse(output.messages.front());
     for (Result& result :
          session.judge(name, /*entry=*/nullptr, /*whole=*/true, std::move(output.results))) {
+      result.candidate = candidate;
       session.add(std::move(result));
     }
   });

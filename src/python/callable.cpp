@@ -94,6 +94,14 @@ class CallableSubject final : public PythonSubject {
     });
   }
 
+  std::vector<std::string> unseen() const override {
+    return with_gil([&] { return callable_->attr("unseen").cast<std::vector<std::string>>(); });
+  }
+
+  bool is_pytorchs() const override {
+    return with_gil([&] { return callable_->attr("is_pytorchs").cast<bool>(); });
+  }
+
   Sample example() const override {
     const Tensors tensors = tensors_of(inputs_);
     return {.args = {tensors.begin(), tensors.end()}};
@@ -109,10 +117,10 @@ class CallableSubject final : public PythonSubject {
 }  // namespace
 
 Case case_of_callable(py::object callable) {
+  const auto name = callable.attr("case_name").cast<std::string>();
   const auto subject = std::make_shared<CallableSubject>(std::move(callable));
   const Sample sample = subject->example();
-  return {
-      .name = subject->name(), .subject = subject, .sample = sample, .dtype = main_dtype(sample)};
+  return {.name = name, .subject = subject, .sample = sample, .dtype = main_dtype(sample)};
 }
 
 }  // namespace cct

@@ -6,6 +6,7 @@
 
 #include <cerrno>
 
+#include "python/callable.h"
 #include "python/calls.h"
 
 namespace cct {
@@ -45,7 +46,7 @@ class Interpreter final : public Python {
 
   pid_t fork() const override {
     return with_gil([] {
-      helper("cct._process", "flush_output")();
+      helper("cct._process", "before_fork")();
       PyOS_BeforeFork();
       const pid_t child = ::fork();
       if (child != 0) {
@@ -63,8 +64,24 @@ class Interpreter final : public Python {
     });
   }
 
-  void import(const std::string& module) const override {
-    with_gil([&] { helper("cct._registrations", "import_module")(module); });
+  bool has_other_threads() const override {
+    return with_gil([] { return helper("threading", "active_count")().cast<int>() > 1; });
+  }
+
+  std::vector<std::string> import(const std::string& module) const override {
+    return ask_about("cct._library", "import_library", module);
+  }
+
+  bool stands_for_function(const std::string& op) const override {
+    return with_gil([&] { return helper("cct._functions", "by_operator").contains(op); });
+  }
+
+  std::pair<SubjectPtr, Stack> function_behind(const std::string& op,
+                                               const Stack& args) const override {
+    return with_gil([&] {
+      Case call = case_of_callable(helper("cct._functions", "callable_for")(op, to_python(args)));
+      return std::pair(std::move(call.subject), std::move(call.sample.args));
+    });
   }
 
   bool has_imported(const std::string& module) const override {
@@ -77,6 +94,12 @@ class Interpreter final : public Python {
 
   std::vector<std::string> imports_of(const std::string& op) const override {
     return ask_about("cct._registrations", "imports_of", op);
+  }
+
+  std::string path_of_fake(const c10::FunctionSchema& schema, const Stack& args) const override {
+    return with_gil([&] {
+      return helper("cct._fakes", "path_of")(name_in(schema), to_python(args)).cast<std::string>();
+    });
   }
 
   Stack call_fake(const c10::FunctionSchema& schema, const Stack& meta_args, c10::Device device,
@@ -109,20 +132,24 @@ class Interpreter final : public Python {
         [] { return helper("cct._state", "live_leaves")().cast<std::vector<at::Tensor>>(); });
   }
 
-  void amend(const std::string& subject, Finding& finding) const override {
+  std::vector<Frame> definition_at_fault(const std::string& subject,
+                                         const Finding& finding) const override {
+    return with_gil([&] {
+      const py::object frame = helper("cct._registrations", "culprit_of")(
+          subject, finding.rule, finding.phase, finding.node);
+      return frame.is_none() ? std::vector<Frame>() : std::vector{frame_from(frame)};
+    });
+  }
+
+  bool is_running_pytorchs_line() const override {
+    return with_gil([] { return helper("cct._frames", "is_called_by_pytorch")().cast<bool>(); });
+  }
+
+  void give_subclass_type(const at::Tensor& tensor) const override {
     with_gil([&] {
-      if (finding.frames.empty()) {
-        const py::object frame = helper("cct._registrations", "culprit_of")(
-            subject, finding.rule, finding.phase, finding.node);
-        if (!frame.is_none()) finding.frames = {frame_from(frame)};
-      }
-      const auto located = std::ranges::find_if(finding.frames, &Frame::line);
-      if (located == finding.frames.end() ||
-          !helper("cct._frames", "is_python")(located->file).cast<bool>()) {
-        return;
-      }
-      finding.fix =
-          helper("cct._fixes", "in_python")(finding.rule, finding.fix).cast<std::string>();
+      static const py::handle subclass = helper("cct._torch", "CompositeCompliantTensor").release();
+      // The tensor keeps its Python object alive, and so the type.
+      py::setattr(py::cast(tensor), "__class__", subclass);
     });
   }
 

@@ -1,19 +1,25 @@
 // cct._native. Reports pass as JSON, and options as the texts of their flags.
 #include <absl/cleanup/cleanup.h>
 #include <cct/record.h>
+#include <unistd.h>
 
 #include <csignal>
+#include <forward_list>
 #include <sstream>
 
 #include "base/torch_errors.h"
 #include "checks/compiled/compilers.h"
+#include "checks/dynamo/dynamo.h"
 #include "checks/saved/model_file.h"
 #include "cli/program.h"
+#include "exec/kept_tensors.h"
 #include "exec/quiet.h"
 #include "intercept/keys.h"
 #include "pipeline/checking.h"
+#include "pipeline/progress.h"
 #include "pipeline/verifying.h"
 #include "python/callable.h"
+#include "python/calls.h"
 #include "python/dynamo.h"
 #include "python/interpreter.h"
 #include "report/json.h"
@@ -21,8 +27,10 @@
 #include "run/trials.h"
 #include "subject/checks.h"
 #include "subject/codec.h"
+#include "subject/operators.h"
 #include "subject/settings.h"
 #include "subject/slots.h"
+#include "wrapper/referee.h"
 
 namespace cct {
 namespace {
@@ -77,16 +85,32 @@ std::string json_of(const Report& report) {
   return std::move(out).str();
 }
 
-bool works_in_a_fork(const std::optional<Case>& given, const std::string& device) {
-  if (given) {
-    Sample all = given->sample;
-    for (const auto& item : given->subject->instantiate(main_device(all), given->dtype)->state()) {
-      all.args.emplace_back(item.tensor);
+// Shows on a terminal that a long run is going on. The caller takes the report.
+class Caller final : public Audience {
+ public:
+  explicit Caller(const Arguments& arguments) : Audience(arguments) {
+    if (is_terminal(STDERR_FILENO) && !arguments.has(flags::kTrace) &&
+        !read_pool_options(arguments).in_process) {
+      progress_.emplace(Progress::Style::Redrawn, /*patience=*/std::chrono::seconds(1));
     }
-    if (!main_device(all).is_cpu()) return false;
   }
-  return can_work_in_a_fork(device);
-}
+
+  std::ostream& out() override {
+    if (progress_) progress_->erase();
+    return Audience::out();
+  }
+
+  void show_progress(size_t /*done*/, size_t /*total*/, std::string_view running) override {
+    if (!running.empty()) show_progress([&] { return absl::StrCat("checking ", running); });
+  }
+
+  void show_progress(const std::function<std::string()>& describe) override {
+    if (progress_) progress_->draw([&] { return "cct: " + describe(); });
+  }
+
+ private:
+  std::optional<Progress> progress_;
+};
 
 // Ends the workers at SIGINT or SIGTERM, and then gives the signal to Python.
 Report run_in_workers(const Arguments& arguments, Command command) {
@@ -99,43 +123,56 @@ Report run_in_workers(const Arguments& arguments, Command command) {
   return command(arguments);
 }
 
-std::string run_command(Arguments arguments, const std::optional<Case>& given, Command command) {
+// `cases` are those whose subjects may reach the caller's own tensors.
+std::string run_command(const Arguments& arguments, const std::vector<Case>& cases,
+                        Command command) {
   const py::gil_scoped_release for_autograd;
-  if (!read_pool_options(arguments).in_process &&
-      works_in_a_fork(given, device_of_samples(arguments.get(flags::kDevice)))) {
-    return json_of(run_in_workers(arguments, command));
+  {
+    const Referee installed_once_for_all_workers;
   }
-  arguments.given[flags::kInProcess.name] = {"true"};
+  if (!read_pool_options(arguments).in_process) return json_of(run_in_workers(arguments, command));
+  // The last is put back first, since it may have been copied after the one before had written it.
+  std::forward_list<KeptTensors> kept;
+  for (const Case& each : cases) {
+    const auto* written = dynamic_cast<const PythonSubject*>(each.subject.get());
+    if (written == nullptr) continue;
+    const auto keep = [&] { kept.emplace_front(*written, each.sample); };
+    cases.size() > 1 ? written->without_compiling(keep) : keep();
+  }
   return json_of(command(arguments));
 }
 
 std::string run(const Keywords& keywords, Words patterns, const std::optional<Case>& given) {
   Arguments arguments = with_inductor_by_default(read_keywords(keywords));
   arguments.operands = std::move(patterns);
-  return run_command(std::move(arguments), given, [&](const Arguments& all) {
-    Audience nobody(all);
-    Session session(all, nobody);
-    return session.report_for(run_checks(session, /*rerun=*/nullptr, given));
-  });
+  return run_command(arguments, given ? std::vector{*given} : std::vector<Case>(),
+                     [&](const Arguments& all) {
+                       Caller caller(all);
+                       Session session(all, caller);
+                       return session.report_for(run_checks(session, /*rerun=*/nullptr, given));
+                     });
 }
 
 std::string verify(const Keywords& keywords, const py::object& reference,
                    const py::object& candidate) {
   const Case given = case_of_callable(reference);
-  const SubjectPtr other = case_of_callable(candidate).subject;
-  const Arguments arguments = read_keywords(keywords, keyword_flags(with_session_flags({})));
+  const Case other = case_of_callable(candidate);
+  const Arguments arguments = read_keywords(
+      keywords,
+      keyword_flags(without_leniency(with_session_flags({})) + std::vector<Flag>{flags::kFailOn}));
   refuse_idle_in_verify(arguments, /*has_candidate=*/true);
-  return run_command(arguments, given, [&](const Arguments& all) {
-    Audience nobody(all);
-    Session session(all, nobody, {"compiled"});
+  return run_command(arguments, {given, other}, [&](const Arguments& all) {
+    Caller caller(all);
+    Session session(all, caller, {"compiled"});
     for (const Check* check : session.checks()) {
       if (!matches_any("compiled,stages", check->name())) {
         refuse("verify's checks are compiled and stages.");
       }
     }
     session.expect_compiling(/*backend=*/"");
-    run_comparison(session, given.name,
-                   [&] { return Comparand{{given.subject, other}, given.sample}; });
+    run_comparison(
+        session, given.name,
+        [&] { return Comparand{{given.subject, other.subject}, given.sample}; }, other.name);
     return session.report_for(session.finish());
   });
 }
@@ -172,12 +209,44 @@ std::string blank_of() {
   return to_line(object);
 }
 
+// Tells a function the name of each operator that is defined while this lives, as that happens.
+class DefinitionWatch {
+ public:
+  explicit DefinitionWatch(py::function tell) : tell_(std::move(tell)) {
+    registration_ =
+        c10::Dispatcher::singleton().addRegistrationListener(std::make_unique<Listener>(this));
+    is_told_of_older_ = true;
+  }
+
+  void close() { registration_.reset(); }
+
+ private:
+  struct Listener final : c10::OpRegistrationListener {
+    explicit Listener(const DefinitionWatch* its_watch) : watch(its_watch) {}
+
+    void onOperatorRegistered(const c10::OperatorHandle& op) override {
+      if (watch->is_told_of_older_) with_gil([&] { watch->tell_(name_of(op)); });
+    }
+    void onOperatorDeregistered(const c10::OperatorHandle& /*op*/) override {}
+
+    const DefinitionWatch* watch;
+  };
+
+  py::function tell_;
+  bool is_told_of_older_ = false;  // A new listener first hears of every operator that there is.
+  std::optional<c10::RegistrationHandleRAII> registration_;
+};
+
 // A `Recording` that ends when it is told to, and not when it is collected.
 class OpenRecording {
  public:
-  OpenRecording(const std::string& path, std::string operators, int64_t max_elements)
+  // No globs stand for every operator that is not ATen's.
+  OpenRecording(const std::string& path, const std::string& globs, int64_t max_elements)
       : recording_(std::in_place, path,
-                   RecordOptions{std::move(operators), max_elements, /*name_by_signature=*/true}) {}
+                   RecordOptions{.operators = globs.empty() ? "*" : globs,
+                                 .max_elements = max_elements,
+                                 .name_by_signature = true,
+                                 .without_aten = globs.empty()}) {}
 
   py::object include_while(const py::function& run) {
     const std::shared_ptr<void> included = recording_ ? recording_->include_this_thread() : nullptr;
@@ -224,6 +293,11 @@ void define(py::module_& module) {
     return run(keywords, {}, case_of_callable(callable));
   });
   module.def("verify", verify);
+  module.def("can_work_in_a_fork", [](const std::string& device) {
+    const py::gil_scoped_release for_autograd;
+    return can_work_in_a_fork(device_of_samples(device));
+  });
+  module.attr("STALLED_BY_FORK") = kStalledByFork;
   module.def("is_exported", [](const std::string& path) {
     return kind_of_model_file(path) == ModelFile::Exported;
   });
@@ -239,8 +313,11 @@ void define(py::module_& module) {
                                                              {"Result", blank_of<Result>()}};
   module.def("kinds_of_error", kinds_of_error);
   module.def("matches_any", matches_any);
+  py::class_<DefinitionWatch>(module, "DefinitionWatch", py::module_local())
+      .def(py::init<py::function>())
+      .def("close", &DefinitionWatch::close);
   py::class_<OpenRecording>(module, "OpenRecording", py::module_local())
-      .def(py::init<const std::string&, std::string, int64_t>())
+      .def(py::init<const std::string&, const std::string&, int64_t>())
       .def("include_while", &OpenRecording::include_while)
       .def("stop", &OpenRecording::stop);
 }

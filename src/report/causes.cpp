@@ -12,6 +12,7 @@
 
 #include "base/text.h"
 #include "report/locations.h"
+#include "report/raw_kernels.h"
 #include "report/text_parts.h"
 #include "search/sketch_name.h"
 #include "subject/checks.h"
@@ -98,6 +99,8 @@ auto difficulty(const Problem& problem, const CheckOrder& order) {
                         std::tie(result.name, result.op, result.check));
 }
 
+}  // namespace
+
 std::string name_operators(const std::set<std::string>& operators) {
   std::vector<std::string> names(operators.begin(), operators.end());
   if (names.size() == 1) return names[0];
@@ -108,26 +111,31 @@ std::string name_operators(const std::set<std::string>& operators) {
   return absl::StrCat(operators.size(), " operators: ", join_as_prose(names));
 }
 
-}  // namespace
-
 std::vector<Cause> causes_of(std::span<const Result> results) {
   std::map<std::vector<std::string>, std::vector<Problem>> groups;
+  const RawKernels raw_kernels(results);
   for (const Result& result : results) {
     for (const Problem& problem : problems_of(result)) {
-      groups[identity_of(problem)].push_back(problem);
+      const std::string function = raw_kernels.behind(problem);
+      groups[function.empty() ? identity_of(problem)
+                              : std::vector<std::string>{"data_ptr", function}]
+          .push_back(problem);
     }
   }
   const CheckOrder order;
   std::vector<Cause> causes;
   causes.reserve(groups.size());
   for (auto& [identity, problems] : groups) {
-    std::ranges::stable_sort(problems, {},
-                             [&](const Problem& problem) { return difficulty(problem, order); });
+    std::ranges::stable_sort(problems, {}, [&](const Problem& problem) {
+      return std::pair(problem.rule() != identity[0], difficulty(problem, order));
+    });
     causes.push_back({absl::StrJoin(identity, "|"), std::move(problems)});
   }
   std::ranges::stable_sort(causes, {}, [&](const Cause& cause) {
     const Result& example = *cause.example().result;
-    return std::pair(std::string_view(example.op), order(example.check));
+    // A finding is more to act on than a failure that has none.
+    return std::tuple(cause.is_fragile(), cause.example().finding == nullptr,
+                      std::string_view(example.op), order(example.check));
   });
   return causes;
 }
@@ -146,9 +154,17 @@ std::string describe_extent(const Cause& cause) {
     operators.insert(result.op);
   }
   if (results.size() == 1) return "";
+  std::string consequences;
+  std::set<std::string_view> rules{cause.example().rule()};
+  for (const Problem& problem : cause.problems) {
+    if (problem.finding == nullptr || !rules.insert(problem.rule()).second) continue;
+    absl::StrAppend(&consequences, "It also causes ", problem.rule(), " [",
+                    problem.finding->severity, "]: ", one_line(problem.finding->message), "\n  ");
+  }
   const std::string in_cases =
       cases.empty() ? "" : absl::StrCat("in ", counted(std::ssize(cases), "case"), " ");
-  return one_line(absl::StrCat("Seen ", in_cases, "under ", counted(std::ssize(checks), "check"),
+  return consequences +
+         one_line(absl::StrCat("Seen ", in_cases, "under ", counted(std::ssize(checks), "check"),
                                " (", join_as_prose(in_check_order(checks)), "), for ",
                                name_operators(operators), "."));
 }

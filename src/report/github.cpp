@@ -39,7 +39,8 @@ void write_github_annotations(const Report& report, std::ostream& out) {
   // GitHub shows only ten errors a step, so one fault must not take them all.
   for (const Cause& cause : causes_of(report.results)) {
     const std::string extent = describe_extent(cause);
-    out << "::error " << properties(cause.example(), repository) << "::"
+    out << (cause.is_fragile() ? "::warning " : "::error ")
+        << properties(cause.example(), repository) << "::"
         << escape_message(describe_problem(cause.example()) + (extent.empty() ? "" : "\n" + extent))
         << '\n';
   }

@@ -9,6 +9,7 @@
 #include "report/locations.h"
 #include "report/summary.h"
 #include "report/text.h"
+#include "subject/severity.h"
 
 namespace cct {
 namespace {
@@ -37,8 +38,9 @@ Json row_of(const Cause& cause, const Report& report) {
   const auto number = [&](const Problem& problem) {
     return problem.result - report.results.data();
   };
-  return json_object("rule", cause.example().rule(), "place", place_of(cause.example()), "text",
-                     format_cause(cause), "results", to_json(cause.problems, number));
+  return json_object("rule", cause.example().rule(), "severity",
+                     cause.is_fragile() ? kFragile : kWrong, "place", place_of(cause.example()),
+                     "text", format_cause(cause), "results", to_json(cause.problems, number));
 }
 
 }  // namespace

@@ -199,7 +199,7 @@ function renderCause(cause) {
   const operators = [...groupBy(cause.results, "op").keys()];
   const others = operators.length > 1 ? ` and ${number(operators.length - 1)} more` : "";
   row.append(element("th", {scope: "row"}, opener(cause.place)),
-             element("td", {}, opener(tag(cause.results[0].verdict, cause.rule))),
+             element("td", {}, opener(tag(cause.results[0].verdict, `${cause.rule}, ${cause.severity}`))),
              element("th", {}, operators[0] + others), distinct("name"), distinct("check"));
   return row;
 }

@@ -6,6 +6,7 @@
 #include "base/json_text.h"
 #include "report/repository.h"
 #include "subject/codec.h"
+#include "subject/severity.h"
 
 namespace cct {
 namespace {
@@ -55,6 +56,7 @@ Report parse_report(std::string text) {
     if (!is_result || !first_error.empty()) return !is_result;
     try {
       from_json(value, report.results.emplace_back());
+      assign_severities(report.results.back());
     } catch (const std::exception& error) {
       first_error = absl::StrCat("result ", report.results.size(), ": ", error.what());
     }

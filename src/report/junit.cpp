@@ -2,11 +2,13 @@
 #include <absl/strings/str_format.h>
 #include <absl/strings/str_replace.h>
 
+#include <algorithm>
 #include <map>
 #include <ostream>
 
 #include "base/text.h"
 #include "report/formats.h"
+#include "report/problems.h"
 #include "report/text.h"
 
 namespace cct {
@@ -121,7 +123,14 @@ void write_junit(const Report& report, std::ostream& out) {
   }
   out << "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
       << "<testsuites name=\"cct\"" << totals.attributes() << ">\n";
-  for (const auto& [op, suite] : suites) {
+  std::vector<std::pair<std::string_view, Suite>> wrong_first(suites.begin(), suites.end());
+  const auto is_wrong = [](const Result* result) {
+    return !std::ranges::all_of(problems_of(*result), &Problem::is_fragile);
+  };
+  std::ranges::stable_partition(wrong_first, [&](const auto& each) {
+    return std::ranges::any_of(each.second.results, is_wrong);
+  });
+  for (const auto& [op, suite] : wrong_first) {
     out << "  <testsuite" << attribute("name", op) << suite.totals.attributes() << ">\n";
     for (const Result* result : suite.results) write_test_case(*result, out);
     out << "  </testsuite>\n";

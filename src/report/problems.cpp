@@ -5,12 +5,15 @@
 
 #include "base/text.h"
 #include "report/text.h"
+#include "subject/severity.h"
 
 namespace cct {
 
 std::string_view Problem::rule() const {
   return finding == nullptr ? to_string(result->verdict) : finding->rule;
 }
+
+bool Problem::is_fragile() const { return finding != nullptr && cct::is_fragile(*finding); }
 
 std::vector<Problem> problems_of(const Result& result) {
   std::vector<Problem> problems;

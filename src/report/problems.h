@@ -15,6 +15,9 @@ struct Problem {
 
   // The finding's, or else the verdict.
   std::string_view rule() const;
+
+  // A failure that no finding explains may hide anything, so it is not.
+  bool is_fragile() const;
 };
 
 // They point into `result`. None unless it is a failure.

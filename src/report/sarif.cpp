@@ -115,7 +115,8 @@ Json result_of(const Problem& problem, const Cause& cause, Repository& repositor
         "\nNo line of this repository is known for it, so it is listed under " + place->file + ".";
   }
   const std::string rule(problem.rule());
-  Json json = json_object("ruleId", rule, "ruleIndex", rules.index_of(rule), "level", "error");
+  Json json = json_object("ruleId", rule, "ruleIndex", rules.index_of(rule), "level",
+                          cause.is_fragile() ? "warning" : "error");
   put(json, "message", message(text), "locations", json_array(location(place, problem.result->op)));
   if (problem.finding != nullptr) put(json, "stacks", stacks(*problem.finding, repository));
   put(json, "partialFingerprints",

@@ -10,6 +10,7 @@
 
 #include "report/table.h"
 #include "report/text_parts.h"
+#include "subject/severity.h"
 
 namespace cct {
 namespace {
@@ -46,39 +47,29 @@ std::string count_verdicts(const Report& report, TextStyle style) {
   std::vector<std::string> parts;
   for (size_t i = 0; i < counts.size(); ++i) {
     const auto verdict = static_cast<Verdict>(i);
-    const std::string part = absl::StrCat(counts.at(i), " ", to_string(verdict));
-    parts.push_back(paint(part, counts.at(i) == 0 ? kDim : color_of(verdict), style));
+    if (counts.at(i) == 0) continue;
+    parts.push_back(
+        paint(absl::StrCat(counts.at(i), " ", to_string(verdict)), color_of(verdict), style));
   }
-  return absl::StrJoin(parts, ", ");
+  return parts.empty() ? "" : ": " + absl::StrJoin(parts, ", ");
 }
 
-}  // namespace
-
-std::string format_cause(const Cause& cause, TextStyle style) {
-  Result example = *cause.example().result;
-  example.findings.clear();
-  if (const Finding* finding = cause.example().finding) {
-    example.findings.push_back(*finding);
-    // A remark on what the check left out would be a second heading, and is no part of the cause.
-    if (example.verdict == Verdict::Violation) example.reason.clear();
+// Each once, with the operators that it is about.
+std::string format_caveats(const Report& report, TextStyle style) {
+  std::map<std::string_view, std::set<std::string>> by_text;
+  for (const Result& result : report.results) {
+    for (const std::string& caveat : result.caveats) by_text[caveat].insert(result.op);
   }
-  const std::string extent = describe_extent(cause);
-  return absl::StrCat(format_result(example, style), extent.empty() ? "" : "\n  ", extent);
-}
-
-std::string count_causes(std::span<const Result> results) {
-  const int64_t failures = std::ranges::count_if(results, is_failure, &Result::verdict);
-  if (failures < 2) return "";
-  return absl::StrCat(counted(failures, "failure"), " from ",
-                      counted(std::ssize(causes_of(results)), "cause"),
-                      ". --verbose prints every result.\n");
-}
-
-std::string format_summary(const Report& report, TextStyle style) {
   std::string out;
-  add_reasons(report, Verdict::Pass, out);
-  add_reasons(report, Verdict::NotApplicable, out);
-  add_reasons(report, Verdict::Inconclusive, out);
+  for (const auto& [text, operators] : by_text) {
+    absl::StrAppend(&out, paint("NOTE", kBold, style), " ",
+                    one_line(absl::StrCat(name_operators(operators), ": ", text)), ".\n");
+  }
+  return out;
+}
+
+std::string format_counts(const Report& report, TextStyle style) {
+  std::string out = format_caveats(report, style);
   int64_t permutations = 0;
   int64_t sampled = 0;
   for (const Result& result : report.results) {
@@ -91,7 +82,7 @@ std::string format_summary(const Report& report, TextStyle style) {
   if (report.shard.count > 1) {
     absl::StrAppend(&out, " in shard ", report.shard.index, "/", report.shard.count);
   }
-  absl::StrAppend(&out, ": ", count_verdicts(report, style), "\n");
+  absl::StrAppend(&out, count_verdicts(report, style), "\n");
   if (!report.input_errors.empty()) {
     const std::string errors = counted(std::ssize(report.input_errors), "input");
     absl::StrAppend(&out, paint(errors + " could not be read.", kRed, style), "\n");
@@ -100,8 +91,46 @@ std::string format_summary(const Report& report, TextStyle style) {
   return out;
 }
 
+}  // namespace
+
+std::string format_cause(const Cause& cause, TextStyle style) {
+  Result example = *cause.example().result;
+  example.findings.clear();
+  if (const Finding* finding = cause.example().finding) {
+    example.findings.push_back(*finding);
+    if (!cause.is_fragile()) example.findings[0].severity = kWrong;  // By its consequences.
+    // A remark on what the check left out would be a second heading, and is no part of the cause.
+    if (example.verdict == Verdict::Violation) example.reason.clear();
+  }
+  const std::string extent = describe_extent(cause);
+  return absl::StrCat(format_result(example, style), extent.empty() ? "" : "\n  ", extent);
+}
+
+std::string count_causes(std::span<const Result> results) {
+  const int64_t failures = std::ranges::count_if(results, is_failure, &Result::verdict);
+  if (failures < 2) return "";
+  const std::vector<Cause> causes = causes_of(results);
+  const int64_t fragile = std::ranges::count_if(causes, &Cause::is_fragile);
+  return absl::StrCat(counted(failures, "failure"), " from ", counted(std::ssize(causes), "cause"),
+                      fragile == 0 ? ""
+                                   : absl::StrCat(", of which ", fragile,
+                                                  fragile == 1 ? " is" : " are", " fragile"),
+                      ". --verbose prints every result.\n");
+}
+
+std::string format_summary(const Report& report, TextStyle style) {
+  std::string out;
+  add_reasons(report, Verdict::Pass, out);
+  add_reasons(report, Verdict::NotApplicable, out);
+  add_reasons(report, Verdict::Inconclusive, out);
+  return out + format_counts(report, style);
+}
+
 std::string format_conclusion(const std::vector<Result>& failures, const Report& report,
                               bool verbose, TextStyle style) {
+  if (!verbose && std::ranges::none_of(report.results, is_failure, &Result::verdict)) {
+    return format_counts(report, style);
+  }
   std::string text;
   for (const Cause& cause : causes_of(failures)) text += format_cause(cause, style) + "\n\n";
   if (!verbose) text += count_causes(report.results);

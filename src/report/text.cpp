@@ -11,6 +11,7 @@
 #include "base/text.h"
 #include "report/locations.h"
 #include "report/text_parts.h"
+#include "subject/severity.h"
 
 namespace cct {
 namespace {
@@ -39,11 +40,21 @@ std::string_view sample_name(const Result& result) {
 std::string heading(const Result& result, Verdict verdict, std::string_view what, TextStyle style) {
   const std::string_view sample = sample_name(result);
   Lines parts = {result.op, sample.empty() ? "" : absl::StrCat("sample ", sample), result.check};
+  if (!result.candidate.empty()) {
+    parts = {absl::StrCat(result.candidate, " against ", result.op),
+             result.check == "compiled" ? "" : result.check};
+  }
   std::erase(parts, "");
   const std::string title =
       absl::StrCat(absl::StrJoin(parts, ", "), what.empty() ? "" : ": ", what);
   return absl::StrCat(paint(label_of(verdict), color_of(verdict), style), " ",
                       paint(one_line(title), kBold, style));
+}
+
+std::string severity_tag(const Finding& finding, TextStyle style) {
+  if (finding.severity.empty()) return "";
+  return " " +
+         paint("[" + one_line(finding.severity) + "]", is_fragile(finding) ? kDim : kRed, style);
 }
 
 std::string permutation_count(const Result& result) {
@@ -104,14 +115,14 @@ std::string format_finding(const Result& result, const Finding& finding, TextSty
   };
   add("", finding.message.empty() && !finding.at.empty() ? "At " + finding.at : finding.message);
   add("", describe_condition(result, finding));
-  if (finding.only_under_mode) {
-    add("", "Seen only under the mode: a subclass passed as an argument does not meet it.");
-  }
   add("", describe_place(result, finding));
   add_frames(finding.frames, style, lines);
   for (const Note& note : finding.notes) {
     add("", note.text);
     add_frames(note.frames, style, lines);
+  }
+  if (is_fragile(finding)) {
+    add("Fragile:", "it works in plain eager code, and breaks under " + finding.breaks_under + ".");
   }
   add("Expected:", finding.expected);
   add("Fix:", finding.fix);
@@ -134,9 +145,13 @@ std::string format_result(const Result& result, TextStyle style) {
     const std::string count = result.permutations > 0 ? permutation_count(result) : "";
     blocks.push_back(heading(result, result.verdict, count, style));
   }
-  for (const Finding& finding : result.findings) {
+  std::vector<Finding> findings = result.findings;
+  std::ranges::stable_sort(findings, {}, [](const Finding& finding) {
+    return std::pair(!finding.expected.empty(), is_fragile(finding));
+  });
+  for (const Finding& finding : findings) {
     const Verdict verdict = finding.expected.empty() ? result.verdict : Verdict::ExpectedFailure;
-    blocks.push_back(heading(result, verdict, finding.rule, style) +
+    blocks.push_back(heading(result, verdict, finding.rule, style) + severity_tag(finding, style) +
                      indented(format_finding(result, finding, style)));
   }
   if (!result.operators.empty() && is_failure(result.verdict)) {
@@ -145,7 +160,11 @@ std::string format_result(const Result& result, TextStyle style) {
   return absl::StrJoin(blocks, "\n");
 }
 
-std::string to_string(const Result& result) { return format_result(result); }
+std::string to_string(const Result& result) {
+  std::string text = format_result(result);
+  for (const std::string& caveat : result.caveats) text += "\nNOTE " + one_line(caveat) + ".";
+  return text;
+}
 
 std::ostream& operator<<(std::ostream& out, const Result& result) {
   return out << to_string(result);

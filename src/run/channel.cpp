@@ -8,6 +8,7 @@
 
 #include "subject/checks.h"
 #include "subject/codec.h"
+#include "subject/severity.h"
 
 namespace cct {
 namespace {
@@ -99,6 +100,7 @@ Result named(Result result, const ItemName& name) {
   for (const auto& [part, field] : kNameParts) {
     if ((result.*field).empty()) result.*field = name.*part;
   }
+  assign_severities(result);
   return result;
 }
 

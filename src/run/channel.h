@@ -91,7 +91,7 @@ std::string encode(const Result& result);
 // Moves the whole packets at the front of `stream` to `output`. Returns whether the unit is done.
 bool decode(std::string& stream, UnitOutput& output);
 
-// Fills in the names that the result leaves empty.
+// Fills in the names and the severities that the result leaves empty.
 Result named(Result result, const ItemName& name);
 
 }  // namespace cct

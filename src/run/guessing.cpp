@@ -13,6 +13,7 @@
 #include "search/instrumentation.h"
 #include "search/search.h"
 #include "search/sketch_name.h"
+#include "subject/advice.h"
 #include "subject/codec.h"
 
 namespace cct {
@@ -62,7 +63,7 @@ Result result_of_fault(const search::Attempt& fault, const Case& guess, Trials& 
     finding.message =
         absl::StrCat("In the ", fault.outcome.got_past_forward ? "backward" : "forward", " ",
                      fault.outcome.complaint, ".");
-    finding.fix = "keep the kernel within its tensors, or have it refuse these arguments.";
+    finding.fix = advice("crash/overrun");
   }
   // Only the search shows such a fault again, so its rerun is of the whole operator.
   if (fault.outcome.overran || !alone) {

@@ -42,7 +42,7 @@ std::map<std::string, std::string>& python_packages() {
   return packages;
 }
 
-// Runs `add`, and notes the entries and the operators that it registers. Returns the operators.
+// Runs `add`, and notes the entries that it registers. Returns the operators that it does.
 std::vector<std::string> note_additions(const std::function<void()>& add) {
   c10::Dispatcher& dispatcher = c10::Dispatcher::singleton();
   const std::vector<c10::OperatorName> names = dispatcher.getAllOpNames();
@@ -53,9 +53,8 @@ std::vector<std::string> note_additions(const std::function<void()>& add) {
   add();
   std::vector<std::string> operators;
   for (const c10::OperatorName& name : dispatcher.getAllOpNames()) {
-    if (!before.contains(name) && dispatcher.findSchema(name)) {
-      added_operators().insert(operators.emplace_back(c10::toString(name)));
-    }
+    if (!before.contains(name) && dispatcher.findSchema(name))
+      operators.push_back(c10::toString(name));
   }
   for (size_t i = entries_before; i < entries.size(); ++i) added_entries().insert(entries[i].name);
   return operators;
@@ -262,10 +261,12 @@ void load_or_refuse(const std::string& path) {
 absl::Status load_library(const std::string& path) {
   const auto operators =
       catching([&] { return note_additions([&] { load_or_refuse(path); }); }, "cannot load ", path);
-  if (const std::string package = python_package_of(path); operators.ok() && !package.empty()) {
+  if (!operators.ok()) return operators.status();
+  added_operators().insert(operators->begin(), operators->end());
+  if (const std::string package = python_package_of(path); !package.empty()) {
     for (const std::string& op : *operators) python_packages()[op] = package;
   }
-  return operators.status();
+  return absl::OkStatus();
 }
 
 absl::Status import_module(const std::string& module) {
@@ -273,9 +274,10 @@ absl::Status import_module(const std::string& module) {
     return absl::InvalidArgumentError("this program has no Python. Run: " +
                                       command_to_import(module));
   }
-  return catching([&] { return note_additions([&] { python()->import(module); }); },
-                  "cannot import ", module)
-      .status();
+  const auto import = [&] {
+    for (std::string& op : python()->import(module)) added_operators().insert(std::move(op));
+  };
+  return catching([&] { return note_additions(import); }, "cannot import ", module).status();
 }
 
 std::string python_command_for(const std::string& op) {

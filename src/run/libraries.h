@@ -12,7 +12,8 @@ namespace cct {
 // ends the process with a message and status 2.
 absl::Status load_library(const std::string& path);
 
-// Imports a Python module, and so its operators. Refused in a process that has no Python.
+// Imports a Python module, and so its own operators and Functions. Refused in a process that has no
+// Python.
 absl::Status import_module(const std::string& module);
 
 // The command that checks the operator along with the kernels that Python may add to it. Empty if

@@ -1,5 +1,6 @@
 #include "run/run_case.h"
 
+#include "base/python.h"
 #include "base/text.h"
 #include "base/torch_errors.h"
 #include "checks/meta/meta_call.h"
@@ -7,6 +8,7 @@
 #include "exec/execution.h"
 #include "run/libraries.h"
 #include "search/sketch_name.h"
+#include "subject/advice.h"
 #include "subject/checks.h"
 #include "subject/options_table.h"
 #include "subject/settings.h"
@@ -35,6 +37,8 @@ void leave_to_python(Result& result) {
 Options fitted(Options options, const Case& test_case) {
   if (test_case.entry != nullptr && !options.tolerance)
     options.tolerance = test_case.entry->tolerance;
+  // An entry says itself which failures it expects.
+  if (test_case.entry != nullptr) options.fail_on_pytorch = true;
   // An operator has dozens of guesses, and some are large.
   constexpr int64_t kPermutationsOfAGuess = 256;
   constexpr int64_t kPermutationsOfALargeGuess = 32;
@@ -55,9 +59,7 @@ Result with_device_lost(Result result, std::string cause) {
   result.reason = std::move(cause);
   result.findings = {{.rule = std::string(to_string(result.verdict)),
                       .message = "After this check, " + result.reason,
-                      .fix =
-                          "look for a kernel that reads or writes out of bounds, or that fails an "
-                          "assertion. On CUDA, rerun with --in-process under compute-sanitizer."}};
+                      .fix = advice("crash/device")}};
   return result;
 }
 
@@ -78,18 +80,23 @@ Result run_case(const Case& test_case, const Check& check, const Options& option
   }
   const auto [device, moves_to] = placement_of(check, test_case.sample, options);
   const bool was_usable = is_working(device);
-  Result result =
-      run_check(check, *test_case.subject, test_case.sample, fitted(options, test_case));
+  SubjectPtr subject = test_case.subject;
+  Sample sample = test_case.sample;
+  if (subject->schema() != nullptr && python() != nullptr &&
+      python()->stands_for_function(subject->name())) {
+    std::tie(subject, sample.args) = python()->function_behind(subject->name(), sample.args);
+  }
+  Result result = run_check(check, *subject, sample, fitted(options, test_case));
   result.name = test_case.name;
   leave_to_python(result);
   if (const auto cause = was_usable ? why_lost(device) : std::nullopt) {
     return with_device_lost(std::move(result), *cause);
   }
   if (result.verdict == Verdict::Error && test_case.speculative) {
-    const bool gradients = test_case.subject->schema() != nullptr &&
-                           (compares_devices(check) || check.needs_gradients());
-    const Sample sample = sample_on(moves_to, *test_case.subject, test_case.sample);
-    if (const auto message = refusal_of(*test_case.subject, sample, gradients)) {
+    const bool gradients =
+        subject->schema() != nullptr && (compares_devices(check) || check.needs_gradients());
+    if (const auto message =
+            refusal_of(*subject, sample_on(moves_to, *subject, sample), gradients)) {
       result.verdict = Verdict::NotApplicable;
       result.findings.clear();
       result.reason = "the subject refuses this derived case: " + *message;

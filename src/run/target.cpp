@@ -37,6 +37,7 @@ std::vector<Case> generate_cases(const Target& target, const Expansion& expansio
 
 std::string why_no_cases(const Target& target) {
   if (target.entry != nullptr) return unavailable_reason(*target.entry);
+  if (!target.skipped_because.empty()) return target.skipped_because;
   if (target.has_only_guesses() && target.guesses.empty()) {
     const std::string command = python_command_for(target.op);
     return "no sample could be guessed from the schema: " + target.guess_note +
@@ -114,7 +115,7 @@ void check_target(const Target& target, const Job& job, Worker& worker) {
       if (takes(test_case, *check)) check_case(test_case, *check, job.options, worker);
     }
   }
-  if (!target.records.empty()) return;
+  if (!target.records.empty() || !target.skipped_because.empty()) return;
 
   for (const Check* check : job.checks) {
     const auto is_taken = [&](const Case& test_case) { return takes(test_case, *check); };

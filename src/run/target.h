@@ -24,6 +24,7 @@ struct Target {
   std::vector<CaseRecord> seeds{};     // Records that are not selected, and that guesses may name.
   std::vector<std::string> guesses{};  // Their samples' names. See Note [Sketches].
   std::string guess_note{};            // Why there are no guesses, in some dtype or in any.
+  std::string skipped_because{};       // Then its one result is among the next.
   // A crash or a hang in the search, an unchecked precondition, and lines that it did not reach.
   std::vector<Result> guessing_results{};
 

@@ -68,6 +68,8 @@ class WorkerPool::Supervisor {
     return true;
   }
 
+  std::function<void(const ItemName&)> on_tick;
+
  private:
   using Process = std::unique_ptr<WorkerProcess>;
 
@@ -106,6 +108,8 @@ class WorkerPool::Supervisor {
     const std::chrono::duration<double> elapsed = Clock::now() - last_tick_;
     if (elapsed < kTick) return;
     last_tick_ = Clock::now();
+    const auto busy = std::ranges::find_if(workers_, &WorkerProcess::busy);
+    if (on_tick && busy != workers_.end()) on_tick((*busy)->running());
     for (Process& worker : workers_) {
       if (worker->busy()) {
         follow_up(worker, worker->enforce_limits(std::min(elapsed, kLongestTick).count()));
@@ -156,6 +160,10 @@ WorkerPool::~WorkerPool() = default;
 
 bool WorkerPool::run(size_t begin, size_t end, const Receive& receive) {
   return supervisor_->run(begin, end, receive);
+}
+
+void WorkerPool::watch(std::function<void(const ItemName&)> on_tick) {
+  supervisor_->on_tick = std::move(on_tick);
 }
 
 UnitOutput WorkerPool::run_one(size_t unit) {

@@ -65,6 +65,10 @@ class Worker {
   virtual void send(std::string_view message) = 0;
 };
 
+// The start of the reason of a `timeout` whose worker waited for a thread that the fork left
+// behind.
+inline constexpr std::string_view kStalledByFork = "the worker was waiting for a thread";
+
 // What a unit sent, in order. A `crash` or `timeout` has one finding, of the rule of the same name,
 // which holds the phase, the permutation and the stack.
 struct UnitOutput {
@@ -89,6 +93,9 @@ class WorkerPool {
   // jobs. On SIGINT or SIGTERM (see `InterruptScope`) it gets whatever had finished, and the result
   // is false.
   bool run(size_t begin, size_t end, const Receive& receive);
+
+  // Has `run` say, many times a second while it waits, what its first busy worker is doing.
+  void watch(std::function<void(const ItemName&)> on_tick);
 
   // Runs one unit. Its output is empty or cut short after an interruption.
   UnitOutput run_one(size_t unit);

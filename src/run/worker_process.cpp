@@ -1,9 +1,11 @@
 #include "run/worker_process.h"
 
 #include <absl/strings/str_cat.h>
+#include <absl/strings/strip.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -18,12 +20,16 @@
 #include "base/json_text.h"
 #include "base/python.h"
 #include "run/worker.h"
+#include "subject/advice.h"
 #include "subject/codec.h"
 
 namespace cct {
 namespace {
 
 constexpr int kMillisecondsToRecordStack = 1000;
+constexpr double kSecondsOfAStall = 2;
+
+bool was_forked_from_threads = false;
 
 [[noreturn]] void fail_to_start() {
   throw std::system_error(errno, std::generic_category(), "cannot start a worker");
@@ -43,6 +49,19 @@ int64_t allocated_bytes(pid_t pid) {
 bool has_exited(pid_t pid) {
   siginfo_t info{};
   return waitid(P_PID, pid, &info, WEXITED | WNOHANG | WNOWAIT) != 0 || info.si_pid != 0;
+}
+
+// The lock that the process is waiting for, and the processor time that all of its threads have
+// had. Empty if it waits for no lock.
+std::string wait_of(pid_t pid) {
+  int64_t call = -1;
+  std::string lock;
+  std::ifstream(absl::StrCat("/proc/", pid, "/syscall")) >> call >> lock;
+  clockid_t clock = 0;
+  timespec time{};
+  if (call != SYS_futex || clock_getcpuclockid(pid, &clock) != 0) return "";
+  clock_gettime(clock, &time);
+  return absl::StrCat(lock, " ", time.tv_sec, " ", time.tv_nsec);
 }
 
 template <size_t Size>
@@ -88,6 +107,8 @@ WorkerProcess::WorkerProcess(const PoolOptions& options, const WorkerPool::Work&
   std::cout.flush();
   std::fflush(nullptr);
   const pid_t parent = getpid();
+  lacks_threads_ =
+      was_forked_from_threads || (python() != nullptr && python()->has_other_threads());
   pid_ = python() == nullptr ? fork() : python()->fork();
   if (pid_ < 0) fail_to_start();
   // A group of its own keeps Ctrl-C from the worker, and lets its children be killed with it.
@@ -95,6 +116,7 @@ WorkerProcess::WorkerProcess(const PoolOptions& options, const WorkerPool::Work&
   if (pid_ == 0) {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     if (getppid() != parent) _exit(0);
+    was_forked_from_threads = lacks_threads_;
     std::signal(SIGTTOU, SIG_IGN);
     for (const int foreign : foreign_sockets) close(foreign);
     close(ends[0]);
@@ -149,9 +171,19 @@ WorkerProcess::Status WorkerProcess::enforce_limits(double seconds) {
   const bool overdue = options_.timeout_seconds > 0 && seconds_in_step_ > options_.timeout_seconds;
   const bool bloated = options_.memory_mb > 0 &&
                        (allocated_bytes(pid_) - inherited_bytes_) >> 20 > options_.memory_mb;
-  if (!overdue && !bloated) return Status::Working;
+  const bool stalled = has_stalled(seconds);
+  if (!overdue && !bloated && !stalled) return Status::Working;
   stop();
-  return bury(bloated ? Limit::Memory : Limit::Time);
+  return bury(stalled ? Limit::Stall : bloated ? Limit::Memory : Limit::Time);
+}
+
+bool WorkerProcess::has_stalled(double seconds) {
+  if (!lacks_threads_) return false;
+  const std::string before = std::exchange(last_wait_, wait_of(pid_));
+  seconds_waiting_ = !before.empty() && before == last_wait_ ? seconds_waiting_ + seconds : 0;
+  const bool has_limit = options_.timeout_seconds > 0;
+  return seconds_waiting_ >
+         (has_limit ? std::min(kSecondsOfAStall, options_.timeout_seconds / 2) : kSecondsOfAStall);
 }
 
 void WorkerProcess::abandon() {
@@ -194,23 +226,29 @@ WorkerProcess::Status WorkerProcess::bury(Limit limit) {
   if (already_answered || finished_just_in_time || memory_may_be_others) return Status::Died;
 
   results.push_back(post_mortem(limit));
-  return box_->in_item ? Status::Died : Status::Done;
+  // The next worker would wait for the same thread.
+  return box_->in_item && limit != Limit::Stall ? Status::Died : Status::Done;
 }
 
 Result WorkerProcess::post_mortem(Limit limit) const {
-  Result result{.verdict = limit == Limit::Time ? Verdict::Timeout : Verdict::Crash};
+  Result result{.verdict = limit == Limit::Time || limit == Limit::Stall ? Verdict::Timeout
+                                                                         : Verdict::Crash};
   Finding finding{.rule = std::string(to_string(result.verdict))};
   std::string cause;
   if (limit == Limit::Time) {
     result.seconds = options_.timeout_seconds;
     cause = absl::StrCat("was still running after ", options_.timeout_seconds, " s");
-    finding.fix = "end the loop that the stack shows, or raise --timeout if the sample is slow.";
+    finding.fix = advice("timeout");
+  } else if (limit == Limit::Stall) {
+    cause = absl::StrCat(absl::StripPrefix(kStalledByFork, "the worker "),
+                         ", or for a lock that one holds");
+    finding.fix = advice("timeout/thread");
   } else if (limit == Limit::Memory) {
     cause = absl::StrCat("allocated more than ", options_.memory_mb, " MB");
-    finding.fix = "bound the allocation, or raise --memory if the sample needs that much.";
+    finding.fix = advice("crash/memory");
   } else {
     cause = cause_of_death(*box_, wait_status_);
-    finding.fix = "rerun with --in-process under a debugger, which stops at the fault.";
+    finding.fix = advice("crash");
   }
   finding.message = absl::StrCat("The worker ", cause, cause.ends_with('.') ? "" : ".");
   finding.phase = text_of(box_->crumbs.phase);
@@ -222,8 +260,7 @@ Result WorkerProcess::post_mortem(Limit limit) const {
   }
   finding.frames = last_frames(*box_);
   result.findings.push_back(std::move(finding));
-  const StoredName& name = box_->in_item ? box_->item_name : box_->preparation_name;
-  return named(std::move(result), name.view());
+  return named(std::move(result), running());
 }
 
 }  // namespace cct

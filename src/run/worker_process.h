@@ -32,6 +32,10 @@ class WorkerProcess {
   bool spent() const;
   int socket() const { return socket_; }
 
+  ItemName running() const {
+    return (box_->in_item ? box_->item_name : box_->preparation_name).view();
+  }
+
   // Takes what has arrived. A death is given its result, and is `Done` if that ends the unit.
   Status read();
 
@@ -44,10 +48,11 @@ class WorkerProcess {
   UnitOutput take_output();
 
  private:
-  enum class Limit : uint8_t { None, Time, Memory };
+  enum class Limit : uint8_t { None, Time, Memory, Stall };
 
   // Returns false once the worker has closed its end.
   bool receive();
+  bool has_stalled(double seconds);
   void stop();
   void reap();
   bool salvage();
@@ -67,6 +72,10 @@ class WorkerProcess {
   uint64_t received_ = 0;
   uint64_t step_ = 0;
   double seconds_in_step_ = 0;
+
+  bool lacks_threads_ = false;  // Whether the fork left any of the program's behind.
+  std::string last_wait_;
+  double seconds_waiting_ = 0;
 };
 
 }  // namespace cct

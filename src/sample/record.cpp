@@ -69,14 +69,7 @@ Stack copies_of(const Stack& args, int64_t max_elements) {
         std::cmp_greater(tensor.storage().nbytes() / tensor.itemsize(), max_elements);
     return is_large ? tensor.detach().clone().requires_grad_(tensor.requires_grad()) : tensor;
   };
-  Tensors originals;
-  map_tensors(args,
-              [&](const at::Tensor& tensor) { return originals.emplace_back(compact(tensor)); });
-  Tensors copies = copy_tensors(originals);
-  size_t next = 0;
-  return map_tensors(args, [&](const at::Tensor& tensor) {
-    return copies[next++].requires_grad_(tensor.requires_grad());
-  });
+  return snapshot_of(map_tensors(args, compact));
 }
 
 // Hides the recorder's own calls from observers, and from a mode such as the one on a
@@ -109,6 +102,7 @@ class Recording::Recorder final {
   }
 
   bool wants(const c10::OperatorHandle& op) const {
+    if (options_.without_aten && !is_users(op.schema().name())) return false;
     return matches_any(options_.operators, name_of(op)) ||
            matches_any(options_.operators, op.schema().name());
   }

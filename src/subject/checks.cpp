@@ -8,7 +8,9 @@
 
 #include "base/python.h"
 #include "base/text.h"
+#include "subject/advice.h"
 #include "subject/options_table.h"
+#include "subject/severity.h"
 
 namespace cct {
 namespace {
@@ -27,9 +29,10 @@ std::map<std::string, std::unique_ptr<Check>, std::less<>>& registered_checks() 
 // its way, and those are said once.
 Result join(std::vector<Result> results) {
   Result joined = *std::ranges::max_element(
-      results, {}, [](const Result& result) { return severity(result.verdict); });
+      results, {}, [](const Result& result) { return gravity_of(result.verdict); });
   for (Result& result : results) {
     if (result.check == joined.check) continue;
+    for (std::string& caveat : result.caveats) add_caveat(joined, std::move(caveat));
     joined.exhaustive = joined.exhaustive && result.exhaustive;
     if (joined.verdict == Verdict::Pass)
       joined.resolution = std::max(joined.resolution, result.resolution);
@@ -55,7 +58,7 @@ Result join(std::vector<Result> results) {
 
 }  // namespace
 
-int severity(Verdict verdict) {
+int gravity_of(Verdict verdict) {
   switch (verdict) {
     case Verdict::NotApplicable:
       return 0;
@@ -157,8 +160,12 @@ Result run_check(const Check& check, const Subject& subject, const Sample& sampl
   result.name = sample.name.empty() ? result.op : absl::StrCat(result.op, "/", sample.name);
   result.check = check.name();
   result.sample = sample.name;
+  assign_severities(result);
+  for (std::string& part : subject.unseen()) add_caveat(result, std::move(part));
   for (Finding& finding : result.findings) {
-    if (python() != nullptr && options.explain) python()->amend(result.op, finding);
+    if (python() == nullptr || !options.explain) break;
+    if (finding.frames.empty()) finding.frames = python()->definition_at_fault(result.op, finding);
+    advise_in_its_language(finding);
   }
   return result;
 }
@@ -176,6 +183,10 @@ void add_reason(Result& result, std::string_view reason) {
   absl::StrAppend(&result.reason, result.reason.empty() ? "" : "; ", reason);
 }
 
+void add_caveat(Result& result, std::string caveat) {
+  if (!contains(result.caveats, caveat)) result.caveats.push_back(std::move(caveat));
+}
+
 Result check(const Subject& subject, const Sample& sample, const Options& options) {
   const absl::StatusOr<std::vector<const Check*>> checks = find_checks(options.checks);
   TORCH_CHECK(checks.ok(), checks.status().message());
@@ -184,6 +195,7 @@ Result check(const Subject& subject, const Sample& sample, const Options& option
   for (const Check* each : *checks) {
     each->validate(options);
     Result& result = results.emplace_back(run_check(*each, subject, sample, options));
+    apply_fail_on(options, result);
     // There is no other sample for the check to conclude on.
     if (result.verdict == Verdict::Inconclusive) result.verdict = Verdict::Unchecked;
   }

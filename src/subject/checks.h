@@ -33,12 +33,13 @@ absl::StatusOr<std::vector<const Check*>> find_checks(const std::vector<std::str
 // The rules of every registered check, each once.
 std::vector<Check::Rule> all_rules();
 
-// `check.run` with the result's names filled in, and an exception turned into the verdict `error`.
+// `check.run` with the result's names and severities filled in, and an exception turned into the
+// verdict `error`.
 Result run_check(const Check& check, const Subject& subject, const Sample& sample,
                  const Options& options);
 
 // Orders verdicts from `not_applicable` up to `violation`.
-int severity(Verdict verdict);
+int gravity_of(Verdict verdict);
 
 bool is_same_fault(const Finding& a, const Finding& b);
 
@@ -47,5 +48,8 @@ Result verdict_because(Verdict verdict, std::string reason);
 
 // Adds a clause to the result's reason or, once it is a violation, a note to its first finding.
 void add_reason(Result& result, std::string_view reason);
+
+// Adds to `Result::caveats`, unless it is there.
+void add_caveat(Result& result, std::string caveat);
 
 }  // namespace cct

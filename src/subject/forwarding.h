@@ -4,6 +4,25 @@
 
 namespace cct {
 
+// Another instance, but for what a subclass overrides.
+class ForwardingInstance : public Instance {
+ public:
+  explicit ForwardingInstance(std::unique_ptr<Instance> inner) : inner_(std::move(inner)) {}
+
+  std::vector<NamedTensor> state() const override { return inner_->state(); }
+
+  Stack call(Stack args, c10::ArrayRef<at::Tensor> state) override {
+    return inner_->call(std::move(args), state);
+  }
+
+  void resume(c10::ArrayRef<at::Tensor> state, const std::function<void()>& backward) override {
+    inner_->resume(state, backward);
+  }
+
+ protected:
+  std::unique_ptr<Instance> inner_;
+};
+
 // Another subject, but for its instances. It keeps a reference to that.
 class ForwardingSubject : public Subject {
  public:

@@ -26,6 +26,11 @@ inline std::string permutation(const std::string& text) {
   throw WrongValue("'mode', or a 'w' (wrapped) or 'p' (plain) for each slot");
 }
 
+inline std::string failing_severity(const std::string& text) {
+  if (text == "any" || text == "wrong") return text;
+  throw WrongValue("'any' or 'wrong'");
+}
+
 std::pair<int, int> part_of_a_whole(const std::string& text);
 
 inline constexpr const char* kChecksGroup = "Checks";
@@ -39,7 +44,7 @@ inline constexpr TextFlag kLoad{
     .times = Times::Many, .traits = kWorkers | kCommandLine | kRerun};
 inline constexpr TextFlag kImport{
     .name = "import", .value_name = "MODULE",
-    .help = "Import a module's operators, under python -m cct. Repeatable",
+    .help = "Import a module's operators and Functions, under python -m cct. Repeatable",
     .times = Times::Many, .traits = kWorkers | kCommandLine | kRerun};
 inline constexpr TypedFlag<uint64_t> kSeed{
     .name = "seed", .value_name = "N", .help = "The seed of every random value (default 0)",
@@ -69,6 +74,20 @@ inline constexpr TypedFlag<int64_t> kMaxPermutations{
     .parse = whole_number<int64_t{1}>, .fallback = Options::kDefaultMaxPermutations,
     .group = kChecksGroup, .traits = kWrapper | kRerun,
     .member = &Options::max_permutations, .member_name = "max_permutations"};
+inline constexpr TypedFlag<double> kEffort{
+    .name = "effort", .value_name = "X",
+    .help = "Spend X times the usual work on a large model, or 0 for no bound",
+    .parse = amount, .fallback = 1, .group = kChecksGroup, .traits = kRerun,
+    .member = &Options::effort, .member_name = "effort"};
+inline constexpr TextFlag kFailOn{
+    .name = "fail-on", .value_name = "SEVERITY",
+    .help = "Fail on any finding, or only on one that is wrong in plain eager use",
+    .parse = failing_severity, .fallback = "any", .group = kCiGroup, .traits = kRerun,
+    .member = &Options::fail_on, .member_name = "fail_on"};
+inline constexpr Switch kFailOnPytorch{
+    .name = "fail-on-pytorch", .help = "Fail on the faults of PyTorch's own calls too",
+    .group = kCiGroup, .traits = kRerun,
+    .member = &Options::fail_on_pytorch, .member_name = "fail_on_pytorch"};
 
 // The checks that take it declare it as theirs.
 inline constexpr TextFlag kDevice{
@@ -111,9 +130,10 @@ inline constexpr Switch kInProcess{
 // clang-format on
 
 inline std::vector<Flag> common() {
-  return {kLoad,   kImport,          kSeed,  kJobs,     kTimeout,     kMemory,  kChecks,
-          kStrict, kMaxPermutations, kShard, kExpect,   kWriteExpect, kVerbose, kPermutation,
-          kTrace,  kConfirm,         kBreak, kInProcess};
+  return {
+      kLoad,        kImport,          kSeed,        kJobs,   kTimeout,       kMemory, kChecks,
+      kStrict,      kMaxPermutations, kEffort,      kFailOn, kFailOnPytorch, kShard,  kExpect,
+      kWriteExpect, kVerbose,         kPermutation, kTrace,  kConfirm,       kBreak,  kInProcess};
 }
 
 }  // namespace flags

@@ -214,6 +214,16 @@ Tensors copy_tensors(c10::ArrayRef<at::Tensor> tensors) {
   return copies;
 }
 
+Stack snapshot_of(const Stack& values, bool with_grad) {
+  Tensors originals;
+  map_tensors(values, [&](const at::Tensor& tensor) { return originals.emplace_back(tensor); });
+  Tensors copies = copy_tensors(originals);
+  size_t next = 0;
+  return map_tensors(values, [&](const at::Tensor& tensor) {
+    return copies[next++].requires_grad_(with_grad && tensor.requires_grad());
+  });
+}
+
 // Without `set_`, which a backend may lack.
 at::Tensor elements_of(const c10::Storage& storage, c10::ScalarType dtype) {
   const c10::DispatchKeySet keys(c10::computeDispatchKey(dtype, at::kStrided, storage.device()));

@@ -58,6 +58,9 @@ class Inputs {
 
   // Finds which slots a subject with no schema writes, by calling it once. Throws if it does.
   void mark_written(Instance& instance);
+  void mark_written_as(const Inputs& other) {
+    for (size_t i = 0; i < slots_.size(); ++i) slots_[i].written = other.slots_.at(i).written;
+  }
 
   // Makes each of `tensors` require grad if its slot does, and returns the leaves to differentiate
   // by (undefined for the other slots). A written tensor becomes a copy of its leaf.
@@ -71,6 +74,9 @@ class Inputs {
 
 // Copies as `Inputs::copies` makes them.
 Tensors copy_tensors(c10::ArrayRef<at::Tensor> tensors);
+
+// The values with such copies of their tensors, which require grad as they do if `with_grad`.
+Stack snapshot_of(const Stack& values, bool with_grad = true);
 
 // A tensor of all the bytes of the storage, in place.
 at::Tensor elements_of(const c10::Storage& storage, c10::ScalarType dtype);

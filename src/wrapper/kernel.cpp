@@ -54,7 +54,10 @@ class WrapperKernel final : public c10::OperatorKernel {
       return;
     }
     call_plain(op, *stack);
-    if (has_tensor || !is_under_mode()) return;
+    // torch.tensor(2.0) hides its own memory from every mode, and hands the tensor over once
+    // filled.
+    const bool is_hidden = c10::impl::tls_is_dispatch_key_excluded(c10::DispatchKey::Python);
+    if (has_tensor || !is_under_mode() || is_hidden) return;
     for (c10::IValue& result : results_of(op, *stack)) {
       // An efficient zero tensor cannot be written, and stays plain beside any subclass.
       transform(result, [](at::Tensor made) {

@@ -1,15 +1,23 @@
 #include "wrapper/tensor.h"
 
+#include "base/python.h"
 #include "wrapper/referee.h"
 #include "wrapper/storage.h"
 
 namespace cct {
 namespace {
 
+std::atomic<bool> is_shown_to_python = false;
+
 // The same data and metadata in a TensorImpl of its own.
 at::Tensor twin_of(const at::Tensor& tensor) {
   return at::Tensor(tensor.unsafeGetTensorImpl()->shallow_copy_and_detach(
       c10::VariableVersion(0), /*allow_tensor_metadata_change=*/true));
+}
+
+// So that a guard in Python tells a wrapper from a plain tensor, as one in C++ does.
+void show_as_subclass(const at::Tensor& wrapper) {
+  if (python() != nullptr && is_shown_to_python) python()->give_subclass_type(wrapper);
 }
 
 template <class Value>
@@ -111,6 +119,7 @@ c10::intrusive_ptr<c10::TensorImpl> CompositeCompliantTensor::shallow_copy_and_d
   // From this and not from the element, so that a drift is not lost.
   copy_tensor_metadata(this, copy.get(), version, allow_changes);
   copy->refresh_numel();
+  show_as_subclass(at::Tensor(copy));
   return copy;
 }
 
@@ -125,6 +134,11 @@ const char* CompositeCompliantTensor::tensorimpl_type_name() const {
   return "CompositeCompliantTensor";
 }
 
+ShownAsSubclass::ShownAsSubclass(bool is_shown)
+    : was_shown_(is_shown_to_python.exchange(is_shown)) {}
+
+ShownAsSubclass::~ShownAsSubclass() { is_shown_to_python = was_shown_; }
+
 bool is_wrappable(const at::Tensor& tensor) {
   return tensor.defined() && !tensor.is_quantized() && !tensor.is_nested() && !tensor.is_mkldnn() &&
          !has_wrapper_key(tensor);
@@ -133,7 +147,9 @@ bool is_wrappable(const at::Tensor& tensor) {
 at::Tensor wrap(at::Tensor tensor) {
   if (!is_wrappable(tensor)) return tensor;
   if (tensor.use_count() > 1) tensor = twin_of(tensor);
-  return at::detail::make_tensor<CompositeCompliantTensor>(std::move(tensor));
+  at::Tensor wrapper = at::detail::make_tensor<CompositeCompliantTensor>(std::move(tensor));
+  show_as_subclass(wrapper);
+  return wrapper;
 }
 
 }  // namespace cct

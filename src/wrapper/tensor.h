@@ -48,6 +48,19 @@ class CompositeCompliantTensor final : public c10::TensorImpl {
   mutable bool is_open_ = false;
 };
 
+// While this lives, each new wrapper is of a subclass of torch.Tensor in Python. That takes the
+// GIL.
+class ShownAsSubclass {
+ public:
+  explicit ShownAsSubclass(bool is_shown);
+  ShownAsSubclass(const ShownAsSubclass&) = delete;
+  ShownAsSubclass& operator=(const ShownAsSubclass&) = delete;
+  ~ShownAsSubclass();
+
+ private:
+  bool was_shown_;
+};
+
 // Strided and sparse tensors can be. Composites cast quantized, nested and MKL-DNN tensors to their
 // own TensorImpl, so those stay plain.
 bool is_wrappable(const at::Tensor& tensor);

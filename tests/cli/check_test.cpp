@@ -99,6 +99,15 @@ TEST_F(Cli, OneCauseIsPrintedOnceUnlessTheRunIsVerbose) {
   EXPECT_GE(blocks(" --verbose"), 4);
 }
 
+TEST_F(Cli, AProjectMayStartWithWhatIsWrong) {
+  write_cases({"item"});
+  EXPECT_THAT(check("--cases cases.jsonl --checks operator --fail-on wrong", 0),
+              ElementsAre(Is("item", Verdict::ExpectedFailure)));
+  EXPECT_THAT(last.out, HasSubstr("there are fragile findings"));
+  write_cases({"item", "abort"});
+  check("--cases cases.jsonl --checks operator --fail-on wrong", 1);
+}
+
 TEST_F(Cli, AnEntryThatThisLibTorchLacksIsCounted) {
   EXPECT_THAT(check("sound.future", 0),
               AllOf(SizeIs(9), Each(Is("sound.future", Verdict::NotApplicable))));

@@ -23,10 +23,14 @@ TEST_F(Released, ShardsMergeAndConvert) {
   ASSERT_THAT(results,
               ElementsAre(Is("rank", Verdict::Violation), Is("sin", Verdict::UnexpectedPass)));
   EXPECT_THAT(results[0].findings.at(0).notes.at(0).frames, SizeIs(2));
+  EXPECT_EQ(results[0].findings[0].severity, "fragile");
+  const std::string without_severities = absl::StrReplaceAll(
+      read("report.json"),
+      {{R"("severity":"fragile","breaks_under":"vmap and tensor subclasses",)", ""}});
   for (const char* shard : {"shard1.json", "shard2.json"}) {
     const std::string text = read(shard);
     const size_t result = text.find('\n');
-    EXPECT_THAT(read("report.json"),
+    EXPECT_THAT(without_severities,
                 testing::HasSubstr(text.substr(result, text.rfind("]}") - result)));
   }
   // A draft names the phase, which that of the release did not.

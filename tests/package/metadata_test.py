@@ -37,12 +37,11 @@ class Metadata(unittest.TestCase):
 
     def test_a_wheel_pins_its_release(self):
         for version, release in (("2.16.0+cu130", "2.16"), ("2.9.0a0+git1f0c93a", "2.9")):
-            self.assertEqual(
-                self.ask(self.python_with(version)), f"torch{release} torch=={release}.*"
-            )
+            found = self.ask(self.python_with(version))
+            self.assertEqual(found, f"torch{release} torch=={release}.* cloudpickle>=3")
 
     def test_an_sdist_needs_no_pytorch(self):
-        self.assertEqual(self.ask(self.python_with(None), "sdist"), "torch>=2.8")
+        self.assertEqual(self.ask(self.python_with(None), "sdist"), "torch>=2.8 cloudpickle>=3")
 
     def test_an_isolated_build_is_told_where_pytorch_is(self):
         isolated = self.python_with(None)

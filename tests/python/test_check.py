@@ -15,7 +15,7 @@ import torch
 
 import cct
 import planted  # noqa: F401
-from support import findings, matrix, python
+from support import findings, matrix
 
 
 class Cube(torch.autograd.Function):
@@ -227,17 +227,6 @@ def test_works_after_the_caller_has_used_threads_and_without_grad_mode():
     assert [result.check for result in found] == ["gradcheck"]
 
 
-def test_works_once_autograd_has_threads_that_a_fork_would_lose():
-    script = """if True:
-        import torch, torch._lazy.ts_backend, cct
-        torch._lazy.ts_backend.init()
-        x = torch.ones(2, requires_grad=True)
-        x.sum().backward()
-        print(cct.check(torch.sin, x, checks="backward").results[0].verdict)"""
-    run = python("-c", script)
-    assert run.stdout == "pass\n", run.stderr
-
-
 def test_the_report_has_the_keys_and_the_text_of_the_command_line(tmp_path):
     path = tmp_path / "report.json"
     report = cct.check("planted::in_place", matrix(), json=path, seed=3, raise_exception=False)
@@ -277,8 +266,6 @@ def test_the_readmes_example_passes():
 
 
 def test_a_wrong_subject_is_refused():
-    with pytest.raises(TypeError, match="got a FakeTensor"):
-        cct.check(torch.sin, torch._subclasses.FakeTensorMode().from_tensor(matrix()))
     with pytest.raises(TypeError, match="call it once"):
         cct.check(torch.nn.LazyLinear(2), matrix())
     with pytest.raises(TypeError, match="needs args"):

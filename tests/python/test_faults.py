@@ -4,7 +4,6 @@ import pytest
 import torch
 
 import cct
-from cct._fixes import in_python
 from planted import FAULTS
 from support import findings, matrix
 
@@ -19,13 +18,8 @@ def test_finds_the_fault_at_its_line(name):
     finding = next(each for each in findings(raised.value.report, check) if each.rule == rule)
     assert finding.frames[0].file.endswith("planted.py")
     assert finding.frames[0].source.endswith(f"# {name}")
-    assert finding.fix and "at::" not in finding.fix and "torch::" not in finding.fix
+    assert finding.fix and not any(cpp in finding.fix for cpp in ("at::", "torch::", "TORCH_"))
     assert rule in str(raised.value)
-
-
-def test_advice_in_pythons_terms_keeps_an_operators_name():
-    advice = in_python("value_mismatch", "call at::where in splat::render.")
-    assert advice == "call torch.where in splat::render."
 
 
 @each_fault

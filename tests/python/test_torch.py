@@ -2,6 +2,7 @@
 
 import ast
 import contextlib
+import glob
 import inspect
 import sys
 from pathlib import Path
@@ -104,6 +105,10 @@ def test_every_function_is_tried_here():
 def test_the_files_are_there():
     for path in (*_torch.DISPATCH_FILES, *_torch.SYMBOL_FILES, *_torch.PLUMBING_FILES[1:]):
         assert Path(path).exists()
+    for start in (*_torch.LAYER_FILES, *_torch.DEFINING_FILES):
+        assert glob.glob(f"{start}*")
+    assert _torch.is_home_of_modules(torch.nn.GRU.__module__)
+    assert _torch.is_home_of_modules(torch.nn.functional.gelu.__module__)
 
 
 def test_nothing_is_left_to_import_in_a_worker():
@@ -131,6 +136,49 @@ def test_what_python_has_registered():
     assert _torch.functions_of("assumed::bare")["fake"].__name__ == "twice_fake"
 
 
+def test_a_custom_op_is_made_again_from_its_parts():
+    assert _torch.custom_ops()["assumed::twice"] is twice and _torch.is_custom_op(twice)
+    assert "CPU" in _torch.python_keys_of_each(["assumed::bare"])["assumed::bare"]
+    name, schema, tags = _torch.declaration_of(twice)
+    again = _torch.declare_custom_op(f"{name}_again", schema, tags)
+    _torch.give_functions(again, _torch.functions_given_to(twice))
+    x = torch.ones(2, requires_grad=True)
+    assert torch.autograd.grad(again(x).sum(), x)[0].tolist() == again(x).tolist() == [2, 2]
+    assert _torch.functions_of(f"{name}_again") == _torch.functions_of(name)
+
+
+def test_every_apply_is_seen():
+    seen, bound = [], OldStyle.apply
+
+    def around(usual, function, *args):
+        seen.append(function)
+        return usual(*args)
+
+    with _torch.around_every_function(around):
+        assert bound(torch.ones(1)) == 2
+    assert seen == [OldStyle]
+
+
+def test_transforms_and_modes_are_told():
+    x, transformed = torch.ones(2, requires_grad=True), []
+    torch.vmap(lambda y: transformed.append(_torch.is_transformed(y)) or y)(x)
+    assert transformed == [True] and not _torch.is_transformed(x)
+    with _torch.fake_mode(symbolic=False) as mode, mode:
+        assert _torch.has_active_modes()
+        copy = _torch.unseen_copy(x)
+    assert type(copy) is torch.Tensor and copy.is_leaf and copy.requires_grad
+    assert not _torch.has_active_modes()
+
+
+def test_the_compilers_settings_are_carried():
+    _torch.import_for_compiling("eager")
+    with torch._dynamo.config.patch(specialize_int=True):
+        configs = _torch.compile_configs()
+    with torch._dynamo.config.patch(specialize_int=False):
+        _torch.load_compile_configs(configs)
+        assert torch._dynamo.config.specialize_int
+
+
 def test_a_formula_is_found_by_its_node():
     node = twice(torch.ones(2, requires_grad=True)).grad_fn
     assert type(node).__name__ == _torch.node_of_registered_formula("assumed::twice")
@@ -153,6 +201,7 @@ def test_tensors_and_modules():
 
     x = torch.ones(2, requires_grad=True)
     assert _torch.dispatches_to_python(TwoTensor(torch.ones(2), torch.ones(2)))
+    assert list(_torch.inner_tensors(TwoTensor(torch.ones(2), torch.ones(2)))) == ["a", "b"]
     assert not _torch.dispatches_to_python(x)
     _torch.make_parameter(x)
     assert isinstance(x, torch.nn.Parameter)

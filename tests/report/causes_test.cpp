@@ -144,6 +144,28 @@ TEST(Causes, WhatWasExpectedIsNoCause) {
   EXPECT_THAT(causes_of(results), SizeIs(1));
 }
 
+TEST(Causes, TheWrongOnesLead) {
+  std::vector results = {failure("a::f", 0, "operator", on_line(7)),
+                         failure("a::z", 0, "gradcheck", wrong_gradient("x"))};
+  results[0].findings[0].severity = "fragile";
+  EXPECT_THAT(blocks_of(results), StartsWith("FAIL a::z"));
+  EXPECT_THAT(count_causes(results), HasSubstr("2 causes, of which 1 is fragile"));
+}
+
+TEST(Causes, ARawKernelTakesInItsConsequencesAndNoOtherFault) {
+  const auto in = [](const char* function, int line, const char* rule) {
+    return Finding{.rule = rule, .frames = {{function, "ops.py", line}}};
+  };
+  std::vector results = {failure("a::f", 0, "vmap", in("Raw.backward", 9, "vmap_throws")),
+                         failure("a::f", 0, "backward", in("Raw.backward", 9, "data_ptr")),
+                         failure("a::f", 0, "operator", in("Raw.forward", 4, "data_ptr"))};
+  EXPECT_EQ(cause_count(results), 1);
+  EXPECT_THAT(blocks_of(results), HasSubstr("It also causes vmap_throws"));
+  results.push_back(failure("a::f", 0, "gradcheck", in("Raw.backward", 9, "gradient_mismatch")));
+  results.push_back(failure("a::f", 0, "operator", in("Other.forward", 20, "data_ptr")));
+  EXPECT_EQ(cause_count(results), 3);
+}
+
 TEST(Causes, ManyOperatorsAreCounted) {
   std::vector<Result> results;
   results.reserve(30);

@@ -59,7 +59,7 @@ TEST(Annotations, GiveOneLineToEachUnexpectedFault) {
   report.results.back().name = "demo.square_twice/0";
   const std::string text = written(write_github_annotations, report);
   EXPECT_EQ(std::ranges::count(text, '\n'), 4);  // Incomplete, the input, the square, the crash.
-  EXPECT_THAT(text, HasSubstr("::error file=ops/square.cpp,line=46,title=demo%3A%3Asquare%3A "
+  EXPECT_THAT(text, HasSubstr("::warning file=ops/square.cpp,line=46,title=demo%3A%3Asquare%3A "
                               "inplace_into_plain::demo.square/0, backward: aten::mul_"));
   EXPECT_THAT(text, HasSubstr("%0ASeen in 2 cases under 1 check (backward), for 2 operators"));
 }

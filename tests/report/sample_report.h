@@ -6,6 +6,8 @@ namespace cct::test {
 
 inline Result square_violation() {
   const Finding finding{.rule = "inplace_into_plain",
+                        .severity = "fragile",
+                        .breaks_under = "vmap and tensor subclasses",
                         .message = "aten::mul_.Tensor writes a wrapped tensor into a plain one.",
                         .at = "aten::mul_.Tensor",
                         .phase = "backward",
@@ -40,7 +42,7 @@ inline Result result_of(std::string name, Verdict verdict, std::string reason = 
           .reason = std::move(reason)};
 }
 
-// What format1.json holds: every field has a value that is not its default somewhere.
+// What format1.json reads as: every field has a value that is not its default somewhere.
 inline Report sample_report() {
   Result expected = square_violation();
   expected.name = "demo.square/1";
@@ -50,6 +52,8 @@ inline Report sample_report() {
   expected.operators = {"aten::mul"};
   expected.findings[0].expected = "The formula multiplies in place.";
   expected.findings[0].only_under_mode = true;
+  expected.findings[0].breaks_under =
+      "torch.compile and FakeTensorMode, where new tensors are fake too";
   return {.torch = "2.14.1",
           .seed = 18446744073709551615U,
           .shard = {.index = 2, .count = 3},

@@ -81,8 +81,10 @@ TEST_F(Sarif, HasAResultForEachUnexpectedProblem) {
     EXPECT_NE(rule.at("help")["text"], rule["id"]);
     rules.push_back(rule["id"]);
   }
-  EXPECT_THAT(rules, ::testing::ElementsAre("crash", "inplace_into_plain", "unchecked"));
-  EXPECT_EQ(place_in(run["results"][1]), "ops/square.cpp:46");
+  EXPECT_THAT(rules, ::testing::ElementsAre("crash", "unchecked", "inplace_into_plain"));
+  EXPECT_EQ(place_in(run["results"][2]), "ops/square.cpp:46");
+  EXPECT_EQ(run["results"][1]["level"], "error");
+  EXPECT_EQ(run["results"][2]["level"], "warning");
   EXPECT_EQ(run["invocations"][0]["executionSuccessful"], false);
 }
 

@@ -15,7 +15,7 @@ using ::testing::StartsWith;
 
 TEST(Text, SaysWhatWhereAndHowToFix) {
   EXPECT_EQ(to_string(square_violation()),
-            R"(FAIL demo::square, sample 0, backward: inplace_into_plain
+            R"(FAIL demo::square, sample 0, backward: inplace_into_plain [fragile]
   aten::mul_.Tensor writes a wrapped tensor into a plain one.
   Fails when x is wrapped and grad_output is plain (1 of 4 permutations).
   In node CppNode<demo::Square>
@@ -24,6 +24,7 @@ TEST(Text, SaysWhatWhereAndHowToFix) {
     #1 torch::autograd::apply
   The plain tensor came from aten::mul.Scalar.
     #0 demo::twice
+  Fragile: it works in plain eager code, and breaks under vmap and tensor subclasses.
   Fix: use aten::mul.
   Rerun: cct check demo.square/0 --checks backward
     Add --permutation wp for one failing permutation alone.)");
@@ -34,7 +35,7 @@ TEST(Text, QualifiesAnExpectedFailure) {
   EXPECT_THAT(text, StartsWith("XFAIL demo::square, sample 1"));
   EXPECT_THAT(text, HasSubstr("Expected: The formula multiplies in place."));
   EXPECT_THAT(text, HasSubstr("(1 of 4 permutations; not exhaustive; 1 illegal left out)"));
-  EXPECT_THAT(text, HasSubstr("only under the mode"));
+  EXPECT_THAT(text, HasSubstr("where new tensors are fake too"));
 }
 
 TEST(Text, GivesTheReasonWhenThereIsNoFinding) {
@@ -69,10 +70,17 @@ TEST(Summary, CountsEveryVerdictAndReason) {
             "not_applicable, by reason:\n"
             "       1  nothing requires grad\n"
             "5 results from 8 permutations (1 result not exhaustive) in shard 2/3: 1 pass, "
-            "1 violation, 1 expected_failure, 0 unexpected_pass, 1 not_applicable, 0 inconclusive, "
-            "0 error, 1 crash, 0 timeout, 0 unchecked\n"
+            "1 violation, 1 expected_failure, 1 not_applicable, 1 crash\n"
             "1 input could not be read.\n"
             "Incomplete: the run was interrupted before every check had finished.\n");
+}
+
+TEST(Summary, OfACleanRunIsItsCaveatsAndOneLine) {
+  Report report{.results = std::vector(2, result_of("s", Verdict::Pass, "no backward"))};
+  EXPECT_EQ(format_conclusion({}, report, /*verbose=*/false), "2 results: 2 pass\n");
+  report.results[0].caveats = report.results[1].caveats = {"it was sampled"};
+  EXPECT_EQ(format_conclusion({}, report, /*verbose=*/false),
+            "NOTE aten::sin: it was sampled.\n2 results: 2 pass\n");
 }
 
 TEST(Summary, CountsPassesThatLeftSomethingOut) {

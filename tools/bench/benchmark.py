@@ -113,14 +113,14 @@ class Benchmark:
     def python(self) -> Rows:
         script = Path(__file__).with_name("one_operator.py")
         environment = {**os.environ, "PYTHONPATH": str(self._options.build / "python")}
-        labels = {"cct": "cct.check", "torch": "opcheck and gradcheck"}
+        labels = {"cct": "cct.check", "torch": "opcheck, gradcheck and gradgradcheck"}
         runs = collections.defaultdict(list)
         for checker in [*labels] * self._options.repeats:
             output = subprocess.check_output([sys.executable, script, checker], env=environment)
             runs[checker].append(json.loads(output))
         for checker, label in labels.items():
             first, again = map(statistics.median, zip(*runs[checker], strict=True))
-            yield f"{label} on one operator", f"{first:.2f} s at first, and then {again:.2f} s"
+            yield f"{label} on one operator", f"{first:.2f} s at first, and then {again:.3f} s"
 
     def search(self) -> Rows:
         command: Command = [self._cct, "list", "--ignore-entries"]

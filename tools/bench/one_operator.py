@@ -1,12 +1,15 @@
-"""Times the check of one small Python operator, twice: `one_operator.py cct` or `... torch`."""
+"""Times the first and later checks of a small operator: `one_operator.py cct` or `... torch`."""
 
 import importlib
 import json
+import statistics
 import sys
 import time
 from typing import Any
 
 import torch
+
+WARM_CALLS = 15
 
 
 def times_sine(x: Any, weight: Any) -> Any:
@@ -25,6 +28,7 @@ def with_cct(op: Any, args: tuple[Any, ...]) -> None:
 def with_torch(op: Any, args: tuple[Any, ...]) -> None:
     torch.library.opcheck(op, args)
     torch.autograd.gradcheck(op, args)
+    torch.autograd.gradgradcheck(op, args)
 
 
 def main() -> None:
@@ -37,11 +41,11 @@ def main() -> None:
     args = tuple(torch.randn(3, 4, dtype=torch.float64, requires_grad=True) for _ in range(2))
     check = {"cct": with_cct, "torch": with_torch}[sys.argv[1]]
     seconds = []
-    for _ in range(2):
+    for _ in range(1 + WARM_CALLS):
         start = time.perf_counter()
         check(op, args)
         seconds.append(time.perf_counter() - start)
-    print(json.dumps(seconds))
+    print(json.dumps([seconds[0], statistics.median(seconds[1:])]))
 
 
 if __name__ == "__main__":

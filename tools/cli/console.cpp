@@ -9,37 +9,23 @@
 #include "report/summary.h"
 
 namespace cct::cli {
-namespace {
-
-constexpr std::chrono::milliseconds kRedrawInterval(100);
-constexpr std::chrono::seconds kLogInterval(15);
-constexpr std::string_view kEraseLine = "\r\x1b[K";
-
-std::string_view environment(const char* name) {
-  const char* value = std::getenv(name);
-  return value == nullptr ? "" : value;
-}
-
-bool is_terminal(int descriptor) {
-  return isatty(descriptor) != 0 && environment("TERM") != "dumb";
-}
-
-}  // namespace
-
 Console::Console(const Arguments& arguments)
     : Audience(arguments),
       verbose_(arguments.has(flags::kVerbose)),
-      redraws_(is_terminal(STDERR_FILENO) && !arguments.has(flags::kTrace) &&
-               !arguments.has(flags::kBreak)) {
+      progress_(is_terminal(STDERR_FILENO) && !arguments.has(flags::kTrace) &&
+                        !arguments.has(flags::kBreak)
+                    ? Progress::Style::Redrawn
+                    : Progress::Style::Logged) {
   const bool report_on_stdout = reports_to_standard_output(arguments);
-  style_.color = environment("NO_COLOR").empty() &&
+  const char* no_color = std::getenv("NO_COLOR");
+  style_.color = (no_color == nullptr || *no_color == '\0') &&
                  is_terminal(report_on_stdout ? STDERR_FILENO : STDOUT_FILENO);
 }
 
 Console::~Console() { print_held(); }
 
 std::ostream& Console::out() {
-  erase_progress();
+  progress_.erase();
   return Audience::out();
 }
 
@@ -55,19 +41,20 @@ void Console::show(const Result& result) {
 }
 
 void Console::show_input_error(std::string_view error) {
-  erase_progress();
+  progress_.erase();
   std::cerr << "cct: " << printable(error) << '\n';
 }
 
-void Console::show_progress(size_t done, size_t total) {
-  draw_progress([&] {
-    return absl::StrCat("[", done, "/", total, "] ", results_, " results, ", failures_, " failing");
+void Console::show_progress(size_t done, size_t total, std::string_view running) {
+  progress_.draw([&] {
+    return absl::StrCat("[", done, "/", total, "] ", results_, " results, ", failures_, " failing",
+                        running.empty() ? "" : ", at ", running);
   });
 }
 
 void Console::show_progress(const std::function<std::string()>& describe) {
   print_held();
-  draw_progress(describe);
+  progress_.draw(describe);
 }
 
 void Console::show_summary(const Report& report) {
@@ -80,20 +67,6 @@ void Console::print(const Result& result) {
 
 void Console::print_held() {
   for (const Result& result : std::exchange(held_, {})) print(result);
-}
-
-void Console::draw_progress(const std::function<std::string()>& describe) {
-  const Clock::time_point now = Clock::now();
-  if (now - last_progress_ < (redraws_ ? kRedrawInterval : kLogInterval)) return;
-  last_progress_ = now;
-  const std::string line = absl::StrCat(
-      describe(), ", ", std::chrono::round<std::chrono::seconds>(now - start_).count(), " s");
-  std::cerr << (redraws_ ? absl::StrCat(kEraseLine, line) : line + "\n");
-  progress_drawn_ = redraws_;
-}
-
-void Console::erase_progress() {
-  if (std::exchange(progress_drawn_, false)) std::cerr << kEraseLine;
 }
 
 }  // namespace cct::cli

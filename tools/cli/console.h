@@ -1,11 +1,11 @@
 #pragma once
 
-#include <chrono>
 #include <iosfwd>
 #include <string_view>
 #include <vector>
 
 #include "pipeline/audience.h"
+#include "pipeline/progress.h"
 #include "report/text.h"
 
 namespace cct::cli {
@@ -24,29 +24,22 @@ class Console final : public Audience {
   void show(const Result& result) override;
   void show_input_error(std::string_view error) override;
   // One line that is redrawn on a terminal, and an occasional plain line in a log.
-  void show_progress(size_t done, size_t total) override;
+  void show_progress(size_t done, size_t total, std::string_view running) override;
   // For work with no known end, whose failures cannot wait for one: prints those that are held.
   void show_progress(const std::function<std::string()>& describe) override;
   // The causes of the failures that are held, the table and the counts.
   void show_summary(const Report& report) override;
 
  private:
-  using Clock = std::chrono::steady_clock;
-
   void print(const Result& result);
   void print_held();
-  void draw_progress(const std::function<std::string()>& describe);
-  void erase_progress();
 
   TextStyle style_;
   bool verbose_;
-  bool redraws_;
-  bool progress_drawn_ = false;
+  Progress progress_;
   std::vector<Result> held_;
   size_t results_ = 0;
   size_t failures_ = 0;
-  Clock::time_point start_ = Clock::now();
-  Clock::time_point last_progress_ = start_;
 };
 
 }  // namespace cct::cli

@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/python.h"
 #include "base/text.h"
 #include "checks/dynamo/flags.h"
 #include "pipeline/report_files.h"
@@ -189,9 +190,11 @@ fuzz::Catalog read_catalog(const Arguments& arguments, Session& session) {
   fuzz::OperatorChoice choice = read_choice(arguments);
   RegistryQuery query{.guessing = {.pool = session.pool_options()},
                       .users_operators = loaded_operators()};
-  std::ranges::copy_if(
-      loaded_operators(), std::back_inserter(query.patterns),
-      [&](const std::string& op) { return registry.find(op) == nullptr && choice.allows(op); });
+  std::ranges::copy_if(loaded_operators(), std::back_inserter(query.patterns),
+                       [&](const std::string& op) {
+                         return registry.find(op) == nullptr && choice.allows(op) &&
+                                (python() == nullptr || !python()->stands_for_function(op));
+                       });
 
   fuzz::Guesses guesses;
   if (!query.patterns.empty()) {

@@ -128,7 +128,7 @@ const bool has_verify = register_command({
          .min = 1,
          .max = 2,
          .are_files = true},
-    .flags = [] { return with_session_flags({kInputsFile, kShape}); },
+    .flags = [] { return without_leniency(with_session_flags({kInputsFile, kShape})); },
     .run = verify_command,
 });
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 _HERE = Path(__file__).parent
+_CLOUDPICKLE = "cloudpickle>=3"
 
 
 def _setting(file: str, pattern: str) -> str:
@@ -30,7 +31,10 @@ class Provider:
         version = _setting("CMakeLists.txt", r"project\(cct VERSION ([0-9.]+)")
         if self._is_sdist:
             oldest = _setting("tools/cmake/CctDependencies.cmake", r"CCT_OLDEST_TORCH ([0-9.]+)\)")
-            return {"version": version, "dependencies": [f"torch>={oldest}"]}
+            return {"version": version, "dependencies": [f"torch>={oldest}", _CLOUDPICKLE]}
         # This folder is not on the path.
         release = runpy.run_path(str(_HERE / "users_torch.py"))["find"]().release
-        return {"version": f"{version}+torch{release}", "dependencies": [f"torch=={release}.*"]}
+        return {
+            "version": f"{version}+torch{release}",
+            "dependencies": [f"torch=={release}.*", _CLOUDPICKLE],
+        }

@@ -1,7 +1,9 @@
 """Tests cct by mutation. docs/score.md has the method."""
 
 import argparse
+import collections
 import concurrent.futures
+import itertools
 import multiprocessing
 import os
 import random
@@ -16,12 +18,13 @@ import forms
 import torch
 from mutants import DTYPES, Mutant, least_wrong, mutant_of, sound_subject
 from networks import NETWORKS
+from stock_modules import PRECISIONS, check_stock_module, left_out_modules, stock_modules
 
 import cct
 
 LEAST_SHARE_CAUGHT = 0.99
 RULES = {"gradient_mismatch", "precision_mismatch", "value_mismatch"}
-RULES_OF_KINDS = {"exception": {"error", "throws_when_compiled"}, "crash": {"crash"}}
+RULES_OF_KINDS = {"exception": {"error", "candidate_throws"}, "crash": {"crash"}}
 
 
 class Outcome(NamedTuple):
@@ -142,6 +145,31 @@ def try_networks(seed: int) -> bool:
     return all(verdicts)
 
 
+def try_module(trial: tuple[int, int, str]) -> tuple[str, str]:
+    seed, place, precision = trial
+    torch.manual_seed(seed)
+    module, args = list(stock_modules())[place]
+    name = f"{type(module).__name__} in {precision}"
+    report = check_stock_module(module, args, precision)
+    if report is None:
+        return "refused by PyTorch", name
+    if not report.ok:
+        return "fail", f"{name}\n{report}"
+    is_excused = any(result.verdict == "expected_failure" for result in report.results)
+    return "pass, with a fault of PyTorch's" if is_excused else "pass", name
+
+
+def try_modules(pool: concurrent.futures.Executor, seed: int) -> bool:
+    places = range(len(list(stock_modules())))
+    names = collections.defaultdict(list)
+    for outcome, name in pool.map(try_module, itertools.product([seed], places, PRECISIONS)):
+        names[outcome].append(name)
+    names["have no sample"] = left_out_modules()
+    for outcome, which in sorted(names.items()):
+        print(f"{len(which)} {outcome}", *which * (not outcome.startswith("pass")), sep="\n  ")
+    return not names["fail"] and not names["have no sample"]
+
+
 def main() -> bool:
     parser = argparse.ArgumentParser(prog="tools/score", description=__doc__)
     parser.add_argument("--library", required=True, help=argparse.SUPPRESS)
@@ -151,6 +179,7 @@ def main() -> bool:
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
     parser.add_argument("--verbose", action="store_true", help="show the reports that are wrong")
     parser.add_argument("--networks", action="store_true", help="try those under Inductor instead")
+    parser.add_argument("--modules", action="store_true", help="try all of torch.nn instead")
     given = parser.parse_args()
     if given.networks:
         return try_networks(given.seed)
@@ -160,6 +189,8 @@ def main() -> bool:
     torch.ops.load_library(given.library)
     forks = multiprocessing.get_context("fork")
     with concurrent.futures.ProcessPoolExecutor(given.jobs, forks, silence) as pool:
+        if given.modules:
+            return try_modules(pool, given.seed)
         sound = pool.map(try_sound, [f"{given.seed}s{i}" for i in range(given.sound)])
         mutants = pool.map(try_mutant, seeds_of_mutants(given.seed, given.mutants))
         return summarize(list(sound), list(mutants), given.verbose)

@@ -220,6 +220,7 @@ class ComplianceCheck final : public DefaultCheck {
 
     const bool with_mode_run = kind_ != ExperimentKind::ForwardAd;
     if (is_on(options, kNoWrapFlag)) return run_unwrapped(plain, plan, with_mode_run);
+    const ShownAsSubclass for_guards(is_users(subject.name()));
     Result result = judge(plain, std::move(plan), with_mode_run, options);
     if (result.verdict == Verdict::Pass) qualify_pass(result, plain);
     if (kind_ != ExperimentKind::Operator) blame_missing_autograd_kernel(result.findings, plain);

@@ -14,6 +14,7 @@
 #include "compare/judge.h"
 #include "exec/filled_memory.h"
 #include "exec/full_precision.h"
+#include "subject/advice.h"
 #include "subject/checks.h"
 #include "subject/settings.h"
 #include "subject/slots.h"
@@ -142,17 +143,14 @@ class DeviceComparison {
     for (size_t i = 0; i < result_.findings.size(); ++i) {
       Finding& finding = result_.findings[i];
       if (suspect_cpu && finding.rule != kThrowsOnDevice && finding.rule != kWrongDevice) {
-        finding.fix = "look at the CPU first. It agrees with " + device +
-                      " when the inputs are contiguous, so its result depends on their strides.";
+        finding.fix = advice("device/cpu", device);
         continue;
       }
       // A wrong result may be what a later call trips over.
       const bool is_throw = finding.rule == kThrowsOnDevice && !culprits.differs;
       const std::optional<Culprit>& culprit = is_throw ? culprits.throws : culprits.differs;
       if (!culprit || culprit->step > steps_[i]) {
-        finding.fix = "no single call differs from the CPU's. Look at what " + device +
-                      " does between calls (copies, views, deferred work), and at how each side "
-                      "handles strides.";
+        finding.fix = advice("device/between_calls", device);
         continue;
       }
       finding.node = culprit->op;
@@ -161,7 +159,7 @@ class DeviceComparison {
           {.text = absl::StrCat("The first call that the CPU answers otherwise, given the same "
                                 "inputs: ",
                                 culprit->description, ".")});
-      finding.fix = absl::StrCat("mend ", culprit->op, " on ", device, ".");
+      finding.fix = advice("device/call", culprit->op + " on " + device);
     }
   }
 

@@ -51,6 +51,9 @@ class PythonSubject : public ComparedModel {
   // Either side of a comparison: as it is, or under torch.compile.
   virtual SubjectPtr side(const std::optional<Compiling>& compiling) const = 0;
 
+  // Whether it is a module of torch.nn with nothing of the user's in it.
+  virtual bool is_pytorchs() const = 0;
+
   // The arguments that it came with.
   virtual Sample example() const = 0;
 };

@@ -9,6 +9,7 @@
 #include "checks/reference/compare_models.h"
 #include "checks/reference/observation.h"
 #include "exec/breadcrumbs.h"
+#include "subject/advice.h"
 #include "subject/checks.h"
 #include "subject/operators.h"
 
@@ -57,17 +58,15 @@ Finding wrong_node(const FxNode& node, const Finding& symptom) {
 
 std::string advice_for_stage(const std::string& stage, const FxNode* node, const Finding& finding) {
   if (stage == "dynamo") {
-    return "keep that code from Dynamo with torch.compiler.disable. If it calls a custom operator, "
-           "first run the check meta on that.";
+    return advice("compiled/dynamo");
   }
   if (node == nullptr) return "";
   if (absl::StrContains(node->op, "::") && is_users(node->op)) {
-    return absl::StrCat("run the default checks on ", node->op,
-                        ". A compiler goes by its schema, its fake kernel and its formula.");
+    return advice("compiled/operator", node->op);
   }
-  return absl::StrCat("look at how ", stage, " compiles ",
-                      finding.phase == "backward" ? "the backward of " : "", node->op,
-                      ", or keep that call from it with torch.compiler.disable.");
+  return advice("compiled/node",
+                absl::StrCat(stage, " compiles ",
+                             finding.phase == "backward" ? "the backward of " : "", node->op));
 }
 
 // A report shows one finding for a node, so that one names the others.
@@ -214,7 +213,11 @@ Result compare_python_models(const Subject& reference, const Subject& candidate,
   if (outcome.captured.backend.empty() && !has_thrown) return outcome.result;
   if (!fails_uncompiled(diagnosis, outcome)) return locate(diagnosis, Backend, settings);
   // The candidate itself differs. If only at another size, it never claimed to take that.
-  return outcome.round == 0 ? outcome.result : outcome.first;
+  Result result = outcome.round == 0 ? outcome.result : outcome.first;
+  for (Finding& finding : result.findings) {
+    if (is_exception(finding)) finding.rule = kCandidateThrows;
+  }
+  return result;
 }
 
 }  // namespace cct

@@ -4,14 +4,18 @@
 #include <absl/strings/str_cat.h>
 #include <torch/csrc/autograd/function.h>
 
+#include "base/graph.h"
 #include "base/python.h"
 #include "base/torch_errors.h"
 #include "checks/experiment/baseline.h"
 #include "exec/derivatives.h"
+#include "exec/observed.h"
 #include "intercept/arguments.h"
 #include "intercept/observer.h"
 #include "intercept/registration.h"
+#include "subject/advice.h"
 #include "subject/operators.h"
+#include "subject/severity.h"
 #include "wrapper/rules.h"
 
 namespace cct {
@@ -34,7 +38,7 @@ bool records_a_write(const Stack& arguments, c10::function_ref<void()> call) {
   });
 }
 
-class Search final : public Observer {
+class Search final : public RunObserver {
  public:
   void on_call(const c10::OperatorHandle& op, Stack& stack,
                c10::function_ref<void()> proceed) override {
@@ -43,18 +47,24 @@ class Search final : public Observer {
         has_autograd_kernel(op, arguments) || !any_tensor(arguments, requires_grad)) {
       return proceed();
     }
-    if (records_a_write({arguments.begin(), arguments.end()}, proceed) ||
-        any_tensor(results_of(op, stack), requires_grad)) {
+    const Stack given(arguments.begin(), arguments.end());
+    if (records_a_write(given, proceed) || any_tensor(results_of(op, stack), requires_grad)) {
       found = name_of(op);
+      const auto is_cut_off = [](const at::Tensor& tensor) {
+        return tensor.grad_fn() && is_autograd_fallback(*tensor.grad_fn());
+      };
+      loses_gradient =
+          any_tensor(results_of(op, stack), is_cut_off) || any_tensor(given, is_cut_off);
     }
   }
 
   std::string found;
+  bool loses_gradient = false;
 };
 
 }  // namespace
 
-Finding no_autograd_kernel(std::string_view who, std::string phase) {
+Finding no_autograd_kernel(std::string phase, std::string_view who) {
   return {.rule = std::string(rules::kNoAutogradKernel),
           .message = absl::StrCat(
               who,
@@ -64,10 +74,7 @@ Finding no_autograd_kernel(std::string_view who, std::string phase) {
           .at = "autograd fallback",
           .phase = std::move(phase),
           .node = "WarnNotImplemented",
-          .fix =
-              "register a torch::autograd::Function for it on the Autograd key. A kernel that is "
-              "made of differentiable operators belongs on CompositeImplicitAutograd instead. If "
-              "it has no derivative, register torch::autograd::autogradNotImplementedFallback()."};
+          .fix = advice("no_autograd_kernel")};
 }
 
 std::optional<Finding> find_missing_autograd_kernel(const Execution& like) try {
@@ -75,9 +82,21 @@ std::optional<Finding> find_missing_autograd_kernel(const Execution& like) try {
   Search search;
   observe_forward(like.subject(), like.sample(), like.setup(), search);
   if (search.found.empty()) return std::nullopt;
-  return no_autograd_kernel(search.found, "backward");
+  Finding finding = no_autograd_kernel("backward", search.found);
+  if (!search.loses_gradient) mark_fragile(finding, "torch.compile and tensor subclasses");
+  return finding;
 } catch (const std::exception&) {
   return std::nullopt;  // The checks of the backward say why it throws.
+}
+
+void name_missing_autograd_kernel(Result& result, const Subject& subject, const Sample& sample) {
+  for (Finding& finding : result.findings) {
+    if (finding.message != no_autograd_kernel(finding.phase).message) continue;
+    Search search;
+    const ObservedSubject observed(subject, search);
+    const Baseline again(ExperimentKind::DoubleBackward, observed, sample, {});
+    if (!search.found.empty()) finding.message = no_autograd_kernel("", search.found).message;
+  }
 }
 
 bool is_outside_autograd(const Subject& subject, const Sample& sample) try {

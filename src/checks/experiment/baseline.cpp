@@ -5,6 +5,7 @@
 #include "checks/experiment/autograd_kernel.h"
 #include "exec/absence.h"
 #include "exec/breadcrumbs.h"
+#include "subject/advice.h"
 #include "subject/checks.h"
 #include "subject/operators.h"
 
@@ -15,26 +16,21 @@ Result result_of(const Obstacle& obstacle) {
   if (obstacle.kind != Obstacle::Kind::NoAutogradKernel) {
     return verdict_because(Verdict::NotApplicable, obstacle.reason);
   }
-  return {.verdict = Verdict::Violation,
-          .findings = {no_autograd_kernel("An operator in the graph", obstacle.reason)}};
+  return {.verdict = Verdict::Violation, .findings = {no_autograd_kernel(obstacle.reason)}};
 }
 
 Result forward_throws(const std::exception& error) {
   return verdict_because(Verdict::Error, "the plain forward run throws: " + message_of(error));
 }
 
-const char* fix_for_throw(std::string_view message) {
+std::string fix_for_throw(std::string_view message) {
   if (says(message, TorchError::NoBackwardMethod)) {
-    return "give the Function a static method named backward. If it is to have no derivative, let "
-           "that do nothing but raise \"backward is not supported\".";
+    return advice("error/no_backward");
   }
   if (says(message, TorchError::WritesLeaf)) {
-    return "it writes an argument that its schema does not mark. Declare that as Tensor(a!), or "
-           "write a copy.";
+    return advice("error/writes_leaf");
   }
-  return "the forward call takes these arguments, so its derivative must too. If there is no such "
-         "derivative, declare that with torch::autograd::autogradNotImplementedFallback() on the "
-         "Autograd key of the operator that has none.";
+  return advice("error/derivative");
 }
 
 Result derivative_throws(const std::string& phase, const std::exception& error,
@@ -77,11 +73,11 @@ Steps numbered(const std::vector<Tensors>& results) {
 }  // namespace
 
 Baseline::Baseline(ExperimentKind kind, const Subject& subject, const Sample& sample,
-                   Execution::Setup setup)
+                   Execution::Setup setup, const Given& instead)
     : kind_(kind),
       execution_(subject, sample, std::move(setup)),
       experiment_(make_experiment(kind, execution_)) {
-  failure_ = run_first_time();
+  failure_ = run_first_time(instead);
 }
 
 Tensors Baseline::run_step(size_t step, Tensors tensors) {
@@ -118,20 +114,23 @@ Reruns Baseline::reruns(Given given, const RunStep& candidate) const {
   // Every run that is held to this one draws the same numbers, so other seeds excuse nothing.
   const auto rerun = [this, given = std::move(given)](const RunStep& run,
                                                       const Execution::Setup& setup) {
-    Baseline other(
-        kind_, subject(), sample(),
-        {.seed = setup.seed, .widened = setup.widened, .change_state = setup.change_state});
     const TensorChange change = setup.widening_and_move();
     Given tensors = given;
-    tensors.resize(std::min(tensors.size(), other.results_.size()));
     for (Tensors& step : tensors) std::ranges::transform(step, step.begin(), change);
-    return numbered(other.run_on(tensors, run));
+    Baseline other(kind_, subject(), sample(),
+                   {.seed = setup.seed,
+                    .widened = setup.widened,
+                    .change_state = setup.change_state,
+                    .writes_like = &execution_},
+                   tensors);
+    tensors.resize(other.results_.size());
+    return numbered(run ? other.run_on(tensors, run) : other.results_);
   };
   const auto again = [&](const RunStep& run) {
-    return run ? run_again(execution_.setup(), std::bind_front(rerun, run)) : nullptr;
+    return run_again(execution_.setup(), std::bind_front(rerun, run));
   };
-  return {.reference = again(&Baseline::run_step),
-          .candidate = again(candidate),
+  return {.reference = again(nullptr),
+          .candidate = candidate ? again(candidate) : nullptr,
           .may_be_random = subject().may_be_random(),
           .drew_random_numbers = drew_random_numbers_};
 }
@@ -141,7 +140,7 @@ bool Baseline::lacks_derivative() const {
          failure_->reason.starts_with("no such derivative");
 }
 
-std::optional<Result> Baseline::run_first_time() {
+std::optional<Result> Baseline::run_first_time(const Given& instead) {
   leave_breadcrumb("plain forward");
   Referee witness;  // It sees where an exception is thrown.
   witness.begin({.stacks = true});
@@ -151,7 +150,8 @@ std::optional<Result> Baseline::run_first_time() {
   } catch (const std::exception& error) {
     return forward_throws(error);
   }
-  for (size_t step = 0; step < experiment_->step_count(); ++step) {
+  for (size_t step = 0; step < (instead.empty() ? experiment_->step_count() : instead.size());
+       ++step) {
     std::variant<Step, Obstacle> planned = experiment_->plan(step);
     if (const auto* obstacle = std::get_if<Obstacle>(&planned)) {
       obstacle_ = *obstacle;
@@ -160,7 +160,8 @@ std::optional<Result> Baseline::run_first_time() {
     const Step& next = steps_.emplace_back(std::get<Step>(std::move(planned)));
     leave_breadcrumb("plain " + next.phase);
     try {
-      results_.push_back(snapshot(run_step(step, copy_slots(next.slots))));
+      results_.push_back(snapshot(
+          run_step(step, instead.empty() ? copy_slots(next.slots) : copy_tensors(instead[step]))));
     } catch (const std::exception& error) {
       return failure_of(next.phase, error, witness.origin_of(error));
     }

@@ -14,8 +14,9 @@ using Given = std::vector<Tensors>;
 // An experiment on a sample, and the results of running it on plain tensors.
 class Baseline {
  public:
+  // The results are of a run on `instead`, if that is not empty.
   Baseline(ExperimentKind kind, const Subject& subject, const Sample& sample,
-           Execution::Setup setup);
+           Execution::Setup setup, const Given& instead = {});
 
   // The check's result if the run did not get through every step, and otherwise nothing.
   const std::optional<Result>& failure() const { return failure_; }
@@ -60,7 +61,7 @@ class Baseline {
   Reruns reruns(Given given = {}, const RunStep& candidate = nullptr) const;
 
  private:
-  std::optional<Result> run_first_time();
+  std::optional<Result> run_first_time(const Given& instead);
   Result failure_of(const std::string& phase, const std::exception& error, const Violation& thrown);
 
   ExperimentKind kind_;

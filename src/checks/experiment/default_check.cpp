@@ -1,10 +1,15 @@
 #include "checks/experiment/default_check.h"
 
-#include "checks/experiment/parts.h"
+#include "checks/dynamo/dynamo.h"
+#include "checks/experiment/autograd_kernel.h"
+#include "checks/experiment/effort.h"
+#include "checks/experiment/pytorchs_faults.h"
 #include "exec/captured.h"
 #include "exec/conditions.h"
 #include "exec/device.h"
+#include "subject/checks.h"
 #include "subject/forwarding.h"
+#include "subject/operators.h"
 
 namespace cct {
 
@@ -17,17 +22,58 @@ Result DefaultCheck::run(const Subject& subject, const Sample& sample,
   const auto [device, moves_to] = placement_of(*this, sample, options);
   const StandardConditions conditions(device);
   const Sample there = moves_to.empty() ? sample : sample_on(moves_to, subject, sample);
-  if (kind() == ExperimentKind::Operator) return examine_sample(subject, there, options);
+  const SubjectPtr whole =
+      compares_formulas() ? with_captured_tensors({&subject}, there).front() : borrowed(subject);
+  const Effort effort(*whole, there, options);
+  const Subject& part = effort.subject();
+  const Sample owed =
+      kind() == ExperimentKind::Operator ? there : with_implied_gradients(part, there);
 
-  const SubjectPtr whole = sees_captured_tensors()
-                               ? with_captured_tensors({&subject}, there).front()
-                               : borrowed(subject);
-  const Sample implied = with_implied_gradients(*whole, there);
-  if (kind() == ExperimentKind::ForwardAd) return examine_sample(*whole, implied, options);
-  return examine_in_parts(kind(), *whole, implied,
+  Result result = examine(part, owed, effort.options());
+  name_missing_autograd_kernel(result, part, owed);
+  effort.qualify(result);
+  if (options.fail_on_pytorch || !is_users(subject.name())) return result;
+
+  excuse_faults_of_calls(result, part, owed, effort.options());
+  if (const auto* written = dynamic_cast<const PythonSubject*>(&subject);
+      written != nullptr && written->is_pytorchs()) {
+    excuse_all_as_pytorchs(result, subject.name());
+  }
+  return result;
+}
+
+Result DefaultCheck::examine(const Subject& subject, const Sample& sample,
+                             const Options& options) const {
+  if (kind() == ExperimentKind::Operator || kind() == ExperimentKind::ForwardAd) {
+    return examine_sample(subject, sample, options);
+  }
+  return examine_in_parts(kind(), subject, sample,
                           [&](const Subject& part, const Sample& its_sample) {
                             return examine_sample(part, its_sample, options);
                           });
+}
+
+void DefaultCheck::excuse_faults_of_calls(Result& result, const Subject& subject,
+                                          const Sample& sample, Options options) const {
+  options.trace = nullptr;
+  options.trap = false;
+  const auto of_subject = [&](const Subject& each, const Sample& its_sample) {
+    return examine(each, its_sample, options);
+  };
+  // A call has other slots and names than the subject's.
+  Options for_call = options;
+  for_call.permutation.clear();
+  for_call.settings.erase("surrogate");
+  for_call.explain = for_call.confirm = false;
+  const auto of_call = [&](const Subject& call, const Sample& its_sample) {
+    Result found = examine(call, its_sample, for_call);
+    // It may have no derivative, or be part of one, and still break a rule on the way.
+    if (found.verdict != Verdict::NotApplicable || !is_compliance_check(name())) return found;
+    const Check& forward = *find_checks({compliance_check_of("forward")})->front();
+    return static_cast<const DefaultCheck&>(forward).examine(call, its_sample, for_call);
+  };
+  excuse_pytorchs_calls(result, subject, sample,
+                        {kind(), compares_formulas(), options.seed, of_subject, of_call});
 }
 
 }  // namespace cct

@@ -17,11 +17,17 @@ class DefaultCheck : public Check {
   // The longest experiment that it starts from.
   virtual ExperimentKind kind() const { return ExperimentKind::Backward; }
 
-  // Those can take on other values, but cannot be wrapped. See Note [Captured tensors].
-  virtual bool sees_captured_tensors() const { return false; }
+  // With finite differences. Only such a check sees captured tensors, which can take on other
+  // values but cannot be wrapped. See Note [Captured tensors].
+  virtual bool compares_formulas() const { return false; }
 
   virtual Result examine_sample(const Subject& subject, const Sample& sample,
                                 const Options& options) const = 0;
+
+  Result examine(const Subject& subject, const Sample& sample, const Options& options) const;
+  // See Note [PyTorch's faults].
+  void excuse_faults_of_calls(Result& result, const Subject& subject, const Sample& sample,
+                              Options options) const;
 };
 
 }  // namespace cct

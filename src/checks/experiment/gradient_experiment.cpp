@@ -1,5 +1,4 @@
 // Reverse mode: the forward, and then one backward for each order of derivative.
-#include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
 #include <torch/csrc/autograd/function.h>
 
@@ -16,12 +15,9 @@ namespace {
 
 using torch::autograd::Node;
 
-// Whether the graph has the node that LibTorch gives an operator with no autograd kernel. That
-// node warns, and passes no gradient on.
 bool lacks_autograd_kernel(const Tensors& outputs) {
-  return std::ranges::any_of(nodes_behind(outputs), [](const Node* node) {
-    return absl::StrContains(typeid(*node).name(), "WarnNotImplemented");
-  });
+  return std::ranges::any_of(nodes_behind(outputs),
+                             [](const Node* node) { return is_autograd_fallback(*node); });
 }
 
 class GradientExperiment final : public Experiment {

@@ -3,6 +3,8 @@
 #include <cct/options.h>
 #include <cct/result.h>
 
+#include <set>
+
 namespace cct {
 
 // Collects what a check learns over many runs, and makes one result of it.
@@ -19,6 +21,9 @@ class Ledger {
   // Records why something was not tried.
   void leave_out(std::string why);
 
+  // True once for each text, for work that need not be done twice.
+  bool is_first(std::string work) { return done_.insert(std::move(work)).second; }
+
   std::vector<Finding>& findings() { return findings_; }
 
   // `not_applicable` if no run was counted.
@@ -28,6 +33,7 @@ class Ledger {
   int64_t runs_ = 0;
   std::vector<Finding> findings_;
   std::string doubt_;
+  std::set<std::string> done_;
   std::vector<std::string> left_out_;
 };
 

@@ -14,10 +14,10 @@ namespace {
 
 using SlotNames = std::vector<std::string>;
 
-class FrozenInstance final : public Instance {
+class FrozenInstance final : public ForwardingInstance {
  public:
   FrozenInstance(std::unique_ptr<Instance> inner, SlotNames frozen)
-      : inner_(std::move(inner)), frozen_(std::move(frozen)) {}
+      : ForwardingInstance(std::move(inner)), frozen_(std::move(frozen)) {}
 
   NamedTensors state() const override {
     NamedTensors state = inner_->state();
@@ -25,16 +25,7 @@ class FrozenInstance final : public Instance {
     return state;
   }
 
-  Stack call(Stack args, c10::ArrayRef<at::Tensor> state) override {
-    return inner_->call(std::move(args), state);
-  }
-
-  void resume(c10::ArrayRef<at::Tensor> state, const std::function<void()>& backward) override {
-    inner_->resume(state, backward);
-  }
-
  private:
-  std::unique_ptr<Instance> inner_;
   SlotNames frozen_;
 };
 
@@ -116,7 +107,7 @@ SlotNames differentiable_among(const SlotNames& slots, const Subject& subject,
 
 // The worse result, with the findings and the reasons of both.
 Result joined(Result a, Result b) {
-  if (severity(b.verdict) > severity(a.verdict)) std::swap(a, b);
+  if (gravity_of(b.verdict) > gravity_of(a.verdict)) std::swap(a, b);
   for (Finding& finding : b.findings) {
     const auto is_same = [&](const Finding& known) { return is_same_fault(known, finding); };
     if (std::ranges::any_of(a.findings, is_same)) continue;

@@ -13,6 +13,7 @@
 #include "checks/gradcheck/projection.h"
 #include "exec/filled_memory.h"
 #include "intercept/observer.h"
+#include "subject/advice.h"
 #include "subject/operators.h"
 
 namespace cct {
@@ -60,42 +61,39 @@ std::string advise(Derivative& function, const Derivative::Part& input, const Wr
                    double tolerance) {
   const double formula = wrong.slope.formula;
   if (!std::isfinite(formula)) {
-    return "look for 0 / 0, or 0 times an infinity, in the formula. at::where does not keep the "
-           "branch that it leaves out from making one in the gradient.";
+    return advice("gradient_mismatch/not_finite");
   }
-  if (wrong.is_of_ties)
-    return "at a tie, give the gradient to one of the elements, or divide it among them.";
+  if (wrong.is_of_ties) return advice("gradient_mismatch/tie");
   const double of_half =
       dot(wrong.line.shifts, function.gradient(scaled(wrong.line.weights, -0.5)));
   if (std::abs(-2 * of_half - formula) > tolerance * std::abs(formula)) {
-    return "the formula is not linear in its grad_output. Multiply every term by it, once.";
+    return advice("gradient_mismatch/not_linear");
   }
   const double ratio = formula / wrong.slope.numeric;
   const bool is_scaled = std::ranges::all_of(wrong.disagreeing, [&](const JacobianEntry& entry) {
     return std::abs(entry.formula - ratio * entry.numeric) <= tolerance * std::abs(entry.formula);
   });
   if (!is_scaled || !std::isfinite(ratio) || (!wrong.entry && ratio != 0)) {
-    return absl::StrCat("derive the formula for ", input.name, " again.");
-  }
-  if (ratio == 0 && function.order() > 1) {
-    return absl::StrCat("the backward drops its own derivative by ", input.name,
-                        ". Compute it with differentiable operators and no detach, or declare "
-                        "that it has none by passing its results through a DelayedError node.");
+    return advice("gradient_mismatch", input.name);
   }
   if (ratio == 0) {
-    return absl::StrCat(
-        "no gradient reaches ", input.name,
-        " there. Look for a missing term, a detach, a computation without grad, or a "
-        "write that replaces an earlier one. If it is meant to get none, refuse one "
-        "that requires grad.");
+    return function.order() > 1 ? advice("gradient_mismatch/second_order", input.name)
+                                : advice("gradient_mismatch/zero", input.name);
   }
   if (std::abs(ratio + 1) > tolerance) {
-    return absl::StrFormat("the formula gives %.4g times the derivative. Check its constants.",
-                           ratio);
+    return advice("gradient_mismatch/factor", absl::StrFormat("%.4g", ratio));
   }
-  return input.like.is_complex() ? "the sign is wrong. A complex formula multiplies by the "
-                                   "conjugate of the derivative."
-                                 : "the sign is wrong.";
+  return input.like.is_complex() ? advice("gradient_mismatch/conjugate")
+                                 : advice("gradient_mismatch/sign");
+}
+
+// An argument that is written is given as a copy of its leaf. If it still has that history after
+// the call, autograd has not seen the write.
+bool is_written_unseen(Derivative& function, size_t output) {
+  if (function.order() > 1) return false;
+  const auto node = function.output_tensor(output).grad_fn();
+  return node && node_name(*node) == "CopyBackwards" &&
+         leaf_of(node->next_edge(1).function.get()).defined();
 }
 
 std::string describe_line(const Derivative& function, const WrongSlope& wrong) {
@@ -143,17 +141,24 @@ Finding diagnose(Derivative& function, const FiniteDifferences& differences,
                   .at = input.name,
                   .phase = function.order() == 1 ? "backward" : "double_backward"};
   const bool is_unwritten = reads_unwritten_memory(function, wrong);
-  finding.fix =
-      is_unwritten
-          ? "write every element of the gradient, or make it with zeros and not with empty."
-          : advise(function, input, wrong, differences.tolerance());
+  finding.fix = is_unwritten ? advice("gradient_mismatch/unwritten")
+                             : advise(function, input, wrong, differences.tolerance());
   if (function.order() == 1 && !is_unwritten && std::isfinite(wrong.slope.formula) &&
       is_users(function.subject().name())) {
     finding.notes = {if_deliberate(input.name)};
   }
+  const size_t suspect = wrong.entry ? wrong.entry->output : first_used(wrong.line.weights);
+  if (is_written_unseen(function, suspect)) {
+    finding.message = absl::StrCat("The forward writes ", input.name,
+                                   " unknown to autograd, so whatever uses it afterwards gets a "
+                                   "wrong gradient.");
+    finding.notes.clear();
+    finding.fix = advice("gradient_mismatch/unmarked_write", input.name);
+    return finding;
+  }
   if (!wrong.entry) {
     finding.message = describe_line(function, wrong);
-    locate(finding, function, first_used(wrong.line.weights));
+    locate(finding, function, suspect);
     return finding;
   }
 
@@ -175,9 +180,7 @@ Finding diagnose(Derivative& function, const FiniteDifferences& differences,
         absl::StrFormat("%s does not require grad, but it depends on %s, which does. %s", output,
                         input.name, finding.message);
     finding.notes = {if_deliberate(output)};
-    finding.fix =
-        "take out the detach or the no_grad on the way to it, or use operators in place of raw "
-        "data. A Function may mark it non-differentiable.";
+    finding.fix = advice("gradient_mismatch/detached");
   }
   locate(finding, function, entry.output);
   return finding;

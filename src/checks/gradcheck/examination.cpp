@@ -5,6 +5,7 @@
 #include <cfloat>
 
 #include "base/text.h"
+#include "checks/experiment/effort.h"
 #include "checks/gradcheck/diagnosis.h"
 #include "checks/gradcheck/kinks.h"
 #include "checks/gradcheck/projection.h"
@@ -26,6 +27,7 @@ constexpr size_t kMostSearches = 4;
 // And all the inputs together, where each agrees as a whole. A deep model has many whose derivative
 // is lost in the rounding of the others.
 constexpr size_t kMostIdleSearches = 16;
+constexpr size_t kRunsOfASearch = 100;
 
 // In a narrow dtype a projection hides a wrong row, so every input is searched. Together they are
 // split into about so many parts at each step.
@@ -262,7 +264,9 @@ class InputSearch {
     } else {
       for (size_t k = 0; k < kMostSearches && !(wrong && wrong->entry) && !projection_agrees();
            ++k) {
-        if (has_settled && shared_.idle_searches >= kMostIdleSearches) break;
+        if (has_settled && (shared_.idle_searches >= kMostIdleSearches ||
+                            !Effort::affords(kRunsOfASearch * (shared_.idle_searches + 1))))
+          break;
         line_.shifts[zoom(line_.shifts, whole.scale)] = 0;
         shared_.idle_searches += wrong ? 0 : 1;
       }

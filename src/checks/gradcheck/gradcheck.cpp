@@ -320,7 +320,7 @@ class Gradcheck final : public DefaultCheck {
     return gradcheck(subject, sample, options, evidence);
   }
 
-  bool sees_captured_tensors() const override { return true; }
+  bool compares_formulas() const override { return true; }
 };
 
 [[maybe_unused]] const bool has_gradcheck = register_check(std::make_unique<Gradcheck>());

@@ -9,6 +9,7 @@
 #include "compare/closeness.h"
 #include "compare/judge.h"
 #include "compare/policy.h"
+#include "subject/advice.h"
 #include "subject/checks.h"
 #include "subject/operators.h"
 
@@ -52,9 +53,7 @@ Finding finding_for(Baseline& own, size_t step, size_t index, c10::ScalarType wi
                               step == 0 ? "." : ", which agrees with finite differences."),
       .at = step == 0 ? name : name.substr(name.find("gradient of ") + std::strlen("gradient of ")),
       .phase = own.steps()[step].phase,
-      .fix = absl::StrCat("look at the path that only ", dtype,
-                          " takes, and at what overflows or "
-                          "accumulates in a narrow type. Rounding does not explain this much.")};
+      .fix = advice("precision_mismatch", dtype)};
   if (step == 0) {
     return located(std::move(finding),
                    where_made([&] { return own.run_up_to(0, own.given()).at(index); }));

@@ -13,6 +13,7 @@
 #include "compare/policy.h"
 #include "intercept/arguments.h"
 #include "intercept/observer.h"
+#include "subject/advice.h"
 #include "subject/operators.h"
 
 namespace cct {
@@ -52,14 +53,14 @@ class TangentExamination {
     for (const Derivative::Part& input : function_.inputs()) {
       const std::optional<Throw> thrown = throw_in([&] { examine(input, ledger); });
       if (!thrown || says(thrown->message, TorchError::NoSuchDerivative)) continue;
-      ledger.add(located(
-          {.rule = kGradientSubset,
-           .message = absl::StrCat("When only ", input.name,
-                                   " has a tangent, forward AD throws: ", thrown->message),
-           .at = input.name,
-           .phase = "forward_ad",
-           .fix = "take a tangent that is undefined, or an efficient zero tensor, for zeros."},
-          thrown->site));
+      ledger.add(
+          located({.rule = kGradientSubset,
+                   .message = absl::StrCat("When only ", input.name,
+                                           " has a tangent, forward AD throws: ", thrown->message),
+                   .at = input.name,
+                   .phase = "forward_ad",
+                   .fix = advice("gradient_subset/tangent")},
+                  thrown->site));
     }
   }
 
@@ -102,17 +103,17 @@ class TangentExamination {
 
   Finding finding_for(const Derivative::Part& input, const JacobianEntry& entry) {
     const at::Tensor output = function_.output_tensor(entry.output);
-    return {
-        .rule = kTangentMismatch,
-        .message = absl::StrFormat(
-            "The derivative of %s by %s is %.8g by forward AD, and %.8g by finite differences.",
-            function_.output_name(entry.output), function_.input_name(entry.input), entry.formula,
-            entry.numeric),
-        .at = input.name,
-        .phase = "forward_ad",
-        .node = output.grad_fn() ? node_name(*output.grad_fn()) : "",
-        .fix = absl::StrCat("the backward is right, so derive the term of ", input.name,
-                            "'s tangent again. It has no conjugate, where the backward has one.")};
+    return {.rule = kTangentMismatch,
+            .message = absl::StrFormat(
+                "The derivative of %s by %s is %.8g by forward AD, and %.8g by finite differences.",
+                function_.output_name(entry.output), function_.input_name(entry.input),
+                entry.formula, entry.numeric),
+            .at = input.name,
+            .phase = "forward_ad",
+            .node = output.grad_fn() ? node_name(*output.grad_fn()) : "",
+            .fix = entry.formula == 0        ? advice("tangent_mismatch/zero", input.name)
+                   : input.like.is_complex() ? advice("tangent_mismatch/complex", input.name)
+                                             : advice("tangent_mismatch", input.name)};
   }
 
   Derivative& function_;

@@ -14,6 +14,7 @@
 #include "exec/derivatives.h"
 #include "intercept/arguments.h"
 #include "intercept/observer.h"
+#include "subject/advice.h"
 
 namespace cct {
 namespace {
@@ -65,15 +66,14 @@ class NarrowGradients final : public Observer {
       if (!is_wider(node->input_metadata(i).dtype().toScalarType())) return;
     }
     if (!stack_has_function(capture_stack(), "validate_outputs")) return;
-    finding = {
-        .rule = kGradientDtype,
-        .message = absl::StrCat("The backward returns a gradient in ", dtype_name(from),
-                                " for an input in ", dtype_name(to),
-                                ". Autograd casts it, and the lost digits stay lost."),
-        .at = "dtype",
-        .phase = "backward",
-        .node = node_name(*node),
-        .fix = "make the gradient with its input's options(), and not with the default dtype."};
+    finding = {.rule = kGradientDtype,
+               .message = absl::StrCat("The backward returns a gradient in ", dtype_name(from),
+                                       " for an input in ", dtype_name(to),
+                                       ". Autograd casts it, and the lost digits stay lost."),
+               .at = "dtype",
+               .phase = "backward",
+               .node = node_name(*node),
+               .fix = advice("gradient_dtype")};
   }
 };
 
@@ -166,14 +166,11 @@ class Uses {
   }
 
   void try_second_backward() {
-    agrees(
-        {.rule = kSecondBackward,
-         .message = "In a second backward through a retained graph",
-         .at = "retain_graph",
-         .fix =
-             "leave what the forward saved as it is: write no saved tensor, and take nothing out "
-             "of the context."},
-        usual_, [&] { return backward(first_); });
+    agrees({.rule = kSecondBackward,
+            .message = "In a second backward through a retained graph",
+            .at = "retain_graph",
+            .fix = advice("second_backward")},
+           usual_, [&] { return backward(first_); });
   }
 
   bool try_undefined(const Subset& defined) {
@@ -204,8 +201,7 @@ class Uses {
          .message = absl::StrCat("When ", join_as_prose(names), names.size() == 1 ? " is" : " are",
                                  " undefined and not zeros"),
          .at = names.front(),
-         .fix = "an output that the loss does not use has an undefined gradient. Test each "
-                "with defined(), or leave set_materialize_grads on."},
+         .fix = advice("undefined_gradient")},
         *reference, run);
   }
 
@@ -227,14 +223,12 @@ class Uses {
       }
       return gradients;
     };
-    return agrees(
-        {.rule = kGradientSubset,
-         .message = absl::StrCat("When only ", join_as_prose(names),
-                                 names.size() == 1 ? " requires" : " require", " grad"),
-         .at = names.front(),
-         .fix = "compute each gradient whether or not the others are wanted. Check the index "
-                "given to needs_input_grad, and save whatever any one of them needs."},
-        usual_, run);
+    return agrees({.rule = kGradientSubset,
+                   .message = absl::StrCat("When only ", join_as_prose(names),
+                                           names.size() == 1 ? " requires" : " require", " grad"),
+                   .at = names.front(),
+                   .fix = advice("gradient_subset")},
+                  usual_, run);
   }
 
   Baseline& plain_;

@@ -6,6 +6,7 @@
 #include "checks/experiment/reference.h"
 #include "exec/breadcrumbs.h"
 #include "sample/variants.h"
+#include "subject/advice.h"
 #include "subject/operators.h"
 
 namespace cct::layout {
@@ -56,10 +57,8 @@ void judge_forms(Baseline& functional, const Options& options, Ledger& ledger) {
                                           found->text, "."),
                   .at = form,
                   .phase = "forward",
-                  .fix = call.variant == "out"
-                             ? "write every element of out=, and read none: it may hold anything."
-                             : "read each element of the destination before writing it, or compute "
-                               "the functional result and copy_ it."});
+                  .fix = call.variant == "out" ? advice("form_mismatch/out")
+                                               : advice("form_mismatch/inplace")});
     }
   }
 }

@@ -6,13 +6,16 @@
 #include "base/text.h"
 #include "base/torch_errors.h"
 #include "checks/experiment/custom_calls.h"
+#include "checks/experiment/effort.h"
 #include "checks/experiment/reference.h"
 #include "compare/closeness.h"
 #include "compare/magnitudes.h"
 #include "compare/policy.h"
 #include "exec/breadcrumbs.h"
 #include "sample/layouts.h"
+#include "subject/advice.h"
 #include "subject/operators.h"
+#include "subject/severity.h"
 
 namespace cct::layout {
 namespace {
@@ -27,6 +30,7 @@ struct Place {
 // A model with many parameters has them tried in so many groups, and alone only if theirs fails.
 // Those of one layer are neighbours, and so in different groups.
 constexpr size_t kGroups = 8;
+constexpr size_t kRunsForEachSlot = 40;
 
 // Some slots in one layout, and the others contiguous.
 struct Arrangement {
@@ -63,18 +67,14 @@ bool depends_on_layout(const CustomCall& call, const Options& options) {
   return differs;
 }
 
-const char* fix_for(const at::Tensor& tensor, bool is_gradient) {
+std::string fix_for(const at::Tensor& tensor, bool is_gradient) {
   if (tensor.is_conj() || tensor.is_neg()) {
-    return "call resolve_conj() and resolve_neg() before reading its memory, or take out the "
-           "fallthrough that the operator has on the Conjugate or Negative key.";
+    return advice("layout_mismatch/lazy_bit");
   }
   if (tensor.is_contiguous()) {
-    return "add its storage_offset(), as data_ptr() does and storage() and as_strided do not.";
+    return advice("layout_mismatch/offset");
   }
-  return is_gradient ? "call contiguous() on it before anything reads its memory or calls view. A "
-                       "backward gets any layout: y.sum().backward() sends an expanded one."
-                     : "call contiguous() on it before reading its memory, in the backward too, or "
-                       "follow its strides. Or refuse it in the forward with TORCH_CHECK.";
+  return is_gradient ? advice("layout_mismatch/gradient") : advice("layout_mismatch/input");
 }
 
 class Rearrangement {
@@ -99,6 +99,9 @@ class Rearrangement {
         })) {
       return ledger_.leave_out("it refuses contiguous inputs");
     }
+    if (slots != Slots::Together &&
+        !Effort::affords(kRunsForEachSlot * std::min(movable_.size(), 2 * kGroups)))
+      slots = Slots::Together;
     for (const Layout& layout : all_layouts()) judge_layout(layout, slots);
     if (!own.places.empty() && faulty_.empty()) try_out(own, *reference_);
   }
@@ -257,6 +260,10 @@ class Rearrangement {
                     .at = slot_at(first).name,
                     .phase = plain_.steps()[step].phase,
                     .fix = fix_for(arrangement.given[first.step][first.slot], first.step > 0)};
+    // Few real tensors have that bit, where every conj() of a complex one is lazy.
+    if (arrangement.given[first.step][first.slot].is_neg()) {
+      mark_fragile(finding, "a lazily negated view, such as z.conj().imag");
+    }
     for (const Place place : arrangement.places) {
       faulty_.push_back(&slot_at(place));
       finding.notes.push_back(

@@ -4,6 +4,7 @@
 
 #include "base/dtypes.h"
 #include "base/text.h"
+#include "subject/advice.h"
 
 namespace cct {
 namespace {
@@ -25,29 +26,24 @@ MetaDifference differs(std::string fix, std::string_view verb, const Parts&... m
 }
 
 std::optional<MetaDifference> metadata_difference(const at::Tensor& real, const at::Tensor& meta) {
-  constexpr const char* kShare = "have both kernels make their outputs with one shared function.";
   if (real.defined() != meta.defined()) {
     const auto state = [](const at::Tensor& t) { return t.defined() ? "defined" : "undefined"; };
-    return differs(kShare, "is", state(meta), state(real));
+    return differs(advice("meta_mismatch"), "is", state(meta), state(real));
   }
   if (!real.defined() || real.is_nested()) return std::nullopt;
   if (real.sizes() != meta.sizes()) {
-    return differs(absl::StrCat(kShare,
-                                " If the sizes depend on values, tag the operator "
-                                "dynamic_output_shape."),
-                   "has sizes", meta.sizes(), real.sizes());
+    return differs(advice("meta_mismatch/sizes"), "has sizes", meta.sizes(), real.sizes());
   }
   if (real.dtype() != meta.dtype()) {
-    return differs(kShare, "is", dtype_name(meta.scalar_type()), dtype_name(real.scalar_type()));
+    return differs(advice("meta_mismatch"), "is", dtype_name(meta.scalar_type()),
+                   dtype_name(real.scalar_type()));
   }
-  if (real.layout() != meta.layout()) return differs(kShare, "is", meta.layout(), real.layout());
+  if (real.layout() != meta.layout())
+    return differs(advice("meta_mismatch"), "is", meta.layout(), real.layout());
   if (!is_dense(real) || !is_dense(meta) || have_same_strides(real, meta)) return std::nullopt;
-  return differs(real.is_contiguous()
-                     ? "the real output is contiguous, so make the Meta one with at::empty_symint. "
-                       "empty_like keeps its input's strides."
-                     : "give the Meta output the real one's strides, with empty_like or "
-                       "empty_strided_symint, or make both contiguous.",
-                 "has strides", meta.strides(), real.strides());
+  return differs(
+      real.is_contiguous() ? advice("meta_mismatch/contiguous") : advice("meta_mismatch/strides"),
+      "has strides", meta.strides(), real.strides());
 }
 
 // `is_alias_of` would ask a sealed storage for its data.
@@ -70,7 +66,7 @@ size_t owner_of(const Effects& effects, size_t index) {
 std::vector<MetaDifference> find_meta_differences(const Execution& execution, const Effects& real,
                                                   const Effects& meta, bool with_aliasing) {
   if (real.output_count != meta.output_count) {
-    MetaDifference found = differs("return as many tensors from both kernels.", "has a length of",
+    MetaDifference found = differs(advice("meta_mismatch/count"), "has a length of",
                                    meta.output_count, real.output_count);
     found.name = "output";
     return {found};
@@ -94,8 +90,7 @@ std::vector<MetaDifference> find_meta_differences(const Execution& execution, co
         owner_of(real, i) != i && !execution.subject().schema()->hasAnyAliasInfo();
     if (!found && is_output && with_aliasing && !is_undeclared &&
         memory(real, i) != memory(meta, i)) {
-      found = differs("return a view from both kernels or from neither.", "has", memory(meta, i),
-                      memory(real, i));
+      found = differs(advice("meta_mismatch/view"), "has", memory(meta, i), memory(real, i));
     }
     if (!found) continue;
     found->index = i;
@@ -113,7 +108,7 @@ std::optional<MetaDifference> find_device_difference(const Execution& execution,
     if (!output.defined() || output.is_meta() || output.dim() == 0 || !is_inexact(output)) continue;
     return MetaDifference{i, execution.output_names().at(i),
                           c10::str("is on ", output.device(), " for Meta inputs"),
-                          "make it with an input's options()."};
+                          advice("meta_mismatch/device")};
   }
   return std::nullopt;
 }

@@ -9,7 +9,9 @@
 #include "checks/meta/dataless_call.h"
 #include "checks/meta/meta_call.h"
 #include "exec/breadcrumbs.h"
+#include "exec/derivatives.h"
 #include "intercept/registration.h"
+#include "subject/advice.h"
 #include "subject/operators.h"
 
 namespace cct::meta {
@@ -20,6 +22,7 @@ class FakeCall final : public DatalessCall {
   using DatalessCall::DatalessCall;
 
   void judge_tracing(const std::string& phase) {
+    if (phase == "backward" && !ledger_.is_first(backward_name())) return;
     leave_breadcrumb(phase + " on symbolic sizes");
     std::optional<RawStack> pin;
     const auto trace = [&](bool is_symbolic) {
@@ -43,6 +46,14 @@ class FakeCall final : public DatalessCall {
  private:
   std::optional<Effects> call(const Execution& real, const Effects& expected,
                               Execution& meta) override {
+    is_new_path_ =
+        ledger_.is_first(subject_.name() + python()->path_of_fake(op_.schema(), sample_.args));
+    // Fake tensors are slow. On a known path they are needed only to settle a disagreement.
+    if (Effects on_meta; !is_new_path_ && !throw_in([&] {
+          on_meta = meta.call(meta.fresh_inputs());
+        }) && find_meta_differences(real, expected, on_meta, !decomposes(op_)).empty()) {
+      return on_meta;
+    }
     const SubjectPtr faked = boxed_subject(subject_.name(), [&](const Stack& args) {
       return python()->call_fake(op_.schema(), args, real.device(), expected.returned);
     });
@@ -57,12 +68,25 @@ class FakeCall final : public DatalessCall {
   // Only Meta inputs tell the inputs' device from the default one.
   std::optional<MetaDifference> device_difference(const Execution& real, Execution& meta,
                                                   const Effects& /*found*/) override {
+    if (!is_new_path_) return std::nullopt;
     Effects on_meta;
     if (throw_in([&] { on_meta = meta.call(meta.fresh_inputs()); })) return std::nullopt;
     return find_device_difference(real, on_meta);
   }
 
-  void judge_symbolic_forward(Execution& /*meta*/) override { judge_tracing("forward"); }
+  // Tracing is slow, so each path is traced once, and with its backward if that shows nothing.
+  void judge_symbolic_forward(Execution& /*meta*/) override {
+    if (!is_new_path_) return;
+    if (std::ranges::any_of(tensors_of(flatten_outputs(sample_.args)), requires_grad)) {
+      leave_breadcrumb("backward on symbolic sizes");
+      bool is_clean = false;
+      throw_in([&] { is_clean = !python()->trace(op_.schema(), sample_.args, {true, true}); });
+      if (is_clean) return void(ledger_.is_first(backward_name()));
+    }
+    judge_tracing("forward");
+  }
+
+  std::string backward_name() const { return "the backward of " + subject_.name(); }
 
   void judge_throw(const std::string& phase, const Throw& thrown) {
     const bool is_kernel = phase == "forward" && !decomposes(op_);
@@ -80,11 +104,12 @@ class FakeCall final : public DatalessCall {
          .at = subject_.name(),
          .phase = phase,
          .fix = says(thrown.message, TorchError::FakeHasNoValues)
-                    ? "a fake kernel has no values to read. For a size that depends on "
-                      "them, call torch.library.get_ctx().new_dynamic_size()."
-                    : "accept on fake tensors whatever the real kernel accepts."},
+                    ? advice("meta_throws/fake_values")
+                    : advice("meta_throws/fake")},
         thrown.site);
   }
+
+  bool is_new_path_ = true;
 };
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include "checks/experiment/custom_calls.h"
 #include "checks/experiment/other_strides.h"
 #include "checks/meta/meta_call.h"
+#include "subject/advice.h"
 #include "subject/operators.h"
 
 namespace cct::meta {
@@ -37,6 +38,11 @@ void judge_variations(Baseline& plain, const Options& options, Ledger& ledger) {
   Baseline wide(plain.kind(), plain.subject(), plain.sample(),
                 {.seed = options.seed, .widened = at::kDouble});
   if (!wide.failure()) judge_calls(wide, wide.given(), /*with_subject=*/true, options, ledger);
+  for (Finding& finding : ledger.findings()) {
+    finding.message =
+        "With the inputs widened to float64, which cct also tries: " + finding.message;
+    if (finding.rule == kThrows) finding.fix = advice("meta_throws/widened", "float64");
+  }
 }
 
 class MetaCheck final : public ContractCheck {

@@ -14,6 +14,7 @@
 #include "exec/device.h"
 #include "intercept/registration.h"
 #include "intercept/router.h"
+#include "subject/advice.h"
 #include "subject/operators.h"
 
 namespace cct::meta {
@@ -175,13 +176,7 @@ class MetaCall final : public DatalessCall {
                             " throws on Meta tensors, and not on real ones: ", thrown->message),
            .at = culprit,
            .phase = phase,
-           .fix = asks_for_values(*thrown)
-                      ? "a kernel that reads values belongs on its backend's key, beside a Meta "
-                        "kernel "
-                        "that reads none. If the outputs' sizes depend on them, tag it "
-                        "dynamic_output_shape."
-                      : "accept on Meta tensors whatever the real kernel accepts. Do not ask for "
-                        "is_cpu()."},
+           .fix = asks_for_values(*thrown) ? advice("meta_throws/values") : advice("meta_throws")},
           thrown->site);
     }
     return false;
@@ -216,10 +211,7 @@ Finding missing_kernel(const std::string& op) {
                      "cannot trace it.",
           .at = op,
           .phase = "forward",
-          .fix =
-              "register a kernel on the Meta key that makes the outputs with at::empty_symint. "
-              "If their sizes depend on values, tag the operator dynamic_output_shape. If its "
-              "fake kernel is in Python, name the module with set_python_module."};
+          .fix = advice("meta_missing")};
 }
 
 Finding pinned_size(const std::string& op, const std::string& phase,
@@ -231,9 +223,7 @@ Finding pinned_size(const std::string& op, const std::string& phase,
                                            "torch.compile must compile it again for every size."),
           .at = op,
           .phase = phase,
-          .fix =
-              "use sym_size, sym_sizes, sym_numel and the _symint forms of operators, and take "
-              "c10::SymInt where the schema has SymInt."};
+          .fix = advice("meta_pins_size")};
 }
 
 void judge_forward(const Subject& subject, const Sample& sample, const Options& options,

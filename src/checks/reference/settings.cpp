@@ -11,8 +11,6 @@
 namespace cct {
 namespace {
 
-constexpr const char* kThrows = "throws_when_compiled";
-
 Level parse_level(const std::string& name) {
   if (name == "run") return Level::Run;
   if (name == "forward") return Level::Forward;
@@ -31,8 +29,10 @@ std::vector<Check::Flag> parity_flags() {
 
 std::vector<Check::Rule> parity_rules() {
   std::vector<Check::Rule> rules = comparison_rules();
+  rules.push_back({kThrowsWhenCompiled,
+                   "An exception from a compiler or its output that eager does not raise"});
   rules.push_back(
-      {kThrows, "An exception from a compiler or its output that eager does not raise"});
+      {kCandidateThrows, "An exception from a candidate that its reference does not raise"});
   return rules;
 }
 
@@ -45,14 +45,14 @@ ParitySettings parity_settings(const Options& options) {
 
 Finding candidate_threw(std::string_view candidate, std::string_view phase,
                         const std::exception& error) {
-  return {.rule = kThrows,
+  return {.rule = kThrowsWhenCompiled,
           .message =
               absl::StrCat(candidate, " throws where the reference does not: ", message_of(error)),
           .at = std::string(candidate),
           .phase = std::string(phase)};
 }
 
-bool is_exception(const Finding& finding) { return finding.rule == kThrows; }
+bool is_exception(const Finding& finding) { return finding.rule == kThrowsWhenCompiled; }
 
 Result nothing_to_compare() {
   return verdict_because(Verdict::NotApplicable, "it neither returns nor writes a tensor");

@@ -8,6 +8,10 @@ namespace cct {
 // The rule of a node that diverges on golden inputs.
 inline constexpr const char* kWrongNode = "wrong_node";
 
+inline constexpr const char* kThrowsWhenCompiled = "throws_when_compiled";
+// In its place, for a candidate that throws with no compiler at work.
+inline constexpr const char* kCandidateThrows = "candidate_throws";
+
 enum class Level : uint8_t { Run, Forward, Gradients };
 
 // What `compiled`, `stages` and `verify` have in common.

@@ -9,6 +9,7 @@
 #include "compare/closeness.h"
 #include "intercept/registration.h"
 #include "sample/layouts.h"
+#include "subject/advice.h"
 #include "subject/operators.h"
 #include "wrapper/operator_facts.h"
 
@@ -89,10 +90,7 @@ class Call {
     add(kUndeclaredWrite, given.name,
         absl::StrCat(has_moved ? "changes the sizes or strides of " : "writes ", given.name,
                      ", which its schema does not mark as written"),
-        absl::StrCat(
-            "write a copy, and mind that contiguous() and to() may return the tensor itself. "
-            "If the write is meant, declare ",
-            given.name, " as Tensor(a!)."),
+        advice("undeclared_write", given.name),
         explains_ ? where_written(again[slot], [&] { execution_.call(again); }) : Site{});
   }
 
@@ -112,11 +110,7 @@ class Call {
       add(kUndeclaredAlias, output_name(output),
           absl::StrCat("returns ", output_name(output), " in the memory of ", other,
                        ", and its schema does not say so"),
-          is_input
-              ? absl::StrCat("return a clone, and mind that contiguous(), to() and reshape() may "
-                             "return their input. If it always is a view, declare both it and ",
-                             other, " as Tensor(a).")
-              : "give each output memory of its own, with clone().",
+          is_input ? advice("undeclared_alias/input", other) : advice("undeclared_alias/output"),
           is_input ? Site{} : maker_of(output));
       return;
     }
@@ -139,9 +133,7 @@ class Call {
         absl::StrCat("declares ", output_name(output),
                      declared.is_written ? " to be " : " a view of ", name,
                      ", and returns another tensor"),
-        declared.is_written
-            ? absl::StrCat("write the result into ", name, " and return that, or return nothing.")
-            : "return a view for every input, or take the annotation off and always return a copy.",
+        declared.is_written ? advice("missing_alias/written", name) : advice("missing_alias/view"),
         maker_of(output));
   }
 
@@ -155,8 +147,7 @@ class Call {
           absl::StrCat(
               "returns a view of ", slots()[base].name,
               " that autograd does not know of, so a write to either gives wrong gradients"),
-          "make the view with view operators in a CompositeImplicitAutograd kernel, or register an "
-          "ADInplaceOrView kernel that calls torch::autograd::as_view.");
+          advice("view_replay/unknown"));
       return;
     }
     if (!is_users(facts_.name) || !is_inexact(inputs_[base])) return;
@@ -171,8 +162,7 @@ class Call {
     add(kViewReplay, output_name(output),
         absl::StrCat("returns a view with ", describe_layout(view), ", and one with ",
                      describe_layout(replayed), " when ", slots()[base].name, " has other values"),
-        "a view may depend on its base's sizes and strides alone. Return a copy, with no "
-        "annotation.");
+        advice("view_replay/values"));
   }
 
   c10::OperatorHandle op_;

@@ -8,6 +8,7 @@
 #include "exec/filled_memory.h"
 #include "intercept/arguments.h"
 #include "intercept/observer.h"
+#include "subject/advice.h"
 #include "subject/operators.h"
 
 namespace cct::schema {
@@ -94,8 +95,7 @@ void judge_new_memory(Baseline& plain, const Options& options, Ledger& ledger) {
                                  mismatch->description, "."),
          .at = name,
          .phase = phase,
-         .fix = "write every element on every path, or make the tensor with zeros and not with "
-                "empty."},
+         .fix = advice("unwritten_memory")},
         options.explain ? where_made(remake) : Site{}));
   }
 }
@@ -115,16 +115,13 @@ void judge_backward_writes(Baseline& reverse, const Options& options, Ledger& le
       if (i < again.size())
         site = where_written(again[i].tensor, [&] { reverse.run_step(1, gradients); });
     }
-    ledger.add(located(
-        {.rule = kBackwardOverwrites,
-         .message = absl::StrCat("The backward overwrites ", watched[i].name,
-                                 site.op.empty() ? "" : ", in " + site.op, "."),
-         .at = watched[i].name,
-         .phase = "backward",
-         .fix =
-             "compute it out of place, or write a clone. Other nodes get the same grad_output, and "
-             "the caller or a second backward reads the same saved tensors."},
-        site));
+    ledger.add(located({.rule = kBackwardOverwrites,
+                        .message = absl::StrCat("The backward overwrites ", watched[i].name,
+                                                site.op.empty() ? "" : ", in " + site.op, "."),
+                        .at = watched[i].name,
+                        .phase = "backward",
+                        .fix = advice("backward_overwrites")},
+                       site));
     return;
   }
 }

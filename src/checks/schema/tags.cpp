@@ -7,6 +7,7 @@
 #include "checks/experiment/reference.h"
 #include "checks/schema/promises.h"
 #include "intercept/registration.h"
+#include "subject/advice.h"
 #include "subject/operators.h"
 
 namespace cct::schema {
@@ -69,8 +70,7 @@ void judge_tags(const Subject& subject, const Sample& sample, const Options& opt
   if (op.hasTag(at::Tag::pointwise)) {
     if (const std::optional<std::string> why = why_not_pointwise(subject, sample, options)) {
       ledger.add(false_tag(name, "pointwise", "is tagged pointwise, but " + *why,
-                           "take the tag off. torch.compile and DTensor move and split pointwise "
-                           "operators as they please."));
+                           advice("false_tag/pointwise")));
     }
   }
 
@@ -84,14 +84,13 @@ void judge_tags(const Subject& subject, const Sample& sample, const Options& opt
     ledger.add(
         false_tag(name, "inplace_view",
                   "is tagged inplace_view, but writes the values of " + execution.slots()[0].name,
-                  "take the tag off. It promises that only sizes, strides or the offset change."));
+                  advice("false_tag/inplace_view")));
   }
   if (execution.drew_random_numbers() && !op.hasTag(at::Tag::nondeterministic_seeded) &&
       !decomposes(op)) {
     ledger.add(false_tag(name, "nondeterministic_seeded",
                          "draws random numbers, and is not tagged nondeterministic_seeded",
-                         "pass {at::Tag::nondeterministic_seeded} to def. Without it torch.compile "
-                         "may merge two calls, or compute one again for the backward."));
+                         advice("false_tag/random")));
   }
 }
 

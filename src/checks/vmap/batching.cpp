@@ -8,12 +8,14 @@
 
 #include "base/text.h"
 #include "base/torch_errors.h"
+#include "checks/experiment/effort.h"
 #include "checks/experiment/forensics.h"
 #include "checks/experiment/reference.h"
 #include "exec/breadcrumbs.h"
 #include "exec/vmap.h"
 #include "intercept/router.h"
 #include "sample/layouts.h"
+#include "subject/advice.h"
 #include "subject/checks.h"
 #include "subject/operators.h"
 #include "wrapper/rules.h"
@@ -55,7 +57,9 @@ class Batching {
     }
     // A batch cannot be written into a tensor that is none.
     std::vector<std::vector<size_t>> choices;
-    for (const size_t i : all) {
+    constexpr size_t kRunsForEachChoice = 40;
+    const bool tries_each = all.size() == 1 || Effort::affords(kRunsForEachChoice * all.size());
+    for (const size_t i : tries_each ? all : std::vector{all.front()}) {
       std::vector<size_t> choice;
       std::ranges::set_union(written, std::array{i}, std::back_inserter(choice));
       if (!contains(choices, choice)) choices.push_back(std::move(choice));
@@ -216,6 +220,7 @@ class Batching {
     Options options = options_;
     options.permutation.clear();
     options.trace = nullptr;
+    options.fail_on_pytorch = true;  // Whose fault it is, is decided for this check as a whole.
     const Check& check = *find_checks({compliance_check_of(phase())})->front();
     bool blames = false;
     for (Finding& finding : run_check(check, plain_.subject(), plain_.sample(), options).findings) {
@@ -232,16 +237,12 @@ class Batching {
     return blames;
   }
 
-  const char* fix_for(const Ints& places) const {
+  std::string fix_for(const Ints& places) const {
     if (!is_rule()) {
-      return "a batched tensor has no storage, and its strides are not its entries'. Compute with "
-             "operators alone, and mend the batching rule of any that goes wrong by itself.";
+      return advice("vmap_mismatch");
     }
-    return std::ranges::count(places, 0) == std::ssize(places)
-               ? "a batching rule must treat each entry alone, for any mix of batched and "
-                 "unbatched arguments. Mind that the batch adds a dim before every other."
-               : "it works with the batch at dim 0. Move it there with movedim, compute on the "
-                 "moved tensor, and return the dim at which the result has it.";
+    return std::ranges::count(places, 0) == std::ssize(places) ? advice("vmap_mismatch/rule")
+                                                               : advice("vmap_mismatch/dim");
   }
 
   void add(const char* rule, const Ints& places, std::string_view what, const Site& site) {

@@ -2,87 +2,82 @@
 
 import contextlib
 import copy
-import dataclasses
 import inspect
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import torch
 
 from cct import _torch
+from cct._outputs import Sight, outputs_with_history
 from cct._state import State
 from cct._torch import keystr, tree_flatten_with_path, tree_leaves, tree_unflatten
 
-_PLAIN_VALUES = (type(None), int, float, complex, str, torch.dtype, torch.device)
+
+def is_subclass(value: object) -> bool:
+    return isinstance(value, torch.Tensor) and _torch.dispatches_to_python(value)
 
 
-def _tensors_in(value: object) -> list[Any]:
-    tensors = []
-    for leaf in tree_leaves(value):
-        if isinstance(leaf, torch.Tensor):
-            tensors.append(leaf)
-        elif dataclasses.is_dataclass(leaf):
-            tensors += _tensors_in([getattr(leaf, part.name) for part in dataclasses.fields(leaf)])
-        elif not isinstance(leaf, _PLAIN_VALUES):
-            raise TypeError(f"cct cannot see into a {type(leaf).__name__}: return its tensors")
-    return tensors
-
-
-def _with_structure(value: Any) -> Any:
-    """All of an output, as tensors and None within tuples and dicts."""
-    if value is None or isinstance(value, torch.Tensor):
-        return value
-    if dataclasses.is_dataclass(value):
-        value = {part.name: getattr(value, part.name) for part in dataclasses.fields(value)}
-    if isinstance(value, Mapping):
-        return {str(key): _with_structure(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return tuple(_with_structure(item) for item in value)
-    if isinstance(value, int | float | complex):
-        return torch.tensor(value, device="cpu")
-    if isinstance(value, _PLAIN_VALUES):
-        return torch.tensor([ord(letter) for letter in str(value)], device="cpu")
-    return tuple(_tensors_in(value))
-
-
-def require_plain(values: object) -> None:
-    for value in tree_leaves(values):
-        if torch.nn.parameter.is_lazy(value):
-            raise TypeError("a lazy module has no parameters yet: call it once first")
-        if isinstance(value, torch.Tensor) and _torch.dispatches_to_python(value):
-            raise TypeError(f"cct wraps plain tensors itself, and got a {type(value).__name__}")
+def _require_initialized(state: State) -> None:
+    if any(map(torch.nn.parameter.is_lazy, state.tensors.values())):
+        raise TypeError("a lazy module has no parameters yet: call it once first")
 
 
 class Callable:
+    """A tensor subclass among its arguments or parameters is none of those, and goes in as it is."""
+
     def __init__(self, subject: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
         owner = (
             getattr(subject, "__self__", None) if _is_named(subject, "apply", "forward") else None
         )
-        if isinstance(owner, torch.nn.Module) or _is_function(owner):
+        if isinstance(owner, torch.nn.Module) or is_function(owner):
             subject = owner
-        self.function: Any = subject.apply if _is_function(subject) else subject
+        self.function: Any = subject.apply if is_function(subject) else subject
         subject = _torch.uncompiled_module(subject)
         self.name = getattr(subject, "__name__", type(subject).__name__).strip("<>")
-        has_forward = isinstance(subject, torch.nn.Module) or _is_function(subject)
+        has_forward = isinstance(subject, torch.nn.Module) or is_function(subject)
         self.body = subject.forward if has_forward else subject
         self.state = State.of(self.function)
-        require_plain(self.state.tensors)
+        _require_initialized(self.state)
+        self.is_pytorchs = _is_stock_module(subject)
+        self.sample = ""
         self._is_side = False
+        self._sight = Sight()
 
         paths, self._structure = tree_flatten_with_path((args, kwargs))
         self._leaves = [leaf for _, leaf in paths]
-        self._places = [i for i, x in enumerate(self._leaves) if isinstance(x, torch.Tensor)]
         self._names = _positional_names(self.body)
-        self.inputs = {
-            "".join(_slot_name(paths[i][0], self._names)): self._leaves[i] for i in self._places
+        tensors = {
+            place: "".join(_slot_name(path, self._names))
+            for place, (path, leaf) in enumerate(paths)
+            if isinstance(leaf, torch.Tensor)
         }
+        self._subclasses = {i: name for i, name in tensors.items() if is_subclass(self._leaves[i])}
+        self._places = [place for place in tensors if place not in self._subclasses]
+        self.inputs = {tensors[place]: self._leaves[place] for place in self._places}
+
+    @property
+    def case_name(self) -> str:
+        return f"{self.name}/{self.sample}".removesuffix("/")
+
+    @property
+    def unseen(self) -> list[str]:
+        parts = [f"cct cannot see into the {name} that it returns" for name in self._sight.opaque]
+        subclasses = [*self._subclasses.values(), *self.state.subclasses]
+        if subclasses and not self._is_side:
+            more = f" and {len(subclasses) - 3} more" if len(subclasses) > 3 else ""
+            parts.append(
+                "tensor subclasses go in as they are, and their own gradients are not checked: "
+                f"{', '.join(subclasses[:3])}{more}"
+            )
+        return sorted(parts)
 
     def side(self, compiler: Any = None, like: State | None = None) -> "Callable":
         """For a comparison, which also sees all that it captures, assigns and returns."""
         side = copy.copy(self)
         side._is_side = True
         side.state = State.of(self.function, captures=True, like=like)
-        require_plain(side.state.tensors)
+        _require_initialized(side.state)
         if compiler is not None:
             side.function = compiler(self.function)
         return side
@@ -92,6 +87,7 @@ class Callable:
         leaves = tree_leaves(inputs)
         if len(leaves) == len(self._places):
             given = dict(zip(self._places, leaves, strict=True))
+            given |= {place: _fresh(self._leaves[place]) for place in self._subclasses}
             leaves = [given.get(place, leaf) for place, leaf in enumerate(self._leaves)]
         elif len(leaves) != len(self._leaves):
             raise TypeError(f"{self.name} takes {len(self._places)} tensors, not {len(leaves)}")
@@ -101,14 +97,41 @@ class Callable:
         args, kwargs = self.arguments(inputs)
         given = dict(zip(self.state.tensors, state, strict=True))
         before = self._held_by(args, kwargs)
+        stored = {}
         if self._is_side:
-            outputs = [self._call_side(args, kwargs, given)]
+            returned = self._call_side(args, kwargs, given)
+            outputs = [self._sight.compared_form_of(returned)]
+            stored = self._subclasses_after(returned, tree_leaves((args, kwargs)), state)
         else:
             with self.state.replaced(given):
-                outputs = _tensors_in(self.function(*args, **kwargs))
+                outputs = self._sight.tensors_of(self.function(*args, **kwargs))
         after = self._held_by(args, kwargs)
-        stored = {name: x for name, x in after.items() if x is not before.get(name)}
+        stored |= {name: x for name, x in after.items() if x is not before.get(name)}
         return [*outputs, stored] if stored else outputs
+
+    def _subclasses_after(self, returned: Any, leaves: list[Any], state: list[Any]) -> Any:
+        """The subclasses among the arguments, and the gradients that pass through any."""
+        found = {name: leaves[place] for place, name in self._subclasses.items()}
+        variables = found | self.state.subclasses
+        outputs = outputs_with_history(returned)
+        if any(map(is_subclass, outputs)):  # No backward can start from its inner tensors.
+            variables |= dict(zip(self.inputs, (leaves[i] for i in self._places), strict=False))
+            variables |= dict(zip(self.state.tensors, state, strict=True))
+        variables = {name: x for name, x in variables.items() if x.requires_grad}
+        found = {f"after({name})": x for name, x in found.items()}
+        if variables and outputs:
+            seeds = [y.detach().cos() for y in outputs]
+            with self.resumed(state):
+                gradients = torch.autograd.grad(
+                    outputs, list(variables.values()), seeds, retain_graph=True, allow_unused=True
+                )
+            found |= {f"after({n}).grad": g for n, g in zip(variables, gradients, strict=True)}
+        return {
+            name + keystr(path): leaf.detach()
+            for name, value in found.items()
+            for path, leaf in tree_flatten_with_path(self._sight.parts_of(value))[0]
+            if isinstance(leaf, torch.Tensor)
+        }
 
     def _held_by(self, args: Any, kwargs: Any) -> dict[str, Any]:
         """The tensors in lists and dicts, where a call may put others, as in a cache."""
@@ -117,7 +140,7 @@ class Callable:
         return {
             "after({}){}".format(*_slot_name(path, self._names)): leaf
             for path, leaf in tree_flatten_with_path((args, kwargs))[0]
-            if isinstance(leaf, torch.Tensor)
+            if isinstance(leaf, torch.Tensor) and not is_subclass(leaf)
         }
 
     def resumed(self, state: list[Any]) -> contextlib.ExitStack:
@@ -140,18 +163,33 @@ class Callable:
         buffers = self._copies_of_buffers(given)
         used = given | buffers
         with self.state.replaced(used):
-            output = _with_structure(self.function(*args, **kwargs))
+            output = self.function(*args, **kwargs)
         for name in buffers:
             if used[name] is not None:
                 given[name].data = used[name].detach()
         return output
 
 
+def _fresh(subclass: Any) -> Any:
+    """A copy that the call may write."""
+    return copy.deepcopy(subclass.detach()).requires_grad_(subclass.requires_grad)
+
+
+def _is_stock_module(subject: object) -> bool:
+    """Whether torch.nn has written all that it runs, hooks and activations included."""
+    if not isinstance(subject, torch.nn.Module):
+        return False
+    held = [value for module in subject.modules() for value in (module, *vars(module).values())]
+    held += [item for value in held if isinstance(value, dict) for item in value.values()]
+    homes = (getattr(value, "__module__", None) or "" for value in held if callable(value))
+    return not any(map(is_subclass, held)) and all(map(_torch.is_home_of_modules, homes))
+
+
 def _is_named(subject: object, *names: str) -> bool:
     return getattr(subject, "__name__", None) in names
 
 
-def _is_function(subject: object) -> bool:
+def is_function(subject: object) -> bool:
     return isinstance(subject, type) and issubclass(subject, torch.autograd.Function)
 
 

@@ -1,7 +1,10 @@
 """Calls an operator under FakeTensorMode, for the check `meta`."""
 
+import functools
+import inspect
 import sys
 import traceback
+from types import CodeType
 from typing import Any
 
 import torch
@@ -9,8 +12,12 @@ import torch
 from cct import _frames, _torch
 from cct._process import no_logging
 from cct._registrations import operator_named
+from cct._state import referred_to_by
 from cct._torch import tree_leaves, tree_map, tree_map_only
 
+_ABOUT_LAYOUTS = {"stride", "is_contiguous", "storage_offset", "dim_order", "is_conj", "is_neg"}
+_ABOUT_DTYPES = {"dtype", "element_size", "itemsize"}
+_ABOUT_DEVICES = {"type", "is_cpu", "is_cuda", "is_meta"}
 _NOT_ASKING = (*_torch.SYMBOL_FILES, __file__, _torch.__file__)
 
 
@@ -38,6 +45,40 @@ def _as_meta(fake: Any, real: Any) -> Any:
     if known is None or sizes != list(known):
         return meta.new_empty(sizes)
     return meta.new_empty_strided(sizes, real.stride())
+
+
+def _names_used_by(function: object) -> set[str] | None:
+    """In its code and its helpers'. None if some of that is out of sight."""
+    names: set[str] = set()
+    for value in (function, *referred_to_by(function)):
+        if inspect.isfunction(value) and _frames.is_users(value.__code__):
+            names.update(_names_in(value.__code__))
+        elif value is function or (
+            inspect.ismodule(value) and value.__name__ not in ("torch", "math")
+        ):
+            return None
+    return names
+
+
+def _names_in(code: CodeType) -> list[str]:
+    inner = (each for each in code.co_consts if isinstance(each, CodeType))
+    return [*code.co_names, *(name for each in inner for name in _names_in(each))]
+
+
+def path_of(name: str, args: list[Any]) -> str:
+    names = _names_used_by(_torch.functions_of(name).get("fake"))
+
+    def may_ask(words: set[str]) -> bool:
+        return names is None or not names.isdisjoint(words | _ABOUT_DEVICES)
+
+    def traits(x: Any) -> object:
+        if not isinstance(x, torch.Tensor):
+            return x
+        has_strides = x.layout == torch.strided and not x.is_nested
+        layout = has_strides and may_ask(_ABOUT_LAYOUTS) and (x.stride(), x.storage_offset())
+        return has_strides and x.shape, layout, may_ask(_ABOUT_DTYPES) and x.dtype
+
+    return repr([*map(traits, tree_leaves(args))])
 
 
 def call(name: str, meta_args: list[Any], device: str, real_results: list[Any]) -> list[Any]:
@@ -106,3 +147,12 @@ def trace(name: str, args: list[Any], symbolic: bool, backward: bool) -> _frames
                 seeds = [torch.empty_like(y) for y in outputs]
                 torch.autograd.grad(outputs, leaves, seeds, allow_unused=True)
     return pins[0] if pins else None
+
+
+@functools.cache
+def fill_caches() -> None:
+    """PyTorch and SymPy work much out on their first trace, and each worker would have to."""
+    args = [torch.ones(3, 4, device="cpu", requires_grad=True) for _ in range(2)]
+    with torch.inference_mode(False), torch.enable_grad():
+        trace("aten::atan2", args, symbolic=True, backward=False)
+        trace("aten::mul.Tensor", args, symbolic=True, backward=False)

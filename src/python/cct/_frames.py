@@ -38,10 +38,6 @@ def frame_at(code: CodeType, line: int) -> Frame:
     return Frame(name, file, line, linecache.getline(code.co_filename, line).strip())
 
 
-def is_python(file: str) -> bool:
-    return file.endswith(".py") or file.startswith("<")
-
-
 def is_users_file(file: str) -> bool:
     return not file.startswith((*_PLUMBING, _torch.FOLDER))
 
@@ -68,6 +64,13 @@ def _runs(places: Iterable[tuple[FrameType, int]]) -> Runs:
 def of_caller() -> Runs:
     caller = sys._getframe().f_back
     return [] if caller is None else _runs(traceback.walk_stack(caller))
+
+
+def is_called_by_pytorch() -> bool:
+    """Whether the innermost line that does more than pass a call on is one of PyTorch's."""
+    files = (frame.f_code.co_filename for frame, _ in traceback.walk_stack(sys._getframe()))
+    nearest = next((file for file in files if not file.startswith(_PLUMBING)), "")
+    return nearest.startswith(_torch.LAYER_FILES)
 
 
 def _only_raises(codes: list[CodeType]) -> bool:

@@ -7,10 +7,13 @@ import importlib
 import io
 import logging
 import os
+import queue
 import sys
 import threading
 import warnings
+import weakref
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -34,8 +37,21 @@ from cct import _torch  # noqa: E402
 
 _torch.let_higher_order_operators_through(native.ROUTER_KEY)
 _one_at_a_time = threading.RLock()
+_pools: list[Any] = []
 
-__all__ = ["enter", "flush_output", "in_worker", "native", "no_logging", "warm_up"]
+__all__ = [
+    "Unsendable",
+    "enter",
+    "flush_output",
+    "native",
+    "no_logging",
+    "settle_autograd",
+    "warm_up",
+]
+
+
+class Unsendable(Exception):
+    """Says why a check cannot run in some other process."""
 
 
 def enter(function: Callable[..., T], *args: Any) -> T:
@@ -53,7 +69,7 @@ def warm_up() -> None:
     gc.disable()  # They make many objects and no garbage.
     try:
         _torch.import_for_calls()
-        importlib.import_module("cct._fakes")
+        importlib.import_module("cct._fakes").fill_caches()
     finally:
         if was_collecting:
             gc.enable()
@@ -77,7 +93,37 @@ def flush_output() -> None:
             stream.flush()
 
 
+def settle_autograd() -> None:
+    """For a process of cct's own, before it imports the user's code.
+
+    Autograd's first backward starts a thread for each device that it knows, and no fork can
+    differentiate after that. torch.compile makes up a device on a machine that has none.
+    """
+    if torch.accelerator.current_accelerator() is None:
+        torch.ones((), requires_grad=True).backward()
+
+
+def _thread_pools() -> set[Any]:
+    """Each thread of a ThreadPoolExecutor has a weak reference to it as its first argument."""
+    firsts = (first for t in threading.enumerate() for first in getattr(t, "_args", ())[:1])
+    owners = (first() for first in firsts if isinstance(first, weakref.ref))
+    return {owner for owner in owners if isinstance(owner, ThreadPoolExecutor)}
+
+
+def before_fork() -> None:
+    flush_output()
+    _pools[:] = _thread_pools()
+
+
 def in_worker() -> None:
+    for pool in _pools:  # Or it would hand its tasks to threads that are gone.
+        vars(pool).update(
+            _threads=set(),
+            _idle_semaphore=threading.Semaphore(0),
+            _work_queue=queue.SimpleQueue(),
+            _shutdown_lock=threading.Lock(),
+        )
+    gc.freeze()  # Or a collection would copy every page that has an object.
     faulthandler.disable()  # The worker reports its own death.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(line_buffering=True)

@@ -10,20 +10,37 @@ import shlex
 import tempfile
 from collections.abc import Generator
 from pathlib import Path
-from typing import Any, Literal
+from types import SimpleNamespace
+from typing import Any, Literal, NamedTuple
 
 import pytest
 
 from cct._check import as_keywords
+from cct._function_calls import CALL_THREW
 from cct._process import native
 from cct._recording import Outcome, Recording
 from cct._report import Report
 
 # The tests give the cases, and pytest has its own ways to split a run and to say more.
 _NOT_FOR_PYTEST = ("cases", "dtypes", "ignore-entries", "shard", "verbose")
-_CALL_THREW = "the call threw"
+_NOTHING_TO_CHECK = 2
 
-Verdict = tuple[Literal["passed", "failed", "skipped"], str]
+
+class Verdict(NamedTuple):
+    outcome: Literal["passed", "failed", "skipped"]
+    headline: str = ""
+    details: str = ""
+
+
+class _Failure:
+    """Plain text would be printed twice: in full, and again in the short summary."""
+
+    def __init__(self, verdict: Verdict) -> None:
+        self.reprcrash = SimpleNamespace(message=verdict.headline)
+        self._text = verdict.details or verdict.headline
+
+    def __str__(self) -> str:
+        return self._text
 
 
 def _flags() -> list[tuple[str, str, str]]:
@@ -59,6 +76,7 @@ class CheckRun:
         self._outcomes: list[Outcome] = []
         self._recording: Recording | None = None
         self._summary: list[str] = []
+        self._has_nothing = False
         self._lost: dict[str, str] = {}  # Why each worker that ended early did.
         try:  # A mistake in the options should not wait for the tests.
             native.conclude(self._without_outputs, [], False)
@@ -90,6 +108,10 @@ class CheckRun:
             self._report(session)
         return done
 
+    def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        if self._has_nothing and session.exitstatus == pytest.ExitCode.OK:
+            session.exitstatus = _NOTHING_TO_CHECK
+
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:
         if self._summary:
             terminalreporter.section("cct")
@@ -98,13 +120,15 @@ class CheckRun:
     def _record_and_check(self) -> Generator[None, object, object]:
         with tempfile.TemporaryDirectory(prefix="cct-") as folder:
             limit = self._config.getoption("cct_max_elements")
-            self._recording = recording = Recording(Path(folder), self._patterns, limit)
+            self._recording = recording = Recording(
+                Path(folder), self._patterns, self._config.rootpath, limit
+            )
             try:
                 done = yield
             finally:
                 recording.stop()
                 self._recording = None
-            raw = {k: v for k, v in self._without_outputs.items() if k != "expect"}
+            raw = {k: v for k, v in self._without_outputs.items() if k not in ("expect", "fail_on")}
             self._outcomes.append(recording.check(raw))
         return done
 
@@ -124,28 +148,40 @@ class CheckRun:
             results = [result for result in whole["results"] if result["op"] == op]
             reasons = [key.partition(": ")[2] for key in skipped if key.startswith(f"{op}: ")]
             verdicts[op] = _verdict(op, Report(json.dumps({**whole, "results": results})), reasons)
-        for pattern in self._patterns:
-            names = (name for op in verdicts for name in (op, op.split(".")[0]))
-            called = (n for n in names if verdicts.get(n, ("",))[0] != "skipped")
-            if not any(native.matches_any(pattern, name) for name in called):
-                verdicts[pattern] = ("failed", f"No test calls an operator like {pattern!r}.")
+        called = [op for op, verdict in verdicts.items() if verdict.outcome != "skipped"]
+        for pattern in filter(None, self._patterns):
+            names = (name for op in called for name in (op, op.split(".")[0]))
+            if not any(native.matches_any(pattern, name) for name in names):
+                verdicts[pattern] = Verdict(
+                    "failed", f"No test calls an operator like {pattern!r}."
+                )
+        if "" in self._patterns and not called:
+            self._has_nothing = True
+            self._summary.append(
+                "There is nothing to check: no test calls an operator or an autograd Function that "
+                f"is defined under {self._config.rootpath}."
+            )
 
         for worker, why in self._lost.items():
-            verdicts[worker] = ("failed", f"The calls of worker {worker} are unchecked: {why}.")
+            verdicts[worker] = Verdict(
+                "failed", f"The calls of worker {worker} are unchecked: {why}."
+            )
         session.testscollected += len(verdicts)
-        for op, verdict in verdicts.items():
-            self._log(f"cct::{op}", *verdict)
+        for op in sorted(verdicts, key=lambda op: "[wrong]" not in verdicts[op].headline):
+            self._log(f"cct::{op}", verdicts[op])
         if whole["results"]:
-            self._summary.append(str(Report(json.dumps(whole))).splitlines()[-1])
+            *lines, counts = str(Report(json.dumps(whole))).splitlines()
+            self._summary += [*(line for line in lines if line.startswith("NOTE ")), counts]
         scaled = {(r["op"], r["name"]) for r in whole["results"] if "+scaled" in r["name"]}
         for op, n in sorted(collections.Counter(op for op, _ in scaled).items()):
             self._summary.append(f"Calls scaled down to --cct-max-elements ({n}): {op}")
         self._summary += [f"Calls left out ({n}): {why}" for why, n in sorted(skipped.items())]
 
-    def _log(self, nodeid: str, outcome: Literal["passed", "failed", "skipped"], text: str) -> None:
+    def _log(self, nodeid: str, verdict: Verdict) -> None:
+        outcome, text, _ = verdict
         hook = self._config.hook
         location = ("cct", None, nodeid.removeprefix("cct::"))
-        told = {"passed": None, "failed": text, "skipped": ("cct", 0, text)}[outcome]
+        told = {"passed": None, "failed": _Failure(verdict), "skipped": ("cct", 0, text)}[outcome]
         hook.pytest_runtest_logstart(nodeid=nodeid, location=location)
         for when in ("setup", "call", "teardown"):
             said = (outcome, told) if when == "call" else ("passed", None)
@@ -157,9 +193,15 @@ class CheckRun:
 
 def _verdict(op: str, report: Report, reasons_for_skips: list[str]) -> Verdict:
     if not report.ok:
-        return "failed", f"{report}\nRerun: pytest --cct {shlex.quote(op)}"
+        return Verdict(
+            "failed", report.headline, f"{report}\nRerun: pytest --cct {shlex.quote(op)}"
+        )
     if report.results:
-        return "passed", ""
-    if reasons := [reason for reason in reasons_for_skips if reason != _CALL_THREW]:
-        return "failed", f"{op} is unchecked, since no call was recorded: {'; '.join(reasons)}."
-    return "skipped", f"no test calls {op}" + (" but to see it throw" if reasons_for_skips else "")
+        return Verdict("passed")
+    if reasons := [reason for reason in reasons_for_skips if reason != CALL_THREW]:
+        return Verdict(
+            "failed", f"{op} is unchecked, since no call was recorded: {'; '.join(reasons)}."
+        )
+    return Verdict(
+        "skipped", f"no test calls {op}" + (" but to see it throw" if reasons_for_skips else "")
+    )

@@ -18,12 +18,30 @@ from cct import _frames, _torch
 # What --import named, and the callables under check by the names that findings give them.
 imported: list[str] = []
 callables: dict[str, object] = {}
+# The statements that give a script each operator which stands for a Function.
+stand_ins: dict[str, list[str]] = {}
+
+_SITES = (*site.getsitepackages(), site.getusersitepackages())
+
+
+def packet_named(name: str) -> Any:
+    namespace, _, base = name.partition("::")
+    return getattr(getattr(torch.ops, namespace), base)
 
 
 def operator_named(name: str) -> Any:
-    namespace, _, rest = name.partition("::")
-    base, _, overload = rest.partition(".")
-    return getattr(getattr(getattr(torch.ops, namespace), base), overload or "default")
+    packet, _, overload = name.partition(".")
+    return getattr(packet_named(packet), overload or "default")
+
+
+def file_of(module: object) -> str:
+    """Empty if it has none. Some modules import more when they are asked for an attribute."""
+    file = getattr(module, "__dict__", {}).get("__file__")
+    return file if isinstance(file, str) else ""
+
+
+def is_installed(file: str) -> bool:
+    return file.startswith(_SITES) or "/site-packages/" in file
 
 
 def import_module(name: str) -> ModuleType:
@@ -47,14 +65,14 @@ def _functions_of(op: str) -> dict[str, object]:
     return {"kernel": callables.get(op)} | _torch.functions_of(op)
 
 
-def _autograd_functions(base: Any = torch.autograd.Function) -> Iterator[Any]:
+def autograd_functions(base: Any = torch.autograd.Function) -> Iterator[Any]:
     for function in reversed(base.__subclasses__()):
         yield function
-        yield from _autograd_functions(function)
+        yield from autograd_functions(function)
 
 
 def _formula_of(node: str) -> object:
-    for function in _autograd_functions():
+    for function in autograd_functions():
         if node == f"{function.__name__}Backward":
             return _torch.formula_in(function)
     return None
@@ -83,14 +101,13 @@ def culprit_of(subject: str, rule: str, phase: str, node: str) -> _frames.Frame 
 
 
 def statements_to_import(modules: Iterable[str]) -> list[str]:
-    installed = (*site.getsitepackages(), site.getusersitepackages())
     statements = []
     for name in dict.fromkeys(modules):
-        file = getattr(sys.modules.get(name), "__file__", None)
-        if file is None:
+        file = file_of(sys.modules.get(name))
+        if not file:
             continue
         path = Path(file).resolve()
-        if not str(path).startswith(installed):
+        if not str(path).startswith(_SITES):
             root = path.parents[name.count(".") + (path.name == "__init__.py")]
             statements.append(f"sys.path.insert(0, {str(root)!r})")
         statements.append(f"importlib.import_module({path.stem if name == '__main__' else name!r})")
@@ -103,6 +120,6 @@ def imports_of(op: str) -> list[str]:
         return []
     names = [getattr(function, "__module__", "") for function in _functions_of(op).values()]
     libraries = sorted(torch.ops.loaded_libraries)
-    return statements_to_import(imported or [*names, namespace]) or [
-        f"torch.ops.load_library({library!r})" for library in libraries
-    ]
+    statements = statements_to_import(imported or [*names, namespace])
+    loads = [f"torch.ops.load_library({library!r})" for library in libraries]
+    return [*(statements or loads), *stand_ins.get(op, ())]

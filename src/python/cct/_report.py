@@ -74,6 +74,16 @@ class Report:
         self.results = [Result(**result) for result in fields["results"]]
         self.ok: bool = fields["complete"] and all(result.ok for result in self.results)
 
+    @property
+    def headline(self) -> str:
+        """The rules that are broken, or else the verdicts that fail, on one line."""
+        failures = [result for result in self.results if not result.ok]
+        findings = [each for result in failures for each in result.findings if not each.expected]
+        findings.sort(key=lambda finding: finding.severity != "wrong")
+        words = [f"{finding.rule} [{finding.severity}]" for finding in findings]
+        words += [result.verdict for result in failures if not result.findings]
+        return ", ".join(dict.fromkeys(words))
+
     def __bool__(self) -> bool:
         return self.ok
 

@@ -7,7 +7,9 @@ from typing import Any
 
 import torch
 
-from cct._callable import Callable, require_plain
+from cct import _torch
+from cct._callable import Callable
+from cct._isolation import Keywords, isolated
 from cct._process import enter, native, no_logging
 
 
@@ -50,12 +52,20 @@ def run(
     candidate: Any,
     args: Sequence[Any],
     kwargs: Mapping[str, Any] | None,
-    keywords: dict[str, list[str]],
+    keywords: Keywords,
 ) -> str:
     """Returns the JSON report."""
     __tracebackhide__ = True
     call = (args,) if isinstance(args, torch.Tensor) else tuple(args), dict(kwargs or {})
-    require_plain(call)
+    return isolated(_verify, keywords, reference, candidate, call)
+
+
+def _verify(keywords: Keywords, reference: Any, candidate: Any, call: tuple[Any, Any]) -> str:
+    __tracebackhide__ = True
     expected = Callable(_runnable(reference), *call).side()
     actual = Callable(_runnable(candidate), *call).side(like=expected.state)
+    if _torch.is_compiled(candidate):
+        actual.name = f"torch.compile({actual.name})"
+    elif actual.name == expected.name:
+        actual.name = "the candidate"
     return enter(native.verify, keywords, expected, actual)

@@ -55,6 +55,10 @@ def _captured(function: Any, seen: set[int]) -> Iterator[tuple[str, Any, Any]]:
         yield from _captured(value, seen)
 
 
+def referred_to_by(function: Any) -> list[Any]:
+    return [value for _, _, value in _captured(function, set())]
+
+
 def _contents(box: Any) -> list[int]:
     return [*map(id, box), *map(id, box.values() if isinstance(box, dict) else ())]
 
@@ -79,6 +83,7 @@ class State:
 
     def __init__(self) -> None:
         self.tensors: dict[str, Any] = {}
+        self.subclasses: dict[str, Any] = {}  # Nothing can stand in for these.
         self.buffers: set[str] = set()
         self._modules: list[Any] = []
         self._places: list[tuple[Any, str, str]] = []
@@ -94,7 +99,7 @@ class State:
         elif captures:
             state._add_captured(subject)
         # A candidate may reach the reference's modules by a way that cannot be seen from here.
-        return like if like and not state.tensors else state
+        return like if like and not state.tensors and not state.subclasses else state
 
     def _add_captured(self, function: Any) -> None:
         found = list(_captured(function, set()))
@@ -115,18 +120,25 @@ class State:
                         continue
                     name = _torch.uncompiled_path(f"{path}.{key}").lstrip(".")
                     name = self._add(table_of(module), key, name)
-                    if table_of is _torch.buffer_table:
+                    if table_of is _torch.buffer_table and name in self.tensors:
                         self.buffers.add(name)
 
     def _add(self, table: Any, key: str, name: str) -> str:
         if id(table[key]) not in self._names:
-            while name in self.tensors:
+            while name in self.tensors or name in self.subclasses:
                 name += "'"
             self._names[id(table[key])] = name
         name = self._names[id(table[key])]
-        self.tensors[name] = table[key]
-        self._places.append((table, key, name))
+        if not torch.nn.parameter.is_lazy(table[key]) and _torch.dispatches_to_python(table[key]):
+            self.subclasses[name] = table[key]
+        else:
+            self.tensors[name] = table[key]
+            self._places.append((table, key, name))
         return name
+
+    def attributes_kept(self) -> contextlib.AbstractContextManager[None]:
+        """Afterwards its modules have the attributes that they have now."""
+        return _attributes_kept(self._modules)
 
     @contextlib.contextmanager
     def swapped(self, by_name: dict[str, Any]) -> Iterator[None]:
@@ -143,7 +155,7 @@ class State:
     def replaced(self, by_name: dict[str, Any]) -> Iterator[None]:
         """Afterwards `by_name` has what the code assigned in their place, and nothing else does."""
         given = dict(by_name)
-        with _attributes_kept(self._modules), self.swapped(given):
+        with self.attributes_kept(), self.swapped(given):
             yield
             for table, key, name in self._places:
                 if table[key] is not given[name]:

@@ -6,7 +6,8 @@ from typing import Any
 import torch
 
 from cct import _registrations, _torch
-from cct._callable import Callable, require_plain
+from cct._callable import Callable, is_subclass
+from cct._isolation import Keywords, isolated
 from cct._process import enter, native, warm_up
 
 
@@ -25,17 +26,18 @@ def _operator_name(subject: Any, call: tuple[Any, Any] | None) -> str | None:
 
 
 def run(
-    subject: Any,
-    args: Sequence[Any] | None,
-    kwargs: Mapping[str, Any] | None,
-    keywords: dict[str, list[str]],
+    subject: Any, args: Sequence[Any] | None, kwargs: Mapping[str, Any] | None, keywords: Keywords
 ) -> str:
     """Returns the JSON report."""
     __tracebackhide__ = True
     if isinstance(args, torch.Tensor):
         args = (args,)
     call = None if args is None and kwargs is None else (tuple(args or ()), dict(kwargs or {}))
-    require_plain(call)
+    return isolated(_check, keywords, subject, call)
+
+
+def _check(keywords: Keywords, subject: Any, call: tuple[Any, Any] | None) -> str:
+    __tracebackhide__ = True
     name = _operator_name(subject, call)
     if name is None and not callable(subject):
         raise TypeError(f"cct checks an operator, a module or a callable, and not {subject!r}")
@@ -45,11 +47,17 @@ def run(
         return enter(native.check_selection, keywords, [name])
     if call is None:
         raise TypeError(f"{subject!r} has no schema to find samples from, so it needs args")
-    if name is not None:
+    if name is not None and not any(map(is_subclass, _torch.tree_leaves(call))):
         return enter(native.check_operator, keywords, name, *call)
+    if name is not None:
+        subject = _registrations.operator_named(name)
     if isinstance(subject, torch.jit.ScriptModule) or _torch.is_compiled(subject):
         raise TypeError("cct.check takes what was scripted or compiled, and cct.verify the result")
-    function = Callable(subject, *call)
+    return check_callable(keywords, Callable(subject, *call))
+
+
+def check_callable(keywords: Keywords, function: Callable) -> str:
+    __tracebackhide__ = True
     _registrations.callables[function.name] = function.body
     try:
         return enter(native.check_callable, keywords, function)

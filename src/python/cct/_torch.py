@@ -7,7 +7,8 @@ Dynamo and the fake tensors take seconds to import, so only the functions that n
 import contextlib
 import importlib
 import inspect
-from collections.abc import Callable, Iterator, Mapping, Sequence
+import sys
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 from unittest import mock
@@ -46,6 +47,18 @@ PLUMBING_FILES = tuple(
 )
 # Those between the code that asks for a symbolic size's value and the shape environment.
 SYMBOL_FILES = tuple(FOLDER + part for part in ("fx/experimental/", "__init__.py", "_tensor.py"))
+# Those of the layers and functions that models are made of.
+LAYER_FILES = tuple(FOLDER + part for part in ("nn/", "functional.py", "distributions/", "signal/"))
+# Those between the code that defines an operator and the dispatcher.
+DEFINING_FILES = tuple(
+    FOLDER + part
+    for part in ("library.py", "_library/", "_ops.py", "_custom_op", "_classes.py", "utils/cpp_")
+)
+
+
+def is_home_of_modules(module: str) -> bool:
+    """Whether the Python module of this name has layers of torch.nn, or functions that they call."""
+    return module == "torch" or module.startswith(("torch.nn.", "torch._C._nn"))
 
 
 def _import(*modules: str) -> None:
@@ -77,8 +90,7 @@ def operator_names() -> list[str]:
 
 def as_operator(subject: Any) -> Any:
     """The overload of a `custom_op`. Anything else is itself."""
-    is_custom = isinstance(subject, torch._library.custom_ops.CustomOpDef)
-    return subject._opoverload if is_custom else subject
+    return subject._opoverload if is_custom_op(subject) else subject
 
 
 def is_packet(subject: object) -> bool:
@@ -105,8 +117,53 @@ def has_custom_ops() -> bool:
     return bool(torch._library.custom_ops.OPDEFS)
 
 
-def python_keys_of(op: str) -> list[str]:
+def custom_ops() -> dict[str, Any]:
+    return dict(torch._library.custom_ops.OPDEFS)
+
+
+def is_custom_op(value: object) -> bool:
+    return isinstance(value, torch._library.custom_ops.CustomOpDef)
+
+
+def declaration_of(custom: Any) -> tuple[str, str, Any]:
+    """A `custom_op`'s name, schema and tags."""
+    return custom._qualname, custom._schema, [tag.name for tag in custom._tags]
+
+
+def declare_custom_op(name: str, schema: str, tags: list[str]) -> Any:
+    """With no function yet."""
+    namespace, _, rest = name.partition("::")
+    kind: Any = torch._library.custom_ops.CustomOpDef
+    return kind(namespace, rest, schema, lambda: None, [getattr(torch.Tag, tag) for tag in tags])
+
+
+def functions_given_to(custom: Any) -> dict[str, Any]:
+    names = ("_init_fn", "_abstract_fn", "_backward_fn", "_setup_context_fn", "_vmap_fn")
+    kernels = {
+        device: inspect.getclosurevars(inspect.unwrap(wrapper)).nonlocals["fn"]
+        for device, wrapper in custom._backend_fns.items()
+    }
+    return {"kernels": kernels} | {name: getattr(custom, name) for name in names}
+
+
+def give_functions(custom: Any, functions: dict[str, Any]) -> None:
+    for device, kernel in functions.pop("kernels").items():
+        custom.register_kernel(device, kernel)
+    if (rule := functions.pop("_vmap_fn")) is not None:
+        custom.register_vmap(rule)
+    vars(custom).update(functions)
+
+
+def python_keys_of_each(operators: Iterable[str]) -> dict[str, list[str]]:
     """The dispatch keys on which Python has registered a kernel."""
+    found: dict[str, list[str]] = {op: [] for op in operators}
+    for entry in sorted(torch.library._impls):
+        op, _, key = entry.replace("/", "::", 1).partition("/")
+        found.get(op, []).append(key or "CompositeImplicitAutograd")
+    return found
+
+
+def python_keys_of(op: str) -> list[str]:
     prefix = op.replace("::", "/") + "/"
     keys = (key.removeprefix(prefix) for key in torch.library._impls if key.startswith(prefix))
     return [key or "CompositeImplicitAutograd" for key in keys]
@@ -135,6 +192,17 @@ def formula_in(function: Any) -> object:
     return getattr(info, "_backward_fn", function.backward)
 
 
+def around_every_function(call: Callable[..., Any]) -> Any:
+    """A patch. For each `apply`, even one bound earlier, it gets the usual call, the class and the
+    arguments."""
+    base: Any = torch.autograd.function._SingleLevelFunction
+
+    def apply(function: Any, *args: Any, **kwargs: Any) -> Any:
+        return call(super(base, function).apply, function, *args, **kwargs)
+
+    return mock.patch.object(base, "apply", classmethod(apply))
+
+
 def let_higher_order_operators_through(key_name: str) -> None:
     """A patch. They dispatch in Python, and would find no kernel for that key."""
     key = torch._C._parse_dispatch_key(key_name)
@@ -144,6 +212,40 @@ def let_higher_order_operators_through(key_name: str) -> None:
 
 
 # Tensors and modules.
+
+
+class CompositeCompliantTensor(torch.Tensor):  # type: ignore[misc]
+    """The type of cct's wrappers, for a guard to tell them by. It changes no call."""
+
+    __torch_function__ = torch._C._disabled_torch_function_impl
+
+
+def is_transformed(tensor: Any) -> bool:
+    """Whether it is batched, functional or otherwise no tensor to keep."""
+    return bool(torch._C._functorch.is_functorch_wrapped_tensor(tensor)) or bool(
+        torch._is_functional_tensor(tensor)
+    )
+
+
+def unseen_copy(tensor: Any) -> Any:
+    """One that no mode hears of, and that has no history."""
+    with (
+        torch.inference_mode(False),
+        torch._C._DisableTorchDispatch(),
+        torch._C.DisableTorchFunction(),
+    ):
+        return tensor.detach().clone().requires_grad_(tensor.requires_grad)
+
+
+def has_active_modes() -> bool:
+    return bool(torch._C._len_torch_dispatch_stack() or torch._C._len_torch_function_stack())
+
+
+def inner_tensors(subclass: Any) -> dict[str, Any]:
+    """Empty for one that does not say what it holds."""
+    names = subclass.__tensor_flatten__()[0] if hasattr(subclass, "__tensor_flatten__") else ()
+    inner = {name: getattr(subclass, name) for name in names}
+    return {name: value for name, value in inner.items() if isinstance(value, torch.Tensor)}
 
 
 def dispatches_to_python(tensor: Any) -> bool:
@@ -244,6 +346,17 @@ def compile_settings() -> list[Any]:
         # Eager's random numbers, and no pool of threads or processes in a forked worker.
         torch._inductor.config.patch(fallback_random=True, compile_threads=1),
     ]
+
+
+def compile_configs() -> dict[str, bytes]:
+    """Those that are imported, by their modules' names."""
+    names = ("torch._dynamo.config", "torch._functorch.config", "torch._inductor.config")
+    return {name: sys.modules[name].save_config() for name in names if name in sys.modules}
+
+
+def load_compile_configs(configs: dict[str, bytes]) -> None:
+    for name, saved in configs.items():
+        importlib.import_module(name).load_config(saved)
 
 
 def dropout_on_eagers_strides() -> Any:

@@ -4,11 +4,13 @@
 
 #include "base/python.h"
 #include "base/text.h"
+#include "checks/reference/settings.h"
 #include "run/expectations/matching.h"
 #include "subject/checks.h"
 #include "subject/codec.h"
 #include "subject/options_table.h"
 #include "subject/settings.h"
+#include "subject/severity.h"
 
 namespace cct {
 namespace {
@@ -27,8 +29,11 @@ bool is_located(const ExpectedFailure& failure, const Finding& finding) {
 
 bool excuses(const ExpectedFailure& failure, const Finding& finding) {
   const bool is_ending = did_not_finish(parse_verdict(finding.rule).value_or(Verdict::Violation));
+  // Files of format 1 may know both by one name.
+  const bool has_its_other_name =
+      finding.rule == kCandidateThrows && matches_any(failure.rule, kThrowsWhenCompiled);
   return (is_ending ? spells_out(failure, finding.rule)
-                    : matches_any(failure.rule, finding.rule)) &&
+                    : matches_any(failure.rule, finding.rule) || has_its_other_name) &&
          is_located(failure, finding);
 }
 
@@ -78,9 +83,8 @@ void excuse(const std::vector<Expectation>& lines, const ExpectationScope& scope
       result.findings.push_back(std::move(ending));
     }
     result.verdict = Verdict::ExpectedFailure;
-  } else if (result.verdict == Verdict::Violation && !result.findings.empty() &&
-             std::ranges::all_of(result.findings, is_excused)) {
-    result.verdict = Verdict::ExpectedFailure;
+  } else if (result.verdict == Verdict::Violation) {
+    expect_if_excused(result);
   }
 }
 

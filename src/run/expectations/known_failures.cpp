@@ -23,7 +23,7 @@ bool has_any(const std::vector<std::string>& names, const std::string& patterns)
 bool is_attributable(const ExpectedFailure& expected, std::string_view owner,
                      const Finding& failure, const Ingredients& program) {
   const auto is_another_users = [&](const std::string& op) { return op != owner && is_users(op); };
-  return (!program.is_users && std::ranges::none_of(program.operators, is_another_users)) ||
+  return std::ranges::none_of(program.operators, is_another_users) ||
          (expected.at != "*" && !is_users(owner) && is_autograds_call(failure));
 }
 
@@ -71,7 +71,7 @@ void KnownFailures::add_built_in() {
 
 const std::string* KnownFailures::find(const std::string& check, const Finding& failure,
                                        const Ingredients& program) const {
-  if (program.operators.empty() && !program.is_users) return nullptr;
+  if (program.operators.empty()) return nullptr;
   for (const ProgramFailure& known : by_pattern_) {
     if (expects(known.failure, check, failure) && has_any(program.operators, known.operators) &&
         has_any(program.kinds, known.kinds) &&

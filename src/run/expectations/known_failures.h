@@ -12,7 +12,6 @@ namespace cct {
 struct Ingredients {
   std::vector<std::string> operators{};
   std::vector<std::string> kinds{};  // As in the fuzzer's `Program`. None if they are not known.
-  bool is_users = false;             // Whether the user wrote the program itself.
 };
 
 // A fault of LibTorch's that only programs show, so that no entry can expect it.

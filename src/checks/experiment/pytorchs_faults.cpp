@@ -1,0 +1,147 @@
+#include "checks/experiment/pytorchs_faults.h"
+
+#include <absl/strings/str_cat.h>
+
+#include <set>
+
+#include "base/text.h"
+#include "checks/experiment/forensics.h"
+#include "checks/experiment/stand_ins.h"
+#include "exec/derivatives.h"
+#include "intercept/arguments.h"
+#include "subject/checks.h"
+#include "subject/operators.h"
+#include "subject/severity.h"
+#include "wrapper/rules.h"
+
+namespace cct {
+namespace {
+
+// Of the calls with one signature. Integers, such as a padding index, may decide whether it fails.
+constexpr int kMostTrialsWithIntegers = 4;
+
+// What a call shows alone.
+struct Guilt {
+  std::string op{};
+  Finding finding{};
+};
+
+// Whether it was caught in the act, so that `at` is the offending call.
+bool names_a_call(const Finding& finding) { return finding.at.starts_with("aten::"); }
+
+bool explains(const Guilt& guilt, const Finding& finding) {
+  return guilt.finding.rule == finding.rule &&
+         (!names_a_call(guilt.finding) || guilt.finding.at == finding.at);
+}
+
+bool is_met_again(const Finding& before, const Finding& after) {
+  return before.phase == after.phase &&
+         (names_a_call(before) ? is_same_fault(before, after)
+                               : before.rule == after.rule && before.at == after.at);
+}
+
+bool may_be_guilty(const AtenCall& call, const Examination& examination) {
+  const std::string op = name_of(call.op);
+  // These do as they are told, and the caller answers for that.
+  if (addresses_memory(op) || only_allocates(op) || !StandIns::can_replace(call)) return false;
+  // A formula with a stand-in in it is no longer the forward's, and detach is meant to have none.
+  if (examination.compares_formulas) {
+    return !call.is_in_backward && any_tensor(call.results, requires_grad);
+  }
+  return !flatten_outputs(call.results).empty() || call.is_made_by_pytorch;
+}
+
+std::vector<Finding> faults_alone(const AtenCall& call, const Examination& examination) {
+  std::vector<Finding> findings;
+  throw_in(
+      [&] { findings = examination.examine_call(*call.alone(), {.args = call.args}).findings; });
+  // The caller itself breaks a rule by making such a call as resize_.
+  std::erase_if(findings, [&](const Finding& finding) {
+    return finding.at == name_of(call.op) && finding.phase == "forward" && !call.is_made_by_pytorch;
+  });
+  return findings;
+}
+
+// Adds stand-ins for the calls that explain one of the result's findings.
+std::vector<Guilt> find_guilty_calls(const std::vector<AtenCall>& calls, const Result& result,
+                                     const Examination& examination, StandIns& stand_ins) {
+  std::vector<Guilt> guilts;
+  std::map<std::string, int> trials;
+  std::set<std::string> guilty;
+  for (const AtenCall& call : calls) {
+    const bool has_integers =
+        any_tensor(call.args, [](const at::Tensor& tensor) { return !is_inexact(tensor); });
+    if (guilty.contains(call.signature) || !may_be_guilty(call, examination) ||
+        trials[call.signature]++ >= (has_integers ? kMostTrialsWithIntegers : 1)) {
+      continue;
+    }
+    for (Finding& finding : faults_alone(call, examination)) {
+      // One that the subject's own findings do not show may be next in line to stop its runs.
+      guilty.insert(call.signature);
+      guilts.push_back({name_of(call.op), std::move(finding)});
+    }
+  }
+  for (const AtenCall& call : calls) {
+    if (guilty.contains(call.signature)) stand_ins.add(call);
+  }
+  std::erase_if(guilts, [&](const Guilt& guilt) {
+    return std::ranges::none_of(result.findings, std::bind_front(explains, guilt));
+  });
+  return guilts;
+}
+
+void excuse(Result& result, Finding& finding, const std::string& culprit) {
+  finding.expected = absl::StrCat("it is PyTorch's own fault: ", culprit,
+                                  " shows it alone, on the arguments that it was given");
+  finding.fix.clear();
+  add_caveat(result, absl::StrCat("PyTorch's own ", culprit, " has a fault (", finding.rule,
+                                  "), which does not fail this run"));
+}
+
+}  // namespace
+
+void excuse_pytorchs_calls(Result& result, const Subject& subject, const Sample& sample,
+                           const Examination& examination) {
+  if (result.findings.empty()) return;
+  const std::vector<AtenCall> calls =
+      aten_calls_of(examination.kind, subject, sample, examination.seed);
+  StandIns stand_ins;
+  const std::vector<Guilt> guilts = find_guilty_calls(calls, result, examination, stand_ins);
+  if (guilts.empty()) return;
+
+  Result own;
+  if (throw_in([&] { own = examination.examine(ObservedSubject(subject, stand_ins), sample); }))
+    return;
+  const bool has_concluded = !own.findings.empty() || own.verdict == Verdict::Pass ||
+                             own.verdict == Verdict::NotApplicable;
+  if (!has_concluded) return;
+
+  std::set<std::string> rules_left;
+  for (Finding& finding : result.findings) {
+    const auto guilt =
+        std::ranges::find_if(guilts, [&](const Guilt& each) { return explains(each, finding); });
+    if (guilt == guilts.end() ||
+        std::ranges::any_of(own.findings, std::bind_front(is_met_again, finding))) {
+      rules_left.insert(finding.rule);
+    } else {
+      excuse(result, finding, guilt->op);
+    }
+  }
+  for (Finding& hidden : own.findings) {
+    // A stand-in's own constants are plain.
+    if (rules_left.contains(hidden.rule) || hidden.rule == rules::kPlainFactory) continue;
+    hidden.notes.push_back({"A fault of PyTorch's own " + guilts.front().op +
+                            " hides this one, so a sound call stood in for that."});
+    result.findings.push_back(std::move(hidden));
+  }
+  expect_if_excused(result);
+}
+
+void excuse_all_as_pytorchs(Result& result, const std::string& subject) {
+  for (Finding& finding : result.findings) {
+    if (finding.expected.empty()) excuse(result, finding, subject);
+  }
+  expect_if_excused(result);
+}
+
+}  // namespace cct

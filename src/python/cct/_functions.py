@@ -1,0 +1,146 @@
+"""Gives an autograd Function a schema from its signature, so that the search can find it samples.
+
+The operator serves the search alone. Each sample is then checked as a call of the Function itself.
+"""
+
+import inspect
+import re
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import torch
+
+from cct import _registrations, _torch
+from cct._callable import Callable
+from cct._outputs import Sight
+
+# By the text of an annotation, which is all that there is under `from __future__ import annotations`.
+_BY_ANNOTATION = {
+    r"(list|sequence|tuple)\[\w*tensor(, \.\.\.)?\]": "Tensor[]",
+    r"(list|sequence|tuple)\[int(, (int|\.\.\.))*\]|size": "int[]",
+    r"\w*tensor": "Tensor",
+    "int": "int",
+    "float": "float",
+    "bool": "bool",
+    "dtype": "ScalarType",
+}
+# For a parameter with neither an annotation nor a default. Any other is taken for a tensor.
+_BY_NAME = {
+    r"dim|axis|k|(\w+_)?(dim|size|bits)|(n|num)_\w+|groups|stride|padding|dilation": "int",
+    r"eps|epsilon|p|tau|temperature|threshold|momentum|\w+_(rate|prob|eps)": "float",
+    r"training|inplace|causal|(is|has|use)_\w+": "bool",
+}
+
+
+class _Parameter(NamedTuple):
+    name: str
+    type: str  # In the schema. Empty for one that keeps its default, or that cannot be made.
+    default: Any
+
+
+class _Function(NamedTuple):
+    kind: Any
+    parameters: list[_Parameter]
+
+    def arguments(self, searched: Iterable[Any]) -> tuple[Any, ...]:
+        given = iter(searched)
+        for each in self.parameters:
+            if not each.type and each.default is inspect.Parameter.empty:
+                raise TypeError(
+                    f"cct cannot make a value for {each.name}. Record its calls with pytest --cct, "
+                    "or give one to cct.check"
+                )
+        return tuple(next(given) if each.type else each.default for each in self.parameters)
+
+
+by_operator: dict[str, _Function] = {}
+_libraries: list[Any] = []
+
+
+def _first_match(table: dict[str, str], text: str) -> str:
+    return next((kind for form, kind in table.items() if re.fullmatch(form, text)), "")
+
+
+def _annotated_type(annotation: object) -> str:
+    text = annotation.__name__ if type(annotation) is type else str(annotation)
+    text = re.sub(r"<class '(.*?)'>", r"\1", text)
+    text = re.sub(r"\b(\w+\.)+(?=\w)", "", text).lower()
+    inner = re.sub(r"^optional\[(.*)\]$|^(.*) \| none$", r"\1\2", text)
+    # Of a union, the first member that can be made.
+    members = re.split(r" \| |, (?![^[]*\])", re.sub(r"^union\[(.*)\]$", r"\1", inner))
+    kind = next(filter(None, (_first_match(_BY_ANNOTATION, each) for each in members)), "")
+    return f"{kind}?" if kind and inner != text else kind
+
+
+def _type_of(parameter: inspect.Parameter) -> str:
+    """A number's default is kept, since the search cannot know its range. A dim's is not."""
+    default, name = parameter.default, parameter.name.lower()
+    is_annotated = parameter.annotation not in (parameter.empty, Any, "Any")
+    annotated = _annotated_type(parameter.annotation) if is_annotated else ""
+    if default is parameter.empty:
+        return annotated if is_annotated else _first_match(_BY_NAME, name) or "Tensor"
+    if isinstance(default, bool):
+        return "bool"
+    if default is None and (annotated.startswith("Tensor") or name in ("weight", "bias")):
+        return "Tensor?"
+    return "int" if name in ("dim", "axis") and isinstance(default, int) else ""
+
+
+def _parameters_of(function: Any) -> list[_Parameter]:
+    parameters = list(inspect.signature(function.forward).parameters.values())
+    if function.setup_context is torch.autograd.Function.setup_context:
+        del parameters[:1]  # The context.
+    return [
+        _Parameter(each.name, _type_of(each), each.default)
+        for each in parameters
+        if each.kind < each.KEYWORD_ONLY
+    ]
+
+
+def by_name(functions: Iterable[Any]) -> dict[str, Any]:
+    """Each under its package and its class, as in "entmax::Entmax15Function"."""
+    named: dict[str, Any] = {}
+    taken = set(_torch.operator_names())
+    for function in sorted(set(functions), key=lambda each: (each.__module__, each.__qualname__)):
+        package, *within = function.__module__.split(".")
+        name = re.sub(r"[^\w:]", "_", f"{package}::{function.__name__}", flags=re.ASCII)
+        if name in named or name in taken:
+            name += f"_in_{within[-1] if within else package}"
+        while name in named or name in taken:
+            name += "_"
+        named[name] = function
+    return named
+
+
+def define_operator(op: str, kind: Any) -> None:
+    function = by_operator[op] = _Function(kind, _parameters_of(kind))
+    searched = [each for each in function.parameters if each.type]
+
+    def kernel(*args: Any) -> list[Any]:
+        return Sight().tensors_of(kind.apply(*function.arguments(args)))
+
+    namespace, _, name = op.partition("::")
+    library = torch.library.Library(namespace, "FRAGMENT")
+    formals = ", ".join(f"{each.type} {each.name}" for each in searched)
+    library.define(f"{name}({formals}) -> Tensor[]")
+    library.impl(name, kernel, "CompositeImplicitAutograd")
+    _libraries.append(library)
+    _registrations.callables[op] = kind.forward
+
+    found = f"importlib.import_module({kind.__module__!r}).{kind.__qualname__}"
+    words = ", ".join(
+        each.name if each.type else repr(each.default) for each in function.parameters
+    )
+    call = f"lambda {', '.join(each.name for each in searched)}: {found}.apply({words})"
+    _registrations.stand_ins[op] = [
+        f"torch.ops.{namespace}.{name} = importlib.import_module('types').SimpleNamespace(default={call})"
+    ]
+
+
+def callable_for(op: str, args: list[Any]) -> Callable:
+    """No tensor requires grad, so the checks differentiate those that the backward serves."""
+    function = by_operator[op]
+    detached = _torch.tree_map_only(torch.Tensor, torch.Tensor.detach, args)
+    call = Callable(function.kind, function.arguments(detached), {})
+    call.name = op
+    return call

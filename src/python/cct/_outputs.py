@@ -1,0 +1,85 @@
+"""What can be seen of the things that a callable returns."""
+
+import dataclasses
+import enum
+import types
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import torch
+
+from cct import _torch
+
+_PLAIN_VALUES = (int, float, complex, str, bytes, enum.Enum, torch.dtype, torch.device)
+_CODE = (type, types.ModuleType, types.FunctionType, types.MethodType, types.BuiltinFunctionType)
+
+
+def _fields_of(value: object) -> dict[str, Any]:
+    slots = (
+        name
+        for kind in type(value).__mro__
+        for name, member in vars(kind).items()
+        if isinstance(member, types.MemberDescriptorType) and "__slots__" in vars(kind)
+    )
+    held = {name: getattr(value, name) for name in slots if hasattr(value, name)}
+    return held | getattr(value, "__dict__", {})
+
+
+class Sight:
+    """Takes outputs apart, and remembers the types that it could not see into."""
+
+    def __init__(self) -> None:
+        self.opaque: set[str] = set()
+
+    def parts_of(self, value: Any, within: tuple[int, ...] = ()) -> Any:
+        """Plain tensors, plain values and None, within tuples and dicts."""
+        if value is None or isinstance(value, _PLAIN_VALUES):
+            return value
+        if id(value) in within or isinstance(value, (*_CODE, torch.nn.Module)):
+            return None
+        within += (id(value),)
+        if isinstance(value, torch.Tensor):
+            if not _torch.dispatches_to_python(value):
+                return value
+            items = _torch.inner_tensors(value)
+        elif isinstance(value, list | tuple):
+            return tuple(self.parts_of(item, within) for item in value)
+        elif isinstance(value, Mapping):
+            items = dict(value)
+        elif dataclasses.is_dataclass(value):
+            items = {part.name: getattr(value, part.name) for part in dataclasses.fields(value)}
+        elif type(value).__module__ == "numpy" and getattr(value, "dtype", object) != object:
+            return torch.tensor(value.copy(), device="cpu")
+        else:
+            items = _fields_of(value)
+        if not items and not isinstance(value, Mapping):
+            self.opaque.add(type(value).__name__)
+        return {str(key): self.parts_of(item, within) for key, item in items.items()}
+
+    def tensors_of(self, value: Any) -> list[Any]:
+        return self._some(value, list(_tensors_among(self.parts_of(value))))
+
+    def compared_form_of(self, value: Any) -> Any:
+        """With numbers and names as tensors too."""
+        form = _torch.tree_map_only(_PLAIN_VALUES, _as_tensor, self.parts_of(value))
+        self._some(value, list(_tensors_among(form)))
+        return form
+
+    def _some(self, value: object, tensors: list[Any]) -> list[Any]:
+        if self.opaque and not tensors:
+            raise TypeError(f"cct cannot see into a {type(value).__name__}: return its tensors")
+        return tensors
+
+
+def _tensors_among(parts: Any) -> Iterator[Any]:
+    return (leaf for leaf in _torch.tree_leaves(parts) if isinstance(leaf, torch.Tensor))
+
+
+def _as_tensor(value: Any) -> Any:
+    is_number = isinstance(value, int | float | complex)
+    return torch.tensor(value if is_number else [*map(ord, str(value))], device="cpu")
+
+
+def outputs_with_history(value: Any) -> list[Any]:
+    """The tensors that a backward can start from, subclasses too."""
+    return [tensor for tensor in _tensors_among(value) if tensor.requires_grad]

@@ -1,0 +1,135 @@
+"""`--import` and a bare `pytest --cct` check a library's own operators and Functions, and no more."""
+
+import json
+import re
+import shlex
+
+import pytest
+
+from support import python
+
+LIBRARY = """
+import torch
+import torch.ao.quantization.fx._decomposed  # It defines operators of PyTorch's.
+import vendored
+
+class Power(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx, x, n: int = 3):
+        ctx.save_for_backward(x)
+        return x**n
+
+    @staticmethod
+    def backward(ctx, grad):
+        return grad * 2 * ctx.saved_tensors[0] ** 2, None  # wrong
+
+class Total(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx, x, dim=-1):
+        ctx.dim, ctx.sizes = dim, x.shape
+        if x.dim() == 0:
+            raise ValueError("x must have a dim")
+        return x.sum(dim, keepdim=True)
+
+    @staticmethod
+    def backward(ctx, grad):
+        return grad.expand(ctx.sizes), None
+
+@torch.library.custom_op("mine::twice", mutates_args=())
+def twice(x: torch.Tensor) -> torch.Tensor:
+    return x * 2
+
+twice.register_fake(lambda x: x * 2)
+
+@torch.library.custom_op("mine::for_cuda", mutates_args=(), device_types="cuda")
+def for_cuda(x: torch.Tensor) -> torch.Tensor:
+    return x * 2
+"""
+
+VENDORED = """
+import torch
+
+class Theirs(torch.autograd.Function):
+    forward = staticmethod(lambda ctx, x: x * 2)
+    backward = staticmethod(lambda ctx, grad: grad * 3)
+"""
+
+TESTS = """
+import torch, mine, vendored
+
+def test_all():
+    x = torch.randn(2, 3, requires_grad=True)
+    y = mine.Power.apply(x, 3) + mine.Total.apply(x) + vendored.Theirs.apply(x)
+    torch.compile(torch.sin, backend="aot_eager")(y).sum().backward()
+    mine.twice(x.detach())
+"""
+
+
+@pytest.fixture
+def project(tmp_path, monkeypatch):
+    for folder in ("project/mine", "site-packages"):
+        (tmp_path / folder).mkdir(parents=True)
+    (tmp_path / "site-packages/vendored.py").write_text(VENDORED)
+    (tmp_path / "project/mine/__init__.py").write_text(LIBRARY)
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path / "site-packages"), prepend=":")
+    return tmp_path / "project"
+
+
+def check(project, *words):
+    return python("-m", "cct", "check", "--import", *words, cwd=project)
+
+
+def test_an_import_brings_the_librarys_own(project):
+    run = check(project, "mine", "--search=0", "--json=report.json", "--repro=scripts")
+    results = json.loads((project / "report.json").read_text())["results"]
+    failing = {(r["op"], f["rule"]) for r in results for f in r["findings"]}
+    assert {r["op"] for r in results} == {
+        *("mine::Power", "mine::Total", "mine::twice", "mine::for_cuda")
+    }
+    assert (run.returncode, failing) == (1, {("mine::Power", "gradient_mismatch")})
+    assert "# wrong" in run.stdout
+    assert re.search(r"^NOTE mine::for_cuda: skipped.*--device cuda\.$", run.stdout, re.MULTILINE)
+
+    rerun = next(f["rerun"] for r in results for f in r["findings"])
+    assert "# wrong" in python(*shlex.split(rerun)[1:], cwd=project).stdout
+    script = next((project / "scripts").glob("*.py"))
+    assert "the formula gives a change of" in python(script).stderr
+
+
+def test_an_operator_for_another_device_fails_if_it_was_asked_for(project):
+    run = check(project, "mine", "mine::for_cuda")
+    assert run.returncode == 1
+    assert "--device cuda" in run.stdout
+
+
+def test_an_import_with_nothing_to_check_is_refused(project):
+    (project / "empty.py").write_text("import torch.ao.quantization.fx._decomposed")
+    run = check(project, "empty.py")
+    assert run.returncode == 2
+    assert "nothing to check" in run.stderr
+
+
+def test_a_bare_flag_records_the_projects_own(project):
+    (project / "test_mine.py").write_text(TESTS)
+    run = python("-m", "pytest", "-rA", "--cct", "test_mine.py", cwd=project)
+    outcomes = dict(re.findall(r"^(?=(?:\w+) cct::(\S+))(PASSED|FAILED)", run.stdout, re.MULTILINE))
+    assert outcomes == {"mine::Power": "FAILED", "mine::Total": "PASSED", "mine::twice": "PASSED"}
+    assert run.stdout.count("Fix:") == 1
+    assert "The call is from test_mine.py::test_all" in run.stdout
+    assert "own process" not in run.stdout + run.stderr
+
+
+def test_a_bare_flag_with_nothing_to_check_exits_2(project):
+    (project / "test_mine.py").write_text("def test_nothing(): pass")
+    run = python("-m", "pytest", "--cct", cwd=project)
+    assert run.returncode == 2
+    assert "nothing to check" in run.stdout
+
+
+def test_a_failed_check_is_printed_once_on_ci(project, monkeypatch):
+    monkeypatch.setenv("CI", "true")
+    test = "import cct, mine, torch\ndef test(): cct.check(mine.Power, torch.ones(2))"
+    (project / "test_mine.py").write_text(test)
+    run = python("-m", "pytest", cwd=project)
+    assert run.stdout.count("Fix:") == 1
+    assert "CheckError: gradient_mismatch [wrong]" in run.stdout
