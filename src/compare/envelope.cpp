@@ -148,6 +148,10 @@ std::pair<std::string, double> Envelope::find_pattern(const at::Tensor& errors,
                                   ? wanted.vdot(found.to(wanted.dtype())) / wanted.vdot(wanted)
                                   : (found - wanted).mean();
     const double number = amount.item<c10::complex<double>>().real();
+    if (!std::isfinite(number)) {  // The reference is 0 there.
+      text = "is not near the reference's";
+      continue;
+    }
     const int digits =
         2 - static_cast<int>(std::log10(std::clamp(std::abs(number - 1), 1e-9, 0.1)));
     text = pattern.is_gain ? absl::StrFormat("is %.*g times the reference's", digits, number)

@@ -110,7 +110,11 @@ Weight Weighing::conclude(const at::Tensor& actual, const at::Tensor& expected,
   const double resolution = known.envelope.resolution();
   std::optional<Weight> widened;
   if (fit.largest > policy::kSecondLook) widened = weigh_widened(place, known.format);
-  if (widened && widened->kind == Weight::Kind::Fault) return *widened;
+  if (widened && widened->kind == Weight::Kind::Fault) {
+    // One repeat may have agreed by chance, and so may the wider runs.
+    if (!witnesses_.noise(place).defined()) return *widened;
+    return {Weight::Kind::Doubt, widened->description, "two runs of the reference disagree"};
+  }
   if (fit.rms_above_residue <= (widened ? policy::kCoarsest : policy::kCoarsestAlone) ||
       known.envelope.is_zero())
     return {.resolution = resolution};

@@ -7,7 +7,6 @@
 #include "base/text.h"
 #include "pipeline/targets.h"
 #include "report/reproducer.h"
-#include "subject/slots.h"
 
 namespace cct {
 namespace {
@@ -20,21 +19,22 @@ struct Portion {
   const Target* target = nullptr;
   std::span<const CaseRecord> records{};
   bool ends_target = true;
-  std::span<const Check* const> checks{};  // Empty for all of them.
+  const Check* check = nullptr;  // Null for all of them.
 };
 
-// Two workers then share its checks. On a small call a second worker costs more than it saves.
-bool is_one_large_call(const Target& target) {
-  constexpr int64_t kManyElements = 1 << 16;
-  if (target.given.empty() || !target.records.empty() || !target.guesses.empty()) return false;
-  const Case& call = target.given.front();
-  const auto instance = call.subject->instantiate(main_device(call.sample), call.dtype);
-  int64_t elements = 0;
-  for (const Inputs inputs(*call.subject, call.sample, instance->state());
-       const Slot& slot : inputs.slots()) {
-    elements += slot.tensor.numel();
-  }
-  return elements > kManyElements;
+// Its checks are then what the workers share.
+bool is_one_call(const Target& target) {
+  return target.given.size() == 1 && target.records.empty() && target.guesses.empty();
+}
+
+// Tracing with fake tensors takes as long as all the other checks, so `meta` starts first.
+std::vector<Portion> portions_by_check(const Target& target, std::span<const Check* const> checks) {
+  std::vector<Portion> portions;
+  for (const Check* check : checks) portions.push_back({&target, {}, /*ends_target=*/false, check});
+  std::ranges::stable_partition(portions,
+                                [](const Portion& each) { return each.check->name() == "meta"; });
+  portions.back().ends_target = true;
+  return portions;
 }
 
 std::vector<Portion> portions_of_shard(const std::vector<Target>& targets, const Session& session) {
@@ -43,11 +43,8 @@ std::vector<Portion> portions_of_shard(const std::vector<Target>& targets, const
     if (!session.in_shard(i)) continue;
     const Target& target = targets[i];
     std::span<const CaseRecord> rest = target.records;
-    if (const std::span checks = session.checks();
-        is_one_large_call(target) && checks.size() > 1 && session.pool_options().jobs > 1) {
-      const size_t half = (checks.size() + 1) / 2;
-      portions.push_back({&target, {}, /*ends_target=*/false, checks.first(half)});
-      portions.push_back({&target, {}, /*ends_target=*/true, checks.subspan(half)});
+    if (is_one_call(target) && session.pool_options().jobs > 1) {
+      std::ranges::copy(portions_by_check(target, session.checks()), std::back_inserter(portions));
       continue;
     }
     if (!rest.empty() &&
@@ -69,7 +66,7 @@ void check_shard(const std::vector<Target>& targets, const Job& job, Session& se
     const Portion& portion = portions[unit];
     if (!portion.records.empty()) return check_records(portion.records, job, worker);
     Job part = job;
-    if (!portion.checks.empty()) part.checks.assign(portion.checks.begin(), portion.checks.end());
+    if (portion.check != nullptr) part.checks = {portion.check};
     check_target(*portion.target, part, worker);
   };
 
@@ -77,7 +74,13 @@ void check_shard(const std::vector<Target>& targets, const Job& job, Session& se
   const Target* open = nullptr;
   RawResults raw;
   const auto conclude = [&] {
-    if (open != nullptr) conclusions.add(*std::exchange(open, nullptr), std::exchange(raw, {}));
+    if (open == nullptr) return;
+    if (is_one_call(*open)) {
+      std::ranges::stable_sort(raw.results, {}, [&](const Result& result) {
+        return std::ranges::find(job.checks, result.check, &Check::name);
+      });
+    }
+    conclusions.add(*std::exchange(open, nullptr), std::exchange(raw, {}));
   };
   session.run(portions.size(), work, [&](UnitOutput output) {
     const Portion& portion = portions[output.unit];

@@ -102,6 +102,10 @@ class CallableSubject final : public PythonSubject {
     return with_gil([&] { return callable_->attr("is_pytorchs").cast<bool>(); });
   }
 
+  std::string subclass_with_history() const override {
+    return with_gil([&] { return callable_->attr("subclass_with_history").cast<std::string>(); });
+  }
+
   Sample example() const override {
     const Tensors tensors = tensors_of(inputs_);
     return {.args = {tensors.begin(), tensors.end()}};

@@ -145,6 +145,10 @@ std::string run_command(const Arguments& arguments, const std::vector<Case>& cas
 std::string run(const Keywords& keywords, Words patterns, const std::optional<Case>& given) {
   Arguments arguments = with_inductor_by_default(read_keywords(keywords));
   arguments.operands = std::move(patterns);
+  // For one call, a third worker costs more to fork than it saves.
+  if (given && read_pool_options(arguments).jobs > 2 && !read_pool_options(arguments).in_process) {
+    arguments.given.try_emplace("jobs", Words{"2"});
+  }
   return run_command(arguments, given ? std::vector{*given} : std::vector<Case>(),
                      [&](const Arguments& all) {
                        Caller caller(all);

@@ -1,6 +1,7 @@
 #include "report/causes.h"
 
 #include <absl/strings/ascii.h>
+#include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_join.h>
 
@@ -17,6 +18,7 @@
 #include "search/sketch_name.h"
 #include "subject/checks.h"
 #include "subject/codec.h"
+#include "wrapper/rules.h"
 
 namespace cct {
 namespace {
@@ -50,6 +52,16 @@ std::vector<std::string> identity_of(const Problem& problem) {
   if (rule == to_string(Verdict::Timeout)) return {rule, result.op};
 
   const Finding& finding = *problem.finding;
+  // It names the operator to mend, whoever calls that.
+  if (rule == rules::kNoAutogradKernel && absl::StrContains(finding.message, "::")) {
+    return {rule, finding.message};
+  }
+  // A forward that does not check its arguments lets in many that its backward refuses, each in
+  // other words.
+  if (result.verdict == Verdict::Error && search::guess_in(result.name, result.op) &&
+      finding.phase == "backward") {
+    return {rule, result.op, finding.phase};
+  }
   const Frame* frame = source_frame(finding);
   const Frame* culprit = culprit_frame(finding);
   const std::string& function = culprit == nullptr ? finding.phase : culprit->function;
@@ -125,11 +137,11 @@ std::vector<Cause> causes_of(std::span<const Result> results) {
   const CheckOrder order;
   std::vector<Cause> causes;
   causes.reserve(groups.size());
-  for (auto& [identity, problems] : groups) {
+  for (auto& [parts, problems] : groups) {
     std::ranges::stable_sort(problems, {}, [&](const Problem& problem) {
-      return std::pair(problem.rule() != identity[0], difficulty(problem, order));
+      return std::pair(problem.rule() != parts.front(), difficulty(problem, order));
     });
-    causes.push_back({absl::StrJoin(identity, "|"), std::move(problems)});
+    causes.push_back({absl::StrJoin(parts, "|"), std::move(problems)});
   }
   std::ranges::stable_sort(causes, {}, [&](const Cause& cause) {
     const Result& example = *cause.example().result;

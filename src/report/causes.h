@@ -13,7 +13,8 @@
 // case or check led there. Outside compliance they must have the whole stack in common. Without a
 // line nothing shows that two operators share a fault, so the cause is then the operator, the rule,
 // the node and the call, or the reason if there is no finding. A Function that calls a raw kernel
-// is one cause, with all that follows from that under vmap and for lazy bits.
+// is one cause, with all that follows from that under vmap and for lazy bits. So is a backward that
+// throws on guesses, whatever it says.
 namespace cct {
 
 struct Cause {

@@ -43,7 +43,7 @@ std::string RawKernels::behind(const Problem& problem) const {
     return "";
   }
   const std::set<std::string>& functions = found->second;
-  const std::string own = function_of(*problem.finding);
+  std::string own = function_of(*problem.finding);
   if (functions.contains(own)) return own;
   // A wrong result is met where it is returned, which may be far from the kernel.
   return problem.rule() != rules::kDataPtr && functions.size() == 1 ? *functions.begin() : "";

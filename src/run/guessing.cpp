@@ -7,6 +7,8 @@
 #include <algorithm>
 
 #include "base/json_text.h"
+#include "base/python.h"
+#include "base/text.h"
 #include "run/corpus.h"
 #include "run/trials.h"
 #include "sample/describe.h"
@@ -18,6 +20,10 @@
 
 namespace cct {
 namespace {
+
+constexpr std::string_view kMayNeverBeCalled =
+    "The Function is private, so its library may never make this call. pytest --cct checks only "
+    "the calls that are made.";
 
 // The first letter of a worker's message.
 enum class Word : char { Guess = 'g', Line = 'l', Reason = 'r', Result = '=' };
@@ -221,9 +227,12 @@ void show_guessed_inputs(const Target& target, const Expansion& expansion, const
       worker.send(inputs_of(origins.case_named(result->sample, expansion.seed), "\n"));
     }
   });
+  const bool is_private_function = matches_any("*::_*", target.op) && python() != nullptr &&
+                                   python()->stands_for_function(target.op);
   for (size_t i = 0; i < output.messages.size(); ++i) {
     for (Finding& finding : shown[i]->findings) {
       finding.notes.push_back({"The guessed inputs:\n" + output.messages[i]});
+      if (is_private_function) finding.notes.push_back({std::string(kMayNeverBeCalled)});
     }
   }
 }

@@ -35,6 +35,13 @@ struct sigaction outer_sigterm;
 class WorkerPool::Supervisor {
  public:
   Supervisor(PoolOptions options, Work work) : options_(options), work_(std::move(work)) {}
+  Supervisor(const Supervisor&) = delete;
+  Supervisor& operator=(const Supervisor&) = delete;
+
+  // Each takes a while to give up its memory, which they can do side by side.
+  ~Supervisor() {
+    for (const Process& worker : workers_) worker->dismiss();
+  }
 
   bool run(size_t begin, size_t end, const Receive& receive) {
     std::optional<Quiet> for_workers_too;

@@ -198,10 +198,15 @@ void WorkerProcess::stop() {
   }
 }
 
-void WorkerProcess::reap() {
+void WorkerProcess::dismiss() const {
   if (!alive()) return;
   kill(-pid_, SIGKILL);
   kill(pid_, SIGKILL);
+}
+
+void WorkerProcess::reap() {
+  if (!alive()) return;
+  dismiss();
   while (waitpid(pid_, &wait_status_, 0) < 0 && errno == EINTR) {
   }
   pid_ = 0;

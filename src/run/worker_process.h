@@ -42,6 +42,9 @@ class WorkerProcess {
   // Stops the worker if it has gone past a limit, now that `seconds` more have passed.
   Status enforce_limits(double seconds);
 
+  // Kills the worker, and does not wait for it.
+  void dismiss() const;
+
   // Kills the worker, and keeps the results that it had finished.
   void abandon();
 

@@ -84,8 +84,18 @@ size_t count_precisions(const Sketch& sketch) {
   return std::max<size_t>(precisions.size(), 1);
 }
 
+bool asks_for_complex(const Sketch& sketch) {
+  return std::ranges::any_of(sketch.terms, [](const Term& term) {
+    return term->kind == Kind::Dtype &&
+           std::ranges::any_of(term.items, [](const c10::IValue& item) {
+             return item.isInt() && c10::isComplexType(item.toScalarType());
+           });
+  });
+}
+
 bool has_dtypes_like(const Sketch& root, const Sketch& sketch) {
   return count_precisions(sketch) <= count_precisions(root) &&
+         asks_for_complex(sketch) <= asks_for_complex(root) &&
          std::ranges::equal(root.terms, sketch.terms, [](const Term& before, const Term& after) {
            return before.tensors.empty() ||
                   std::ranges::includes(kinds_in(before), kinds_in(after));

@@ -292,8 +292,11 @@ Sample widened(const Subject& subject, const Sample& sample, c10::ScalarType rea
   if (const c10::FunctionSchema* schema = subject.schema()) {
     for (size_t i = 0; i < wide.args.size(); ++i) {
       c10::IValue& arg = wide.args[i];
-      if (arg.isInt() && is_dtype(schema->arguments().at(i)))
+      // A float8 argument names a format to quantize to, and a wider one would be another function.
+      if (arg.isInt() && is_dtype(schema->arguments().at(i)) &&
+          c10::elementSize(arg.toScalarType()) > 1) {
         arg = widened(arg.toScalarType(), real);
+      }
     }
   }
   return wide;

@@ -104,8 +104,10 @@ TEST_F(Cli, AProjectMayStartWithWhatIsWrong) {
   EXPECT_THAT(check("--cases cases.jsonl --checks operator --fail-on wrong", 0),
               ElementsAre(Is("item", Verdict::ExpectedFailure)));
   EXPECT_THAT(last.out, HasSubstr("there are fragile findings"));
-  write_cases({"item", "abort"});
-  check("--cases cases.jsonl --checks operator --fail-on wrong", 1);
+  write("wrong.jsonl",
+        R"({"op": "guessed::fragile", "args": [{"tensor": {"dtype": "float32", "sizes": []}}]})");
+  EXPECT_THAT(check("--cases cases.jsonl --cases wrong.jsonl --checks operator --fail-on wrong", 1),
+              Contains(Field(&Result::verdict, Verdict::Crash)));
 }
 
 TEST_F(Cli, AnEntryThatThisLibTorchLacksIsCounted) {

@@ -345,6 +345,10 @@ def test_reentrant_checkpointing_is_differentiated():
     assert faults(reentrant, matrix()) == [("gradient_subset", "weight")]
 
 
+# LSTM itself throws under autocast on a processor that lacks bfloat16.
+Recurrent = nn.LSTM if torch.ops.mkldnn._is_mkldnn_bf16_supported() else nn.GRU
+
+
 def under_autocast(module):
     return torch.autocast("cpu", torch.bfloat16)(lambda x: module(x)[0])
 
@@ -356,8 +360,10 @@ def under_autocast(module):
         (lambda x: x.float().softmax(-1).double(), matrix().double()),
         (lambda x: x.sin() * 1e-7, matrix().half()),
         (lambda x: x.min(x * 0) - (-x.abs()).exp().log1p(), torch.arange(3.0).requires_grad_()),
-        (under_autocast(nn.LSTM(4, 3)), matrix()),
+        (under_autocast(Recurrent(4, 3)), matrix()),
         (rms_norm, matrix() / 50),
+        (lambda x: x / torch.finfo(x.dtype).max * 1e4, matrix().half()),
+        (lambda x: x * x.new_ones(1).view(torch.uint8)[3], matrix()),
         (seeded_dropout, matrix()),
         (lambda x: -x.log_softmax(1)[:, 0], torch.tensor([[20.0, 0, 1], [35, 0, -1]])),
         (lambda x: x.softmax(1), torch.tensor([[46.0, -9, 17], [12, 25, -21], [5, -25, 33]])),
@@ -369,6 +375,8 @@ def under_autocast(module):
         "tie of min",
         "autocast",
         "finfo",
+        "largest number",
+        "packed bits",
         "own generator",
         "sure loss",
         "saturated",

@@ -89,9 +89,17 @@ def test_an_operator_with_no_autograd_kernel_is_named():
     with torch.library._scoped_library("told_bare", "DEF") as library:
         library.define("sin(Tensor x) -> Tensor")
         library.impl("sin", lambda x: x.detach().sin(), "CPU")
-        for finding in found(lambda x: torch.ops.told_bare.sin(x) * 2, matrix()):
-            assert finding.rule == "no_autograd_kernel" and "told_bare::sin" in finding.message
-            assert "register_autograd" in finding.fix
+        (finding,) = found(lambda x: torch.ops.told_bare.sin(x) * 2, matrix(), checks="backward")
+    assert finding.rule == "no_autograd_kernel" and "told_bare::sin" in finding.message
+    assert "register_autograd" in finding.fix
+
+
+def test_a_gradient_with_no_formula_behind_it_is_not_to_be_derived_again():
+    with torch.library._scoped_library("told_bare", "DEF") as library:
+        library.define("square(Tensor x) -> Tensor")
+        library.impl("square", lambda x: x * x.detach(), "CPU")
+        (finding,) = found(torch.ops.told_bare.square, matrix(), checks="gradcheck")
+    assert (finding.rule, finding.severity) == ("no_autograd_kernel", "wrong")
 
 
 def test_verify_heads_a_finding_with_the_candidate():

@@ -2,18 +2,18 @@
 
 import copy
 import ctypes
+import os
 import sys
 import time
 import warnings
 
 import pytest
 import torch
-import torch._lazy.ts_backend
 
 import cct
 from cct import _isolation
 from cct._process import native
-from support import findings, matrix, python
+from support import matrix, python
 
 FACTOR = 2
 
@@ -30,14 +30,15 @@ class Scaled(torch.autograd.Function):
 
 @pytest.fixture(scope="module", autouse=True)
 def with_autograds_threads():
-    torch._lazy.ts_backend.init()
-    torch.compile(torch.sin, backend="aot_eager")(matrix()).sum().backward()
+    """As after torch.compile, in a PyTorch that is built for CUDA."""
+    torch.ops.load_library(os.environ["CCT_TOY_DEVICE"])
+    matrix().sum().backward()
     assert not native.can_work_in_a_fork("")
 
 
 @pytest.fixture(autouse=True)
 def warned(monkeypatch):
-    monkeypatch.setattr(_isolation, "_has_warned", False)
+    monkeypatch.setattr(_isolation, "_warned", threading.Event())
     with warnings.catch_warnings(record=True) as caught:
         yield lambda: [str(each.message) for each in caught if "cct" in str(each.message)]
 
@@ -56,7 +57,7 @@ def test_a_crash_and_a_hang_still_cost_one_result(warned):
 def test_a_model_behind_a_lambda_is_left_as_it_was(warned):
     norm = torch.nn.BatchNorm1d(4)
     before = copy.deepcopy(norm.state_dict())
-    assert verdict(lambda x: norm(x), "gradcheck") == "pass"
+    assert verdict(lambda x: 2 * norm(x), "gradcheck") == "pass"
     torch.testing.assert_close(norm.state_dict(), before)
     assert warned() == []
 
@@ -72,14 +73,6 @@ def test_a_patched_method_is_not_swapped_for_the_original(monkeypatch, warned):
     monkeypatch.setattr(Scaled, "backward", staticmethod(lambda ctx, grad: grad * 3))
     assert verdict(Scaled, "gradcheck") == "violation"
     assert "Scaled.backward has been replaced" in warned()[0]
-
-
-def test_a_compiled_candidate_is_sent_too(warned):
-    model = torch.nn.Linear(4, 2)
-    cct.verify(model, torch.compile(model, backend="aot_eager"), matrix())
-    wrong = torch.compile(lambda x: model(x) * 2, backend="aot_eager")
-    assert findings(cct.verify(model, wrong, matrix(), raise_exception=False))
-    assert warned() == []
 
 
 def test_what_cannot_be_sent_is_said_once_and_changes_nothing(warned):
@@ -99,8 +92,9 @@ def test_what_cannot_be_sent_is_said_once_and_changes_nothing(warned):
 
 
 IN_A_SCRIPT = """
-import concurrent.futures, threading, warnings, torch, cct
+import concurrent.futures, os, threading, warnings, torch, cct
 warnings.simplefilter("error", RuntimeWarning)
+torch.ops.load_library(os.environ["CCT_TOY_DEVICE"])
 x = torch.randn(3, requires_grad=True)
 
 pool = concurrent.futures.ThreadPoolExecutor(1)
@@ -125,8 +119,6 @@ def twice(x: torch.Tensor) -> torch.Tensor:
     return x * 2
 twice.register_fake(lambda x: x * 2)
 twice.register_autograd(lambda ctx, grad: grad * 3)
-import torch._lazy.ts_backend
-torch._lazy.ts_backend.init()
 x.sum().backward()
 print(cct.check(twice, x, raise_exception=False).headline)
 """
@@ -137,3 +129,27 @@ def test_a_pool_a_held_lock_and_an_operator_of_a_script(tmp_path):
     run = python("script.py", cwd=tmp_path)
     assert run.stdout.splitlines() == ["True", "True", "gradient_mismatch [wrong]"], run.stderr
     assert "own process" not in run.stderr
+
+
+AFTER_COMPILING = """
+import ctypes, warnings, torch, cct, cct._isolation
+warnings.simplefilter("error", RuntimeWarning)
+model, x = torch.nn.Linear(4, 2), torch.randn(3, 4)
+compiled = torch.compile(model, backend="aot_eager")
+compiled(x).sum().backward()
+if not torch.backends.cuda.is_built():  # Only then has that started threads.
+    cct._isolation._can_fork = lambda *_: False
+print(cct.verify(model, compiled, x).ok)
+wrong = torch.compile(lambda x: model(x) * 2, backend="aot_eager")
+print(cct.verify(model, wrong, x, raise_exception=False).headline)
+print(cct.check(lambda x: ctypes.string_at(0), x, raise_exception=False).headline)
+"""
+
+
+def test_a_compiled_candidate_is_sent_too(tmp_path):
+    (tmp_path / "script.py").write_text(AFTER_COMPILING)
+    run = python("script.py", cwd=tmp_path)
+    assert run.stdout.splitlines() == ["True", "value_mismatch [wrong]", "crash [wrong]"], (
+        run.stderr
+    )
+    assert "Warning" not in run.stderr

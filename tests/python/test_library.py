@@ -1,4 +1,4 @@
-"""`--import` and a bare `pytest --cct` check a library's own operators and Functions, and no more."""
+"""`--import` and a bare `pytest --cct` check a library's own operators and Functions alone."""
 
 import json
 import re
@@ -57,11 +57,19 @@ class Theirs(torch.autograd.Function):
 TESTS = """
 import torch, mine, vendored
 
+power = mine.Power.apply
+
 def test_all():
     x = torch.randn(2, 3, requires_grad=True)
-    y = mine.Power.apply(x, 3) + mine.Total.apply(x) + vendored.Theirs.apply(x)
-    torch.compile(torch.sin, backend="aot_eager")(y).sum().backward()
+    y = power(x, 3) + mine.Total.apply(x) + vendored.Theirs.apply(x)
+    torch.compile(mine.Total.apply, backend="aot_eager", fullgraph=True)(y).sum().backward()
     mine.twice(x.detach())
+
+def test_late():
+    class Late(mine.Total):
+        backward = staticmethod(lambda ctx, grad: (-grad.expand(ctx.sizes), None))
+
+    Late.apply(torch.ones(2), 0)
 """
 
 
@@ -96,6 +104,50 @@ def test_an_import_brings_the_librarys_own(project):
     assert "the formula gives a change of" in python(script).stderr
 
 
+QUANTIZERS = """
+import torch
+
+class _Base(torch.autograd.Function):
+    @classmethod
+    def forward(cls, ctx, x, dtype: torch.dtype):
+        return x.to(dtype).to(x.dtype) * 0 + cls.factor * x
+
+    @classmethod
+    def backward(cls, ctx, grad):
+        return cls.factor * grad, None
+
+class Twice(_Base):
+    factor = 2
+
+class _Lax(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx, x, weight):
+        ctx.save_for_backward(weight)
+        return torch.nn.functional.linear(x, weight)
+
+    @staticmethod
+    def backward(ctx, grad):
+        return grad @ ctx.saved_tensors[0], None
+
+torch.library.define("quantizers::scale", "(Tensor x, ScalarType format=24) -> Tensor")
+
+@torch.library.impl("quantizers::scale", "CompositeImplicitAutograd")
+def scale(x, format=torch.float8_e4m3fn):
+    return x / torch.finfo(format).max
+"""
+
+
+def test_what_quantizing_libraries_are_made_of(project):
+    (project / "quantizers.py").write_text(QUANTIZERS)
+    run = check(project, "quantizers.py", "--checks=backward,gradcheck", "--json=report.json")
+    results = json.loads((project / "report.json").read_text())["results"]
+    passed = {r["op"] for r in results if r["verdict"] == "pass"}
+    assert passed == {"quantizers::Twice", "quantizers::_Lax", "quantizers::scale"}
+    failed = {(r["op"], f["rule"]) for r in results for f in r["findings"]}
+    assert failed == {("quantizers::_Lax", "error")}
+    assert "from 1 cause" in run.stdout and "The Function is private" in run.stdout
+
+
 def test_an_operator_for_another_device_fails_if_it_was_asked_for(project):
     run = check(project, "mine", "mine::for_cuda")
     assert run.returncode == 1
@@ -113,8 +165,13 @@ def test_a_bare_flag_records_the_projects_own(project):
     (project / "test_mine.py").write_text(TESTS)
     run = python("-m", "pytest", "-rA", "--cct", "test_mine.py", cwd=project)
     outcomes = dict(re.findall(r"^(?=(?:\w+) cct::(\S+))(PASSED|FAILED)", run.stdout, re.MULTILINE))
-    assert outcomes == {"mine::Power": "FAILED", "mine::Total": "PASSED", "mine::twice": "PASSED"}
-    assert run.stdout.count("Fix:") == 1
+    assert outcomes == {
+        "test_mine::Late": "FAILED",
+        "mine::Power": "FAILED",
+        "mine::Total": "PASSED",
+        "mine::twice": "PASSED",
+    }
+    assert run.stdout.count("Fix:") == 2
     assert "The call is from test_mine.py::test_all" in run.stdout
     assert "own process" not in run.stdout + run.stderr
 

@@ -64,7 +64,12 @@ def test_a_subclass_may_be_a_parameter():
     model.weight = nn.Parameter(pair())
     assert differing(model, torch.compile(model, backend="aot_eager"), matrix()) == []
     assert differing(model, lambda x: model(x) * 2, matrix()) != []
-    assert "their own gradients are not checked: weight" in str(cct.check(model, matrix()))
+    report = cct.check(model, matrix(), raise_exception=False)
+    assert [(r.check, r.verdict) for r in report.results if not r.ok] == [
+        ("gradcheck", "unchecked")
+    ]
+    assert "their own gradients are not checked: weight" in str(report)
+    cct.check(model.requires_grad_(False), matrix().detach())
 
 
 class Gain(nn.Module):

@@ -2,7 +2,6 @@
 
 import ast
 import contextlib
-import glob
 import inspect
 import sys
 from pathlib import Path
@@ -106,7 +105,7 @@ def test_the_files_are_there():
     for path in (*_torch.DISPATCH_FILES, *_torch.SYMBOL_FILES, *_torch.PLUMBING_FILES[1:]):
         assert Path(path).exists()
     for start in (*_torch.LAYER_FILES, *_torch.DEFINING_FILES):
-        assert glob.glob(f"{start}*")
+        assert any(Path(start).parent.glob(f"{Path(start).name}*"))
     assert _torch.is_home_of_modules(torch.nn.GRU.__module__)
     assert _torch.is_home_of_modules(torch.nn.functional.gelu.__module__)
 
@@ -145,18 +144,6 @@ def test_a_custom_op_is_made_again_from_its_parts():
     x = torch.ones(2, requires_grad=True)
     assert torch.autograd.grad(again(x).sum(), x)[0].tolist() == again(x).tolist() == [2, 2]
     assert _torch.functions_of(f"{name}_again") == _torch.functions_of(name)
-
-
-def test_every_apply_is_seen():
-    seen, bound = [], OldStyle.apply
-
-    def around(usual, function, *args):
-        seen.append(function)
-        return usual(*args)
-
-    with _torch.around_every_function(around):
-        assert bound(torch.ones(1)) == 2
-    assert seen == [OldStyle]
 
 
 def test_transforms_and_modes_are_told():
@@ -212,6 +199,11 @@ def test_tensors_and_modules():
     wrapped = torch.compile(norm)
     assert _torch.is_compiled(wrapped) and _torch.is_compiled(torch.compile(lambda x: x))
     assert not _torch.is_compiled(norm)
+    compiler, function = _torch.parts_of_compiled(
+        torch.compile(torch.nn.functional.relu, backend="eager")
+    )
+    assert _torch.is_compiled(compiler(function)) and compiler(function)(-x.abs()).eq(0).all()
+    assert _torch.parts_of_compiled(torch.nn.functional.relu) is None
     assert _torch.uncompiled_module(wrapped) is norm
     assert [_torch.uncompiled_path(name) for name, _ in wrapped.named_parameters()] == [
         "weight",

@@ -81,7 +81,9 @@ def test_a_layers_own_fault_is_told_and_does_not_fail(make):
 
 
 def test_a_fault_under_autocast_is_pytorchs_too():
-    linear = torch.autocast("cpu", torch.bfloat16)(lambda *args: nn.functional.linear(*args))
+    linear = torch.autocast("cpu", torch.bfloat16)(
+        lambda x, w, b: nn.functional.linear(x, w, bias=b)
+    )
     assert own_faults(linear, matrix(), matrix(), torch.ones(3), checks="vmap") == []
 
 

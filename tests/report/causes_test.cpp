@@ -57,7 +57,7 @@ TEST(Causes, OneLineIsOneBlockWithItsSimplestExample) {
       for (const int guess : {10, 2}) results.push_back(failure(op, guess, check, on_line(7)));
     }
   }
-  EXPECT_EQ(blocks_of(results), R"(FAIL a::f, sample guess2, operator: data_ptr
+  EXPECT_EQ(blocks_of(results), R"(FAIL a::f, sample guess2, operator: data_ptr [wrong]
     #0 helper  ops.cpp:7
          x.data_ptr();
   Rerun: cct check a::f/guess2 --checks operator

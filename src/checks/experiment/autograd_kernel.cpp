@@ -69,8 +69,8 @@ Finding no_autograd_kernel(std::string phase, std::string_view who) {
           .message = absl::StrCat(
               who,
               " has a backend kernel but no autograd kernel. What it returns or writes requires "
-              "grad, but a gradient comes back only by accident, through the "
-              "kernel's own calls, and never for a subclass."),
+              "grad, but a gradient comes back at best by accident, through the kernel's own "
+              "calls, and never for a subclass."),
           .at = "autograd fallback",
           .phase = std::move(phase),
           .node = "WarnNotImplemented",

@@ -30,15 +30,19 @@ Result DefaultCheck::run(const Subject& subject, const Sample& sample,
       kind() == ExperimentKind::Operator ? there : with_implied_gradients(part, there);
 
   Result result = examine(part, owed, effort.options());
+  const auto* written = dynamic_cast<const PythonSubject*>(&subject);
+  if (compares_formulas() && written != nullptr && !written->subclass_with_history().empty()) {
+    return verdict_because(Verdict::Inconclusive,
+                           "finite differences cannot go through the " +
+                               written->subclass_with_history() +
+                               " that it returns. Give it plain tensors, or use cct.verify");
+  }
   name_missing_autograd_kernel(result, part, owed);
   effort.qualify(result);
   if (options.fail_on_pytorch || !is_users(subject.name())) return result;
 
   excuse_faults_of_calls(result, part, owed, effort.options());
-  if (const auto* written = dynamic_cast<const PythonSubject*>(&subject);
-      written != nullptr && written->is_pytorchs()) {
-    excuse_all_as_pytorchs(result, subject.name());
-  }
+  if (written != nullptr && written->is_pytorchs()) excuse_all_as_pytorchs(result, subject.name());
   return result;
 }
 

@@ -12,16 +12,24 @@
 namespace cct {
 namespace {
 
+bool views_a_float_as_integers(const c10::OperatorHandle& op, std::span<const c10::IValue> args) {
+  return op.operator_name().overload_name == "dtype" && op.operator_name().name == "aten::view" &&
+         is_inexact(args[0].toTensor()) &&
+         c10::isIntegralType(args[1].toScalarType(), /*includeBool=*/true);
+}
+
 // Passes each floating-point number that an operator is given through a function.
 class NumberArguments final : private Observer {
  public:
   explicit NumberArguments(std::function<double(double)> change) : change_(std::move(change)) {}
 
   bool saw_generator = false;
+  bool saw_bits_read = false;
 
  private:
   void on_call(const c10::OperatorHandle& op, Stack& stack,
                c10::function_ref<void()> proceed) override {
+    saw_bits_read = saw_bits_read || views_a_float_as_integers(op, arguments_of(op, stack));
     for (c10::IValue& argument : arguments_of(op, stack)) {
       const Unobserved own_work;
       saw_generator = saw_generator || argument.isGenerator();
@@ -43,24 +51,33 @@ class NumberArguments final : private Observer {
   ObserverScope scope_{*this};
 };
 
-// What `finfo` calls eps and tiny.
-std::pair<double, double> limits_of(c10::ScalarType dtype) {
-  return {epsilon(dtype), dtype == at::kDouble ? DBL_MIN : Format(dtype).least_normal};
+// As `finfo` calls them.
+struct Limits {
+  double eps;
+  double tiny;
+  double max;
+};
+
+Limits limits_of(c10::ScalarType dtype) {
+  if (dtype == at::kDouble) return {DBL_EPSILON, DBL_MIN, DBL_MAX};
+  const double tiny = Format(dtype).least_normal;
+  return {epsilon(dtype), tiny, (2 - epsilon(dtype)) * 2 / tiny};
 }
 
 // The one of `constants` that is to a narrower dtype what `number` is to `wide`, or else `number`.
 double counterpart(double number, c10::ScalarType wide, const std::set<double>& constants) {
   if (std::isnan(number) || constants.contains(number)) return number;
-  const auto [wide_eps, wide_tiny] = limits_of(wide);
+  const auto [wide_eps, wide_tiny, wide_max] = limits_of(wide);
   for (const c10::ScalarType narrow : {at::kFloat, at::kHalf, at::kBFloat16}) {
-    const auto [eps, tiny] = limits_of(narrow);
+    const auto [eps, tiny, max] = limits_of(narrow);
     const double ratio = eps / wide_eps;
+    const double of_max = std::abs(number) > std::sqrt(wide_max) ? number / wide_max * max : NAN;
     for (const double guess : {number * ratio, number * std::sqrt(ratio), 1 - (1 - number) * ratio,
-                               number * (tiny / wide_tiny)}) {
+                               number * (tiny / wide_tiny), of_max}) {
+      if (!std::isfinite(guess)) continue;
       const double slack = std::abs(guess) * epsilon(at::kFloat) / 4;
       const auto found = constants.lower_bound(guess - slack);
-      if (found != constants.end() && *found <= guess + slack && std::isfinite(guess))
-        return *found;
+      if (found != constants.end() && *found <= guess + slack) return *found;
     }
   }
   return number;
@@ -76,6 +93,7 @@ DtypeHabits::DtypeHabits(Baseline& own) : own_(own), draws_(own.drew_random_numb
   });
   throw_in([&] { own.reruns().reference({}); });
   draws_ = draws_ || watch.saw_generator;
+  reads_bits_ = watch.saw_bits_read;
 }
 
 Reruns DtypeHabits::reruns() const {

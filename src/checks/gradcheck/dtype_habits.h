@@ -12,8 +12,8 @@ class DtypeHabits {
   // Watches one run of a user's subject.
   explicit DtypeHabits(Baseline& own);
 
-  // A seed gives other numbers in each dtype.
-  bool draws_random_numbers() const { return draws_; }
+  // A seed gives other numbers in each dtype, and a float has other bits.
+  bool may_give_other_values() const { return draws_ || reads_bits_; }
 
   // Its reruns, in which a wider run keeps the constants that it takes from `finfo`.
   Reruns reruns() const;
@@ -21,6 +21,7 @@ class DtypeHabits {
  private:
   const Baseline& own_;
   bool draws_;
+  bool reads_bits_ = false;
   std::set<double> constants_;
 };
 

@@ -277,6 +277,18 @@ Result gradcheck(const Subject& subject, const Sample& sample, const Options& op
   return result;
 }
 
+// An operator with no autograd kernel has no formula to mend, whatever its gradients come out as.
+void blame_missing_formula(Result& result, const Subject& subject, const Sample& sample,
+                           const Options& options) {
+  const auto is_symptom = [](const Finding& finding) { return finding.rule == kGradientMismatch; };
+  if (subject.schema() == nullptr || std::ranges::none_of(result.findings, is_symptom)) return;
+  const Execution execution(subject, sample, {.seed = options.seed});
+  const std::optional<Finding> cause = find_missing_autograd_kernel(execution);
+  if (!cause || !cause->message.starts_with(subject.name() + " ")) return;
+  std::erase_if(result.findings, is_symptom);
+  result.findings.push_back(no_autograd_kernel("backward", subject.name()));
+}
+
 class Gradcheck final : public DefaultCheck {
  public:
   std::string name() const override { return "gradcheck"; }
@@ -317,7 +329,9 @@ class Gradcheck final : public DefaultCheck {
   Result examine_sample(const Subject& subject, const Sample& sample,
                         const Options& options) const override {
     std::optional<Evidence> evidence;
-    return gradcheck(subject, sample, options, evidence);
+    Result result = gradcheck(subject, sample, options, evidence);
+    blame_missing_formula(result, subject, sample, options);
+    return result;
   }
 
   bool compares_formulas() const override { return true; }

@@ -136,7 +136,7 @@ class WiderComparison {
         step < last_ && !as_doubles(reachable).isfinite().equal(as_doubles(truth).isfinite());
     // LibTorch defines some operators by the dtype's own digits, such as nextafter.
     const bool may_differ =
-        step == 0 && (habits_.draws_random_numbers() || !is_users(own_.subject().name()));
+        step == 0 && (habits_.may_give_other_values() || !is_users(own_.subject().name()));
     if (difference ? may_differ : overflows) are_comparable_ = false;
     if (!difference || may_differ) return;
 

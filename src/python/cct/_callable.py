@@ -24,9 +24,16 @@ def _require_initialized(state: State) -> None:
 
 
 class Callable:
-    """A tensor subclass among its arguments or parameters is none of those, and goes in as it is."""
+    """A tensor subclass among its arguments or parameters is no input, and goes in as it is."""
 
-    def __init__(self, subject: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
+    def __init__(
+        self,
+        subject: Any,
+        args: tuple[Any, ...],
+        kwargs: dict[str, Any],
+        names: list[str] | None = None,
+    ) -> None:
+        """`names` are for the positional arguments, in place of those in its signature."""
         owner = (
             getattr(subject, "__self__", None) if _is_named(subject, "apply", "forward") else None
         )
@@ -46,9 +53,9 @@ class Callable:
 
         paths, self._structure = tree_flatten_with_path((args, kwargs))
         self._leaves = [leaf for _, leaf in paths]
-        self._names = _positional_names(self.body)
+        self.names = _positional_names(self.body) if names is None else names
         tensors = {
-            place: "".join(_slot_name(path, self._names))
+            place: "".join(_slot_name(path, self.names))
             for place, (path, leaf) in enumerate(paths)
             if isinstance(leaf, torch.Tensor)
         }
@@ -59,6 +66,13 @@ class Callable:
     @property
     def case_name(self) -> str:
         return f"{self.name}/{self.sample}".removesuffix("/")
+
+    @property
+    def subclass_with_history(self) -> str:
+        """Empty too if only cct has asked for a gradient."""
+        given = (*self._leaves, *self.state.tensors.values(), *self.state.subclasses.values())
+        is_asked = any(isinstance(x, torch.Tensor) and x.requires_grad for x in given)
+        return self._sight.hides_history if is_asked else ""
 
     @property
     def unseen(self) -> list[str]:
@@ -138,7 +152,7 @@ class Callable:
         if not any(isinstance(x, list | tuple | dict) for x in (*args, *kwargs.values())):
             return {}
         return {
-            "after({}){}".format(*_slot_name(path, self._names)): leaf
+            "after({}){}".format(*_slot_name(path, self.names)): leaf
             for path, leaf in tree_flatten_with_path((args, kwargs))[0]
             if isinstance(leaf, torch.Tensor) and not is_subclass(leaf)
         }

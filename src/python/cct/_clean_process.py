@@ -1,5 +1,6 @@
 """A process that has imported PyTorch and done nothing else. A fork of it makes each call."""
 
+import atexit
 import contextlib
 import ctypes
 import multiprocessing
@@ -21,7 +22,6 @@ _PR_SET_PDEATHSIG = 1
 
 class _Server:
     def __init__(self) -> None:
-        self.owner = os.getpid()
         self.connection, its_end = multiprocessing.Pipe()
         paths = [str(Path(__file__).parents[1]), *filter(None, sys.path)]
         with its_end:
@@ -40,24 +40,30 @@ class _Server:
         self.connection.close()
 
 
-_server: _Server | None = None
+# By the process that started it, since a fork of the caller needs one of its own.
+_servers: dict[int, _Server] = {}
 _one_at_a_time = threading.Lock()
+
+
+@atexit.register
+def _stop_server() -> None:
+    if server := _servers.pop(os.getpid(), None):
+        server.stop()
 
 
 def call(function: Callable[..., str], *args: Any) -> str:
     """Raises `Unsendable` if it would not be the same call there, and otherwise what it raises."""
     __tracebackhide__ = True
-    global _server
     request = _sending.pack(function, args)
     with _one_at_a_time:
-        if _server is None or _server.owner != os.getpid():
-            _server = _Server()
+        if os.getpid() not in _servers:
+            _servers[os.getpid()] = _Server()
+        connection = _servers[os.getpid()].connection
         try:
-            _server.connection.send_bytes(request)
-            answer = _server.connection.recv()
+            connection.send_bytes(request)
+            answer = connection.recv()
         except BaseException as error:
-            _server.stop()
-            _server = None
+            _stop_server()
             if isinstance(error, EOFError | OSError):
                 raise Unsendable("that process died") from None
             raise

@@ -1,13 +1,15 @@
 """Records the calls that tests make of autograd Functions, which pass no dispatcher."""
 
 import collections
+import contextlib
+import functools
 import hashlib
-from collections.abc import Callable
 from typing import Any, NamedTuple
+from unittest import mock
 
 import torch
 
-from cct import _library, _torch
+from cct import _functions, _library, _torch
 from cct._callable import is_subclass
 from cct._torch import tree_leaves, tree_map_only
 
@@ -19,6 +21,7 @@ CALL_THREW = "the call threw"
 class FunctionCall(NamedTuple):
     args: tuple[Any, ...]
     kwargs: dict[str, Any]
+    autocast: torch.dtype | None  # The CPU's.
     caller: str  # The test.
 
 
@@ -32,39 +35,58 @@ def _signature_of(call: Any) -> str:
 
 
 class FunctionCalls:
-    """Until it is closed."""
+    """Until it is closed. It wraps each `forward`, since an `apply` may have been bound earlier."""
 
     def __init__(self, max_elements: int) -> None:
         self.test = ""
         self.kept: dict[type, dict[str, FunctionCall]] = collections.defaultdict(dict)
         self.skipped: collections.Counter[tuple[type, str]] = collections.Counter()
         self._max_elements = max_elements
-        self._copy_if_new = torch.compiler.disable(self._copy_of_new_call)
-        self._patch = _torch.around_every_function(self._apply)
-        self._patch.start()
+        self._originals: dict[object, Any] = {}  # By wrapper.
+        self._patches = contextlib.ExitStack()
+        self.close = self._patches.close
+        for function in list(_library.concrete_functions()):
+            self._watch(function)
 
-    def close(self) -> None:
-        self._patch.stop()
+        def on_subclass(function: Any) -> None:
+            if _library.is_concrete(function):
+                self._watch(function)
 
-    def _apply(self, usual: Callable[..., Any], function: type, *args: Any, **kwargs: Any) -> Any:
-        __tracebackhide__ = True
-        new = None
-        if _library.package_of(function.__module__) != "torch":
-            new = self._copy_if_new(function, (args, kwargs))
-        try:
-            outputs = usual(*args, **kwargs)
-        except BaseException:
-            self.skipped[function, CALL_THREW] += 1
-            raise
-        if new is not None:
-            self.kept[function][new[0]] = new[1]
-        return outputs
+        self._patch(torch.autograd.Function, "__init_subclass__", classmethod(on_subclass))
 
+    def _patch(self, kind: type, name: str, value: object) -> None:
+        self._patches.enter_context(mock.patch.object(kind, name, value))
+
+    def _watch(self, function: Any) -> None:
+        usual = self._originals.get(function.forward, function.forward)
+        first = int(_functions.takes_context(function))
+
+        @functools.wraps(usual)
+        def forward(*args: Any, **kwargs: Any) -> Any:
+            __tracebackhide__ = True
+            # With grad mode on, it is not autograd that calls it.
+            if torch.compiler.is_compiling() or torch.is_grad_enabled():
+                return usual(*args, **kwargs)
+            new = self._copy_of_new_call(function, (args[first:], kwargs))
+            try:
+                outputs = usual(*args, **kwargs)
+            except BaseException:
+                self.skipped[function, CALL_THREW] += 1
+                raise
+            if new is not None:
+                self.kept[function][new[0]] = new[1]
+            return outputs
+
+        self._originals[forward] = usual
+        self._patch(function, "forward", staticmethod(forward))
+
+    @torch.compiler.disable  # type: ignore[untyped-decorator]
     def _copy_of_new_call(self, function: type, call: Any) -> tuple[str, FunctionCall] | None:
+        autocast = torch.get_autocast_dtype("cpu") if torch.is_autocast_enabled("cpu") else None
         tensors = [leaf for leaf in tree_leaves(call) if isinstance(leaf, torch.Tensor)]
         if any(is_subclass(x) or x.is_meta or _torch.is_transformed(x) for x in tensors):
             refusal = "the call is under a transform, or on a tensor subclass"
-        elif (signature := _signature_of(call)) in self.kept[function]:
+        elif (signature := _signature_of((call, autocast))) in self.kept[function]:
             return None
         elif sum(tensor.numel() for tensor in tensors) > self._max_elements:
             refusal = f"more than max_elements ({self._max_elements}) tensor elements"
@@ -72,6 +94,6 @@ class FunctionCalls:
             refusal = f"{_MOST_CALLS} calls were kept already"
         else:
             args, kwargs = tree_map_only(torch.Tensor, _torch.unseen_copy, call)
-            return signature, FunctionCall(args, kwargs, self.test)
+            return signature, FunctionCall(args, kwargs, autocast, self.test)
         self.skipped[function, refusal] += 1
         return None

@@ -14,7 +14,7 @@ from cct import _registrations, _torch
 from cct._callable import Callable
 from cct._outputs import Sight
 
-# By the text of an annotation, which is all that there is under `from __future__ import annotations`.
+# By an annotation's text, which is all that `from __future__ import annotations` leaves.
 _BY_ANNOTATION = {
     r"(list|sequence|tuple)\[\w*tensor(, \.\.\.)?\]": "Tensor[]",
     r"(list|sequence|tuple)\[int(, (int|\.\.\.))*\]|size": "int[]",
@@ -37,6 +37,12 @@ class _Parameter(NamedTuple):
     type: str  # In the schema. Empty for one that keeps its default, or that cannot be made.
     default: Any
 
+    def value(self, searched: Any) -> Any:
+        """The dispatcher passes a dtype as its number."""
+        if self.type.startswith("ScalarType") and isinstance(searched, int):
+            return torch.ops.aten.empty.memory_format([], dtype=searched, device="meta").dtype
+        return searched
+
 
 class _Function(NamedTuple):
     kind: Any
@@ -50,7 +56,9 @@ class _Function(NamedTuple):
                     f"cct cannot make a value for {each.name}. Record its calls with pytest --cct, "
                     "or give one to cct.check"
                 )
-        return tuple(next(given) if each.type else each.default for each in self.parameters)
+        return tuple(
+            each.value(next(given)) if each.type else each.default for each in self.parameters
+        )
 
 
 by_operator: dict[str, _Function] = {}
@@ -86,10 +94,15 @@ def _type_of(parameter: inspect.Parameter) -> str:
     return "int" if name in ("dim", "axis") and isinstance(default, int) else ""
 
 
+def takes_context(function: Any) -> bool:
+    """Whether that is the first argument of its `forward`."""
+    return function.setup_context is torch.autograd.Function.setup_context
+
+
 def _parameters_of(function: Any) -> list[_Parameter]:
     parameters = list(inspect.signature(function.forward).parameters.values())
-    if function.setup_context is torch.autograd.Function.setup_context:
-        del parameters[:1]  # The context.
+    if takes_context(function):
+        del parameters[:1]
     return [
         _Parameter(each.name, _type_of(each), each.default)
         for each in parameters
@@ -132,9 +145,8 @@ def define_operator(op: str, kind: Any) -> None:
         each.name if each.type else repr(each.default) for each in function.parameters
     )
     call = f"lambda {', '.join(each.name for each in searched)}: {found}.apply({words})"
-    _registrations.stand_ins[op] = [
-        f"torch.ops.{namespace}.{name} = importlib.import_module('types').SimpleNamespace(default={call})"
-    ]
+    packet = f"importlib.import_module('types').SimpleNamespace(default={call})"
+    _registrations.stand_ins[op] = [f"torch.ops.{namespace}.{name} = {packet}"]
 
 
 def callable_for(op: str, args: list[Any]) -> Callable:

@@ -2,9 +2,10 @@
 
 import contextlib
 import functools
-import os
+import threading
 import warnings
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -19,7 +20,7 @@ _FOR_WORKERS = ("jobs", "memory", "timeout")
 
 
 @functools.lru_cache(maxsize=1)
-def _can_fork(device: str, _threads: frozenset[str]) -> bool:
+def _can_fork(device: str, _threads: frozenset[Path]) -> bool:
     """Finding out takes a fork, and only a new thread can change the answer."""
     return enter(native.can_work_in_a_fork, device)
 
@@ -28,7 +29,7 @@ def _run_in_forks(run: Callable[..., str], keywords: Keywords, call: tuple[Any, 
     """Raises `Unsendable`, with the cause, if no fork of this process can do it."""
     __tracebackhide__ = True
     device = keywords.get("device", [""])[0]
-    if not _can_fork(device, frozenset(os.listdir("/proc/self/task"))):
+    if not _can_fork(device, frozenset(Path("/proc/self/task").iterdir())):
         raise Unsendable("autograd or a device has started threads, which no fork takes along")
     report = run(keywords, *call)
     if native.STALLED_BY_FORK in report:
@@ -50,14 +51,13 @@ def _is_on_a_device(call: tuple[Any, ...]) -> bool:
     return any(not (tensor.is_cpu or tensor.is_meta) for tensor in tensors)
 
 
-_has_warned = False
+_warned = threading.Event()
 
 
 def _warn_once(cause: str) -> None:
-    global _has_warned
-    if _has_warned:
+    if _warned.is_set():
         return
-    _has_warned = True
+    _warned.set()
     with warnings.catch_warnings():
         warnings.simplefilter("always")  # A filter that made it an error would stop the check.
         warnings.warn(
@@ -69,7 +69,7 @@ def _warn_once(cause: str) -> None:
 
 
 def isolated(run: Callable[..., str], keywords: Keywords, *call: Any) -> str:
-    """Returns `run(keywords, *call)`, which must be a function at the top of one of cct's modules."""
+    """Returns `run(keywords, *call)`. `run` must be a top-level function, so that it pickles."""
     __tracebackhide__ = True
     if "in_process" in keywords or "break" in keywords:
         return _run_here(run, keywords, call)

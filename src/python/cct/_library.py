@@ -1,6 +1,5 @@
 """Which operators and autograd Functions are a library's own."""
 
-import ctypes
 import sys
 import traceback
 from collections.abc import Callable, Iterable
@@ -14,13 +13,15 @@ from cct._process import native
 definers: dict[str, str] = {}
 
 _SOURCE_FOLDERS = ("", "src", "python")
-_PASSING_ON = (*_torch.DEFINING_FILES, "<frozen ", ctypes.__file__, __file__)
+_PASSING_ON = (*_torch.DEFINING_FILES, __file__)
 
 
 def _note_definer(op: str) -> None:
     for frame, _ in traceback.walk_stack(sys._getframe()):
-        if not frame.f_code.co_filename.startswith(_PASSING_ON):
-            definers[op] = frame.f_globals.get("__name__", "")
+        module = frame.f_globals.get("__name__", "")
+        is_pythons = package_of(module) in sys.stdlib_module_names
+        if not is_pythons and not frame.f_code.co_filename.startswith(_PASSING_ON):
+            definers[op] = module
             return
 
 
@@ -57,15 +58,23 @@ def operators_of_project(root: Path) -> list[str]:
 
 
 def _own_among(homes: dict[str, str], is_own: Callable[[str], bool]) -> list[str]:
-    """Of things by their modules. With none of its own, a library is a front for those it imports."""
+    """`homes` has each thing's module. A library with none of its own is a front for others."""
     others = [name for name, home in homes.items() if package_of(home) not in ("torch", "cct")]
     return [name for name in others if is_own(homes[name])] or others
 
 
-def concrete_functions() -> Iterable[Any]:
+def is_concrete(function: Any) -> bool:
     """A base with no forward is no Function to call."""
-    functions = _registrations.autograd_functions()
-    return (each for each in functions if package_of(each.forward.__module__ or "") != "torch")
+    return package_of(getattr(function.forward, "__module__", None) or "") != "torch"
+
+
+def concrete_functions() -> Iterable[Any]:
+    return filter(is_concrete, _registrations.autograd_functions())
+
+
+def _is_private_base(function: Any) -> bool:
+    """Its code is checked through its subclasses, which may have to complete it."""
+    return bool(function.__name__.startswith("_") and function.__subclasses__())
 
 
 def import_library(name: str) -> list[str]:
@@ -85,7 +94,7 @@ def import_library(name: str) -> list[str]:
         return package_of(home) == package
 
     new_functions = (each for each in concrete_functions() if each not in older_functions)
-    functions = _functions.by_name(new_functions)
+    functions = _functions.by_name(each for each in new_functions if not _is_private_base(each))
     homes = {
         op: definers[op] for op in set(_torch.operator_names()) - older_operators if op in definers
     }

@@ -30,6 +30,7 @@ class Sight:
 
     def __init__(self) -> None:
         self.opaque: set[str] = set()
+        self.hides_history = ""  # A subclass that requires grad, which its inner tensors do not.
 
     def parts_of(self, value: Any, within: tuple[int, ...] = ()) -> Any:
         """Plain tensors, plain values and None, within tuples and dicts."""
@@ -39,8 +40,12 @@ class Sight:
             return None
         within += (id(value),)
         if isinstance(value, torch.Tensor):
-            if not _torch.dispatches_to_python(value):
+            if not _torch.dispatches_to_python(torch.func.debug_unwrap(value)):
                 return value
+            if _torch.is_transformed(value):
+                raise NotImplementedError("cct does not support a batch of tensor subclasses")
+            if value.requires_grad:
+                self.hides_history = type(value).__name__
             items = _torch.inner_tensors(value)
         elif isinstance(value, list | tuple):
             return tuple(self.parts_of(item, within) for item in value)
@@ -48,7 +53,11 @@ class Sight:
             items = dict(value)
         elif dataclasses.is_dataclass(value):
             items = {part.name: getattr(value, part.name) for part in dataclasses.fields(value)}
-        elif type(value).__module__ == "numpy" and getattr(value, "dtype", object) != object:
+        elif (
+            type(value).__module__ == "numpy"
+            and hasattr(value, "dtype")
+            and value.dtype.kind in "biufc"
+        ):
             return torch.tensor(value.copy(), device="cpu")
         else:
             items = _fields_of(value)

@@ -11,6 +11,8 @@ from pathlib import Path
 from typing import Any, TypedDict
 from unittest import mock
 
+import torch
+
 from cct import _callable, _functions, _library, _torch
 from cct._function_calls import FunctionCall, FunctionCalls
 from cct._isolation import Keywords, isolated
@@ -55,7 +57,8 @@ def _check_operators(keywords: Keywords) -> str:
 def _check_function(keywords: Keywords, function: type, case: str, call: FunctionCall) -> str:
     subject = _callable.Callable(function, call.args, call.kwargs)
     subject.name, _, subject.sample = case.partition("/")
-    return check_callable(keywords, subject)
+    with torch.autocast("cpu", call.autocast, enabled=call.autocast is not None):
+        return check_callable(keywords, subject)
 
 
 class Recording:

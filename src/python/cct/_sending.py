@@ -28,6 +28,9 @@ from cct._process import Unsendable
 
 _QUOTES = (('"', '"'), ("'", "'"), ("", "::"))  # Around a namespace, where a module defines it.
 
+# What it compiles with changes its own functions as it runs.
+_PYTORCHS = ("torch", "networkx", "sympy", "mpmath")
+
 
 def _custom_op(name: str, schema: str, tags: list[str]) -> Any:
     return _torch.custom_ops().get(name) or _torch.declare_custom_op(name, schema, tags)
@@ -43,12 +46,20 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
             return _registrations.operator_named, (value.name(),)
         if _torch.is_packet(value):
             return _registrations.packet_named, (_torch.name_of_packet(value),)
+        if inspect.isfunction(value) and (parts := _torch.parts_of_compiled(value)):
+            return _compiled, parts
+        if inspect.ismodule(value) and sys.modules.get(value.__name__) is value:
+            return importlib.import_module, (value.__name__,)  # Of a class of its own too.
         for make in (threading.Lock, threading.RLock):  # Whoever holds it stays behind.
             if type(value) is type(make()):
                 return _new_lock, (make is threading.RLock,)
         if type(value) is ThreadPoolExecutor:
             return ThreadPoolExecutor, (vars(value)["_max_workers"],)
         return super().reducer_override(value)
+
+
+def _compiled(compiler: Callable[[object], object], function: object) -> object:
+    return compiler(function)
 
 
 def _new_lock(is_reentrant: bool) -> object:
@@ -68,7 +79,7 @@ def _loaded(saved: bytes) -> Any:
 
 
 def _users_modules() -> dict[str, ModuleType]:
-    not_users = {*sys.stdlib_module_names, "torch", "cct", "__main__", "__mp_main__", "_pytest"}
+    not_users = {*sys.stdlib_module_names, *_PYTORCHS, "cct", "__main__", "__mp_main__", "_pytest"}
     return {
         name: module
         for name, module in list(sys.modules.items())
@@ -106,9 +117,13 @@ def _code_of(module: ModuleType) -> dict[str, object]:
     }
 
 
+def _enable_mkldnn(is_enabled: bool) -> None:
+    torch.backends.mkldnn.enabled = is_enabled
+
+
 def _settings() -> list[Callable[[], object]]:
     cuda = torch.backends.cuda
-    setters = [
+    setters: list[tuple[Any, ...]] = [
         (os.chdir, Path.cwd()),
         (torch.set_default_dtype, torch.get_default_dtype()),
         (torch.set_num_threads, torch.get_num_threads()),
@@ -116,12 +131,12 @@ def _settings() -> list[Callable[[], object]]:
         (torch.set_float32_matmul_precision, torch.get_float32_matmul_precision()),
         (torch.set_autocast_enabled, "cpu", torch.is_autocast_enabled("cpu")),
         (torch.set_autocast_dtype, "cpu", torch.get_autocast_dtype("cpu")),
-        (setattr, torch.backends.mkldnn, "enabled", torch.backends.mkldnn.enabled),
+        (_enable_mkldnn, torch.backends.mkldnn.enabled),
         (cuda.enable_flash_sdp, cuda.flash_sdp_enabled()),
         (cuda.enable_math_sdp, cuda.math_sdp_enabled()),
         (_torch.load_compile_configs, _torch.compile_configs()),
     ]
-    return [functools.partial(*setter) for setter in setters]  # type: ignore[arg-type]
+    return [functools.partial(*setter) for setter in setters]
 
 
 def _providers_of(operators: list[str], modules: dict[str, ModuleType]) -> list[str]:

@@ -63,7 +63,7 @@ def run(
 def _verify(keywords: Keywords, reference: Any, candidate: Any, call: tuple[Any, Any]) -> str:
     __tracebackhide__ = True
     expected = Callable(_runnable(reference), *call).side()
-    actual = Callable(_runnable(candidate), *call).side(like=expected.state)
+    actual = Callable(_runnable(candidate), *call, expected.names).side(like=expected.state)
     if _torch.is_compiled(candidate):
         actual.name = f"torch.compile({actual.name})"
     elif actual.name == expected.name:

@@ -162,6 +162,19 @@ class State:
                     by_name[name] = table[key]
 
 
+@contextlib.contextmanager
+def _all_objects_in_sight() -> Iterator[None]:
+    """A worker has frozen those that it was forked with, which hides them from gc's queries."""
+    was_frozen = gc.get_freeze_count() > 0
+    gc.unfreeze()
+    try:
+        yield
+    finally:
+        if was_frozen:
+            gc.freeze()
+
+
+@_all_objects_in_sight()
 def keys_holding(tensors: list[Any]) -> list[str]:
     """Names for tensors that were found in a graph, such as "weight"."""
     keys: dict[int, str] = {}
@@ -175,6 +188,7 @@ def keys_holding(tensors: list[Any]) -> list[str]:
     return [keys.get(id(tensor), "") for tensor in tensors]
 
 
+@_all_objects_in_sight()
 def live_leaves() -> list[Any]:
     tensors = (x for x in gc.get_objects() if issubclass(type(x), torch.Tensor))
     return [

@@ -8,6 +8,7 @@ import contextlib
 import importlib
 import inspect
 import sys
+import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -57,7 +58,7 @@ DEFINING_FILES = tuple(
 
 
 def is_home_of_modules(module: str) -> bool:
-    """Whether the Python module of this name has layers of torch.nn, or functions that they call."""
+    """Whether this Python module has layers of torch.nn, or functions that they call."""
     return module == "torch" or module.startswith(("torch.nn.", "torch._C._nn"))
 
 
@@ -82,6 +83,8 @@ def import_for_compiling(backend: str) -> None:
 
 
 # Operators.
+
+_KEY_NAMES = ("", *torch._C.DispatchKey.__members__)
 
 
 def operator_names() -> list[str]:
@@ -165,7 +168,7 @@ def python_keys_of_each(operators: Iterable[str]) -> dict[str, list[str]]:
 
 def python_keys_of(op: str) -> list[str]:
     prefix = op.replace("::", "/") + "/"
-    keys = (key.removeprefix(prefix) for key in torch.library._impls if key.startswith(prefix))
+    keys = (key for key in _KEY_NAMES if prefix + key in torch.library._impls)
     return [key or "CompositeImplicitAutograd" for key in keys]
 
 
@@ -190,17 +193,6 @@ def formula_in(function: Any) -> object:
     """An autograd Function's backward. One from register_autograd has the user's in its closure."""
     info = inspect.getclosurevars(function.backward).nonlocals.get("info")
     return getattr(info, "_backward_fn", function.backward)
-
-
-def around_every_function(call: Callable[..., Any]) -> Any:
-    """A patch. For each `apply`, even one bound earlier, it gets the usual call, the class and the
-    arguments."""
-    base: Any = torch.autograd.function._SingleLevelFunction
-
-    def apply(function: Any, *args: Any, **kwargs: Any) -> Any:
-        return call(super(base, function).apply, function, *args, **kwargs)
-
-    return mock.patch.object(base, "apply", classmethod(apply))
 
 
 def let_higher_order_operators_through(key_name: str) -> None:
@@ -270,6 +262,14 @@ def buffer_table(module: Any) -> dict[str, Any]:
 
 def is_compiled(subject: object) -> bool:
     return hasattr(subject, "get_compiler_config")
+
+
+def parts_of_compiled(function: Any) -> tuple[Any, Any] | None:
+    """What compiled it and what was compiled, if torch.compile returned this very function."""
+    if not is_compiled(function) or not function.__code__.co_filename.startswith(FOLDER):
+        return None
+    held = inspect.getclosurevars(function).nonlocals
+    return (held["self"], held["fn"]) if {"self", "fn"} <= held.keys() else None
 
 
 def uncompiled_module(subject: Any) -> Any:
@@ -355,8 +355,10 @@ def compile_configs() -> dict[str, bytes]:
 
 
 def load_compile_configs(configs: dict[str, bytes]) -> None:
-    for name, saved in configs.items():
-        importlib.import_module(name).load_config(saved)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # Of each deprecated setting, though it is as it was.
+        for name, saved in configs.items():
+            importlib.import_module(name).load_config(saved)
 
 
 def dropout_on_eagers_strides() -> Any:

@@ -39,8 +39,8 @@ TEST(Backward, RunsTheForwardOnceForEachPermutationOfTheInputs) {
   };
   const Result result = check(only("backward"), two_outputs, leaf({2}));
   EXPECT_EQ(result.permutations, 8);
-  EXPECT_EQ(forwards,
-            5);  // One to find its parts, the plain run, x plain, x wrapped, and the mode.
+  // One to learn its cost, one to find its parts, the plain run, x plain, x wrapped, and the mode.
+  EXPECT_EQ(forwards, 6);
 }
 
 TEST(Backward, AllowsAFormulaToUseUpWhatItSaved) {

@@ -97,7 +97,8 @@ TEST(Differences, NeverComeOfAGeneratorOfTheSubjectsOwn) {
       const auto sometimes_zero = [&](const Tensor& x) {
         return x * (std::bernoulli_distribution(chance)(own) ? 0 : 1);
       };
-      EXPECT_NE(check(only("operator"), sometimes_zero, values({4})).verdict, Verdict::Violation);
+      const Result result = check(only("operator"), sometimes_zero, values({4}));
+      EXPECT_NE(result.verdict, Verdict::Violation) << result;
     }
   }
 }
