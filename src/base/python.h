@@ -81,9 +81,15 @@ class Python {
   // Whether this thread's call was made by PyTorch's own Python, as by torch.nn.functional.
   virtual bool is_running_pytorchs_line() const = 0;
 
+  // Runs `body`, in which each call of a torch.nn layer is a call of `kLayerOperator`.
+  virtual void with_layers_as_calls(const std::function<void()>& body) const = 0;
+
   // For a tensor that Python has not seen yet.
   virtual void give_subclass_type(const at::Tensor& tensor) const = 0;
 };
+
+// It passes for one of PyTorch's own. Its first argument starts with the layer's class and a space.
+inline constexpr std::string_view kLayerOperator = "aten::_cct_layer";
 
 // Null in a process that has no Python.
 const Python* python();

@@ -23,6 +23,7 @@ constexpr DispatchKeySet kOutrankWrapperKey({DispatchKey::BackendSelect, Dispatc
 struct ThreadState {
   std::vector<Observer*> observers;
   const c10::OperatorHandle* in_flight = nullptr;
+  const c10::OperatorHandle* caller = nullptr;
   Routing routing = Routing::Wrappers;
 };
 thread_local ThreadState thread_state;
@@ -60,9 +61,10 @@ void notify(size_t waiting, const c10::OperatorHandle& op, DispatchKeySet keys, 
 
 void route(const c10::OperatorHandle& op, DispatchKeySet keys, Stack* stack) {
   ThreadState& state = thread_state;
-  const absl::Cleanup restore = [&state, outer = std::exchange(state.in_flight, &op)] {
-    state.in_flight = outer;
+  const absl::Cleanup restore = [&state, outer = state.caller] {
+    state.in_flight = std::exchange(state.caller, outer);
   };
+  state.caller = std::exchange(state.in_flight, &op);
   notify(state.observers.size(), op, keys, *stack, state);
 }
 
@@ -90,6 +92,8 @@ RouterScope::~RouterScope() { thread_state.routing = outer_; }
 bool is_under_mode() { return thread_state.routing == Routing::Mode; }
 
 const c10::OperatorHandle* call_in_flight() { return thread_state.in_flight; }
+
+const c10::OperatorHandle* caller_in_flight() { return thread_state.caller; }
 
 ObserverScope::ObserverScope(Observer& observer) : router_(installed_router_key()) {
   thread_state.observers.push_back(&observer);

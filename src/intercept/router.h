@@ -29,5 +29,7 @@ bool is_under_mode();
 
 // The innermost routed call that this thread is in, or null.
 const c10::OperatorHandle* call_in_flight();
+// The one that made that call, or null.
+const c10::OperatorHandle* caller_in_flight();
 
 }  // namespace cct

@@ -145,6 +145,11 @@ class Interpreter final : public Python {
     return with_gil([] { return helper("cct._frames", "is_called_by_pytorch")().cast<bool>(); });
   }
 
+  void with_layers_as_calls(const std::function<void()>& body) const override {
+    run_then_close(with_gil([] { return hold(helper("cct._layers", "as_operator_calls")()); }),
+                   body);
+  }
+
   void give_subclass_type(const at::Tensor& tensor) const override {
     with_gil([&] {
       static const py::handle subclass = helper("cct._torch", "CompositeCompliantTensor").release();

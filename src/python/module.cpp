@@ -280,6 +280,7 @@ void define(py::module_& module) {
   });
 
   module.attr("ROUTER_KEY") = c10::toString(kRouterKey);
+  module.attr("LAYER_OPERATOR") = kLayerOperator;
   module.def("main", cli::run_program, py::call_guard<py::gil_scoped_release>());
   module.def("flags", [] {
     py::list all;

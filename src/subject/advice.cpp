@@ -22,9 +22,11 @@ std::string usual_advice(std::string_view rule) {
   return row == kAdvice.end() ? "" : std::string(row->cpp);
 }
 
-void advise_in_its_language(Finding& finding) {
+void advise_in_its_language(Finding& finding, bool has_python_kernel) {
   const auto located = std::ranges::find_if(finding.frames, &Frame::line);
-  if (located == finding.frames.end() || !matches_any("*.py,<*", located->file)) return;
+  const bool is_python =
+      located == finding.frames.end() ? has_python_kernel : matches_any("*.py,<*", located->file);
+  if (!is_python) return;
   for (const Advice& row : kAdvice) {
     const std::pair<std::string_view, std::string_view> around = absl::StrSplit(row.cpp, '$');
     std::string_view word = finding.fix;

@@ -24,7 +24,8 @@ std::string advice(AdviceKey key, std::string_view word = "");
 // That whose key is the rule alone. Empty if there is none.
 std::string usual_advice(std::string_view rule);
 
-// Rewords the fix of a finding whose line is in Python.
-void advise_in_its_language(Finding& finding);
+// Rewords the fix of a finding whose line is in Python, or that has none and is about an operator
+// with a kernel there.
+void advise_in_its_language(Finding& finding, bool has_python_kernel);
 
 }  // namespace cct

@@ -96,6 +96,8 @@ inline constexpr auto kAdvice = std::to_array<Advice>({
      "copy.",
      "it writes an argument that requires grad. Write a copy, or declare the write: with "
      "ctx.mark_dirty in a Function, and with mutates_args in a custom_op."},
+    {"error/overwrote_saved",
+     "an in-place call overwrites a tensor that this node saved. Make that call out of place."},
     {"error/derivative",
      "the forward call takes these arguments, so its derivative must too. If there is no such "
      "derivative, declare that with torch::autograd::autogradNotImplementedFallback() on the "

@@ -9,6 +9,7 @@
 #include "base/python.h"
 #include "base/text.h"
 #include "subject/advice.h"
+#include "subject/operators.h"
 #include "subject/options_table.h"
 #include "subject/severity.h"
 
@@ -165,7 +166,7 @@ Result run_check(const Check& check, const Subject& subject, const Sample& sampl
   for (Finding& finding : result.findings) {
     if (python() == nullptr || !options.explain) break;
     if (finding.frames.empty()) finding.frames = python()->definition_at_fault(result.op, finding);
-    advise_in_its_language(finding);
+    advise_in_its_language(finding, is_users(result.op) && !python()->keys_of(result.op).empty());
   }
   return result;
 }

@@ -43,9 +43,8 @@ std::string_view what_breaks(const Finding& finding, const std::string& check) {
   const auto* found = std::ranges::find_if(
       kFragileRules, [&](const Fragility& each) { return matches_any(each.rules, finding.rule); });
   if (found == kFragileRules.end()) return "";
-  return finding.only_under_mode
-             ? "torch.compile and FakeTensorMode, where new tensors are fake too"
-             : found->breaks_under;
+  return finding.only_under_mode ? "FakeTensorMode, which makes new tensors fake too"
+                                 : found->breaks_under;
 }
 
 }  // namespace

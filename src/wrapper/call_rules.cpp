@@ -46,6 +46,9 @@ void judge_writes(const OperatorFacts& op, std::span<const c10::IValue> argument
     const at::Tensor plain = plain_destination(arguments, arguments[write.argument]);
     // A tensor that we cannot wrap is plain through no fault of the subject's.
     if (!is_wrappable(plain)) continue;
+    if (Referee* referee = Referee::current(); referee != nullptr && referee->is_constant(plain)) {
+      continue;
+    }
     if (write.is_out) {
       report_call(rules::kOutIntoPlain, op, "writes a wrapped result into a plain out=", plain);
     } else {

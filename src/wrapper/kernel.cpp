@@ -32,6 +32,14 @@ void transform(c10::IValue& value, const Function& function) {
   }
 }
 
+// See `Referee::add_constant`.
+bool is_on_constants(const OperatorFacts& facts, std::span<const c10::IValue> arguments) {
+  Referee* referee = Referee::current();
+  const auto is_constant = [&](const at::Tensor& tensor) { return referee->is_constant(tensor); };
+  return referee != nullptr &&
+         (facts.name == "aten::lift_fresh" || any_tensor(arguments, is_constant));
+}
+
 class WrapperKernel final : public c10::OperatorKernel {
  public:
   void operator()(const c10::OperatorHandle& op, c10::DispatchKeySet /*keys*/, Stack* stack) {
@@ -53,7 +61,14 @@ class WrapperKernel final : public c10::OperatorKernel {
       call_on_elements(op, arguments, *stack);
       return;
     }
+    const bool makes_constants = has_tensor && is_under_mode() && is_on_constants(facts, arguments);
     call_plain(op, *stack);
+    if (makes_constants) {
+      for (const c10::IValue& result : results_of(op, *stack)) {
+        for_each_tensor(result,
+                        [&](const at::Tensor& made) { Referee::current()->add_constant(made); });
+      }
+    }
     // torch.tensor(2.0) hides its own memory from every mode, and hands the tensor over once
     // filled.
     const bool is_hidden = c10::impl::tls_is_dispatch_key_excluded(c10::DispatchKey::Python);

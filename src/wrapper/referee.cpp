@@ -26,6 +26,13 @@ namespace {
 std::recursive_mutex one_at_a_time;
 std::atomic<Referee*> current_referee = nullptr;
 
+// Only its autograd kernel makes calls on wrappers for an operator that does not decompose.
+bool is_in_inplace_jvp() {
+  const c10::OperatorHandle* caller = caller_in_flight();
+  return caller != nullptr && caller->schema().is_mutable() && !is_users(name_of(*caller)) &&
+         !decomposes(*caller);
+}
+
 void trap(const Violation& violation) {
   std::cerr << "cct: " << violation.rule << ": " << violation.message << '\n';
   const std::vector<Frame> frames = resolve_stack(capture_stack());
@@ -96,13 +103,15 @@ Violation Referee::origin_of(const std::exception& error) const {
 }
 
 void Referee::locate(Violation& violation) const {
-  violation.node = current_node_name();
+  const bool updates_tangent = violation.rule == rules::kInplaceIntoPlain && is_in_inplace_jvp();
+  violation.node = updates_tangent ? std::string(rules::kInPlaceJvp) : current_node_name();
   if (settings_.stacks) violation.stack = capture_stack();
 }
 
 void Referee::begin(const Settings& settings) {
   settings_ = settings;
   violations_.clear();
+  constants_.clear();
   if (!last_throw_.at.empty() || !last_throw_.stack.empty()) last_throw_ = {};
 }
 
@@ -120,6 +129,17 @@ std::vector<Violation> Referee::take_violations() {
 
 ResultCache* Referee::cache() {
   return settings_.reuse && std::this_thread::get_id() == thread_ ? &cache_ : nullptr;
+}
+
+void Referee::add_constant(const at::Tensor& tensor) {
+  const std::scoped_lock lock(mutex_);
+  if (tensor.has_storage()) constants_.insert(tensor.storage().getWeakStorageImpl());
+}
+
+bool Referee::is_constant(const at::Tensor& tensor) {
+  const std::scoped_lock lock(mutex_);
+  return !constants_.empty() && tensor.has_storage() &&
+         constants_.contains(tensor.storage().getWeakStorageImpl());
 }
 
 bool Referee::lend_stand_in(uintptr_t caller) {

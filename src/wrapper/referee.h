@@ -4,6 +4,7 @@
 
 #include <atomic>
 #include <mutex>
+#include <set>
 #include <string>
 #include <thread>
 #include <vector>
@@ -62,6 +63,11 @@ class Referee {
   // queries].
   bool answers_overlap_queries() const { return answers_overlap_queries_; }
 
+  // Tensors that are made from data, as by torch.tensor, and from those. Under the mode they
+  // stay plain, so that their values can be read. A real mode lets anything be written into them.
+  void add_constant(const at::Tensor& tensor);
+  bool is_constant(const at::Tensor& tensor);
+
   // `caller` is the address that called `storage()`.
   bool lend_stand_in(uintptr_t caller);
 
@@ -86,6 +92,7 @@ class Referee {
   Settings settings_;
   std::mutex mutex_;
   std::vector<Violation> violations_;
+  std::set<c10::weak_intrusive_ptr<c10::StorageImpl>> constants_;
   Violation last_throw_;
   ResultCache cache_;
   std::atomic<size_t> storage_requests_ = 0;

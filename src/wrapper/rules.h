@@ -21,4 +21,7 @@ inline constexpr std::string_view kPlainFactory = "plain_factory";
 inline constexpr std::string_view kValueEscape = "value_escape";
 inline constexpr std::string_view kPlainOutput = "plain_output";
 
+// The node of a write with which one of LibTorch's in-place operators updates a tangent.
+inline constexpr std::string_view kInPlaceJvp = "InPlaceJvp";
+
 }  // namespace cct::rules

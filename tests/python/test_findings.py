@@ -111,3 +111,35 @@ def test_verify_heads_a_finding_with_the_candidate():
 
     report = cct.verify(reference, fast, matrix(), raise_exception=False)
     assert str(report).startswith("FAIL fast against reference: candidate_throws [wrong]")
+
+
+@pytest.mark.parametrize("memory", [lambda x: x.data, lambda x: x.detach().numpy()])
+@pytest.mark.parametrize("is_copied", [False, True])
+def test_an_input_that_is_overwritten_behind_autograd_is_wrong(memory, is_copied):
+    def forward(ctx, x):
+        y = x * 2
+        memory(x.clone() if is_copied else x)[...] = 0
+        return y
+
+    faults = found(function(forward, lambda ctx, grad: grad * 2), matrix(), checks="schema")
+    expected = [] if is_copied else [("undeclared_write", "wrong")]
+    assert [(finding.rule, finding.severity) for finding in faults] == expected
+
+
+@pytest.mark.parametrize(
+    ("kernel", "severity"), [(lambda x: x * 2, "wrong"), (lambda x: x.mul_(2) + 0, "fragile")]
+)
+def test_an_inplace_operator_that_never_writes_is_wrong(kernel, severity):
+    library = torch.library.Library(f"is_{severity}", "DEF")
+    library.define("double_(Tensor(a!) x) -> Tensor(a!)")
+    library.impl("double_", kernel, "CompositeExplicitAutograd")
+    faults = found(f"is_{severity}::double_", matrix().detach(), checks="schema")
+    assert {f.severity for f in faults if f.rule == "missing_alias"} == {severity}
+
+
+def test_advice_is_pythons_for_a_kernel_with_no_line_to_show():
+    library = torch.library.Library("bare", "DEF")
+    library.define("sine(Tensor x) -> Tensor")
+    library.impl("sine", torch.sin, "CPU")
+    fixes = " ".join(finding.fix for finding in found("bare::sine", matrix()))
+    assert "register_autograd" in fixes and "register_fake" in fixes and "torch::" not in fixes

@@ -1,14 +1,18 @@
 """A check stays out of the caller's process when no fork of that will do, or else says so."""
 
+import contextvars
 import copy
 import ctypes
 import os
 import sys
+import threading
 import time
+import types
 import warnings
 
 import pytest
 import torch
+from torch import nn
 
 import cct
 from cct import _isolation
@@ -16,16 +20,23 @@ from cct._process import native
 from support import matrix, python
 
 FACTOR = 2
+CONFIG = types.SimpleNamespace(gain=1)
+TABLE = torch.tensor(1.0)
+STEPS = {"last": torch.clone}
+GAIN = contextvars.ContextVar("gain")
 
 
 class Scaled(torch.autograd.Function):
+    gain = 1
+
     @staticmethod
     def forward(ctx, x):
         return x * 2
 
     @staticmethod
     def backward(ctx, grad):
-        return grad * FACTOR
+        settings = Scaled.gain * CONFIG.gain * TABLE * GAIN.get(1)
+        return nn.functional.dropout(STEPS["last"](grad * FACTOR * settings), 0.0)
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -62,11 +73,31 @@ def test_a_model_behind_a_lambda_is_left_as_it_was(warned):
     assert warned() == []
 
 
-def test_a_global_that_was_changed_goes_along(monkeypatch, warned):
-    assert verdict(Scaled, "gradcheck") == "pass"
-    monkeypatch.setattr(sys.modules[__name__], "FACTOR", 3)
-    assert verdict(Scaled, "gradcheck") == "violation"
+CHANGES = {
+    "number": lambda patch: patch.setattr(sys.modules[__name__], "FACTOR", 3),
+    "tensor": lambda patch: patch.setattr(sys.modules[__name__], "TABLE", TABLE * 2),
+    "field": lambda patch: patch.setattr(CONFIG, "gain", 2),
+    "class attribute": lambda patch: patch.setattr(Scaled, "gain", 2),
+    "function in a table": lambda patch: patch.setitem(STEPS, "last", lambda grad: -grad),
+    "context variable": lambda patch: GAIN.set(2),
+    "none": lambda patch: None,
+}
+
+
+@pytest.mark.parametrize("change", CHANGES)
+def test_data_that_was_changed_goes_along(change, monkeypatch, warned):
+    context = contextvars.copy_context()
+    context.run(CHANGES[change], monkeypatch)
+    assert context.run(verdict, Scaled, "gradcheck") == (
+        "pass" if change == "none" else "violation"
+    )
     assert warned() == []
+
+
+def test_a_patch_of_pytorch_is_not_lost(monkeypatch, warned):
+    monkeypatch.setattr(nn.functional, "dropout", lambda x, p: x * 2)
+    assert verdict(Scaled, "gradcheck") == "violation"
+    assert "functional.dropout has been replaced" in warned()[0]
 
 
 def test_a_patched_method_is_not_swapped_for_the_original(monkeypatch, warned):

@@ -52,6 +52,9 @@ import torch
 class Theirs(torch.autograd.Function):
     forward = staticmethod(lambda ctx, x: x * 2)
     backward = staticmethod(lambda ctx, grad: grad * 3)
+
+def register(name, kernel):
+    return torch.library.custom_op(name, kernel, mutates_args=())
 """
 
 TESTS = """
@@ -146,6 +149,69 @@ def test_what_quantizing_libraries_are_made_of(project):
     failed = {(r["op"], f["rule"]) for r in results for f in r["findings"]}
     assert failed == {("quantizers::_Lax", "error")}
     assert "from 1 cause" in run.stdout and "The Function is private" in run.stdout
+
+
+OPTIONS = """
+import torch, vendored
+
+def function(name, forward, backward):
+    methods = {"forward": staticmethod(forward), "backward": staticmethod(backward)}
+    return type(name, (torch.autograd.Function,), methods)
+
+def reduce(ctx, x, reduction="sum"):
+    ctx.sizes = x.shape
+    return x.mean() if reduction == "mean" else x.sum()
+
+Reduce = function("Reduce", reduce, lambda ctx, grad: (grad.expand(ctx.sizes), None))
+Scale = function("Scale", lambda ctx, x, scale=1.0: x * scale, lambda ctx, grad: (grad, None))
+Last = function("Last", lambda ctx, *xs: xs[-1] * 1, lambda ctx, grad: grad)
+_Base = function("_Base", lambda ctx, x: x * 2, lambda ctx, grad: grad)
+for each in (Reduce, Scale, Last, _Base):
+    each.__module__ = __name__
+
+class Mended(_Base):
+    backward = staticmethod(lambda ctx, grad: grad * 2)
+
+def kernel(x: torch.Tensor) -> torch.Tensor:
+    return x.mul_(2) + 0
+
+helped = vendored.register("options::helped", kernel)
+"""
+
+
+def failing_in(project):
+    results = json.loads((project / "report.json").read_text())["results"]
+    return {r["op"] for r in results if r["findings"]}
+
+
+def test_no_default_and_no_helper_hides_a_fault(project):
+    (project / "options.py").write_text(OPTIONS)
+    check(project, "options.py", "--checks=gradcheck,schema", "--json=report.json")
+    names = ("Reduce", "Scale", "Last", "_Base", "helped")
+    assert failing_in(project) == {f"options::{name}" for name in names}
+
+
+def test_submodules_that_the_package_does_not_import(project):
+    (project / "lazy").mkdir()
+    (project / "lazy/__init__.py").write_text("import vendored")
+    (project / "lazy/ops.py").write_text(VENDORED)
+    (project / "lazy/for_gpus.py").write_text("import no_such_compiler\n" + VENDORED)
+    run = check(project, "lazy", "--search=0", "--checks=gradcheck", "--json=report.json")
+    assert failing_in(project) == {"lazy::Theirs"}
+    assert "lazy.for_gpus cannot be imported" in run.stderr
+
+    (project / "lazy/__init__.py").write_text("from lazy import ops")
+    run = check(project, "lazy", "--search=0", "--checks=operator")
+    assert "need an --import of their own: lazy.for_gpus" in run.stderr
+
+
+def test_a_new_option_is_recorded_after_many_sizes(project):
+    (project / "options.py").write_text(OPTIONS)
+    calls = "[options.Reduce.apply(torch.ones(n + 2), how) for n, how in enumerate(HOW)]"
+    test = f"import options, torch\nHOW = ['sum'] * 12 + ['mean']\ndef test(): {calls}"
+    (project / "test_mine.py").write_text(test)
+    run = python("-m", "pytest", "--cct", "--cct-checks=gradcheck", cwd=project)
+    assert "FAILED cct::options::Reduce" in run.stdout
 
 
 def test_an_operator_for_another_device_fails_if_it_was_asked_for(project):

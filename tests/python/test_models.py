@@ -1,5 +1,6 @@
 """What models are made of: objects as outputs, tensor subclasses, and many parameters."""
 
+import copy
 import os
 import pty
 import subprocess
@@ -41,6 +42,79 @@ def test_what_cannot_be_seen_is_named():
 
     for report in (cct.check(subject, matrix()), cct.verify(subject, subject, matrix())):
         assert "cannot see into the list_iterator" in str(report)
+
+
+class Fields(dict):
+    pass
+
+
+def with_attribute(holder, tensor):
+    holder.extra = tensor
+    return holder
+
+
+@pytest.mark.parametrize(
+    "hold", [lambda y: with_attribute(Fields(), y), lambda y: {1: y, "1": 2**70}]
+)
+def test_no_part_of_a_dict_is_lost(hold):
+    assert differing(lambda x: hold(x * 2), lambda x: hold(x + x), matrix()) == []
+    assert differing(lambda x: hold(x * 2), lambda x: hold(x * 3), matrix()) != []
+
+
+@pytest.mark.parametrize(
+    "hold",
+    [
+        lambda y: lambda: y,
+        lambda y: with_attribute(y * 0, y),
+        lambda y: with_attribute(nn.ELU(), y),
+    ],
+)
+def test_a_tensor_that_is_out_of_sight_is_named(hold):
+    assert "cannot see into" in str(cct.check(lambda x: (x * 2, hold(x * 3)), matrix()))
+
+
+def test_an_object_among_the_arguments_is_compared_and_left_as_it_was():
+    def step(factor):
+        def attend(x, cache):
+            cache.layers.append({"keys": x * factor})
+            cache.layers[0]["keys"].add_(1)
+            return x * len(cache.layers)
+
+        return attend
+
+    cache = Cache(torch.zeros(2))
+    assert differing(step(2), step(2), matrix(), cache) == []
+    assert "after(cache)['layers'][1]['keys']" in differing(step(2), step(3), matrix(), cache)
+    cct.check(step(2), (matrix(), cache), in_process=True)
+    assert len(cache.layers) == 1 and not cache.layers[0]["keys"].any()
+
+
+def test_a_hook_on_a_gradient_is_compared_or_named():
+    model = nn.Linear(4, 2)
+    hooked = copy.deepcopy(model)
+    hooked.weight.register_hook(lambda grad: grad * 3)
+    assert differing(model, hooked, matrix()) == ["grad(weight)"]
+    assert differing(hooked, torch.compile(hooked, backend="aot_eager"), matrix()) == []
+    assert "hooks on these gradients are not run: weight" in str(cct.check(hooked, matrix()))
+
+
+class Scaled(TwoTensor):
+    def __tensor_flatten__(self):
+        return ["a", "b"], self.scale
+
+
+def test_a_subclasss_metadata_is_compared():
+    def scaled_by(scale):
+        def quantize(x):
+            result = Scaled(x * 1, x * 1)
+            result.scale = scale
+            return result
+
+        return quantize
+
+    x = matrix().detach()
+    assert differing(scaled_by(1.0), scaled_by(1.0), x) == []
+    assert differing(scaled_by(1.0), scaled_by(2.0), x) == ["output[metadata][0]"]
 
 
 def pair():
@@ -104,6 +178,12 @@ def test_a_large_model_is_sampled_and_its_own_formulas_come_first(error):
     assert "of its 11 parameters and buffers" in str(sampled) and "5.gain" in str(sampled)
     assert not sampled.results[0].exhaustive
     assert not whole.results[0].caveats
+
+
+def test_formulas_of_the_users_that_were_left_out_are_counted():
+    model = nn.Sequential(*(Gain(1) for _ in range(5)))
+    report = cct.check(model, torch.randn(2, 16), checks="gradcheck", effort=1e-5)
+    assert "the gradient of 3 that it left out" in str(report)
 
 
 def test_a_long_check_shows_progress_on_a_terminal():

@@ -188,8 +188,10 @@ def test_tensors_and_modules():
 
     x = torch.ones(2, requires_grad=True)
     assert _torch.dispatches_to_python(TwoTensor(torch.ones(2), torch.ones(2)))
-    assert list(_torch.inner_tensors(TwoTensor(torch.ones(2), torch.ones(2)))) == ["a", "b"]
-    assert not _torch.dispatches_to_python(x)
+    assert list(_torch.flattened(TwoTensor(torch.ones(2), torch.ones(2)))[0]) == ["a", "b"]
+    assert not _torch.dispatches_to_python(x) and not _torch.is_subclass(x)
+    x.register_hook(torch.neg)
+    assert _torch.gradient_hooks(x) == [torch.neg]
     _torch.make_parameter(x)
     assert isinstance(x, torch.nn.Parameter)
 

@@ -21,13 +21,35 @@ def test_a_tensor_may_be_made_from_data(data):
     cct.check(lambda x: x * torch.tensor(data), matrix())
 
 
+def test_a_tensor_may_be_made_like_another():
+    cct.check(lambda x: x * x.new_tensor([1, 2, 3, 4]) + x.new(4).fill_(1), matrix())
+
+
+def test_a_constant_may_be_written_but_not_with_an_argument():
+    cct.check(lambda x: x * (torch.tensor([1.0, 2, 3, 4]) + 1).div_(torch.arange(1, 5)), matrix())
+    found = own_faults(lambda x: torch.tensor([1.0, 2, 3, 4]).mul_(x[0]), matrix())
+    assert {finding.rule for finding in found} == {"inplace_into_plain"}
+
+
+def test_the_tangent_of_an_inplace_call_is_pytorchs_to_update():
+    report = cct.check(lambda x: (x * 2).add_(x).relu_(), matrix())
+    assert "PyTorch's own forward AD of an in-place call" in str(report)
+
+
 def is_plain(*tensors):
     """As docs/rules.md has it."""
-    return (
-        not torch.compiler.is_compiling()
-        and not torch._C._are_functorch_transforms_active()
-        and all(type(t) in (torch.Tensor, torch.nn.Parameter) for t in tensors)
-    )
+    if torch.compiler.is_compiling() or torch._C._are_functorch_transforms_active():
+        return False
+    is_batched = torch._C._functorch.is_legacy_batchedtensor
+    return all(type(t) in (torch.Tensor, torch.nn.Parameter) and not is_batched(t) for t in tensors)
+
+
+def test_the_guard_holds_for_batched_gradients():
+    x, seen = matrix(), []
+    y = x * 2
+    y.register_hook(lambda grad: seen.append(is_plain(grad)))
+    torch.autograd.grad(y, x, torch.ones(2, 3, 4), is_grads_batched=True)
+    assert seen == [False]
 
 
 def test_a_guard_meets_a_rule_and_its_other_path_is_judged():
@@ -35,7 +57,7 @@ def test_a_guard_meets_a_rule_and_its_other_path_is_judged():
         return lambda a, b: a.clone().mul_(b) if is_plain(a, b) else slow(a, b)
 
     a, b = matrix().detach(), matrix().detach() + 1
-    assert own_faults(product(torch.mul), a, b) == []
+    assert own_faults(product(torch.mul), matrix(), matrix()) == []
     assert "value_mismatch" in {finding.rule for finding in own_faults(product(torch.add), a, b)}
     assert torch.equal(product(torch.mul)(a, TwoTensor(b, b.clone())).b, a * b)
     assert torch.equal(torch.vmap(product(torch.mul), (None, 0))(a, b[None])[0], a * b)
@@ -78,6 +100,21 @@ def test_a_layers_own_fault_is_told_and_does_not_fail(make):
     report = cct.check(Around(layer), args)
     assert "PyTorch's own aten::" in str(report)
     assert not cct.check(Around(layer), args, fail_on_pytorch=True, raise_exception=False)
+
+
+@pytest.mark.parametrize("make", [nn.utils.spectral_norm, nn.utils.parametrizations.spectral_norm])
+def test_so_is_one_in_a_layers_python_and_it_hides_none_of_the_users(make):
+    torch.manual_seed(0)
+    layer = make(nn.Linear(4, 8))
+    assert f"PyTorch's own {type(layer).__name__} has" in str(cct.check(Around(layer), matrix()))
+    halved = Around(layer, lambda y, x: (y + y.detach()) / 2)
+    assert {finding.rule for finding in own_faults(halved, matrix())} == {"gradient_mismatch"}
+
+
+def test_layers_that_do_not_go_together_are_the_users_fault():
+    model = nn.Sequential(nn.Linear(4, 2), nn.Sigmoid(), nn.ReLU(inplace=True))
+    (finding,) = own_faults(model, matrix(), checks="backward")
+    assert finding.rule == "error" and "out of place" in finding.fix
 
 
 def test_a_fault_under_autocast_is_pytorchs_too():

@@ -52,8 +52,7 @@ inline Report sample_report() {
   expected.operators = {"aten::mul"};
   expected.findings[0].expected = "The formula multiplies in place.";
   expected.findings[0].only_under_mode = true;
-  expected.findings[0].breaks_under =
-      "torch.compile and FakeTensorMode, where new tensors are fake too";
+  expected.findings[0].breaks_under = "FakeTensorMode, which makes new tensors fake too";
   return {.torch = "2.14.1",
           .seed = 18446744073709551615U,
           .shard = {.index = 2, .count = 3},

@@ -35,7 +35,7 @@ TEST(Text, QualifiesAnExpectedFailure) {
   EXPECT_THAT(text, StartsWith("XFAIL demo::square, sample 1"));
   EXPECT_THAT(text, HasSubstr("Expected: The formula multiplies in place."));
   EXPECT_THAT(text, HasSubstr("(1 of 4 permutations; not exhaustive; 1 illegal left out)"));
-  EXPECT_THAT(text, HasSubstr("where new tensors are fake too"));
+  EXPECT_THAT(text, HasSubstr("which makes new tensors fake too"));
 }
 
 TEST(Text, GivesTheReasonWhenThereIsNoFinding) {

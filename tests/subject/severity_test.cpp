@@ -54,7 +54,7 @@ TEST(Advice, IsForARuleThatExists) {
 TEST(Advice, ReachesPythonWithNoWordOfCpp) {
   for (const Advice& row : kAdvice) {
     Finding finding{.frames = {{"forward", "model.py", 3}}, .fix = std::string(row.cpp)};
-    advise_in_its_language(finding);
+    advise_in_its_language(finding, /*has_python_kernel=*/false);
     EXPECT_FALSE(matches_any("*::*,*->*,*TORCH_*,*_symint*", finding.fix)) << row.key;
   }
 }
@@ -62,7 +62,7 @@ TEST(Advice, ReachesPythonWithNoWordOfCpp) {
 TEST(Advice, KeepsItsWordAndStaysAsItIsForCpp) {
   const auto fix_in = [](const char* file) {
     Finding finding{.frames = {{"forward", file, 3}}, .fix = advice("undeclared_write", "total")};
-    advise_in_its_language(finding);
+    advise_in_its_language(finding, /*has_python_kernel=*/false);
     return finding.fix;
   };
   EXPECT_THAT(fix_in("ops.py"), testing::HasSubstr("name total in mutates_args"));

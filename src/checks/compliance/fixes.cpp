@@ -29,10 +29,7 @@ std::optional<std::string> functional_form(const std::string& op) {
 }
 
 std::string fix_write(const Finding& finding) {
-  if (finding.phase == "forward_ad" && !finding.frames.empty() &&
-      absl::StartsWith(finding.frames.front().function, "torch::autograd::")) {
-    return advice("inplace_into_plain/tangent");
-  }
+  if (finding.node == rules::kInPlaceJvp) return advice("inplace_into_plain/tangent");
   const std::optional<std::string> functional = functional_form(finding.at);
   if (!functional || *functional == "aten::copy") return advice("inplace_into_plain/destination");
   return finding.rule == rules::kOutIntoPlain

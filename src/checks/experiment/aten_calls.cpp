@@ -67,6 +67,12 @@ class AtenCallCollector final : public OutermostCalls {
 
 }  // namespace
 
+std::string AtenCall::name() const {
+  if (name_of(op) != kLayerOperator) return name_of(op);
+  const std::string& key = args.front().toStringRef();
+  return key.substr(0, key.find(' '));
+}
+
 SubjectPtr AtenCall::alone() const {
   const auto call = [op = op, autocast = autocast](Stack stack) {
     const c10::DeviceType device = device_of(stack);

@@ -17,6 +17,9 @@ struct AtenCall {
   bool is_made_by_pytorch = false;  // By a line of its Python, as in torch.nn.functional.
   std::optional<c10::ScalarType> autocast{};
 
+  // Its operator's, or its layer's.
+  std::string name() const;
+
   // A subject that makes this call and no other, under the same autocast.
   SubjectPtr alone() const;
 };

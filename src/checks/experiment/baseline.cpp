@@ -30,6 +30,7 @@ std::string fix_for_throw(std::string_view message) {
   if (says(message, TorchError::WritesLeaf)) {
     return advice("error/writes_leaf");
   }
+  if (says(message, TorchError::OverwroteSavedTensor)) return advice("error/overwrote_saved");
   return advice("error/derivative");
 }
 

@@ -41,8 +41,11 @@ Result DefaultCheck::run(const Subject& subject, const Sample& sample,
   effort.qualify(result);
   if (options.fail_on_pytorch || !is_users(subject.name())) return result;
 
-  excuse_faults_of_calls(result, part, owed, effort.options());
-  if (written != nullptr && written->is_pytorchs()) excuse_all_as_pytorchs(result, subject.name());
+  if (written != nullptr && written->is_pytorchs()) {
+    excuse_all_as_pytorchs(result, subject.name(), compares_formulas());
+  } else {
+    excuse_faults_of_calls(result, part, owed, effort.options());
+  }
   return result;
 }
 

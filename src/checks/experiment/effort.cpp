@@ -201,6 +201,13 @@ Effort::Effort(const Subject& subject, const Sample& sample, Options options)
                               chosen.size(), " of its ", survey.state.size(),
                               " parameters and buffers", chosen.empty() ? "" : ": ",
                               join_as_prose(names_of(chosen, &StateTensor::name)));
+      const auto count_own = [](const std::vector<StateTensor>& state) {
+        return std::ranges::count(state, true, &StateTensor::meets_own_formula);
+      };
+      if (const auto left = count_own(survey.state) - count_own(chosen); left > 0) {
+        absl::StrAppend(&sampled_, ". A formula of yours gives the gradient of ", left,
+                        " that it left out, so check their layers alone too");
+      }
       subject_ = std::make_shared<SampledSubject>(subject, std::move(chosen));
     }
   }

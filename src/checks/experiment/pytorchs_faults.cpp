@@ -4,6 +4,7 @@
 
 #include <set>
 
+#include "base/python.h"
 #include "base/text.h"
 #include "checks/experiment/forensics.h"
 #include "checks/experiment/stand_ins.h"
@@ -19,6 +20,10 @@ namespace {
 
 // Of the calls with one signature. Integers, such as a padding index, may decide whether it fails.
 constexpr int kMostTrialsWithIntegers = 4;
+
+// A formula may take its arguments on trust, as that of ctc_loss does its log-probabilities.
+constexpr std::string_view kCheckArguments =
+    ". Its gradient is off on the arguments that it was given, so see that they are valid";
 
 // What a call shows alone.
 struct Guilt {
@@ -78,7 +83,7 @@ std::vector<Guilt> find_guilty_calls(const std::vector<AtenCall>& calls, const R
     for (Finding& finding : faults_alone(call, examination)) {
       // One that the subject's own findings do not show may be next in line to stop its runs.
       guilty.insert(call.signature);
-      guilts.push_back({name_of(call.op), std::move(finding)});
+      guilts.push_back({call.name(), std::move(finding)});
     }
   }
   for (const AtenCall& call : calls) {
@@ -90,21 +95,28 @@ std::vector<Guilt> find_guilty_calls(const std::vector<AtenCall>& calls, const R
   return guilts;
 }
 
-void excuse(Result& result, Finding& finding, const std::string& culprit) {
+void excuse(Result& result, Finding& finding, const std::string& culprit,
+            std::string_view warning = "") {
   finding.expected = absl::StrCat("it is PyTorch's own fault: ", culprit,
                                   " shows it alone, on the arguments that it was given");
   finding.fix.clear();
   add_caveat(result, absl::StrCat("PyTorch's own ", culprit, " has a fault (", finding.rule,
-                                  "), which does not fail this run"));
+                                  "), which does not fail this run", warning));
 }
 
-}  // namespace
+// No stand-in can avoid it, and none is needed: the run goes on, so it hides nothing.
+bool updates_a_tangent(const Finding& finding) { return finding.node == rules::kInPlaceJvp; }
 
-void excuse_pytorchs_calls(Result& result, const Subject& subject, const Sample& sample,
-                           const Examination& examination) {
-  if (result.findings.empty()) return;
+bool is_open(const Finding& finding) {
+  return finding.expected.empty() && !updates_a_tangent(finding);
+}
+
+void excuse_guilty_calls(Result& result, const Subject& subject, const Sample& sample,
+                         const Examination& examination, bool needs_layer) {
   const std::vector<AtenCall> calls =
       aten_calls_of(examination.kind, subject, sample, examination.seed);
+  const auto is_layer = [](const AtenCall& call) { return name_of(call.op) == kLayerOperator; };
+  if (needs_layer && std::ranges::none_of(calls, is_layer)) return;
   StandIns stand_ins;
   const std::vector<Guilt> guilts = find_guilty_calls(calls, result, examination, stand_ins);
   if (guilts.empty()) return;
@@ -118,26 +130,48 @@ void excuse_pytorchs_calls(Result& result, const Subject& subject, const Sample&
 
   std::set<std::string> rules_left;
   for (Finding& finding : result.findings) {
+    if (!is_open(finding)) continue;
     const auto guilt =
         std::ranges::find_if(guilts, [&](const Guilt& each) { return explains(each, finding); });
     if (guilt == guilts.end() ||
         std::ranges::any_of(own.findings, std::bind_front(is_met_again, finding))) {
       rules_left.insert(finding.rule);
     } else {
-      excuse(result, finding, guilt->op);
+      excuse(result, finding, guilt->op, examination.compares_formulas ? kCheckArguments : "");
     }
   }
   for (Finding& hidden : own.findings) {
     // A stand-in's own constants are plain.
-    if (rules_left.contains(hidden.rule) || hidden.rule == rules::kPlainFactory) continue;
+    if (hidden.rule == rules::kPlainFactory) continue;
+    if (rules_left.contains(hidden.rule) || updates_a_tangent(hidden)) continue;
     hidden.notes.push_back({"A fault of PyTorch's own " + guilts.front().op +
                             " hides this one, so a sound call stood in for that."});
     result.findings.push_back(std::move(hidden));
   }
+}
+
+}  // namespace
+
+void excuse_pytorchs_calls(Result& result, const Subject& subject, const Sample& sample,
+                           const Examination& examination) {
+  if (std::ranges::any_of(result.findings, is_open)) {
+    excuse_guilty_calls(result, subject, sample, examination, /*needs_layer=*/false);
+  }
+  if (python() != nullptr && std::ranges::any_of(result.findings, is_open)) {
+    python()->with_layers_as_calls(
+        [&] { excuse_guilty_calls(result, subject, sample, examination, /*needs_layer=*/true); });
+  }
+  for (Finding& finding : result.findings) {
+    if (updates_a_tangent(finding)) excuse(result, finding, "forward AD of an in-place call");
+  }
   expect_if_excused(result);
 }
 
-void excuse_all_as_pytorchs(Result& result, const std::string& subject) {
+void excuse_all_as_pytorchs(Result& result, const std::string& subject, bool compares_formulas) {
+  if (compares_formulas && result.verdict == Verdict::Inconclusive) {
+    result.verdict = Verdict::NotApplicable;
+    add_caveat(result, "its derivatives, which are all PyTorch's own, could not be judged here");
+  }
   for (Finding& finding : result.findings) {
     if (finding.expected.empty()) excuse(result, finding, subject);
   }

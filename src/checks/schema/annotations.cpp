@@ -11,6 +11,7 @@
 #include "sample/layouts.h"
 #include "subject/advice.h"
 #include "subject/operators.h"
+#include "subject/severity.h"
 #include "wrapper/operator_facts.h"
 
 namespace cct::schema {
@@ -61,8 +62,8 @@ class Call {
   const std::vector<Slot>& slots() const { return execution_.slots(); }
   const std::string& output_name(size_t output) const { return execution_.output_names()[output]; }
 
-  void add(const char* rule, const std::string& at, std::string_view what, std::string fix,
-           const Site& site = {}) {
+  Finding finding_of(const char* rule, const std::string& at, std::string_view what,
+                     std::string fix) const {
     Finding finding{.rule = rule,
                     .message = absl::StrCat(facts_.name, " ", what, "."),
                     .at = at,
@@ -70,7 +71,12 @@ class Call {
                     .notes = unusual_layouts_of(slots()),
                     .fix = std::move(fix)};
     finding.notes.push_back({c10::str("The schema is ", op_.schema(), ", ", op_.debug(), ".")});
-    ledger_.add(located(std::move(finding), site));
+    return finding;
+  }
+
+  void add(const char* rule, const std::string& at, std::string_view what, std::string fix,
+           const Site& site = {}) {
+    ledger_.add(located(finding_of(rule, at, what, std::move(fix)), site));
   }
 
   Site maker_of(size_t output) {
@@ -120,15 +126,26 @@ class Call {
     const at::Tensor& tensor = effects_.tensors[output];
     const std::string name = execution_.subject().argument_name(declared.argument);
     bool is_comparable = false;
+    bool holds_result = false;
     for (size_t slot = 0; slot < inputs_.size(); ++slot) {
       if (slots()[slot].argument != declared.argument) continue;
       if (!is_dense(tensor) || !is_dense(inputs_[slot])) return;
       is_comparable = true;
+      holds_result = holds_result || !has_changed(tensor, inputs_[slot]);
       if (!share_memory(tensor, inputs_[slot])) continue;
       if (!declared.is_written) judge_view(output, slot);
       if (!declared.is_written || lie_alike(tensor, inputs_[slot])) return;
     }
     if (!is_comparable) return;
+    if (declared.is_written && !holds_result) {
+      Finding lost = finding_of(kMissingAlias, output_name(output),
+                                absl::StrCat("declares ", output_name(output), " to be ", name,
+                                             ", and does not leave its values in ", name),
+                                advice("missing_alias/written", name));
+      lost.severity = kWrong;
+      ledger_.add(located(std::move(lost), maker_of(output)));
+      return;
+    }
     add(kMissingAlias, output_name(output),
         absl::StrCat("declares ", output_name(output),
                      declared.is_written ? " to be " : " a view of ", name,

@@ -1,4 +1,4 @@
-// Memory that is read and was never written, and memory that a backward has no right to write.
+// Memory that is read and was never written, and memory that is written with no right to.
 #include <absl/strings/str_cat.h>
 
 #include "checks/experiment/forensics.h"
@@ -97,6 +97,44 @@ void judge_new_memory(Baseline& plain, const Options& options, Ledger& ledger) {
          .phase = phase,
          .fix = advice("unwritten_memory")},
         options.explain ? where_made(remake) : Site{}));
+  }
+}
+
+void judge_hidden_writes(Baseline& reverse, const Options& options, Ledger& ledger) {
+  Execution execution(reverse.subject(), reverse.sample(),
+                      {.seed = options.seed, .writes_like = &reverse.execution()});
+  execution.find_writes();
+  const auto call_on = [&](Tensors& inputs, const std::function<void()>& before) {
+    const Tensors leaves = execution.require_grad(inputs);
+    before();
+    execution.call(inputs);
+    return leaves;
+  };
+  Tensors inputs = execution.fresh_inputs();
+  std::vector<int64_t> versions;
+  Tensors leaves;
+  const auto note_versions = [&] {
+    for (const at::Tensor& input : inputs) versions.push_back(input._version());
+  };
+  if (throw_in([&] { leaves = call_on(inputs, note_versions); })) return;
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    const Slot& slot = execution.slots()[i];
+    // A module's own parameters are its own to clamp.
+    if (slot.argument >= execution.sample().args.size() || !leaves[i].defined() ||
+        inputs[i]._version() != versions[i] || !has_changed(inputs[i].detach(), slot.tensor)) {
+      continue;
+    }
+    Tensors again = execution.fresh_inputs();
+    const at::Tensor watched = again[i].tensor_data();
+    ledger.add(located(
+        {.rule = kUndeclaredWrite,
+         .message = absl::StrCat("The forward overwrites ", slot.name,
+                                 " unknown to autograd, so whatever has saved it for a backward "
+                                 "gets a wrong gradient."),
+         .at = slot.name,
+         .phase = "forward",
+         .fix = advice("gradient_mismatch/unmarked_write", slot.name)},
+        options.explain ? where_written(watched, [&] { call_on(again, [] {}); }) : Site{}));
   }
 }
 

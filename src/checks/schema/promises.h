@@ -24,6 +24,9 @@ void judge_tags(const Subject& subject, const Sample& sample, const Options& opt
 // The results of the baseline's last step must not depend on what new memory held.
 void judge_new_memory(Baseline& plain, const Options& options, Ledger& ledger);
 
+// A subject with no schema may write an argument that has a gradient, but autograd must know.
+void judge_hidden_writes(Baseline& reverse, const Options& options, Ledger& ledger);
+
 // The backward must leave its grad_outputs, and whatever the forward had, as they are.
 void judge_backward_writes(Baseline& reverse, const Options& options, Ledger& ledger);
 

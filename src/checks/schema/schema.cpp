@@ -56,6 +56,9 @@ class SchemaCheck final : public ContractCheck {
                         [&] { judge_call(*call.subject, call.sample, options, ledger); });
     }
     if (Baseline* reverse = plain.reverse()) {
+      if (subject.schema() == nullptr && ledger.findings().size() == own) {
+        judge_hidden_writes(*reverse, options, ledger);
+      }
       // A kernel that writes what it should not is the cause of a backward that does.
       const auto is_write = [](const Finding& finding) { return finding.rule == kUndeclaredWrite; };
       if (std::ranges::none_of(std::span(ledger.findings()).subspan(own), is_write)) {

@@ -9,13 +9,12 @@ from typing import Any
 import torch
 
 from cct import _torch
-from cct._outputs import Sight, outputs_with_history
+from cct._copies import fresh_object, fresh_subclass
+from cct._layers import is_stock
+from cct._outputs import Sight, has_fields, outputs_with_history
+from cct._report import first_few
 from cct._state import State
-from cct._torch import keystr, tree_flatten_with_path, tree_leaves, tree_unflatten
-
-
-def is_subclass(value: object) -> bool:
-    return isinstance(value, torch.Tensor) and _torch.dispatches_to_python(value)
+from cct._torch import is_subclass, keystr, tree_flatten_with_path, tree_leaves, tree_unflatten
 
 
 def _require_initialized(state: State) -> None:
@@ -46,7 +45,7 @@ class Callable:
         self.body = subject.forward if has_forward else subject
         self.state = State.of(self.function)
         _require_initialized(self.state)
-        self.is_pytorchs = _is_stock_module(subject)
+        self.is_pytorchs = is_stock(subject)
         self.sample = ""
         self._is_side = False
         self._sight = Sight()
@@ -60,6 +59,7 @@ class Callable:
             if isinstance(leaf, torch.Tensor)
         }
         self._subclasses = {i: name for i, name in tensors.items() if is_subclass(self._leaves[i])}
+        self._objects = [place for place, leaf in enumerate(self._leaves) if has_fields(leaf)]
         self._places = [place for place in tensors if place not in self._subclasses]
         self.inputs = {tensors[place]: self._leaves[place] for place in self._places}
 
@@ -79,11 +79,13 @@ class Callable:
         parts = [f"cct cannot see into the {name} that it returns" for name in self._sight.opaque]
         subclasses = [*self._subclasses.values(), *self.state.subclasses]
         if subclasses and not self._is_side:
-            more = f" and {len(subclasses) - 3} more" if len(subclasses) > 3 else ""
             parts.append(
                 "tensor subclasses go in as they are, and their own gradients are not checked: "
-                f"{', '.join(subclasses[:3])}{more}"
+                + first_few(subclasses)
             )
+        hooked = [name for name, x in self.state.tensors.items() if _torch.gradient_hooks(x)]
+        if hooked and not self._is_side:
+            parts.append(f"the hooks on these gradients are not run: {first_few(hooked)}")
         return sorted(parts)
 
     def side(self, compiler: Any = None, like: State | None = None) -> "Callable":
@@ -101,7 +103,8 @@ class Callable:
         leaves = tree_leaves(inputs)
         if len(leaves) == len(self._places):
             given = dict(zip(self._places, leaves, strict=True))
-            given |= {place: _fresh(self._leaves[place]) for place in self._subclasses}
+            given |= {place: fresh_subclass(self._leaves[place]) for place in self._subclasses}
+            given |= {place: fresh_object(self._leaves[place]) for place in self._objects}
             leaves = [given.get(place, leaf) for place, leaf in enumerate(self._leaves)]
         elif len(leaves) != len(self._leaves):
             raise TypeError(f"{self.name} takes {len(self._places)} tensors, not {len(leaves)}")
@@ -110,7 +113,7 @@ class Callable:
     def __call__(self, inputs: list[Any], state: list[Any]) -> list[Any]:
         args, kwargs = self.arguments(inputs)
         given = dict(zip(self.state.tensors, state, strict=True))
-        before = self._held_by(args, kwargs)
+        before, held_before = self._held_by(args, kwargs), self._held_by_objects(args, kwargs)
         stored = {}
         if self._is_side:
             returned = self._call_side(args, kwargs, given)
@@ -121,6 +124,13 @@ class Callable:
                 outputs = self._sight.tensors_of(self.function(*args, **kwargs))
         after = self._held_by(args, kwargs)
         stored |= {name: x for name, x in after.items() if x is not before.get(name)}
+        held_after = self._held_by_objects(args, kwargs)
+        # A side may also have written one in place, as in a cache of a fixed size.
+        stored |= {
+            name: x
+            for name, x in held_after.items()
+            if x is not held_before.get(name) or (self._is_side and not x.requires_grad)
+        }
         return [*outputs, stored] if stored else outputs
 
     def _subclasses_after(self, returned: Any, leaves: list[Any], state: list[Any]) -> Any:
@@ -157,6 +167,17 @@ class Callable:
             if isinstance(leaf, torch.Tensor) and not is_subclass(leaf)
         }
 
+    def _held_by_objects(self, args: Any, kwargs: Any) -> dict[str, Any]:
+        if not self._objects:
+            return {}
+        return {
+            "after({}){}".format(*_slot_name(path, self.names)) + keystr(within): part
+            for path, leaf in tree_flatten_with_path((args, kwargs))[0]
+            if has_fields(leaf)
+            for within, part in tree_flatten_with_path(Sight().parts_of(leaf))[0]
+            if isinstance(part, torch.Tensor)
+        }
+
     def resumed(self, state: list[Any]) -> contextlib.ExitStack:
         """Until the result is closed, a backward that runs the forward again finds `state`."""
         given = dict(zip(self.state.tensors, state, strict=True))
@@ -174,6 +195,9 @@ class Callable:
             # Dynamo takes a parameter's sizes to be fixed, and Inductor its memory.
             if isinstance(self.state.tensors[name], torch.nn.Parameter) and tensor.is_leaf:
                 _torch.make_parameter(tensor)
+            if tensor.requires_grad and not _torch.gradient_hooks(tensor):
+                for hook in _torch.gradient_hooks(self.state.tensors[name]):
+                    tensor.register_hook(hook)
         buffers = self._copies_of_buffers(given)
         used = given | buffers
         with self.state.replaced(used):
@@ -182,21 +206,6 @@ class Callable:
             if used[name] is not None:
                 given[name].data = used[name].detach()
         return output
-
-
-def _fresh(subclass: Any) -> Any:
-    """A copy that the call may write."""
-    return copy.deepcopy(subclass.detach()).requires_grad_(subclass.requires_grad)
-
-
-def _is_stock_module(subject: object) -> bool:
-    """Whether torch.nn has written all that it runs, hooks and activations included."""
-    if not isinstance(subject, torch.nn.Module):
-        return False
-    held = [value for module in subject.modules() for value in (module, *vars(module).values())]
-    held += [item for value in held if isinstance(value, dict) for item in value.values()]
-    homes = (getattr(value, "__module__", None) or "" for value in held if callable(value))
-    return not any(map(is_subclass, held)) and all(map(_torch.is_home_of_modules, homes))
 
 
 def _is_named(subject: object, *names: str) -> bool:

@@ -10,11 +10,11 @@ from unittest import mock
 import torch
 
 from cct import _functions, _library, _torch
-from cct._callable import is_subclass
-from cct._torch import tree_leaves, tree_map_only
+from cct._torch import is_subclass, tree_leaves, tree_map_only
 
-# Of one Function. Each is of other sizes, dtypes or options.
-_MOST_CALLS = 8
+# Of one Function. Past the first limit, a call must differ from the rest in more than its sizes.
+_USUAL_CALLS = 8
+_MOST_CALLS = 64
 CALL_THREW = "the call threw"
 
 
@@ -32,6 +32,19 @@ def _signature_of(call: Any) -> str:
         return leaf if isinstance(leaf, int | float | str | torch.dtype) else type(leaf).__name__
 
     return hashlib.sha256(repr([*map(describe, tree_leaves(call))]).encode()).hexdigest()[:12]
+
+
+def _traits_of(call: Any) -> set[object]:
+    """What code tends to branch on, each with its place in the call."""
+
+    def describe(leaf: Any) -> object:
+        if isinstance(leaf, torch.Tensor):
+            return leaf.dim(), leaf.dtype, leaf.device.type, leaf.requires_grad
+        if type(leaf) in (int, float):
+            return leaf if leaf in (0, 1) else f"sign {leaf > 0}"
+        return leaf if isinstance(leaf, bool | str | torch.dtype) else type(leaf)
+
+    return set(enumerate(map(describe, tree_leaves(call))))
 
 
 class FunctionCalls:
@@ -80,6 +93,11 @@ class FunctionCalls:
         self._originals[forward] = usual
         self._patch(function, "forward", staticmethod(forward))
 
+    def _has_enough_like(self, function: type, call: Any) -> bool:
+        kept = self.kept[function].values()
+        known = (_traits_of(((each.args, each.kwargs), each.autocast)) for each in kept)
+        return len(kept) >= _USUAL_CALLS and not _traits_of(call).difference(*known)
+
     @torch.compiler.disable  # type: ignore[untyped-decorator]
     def _copy_of_new_call(self, function: type, call: Any) -> tuple[str, FunctionCall] | None:
         autocast = torch.get_autocast_dtype("cpu") if torch.is_autocast_enabled("cpu") else None
@@ -92,6 +110,8 @@ class FunctionCalls:
             refusal = f"more than max_elements ({self._max_elements}) tensor elements"
         elif len(self.kept[function]) == _MOST_CALLS:
             refusal = f"{_MOST_CALLS} calls were kept already"
+        elif self._has_enough_like(function, (call, autocast)):
+            refusal = f"{_USUAL_CALLS} calls or more were kept already, with the same options"
         else:
             args, kwargs = tree_map_only(torch.Tensor, _torch.unseen_copy, call)
             return signature, FunctionCall(args, kwargs, autocast, self.test)

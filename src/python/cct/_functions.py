@@ -3,8 +3,10 @@
 The operator serves the search alone. Each sample is then checked as a call of the Function itself.
 """
 
+import ast
 import inspect
 import re
+import textwrap
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
@@ -30,18 +32,30 @@ _BY_NAME = {
     r"eps|epsilon|p|tau|temperature|threshold|momentum|\w+_(rate|prob|eps)": "float",
     r"training|inplace|causal|(is|has|use)_\w+": "bool",
 }
+# A default of 0, 1 or None hides a term, so the search also takes one that is valid for most.
+_OTHER_FLOAT = 0.75
 
 
 class _Parameter(NamedTuple):
     name: str
     type: str  # In the schema. Empty for one that keeps its default, or that cannot be made.
     default: Any
+    choices: tuple[Any, ...] = ()  # The search gives an index into these.
+    is_starred: bool = False
 
-    def value(self, searched: Any) -> Any:
-        """The dispatcher passes a dtype as its number."""
+    def values(self, searched: Any) -> list[Any]:
+        if self.choices:
+            return [self.choices[searched % len(self.choices)]]
         if self.type.startswith("ScalarType") and isinstance(searched, int):
-            return torch.ops.aten.empty.memory_format([], dtype=searched, device="meta").dtype
-        return searched
+            # The dispatcher passes a dtype as its number.
+            return [torch.ops.aten.empty.memory_format([], dtype=searched, device="meta").dtype]
+        return list(searched) if self.is_starred else [searched]
+
+    def source(self) -> str:
+        """The same, for a script."""
+        if self.choices:
+            return f"{self.choices!r}[{self.name} % {len(self.choices)}]"
+        return "*" * self.is_starred + self.name if self.type else repr(self.default)
 
 
 class _Function(NamedTuple):
@@ -56,9 +70,8 @@ class _Function(NamedTuple):
                     f"cct cannot make a value for {each.name}. Record its calls with pytest --cct, "
                     "or give one to cct.check"
                 )
-        return tuple(
-            each.value(next(given)) if each.type else each.default for each in self.parameters
-        )
+        groups = (x.values(next(given)) if x.type else [x.default] for x in self.parameters)
+        return tuple(value for group in groups for value in group)
 
 
 by_operator: dict[str, _Function] = {}
@@ -94,6 +107,46 @@ def _type_of(parameter: inspect.Parameter) -> str:
     return "int" if name in ("dim", "axis") and isinstance(default, int) else ""
 
 
+def _strings_compared_with(name: str, method: Any) -> list[str]:
+    """Or with an attribute of that name, which is how a backward has it."""
+    try:
+        tree = ast.parse(textwrap.dedent(inspect.getsource(method)))
+    except (OSError, TypeError, SyntaxError):
+        return []
+    return [
+        constant.value
+        for node in ast.walk(tree)
+        if isinstance(node, ast.Compare) and ast.unparse(node.left).rpartition(".")[2] == name
+        for constant in ast.walk(node)
+        if isinstance(constant, ast.Constant) and isinstance(constant.value, str)
+    ]
+
+
+def _choices_for(parameter: inspect.Parameter, function: Any) -> tuple[Any, ...]:
+    default = parameter.default
+    given = [] if default is parameter.empty else [default]
+    methods = (function.forward, function.backward)
+    if strings := [text for x in methods for text in _strings_compared_with(parameter.name, x)]:
+        return tuple(dict.fromkeys([*given, *strings]))
+    if parameter.annotation is parameter.empty:
+        is_float = type(default) is float or (default is None and parameter.name.endswith("scale"))
+    else:
+        is_float = _annotated_type(parameter.annotation).startswith("float")
+    return (default, _OTHER_FLOAT) if is_float and default in (None, 0, 1) else ()
+
+
+def _parameter_from(parameter: inspect.Parameter, function: Any) -> _Parameter:
+    name, default = parameter.name, parameter.default
+    if parameter.kind == parameter.VAR_POSITIONAL:
+        return _Parameter(name, "Tensor[]", default, is_starred=True)
+    if choices := _choices_for(parameter, function):
+        if len(choices) != 2:
+            return _Parameter(f"{name}_choice", "int", default, choices)
+        other = re.sub(r"\W", "_", str(choices[1]), flags=re.ASCII)
+        return _Parameter(f"{name}_is_{other}", "bool", default, choices)
+    return _Parameter(name, _type_of(parameter), default)
+
+
 def takes_context(function: Any) -> bool:
     """Whether that is the first argument of its `forward`."""
     return function.setup_context is torch.autograd.Function.setup_context
@@ -103,11 +156,7 @@ def _parameters_of(function: Any) -> list[_Parameter]:
     parameters = list(inspect.signature(function.forward).parameters.values())
     if takes_context(function):
         del parameters[:1]
-    return [
-        _Parameter(each.name, _type_of(each), each.default)
-        for each in parameters
-        if each.kind < each.KEYWORD_ONLY
-    ]
+    return [_parameter_from(each, function) for each in parameters if each.kind < each.KEYWORD_ONLY]
 
 
 def by_name(functions: Iterable[Any]) -> dict[str, Any]:
@@ -141,9 +190,7 @@ def define_operator(op: str, kind: Any) -> None:
     _registrations.callables[op] = kind.forward
 
     found = f"importlib.import_module({kind.__module__!r}).{kind.__qualname__}"
-    words = ", ".join(
-        each.name if each.type else repr(each.default) for each in function.parameters
-    )
+    words = ", ".join(each.source() for each in function.parameters)
     call = f"lambda {', '.join(each.name for each in searched)}: {found}.apply({words})"
     packet = f"importlib.import_module('types').SimpleNamespace(default={call})"
     _registrations.stand_ins[op] = [f"torch.ops.{namespace}.{name} = {packet}"]

@@ -4,6 +4,7 @@ from typing import Any
 _Keywords = dict[str, list[str]]
 
 ROUTER_KEY: str
+LAYER_OPERATOR: str
 STALLED_BY_FORK: str
 BLANKS: dict[str, str]
 

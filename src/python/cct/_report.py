@@ -100,3 +100,8 @@ class CheckError(AssertionError):
     def __init__(self, report: Report) -> None:
         super().__init__(report)
         self.report = report
+
+
+def first_few(names: list[str], most: int = 3) -> str:
+    more = f" and {len(names) - most} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + more

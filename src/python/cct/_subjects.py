@@ -6,7 +6,7 @@ from typing import Any
 import torch
 
 from cct import _registrations, _torch
-from cct._callable import Callable, is_subclass
+from cct._callable import Callable
 from cct._isolation import Keywords, isolated
 from cct._process import enter, native, warm_up
 
@@ -47,7 +47,7 @@ def _check(keywords: Keywords, subject: Any, call: tuple[Any, Any] | None) -> st
         return enter(native.check_selection, keywords, [name])
     if call is None:
         raise TypeError(f"{subject!r} has no schema to find samples from, so it needs args")
-    if name is not None and not any(map(is_subclass, _torch.tree_leaves(call))):
+    if name is not None and not any(map(_torch.is_subclass, _torch.tree_leaves(call))):
         return enter(native.check_operator, keywords, name, *call)
     if name is not None:
         subject = _registrations.operator_named(name)

@@ -207,9 +207,19 @@ def let_higher_order_operators_through(key_name: str) -> None:
 
 
 class CompositeCompliantTensor(torch.Tensor):  # type: ignore[misc]
-    """The type of cct's wrappers, for a guard to tell them by. It changes no call."""
+    """The type of cct's wrappers, for a guard to tell them by."""
 
     __torch_function__ = torch._C._disabled_torch_function_impl
+
+    # These two take the device from the dispatch key, and a wrapper's key has none.
+    def new(self, *args: Any, **kwargs: Any) -> Any:
+        return self._plain_like().new(*args, **kwargs)
+
+    def new_tensor(self, *args: Any, **kwargs: Any) -> Any:
+        return self._plain_like().new_tensor(*args, **kwargs)
+
+    def _plain_like(self) -> Any:
+        return torch.tensor([], dtype=self.dtype, device=self.device)
 
 
 def is_transformed(tensor: Any) -> bool:
@@ -233,15 +243,23 @@ def has_active_modes() -> bool:
     return bool(torch._C._len_torch_dispatch_stack() or torch._C._len_torch_function_stack())
 
 
-def inner_tensors(subclass: Any) -> dict[str, Any]:
-    """Empty for one that does not say what it holds."""
-    names = subclass.__tensor_flatten__()[0] if hasattr(subclass, "__tensor_flatten__") else ()
+def flattened(subclass: Any) -> tuple[dict[str, Any], Any]:
+    """Its inner tensors and its metadata. Both are empty if it does not say what it holds."""
+    names, metadata = getattr(subclass, "__tensor_flatten__", lambda: ((), ()))()
     inner = {name: getattr(subclass, name) for name in names}
-    return {name: value for name, value in inner.items() if isinstance(value, torch.Tensor)}
+    return {name: x for name, x in inner.items() if isinstance(x, torch.Tensor)}, metadata
+
+
+def gradient_hooks(tensor: Any) -> list[Any]:
+    return list((tensor._backward_hooks or {}).values())
 
 
 def dispatches_to_python(tensor: Any) -> bool:
     return bool(torch._C._dispatch_keys(tensor).has(torch._C.DispatchKey.Python))
+
+
+def is_subclass(value: object) -> bool:
+    return isinstance(value, torch.Tensor) and dispatches_to_python(value)
 
 
 def make_parameter(tensor: Any) -> None:

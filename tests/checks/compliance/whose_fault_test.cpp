@@ -5,7 +5,7 @@ namespace {
 
 // Its kernel adds one gate into another in place, which either may be plain.
 Tensor cell(const Tensor& x, const Tensor& hidden, const Tensor& weight) {
-  return at::rnn_tanh_cell(x, hidden, weight, at::eye(2));
+  return at::rnn_tanh_cell(x, hidden, weight, at::eye(2, x.device()));
 }
 
 template <class Function>
@@ -24,7 +24,7 @@ TEST(WhoseFault, OneThatPyTorchsCallShowsAloneIsToldAndDoesNotFail) {
 TEST(WhoseFault, ItHidesNoneOfTheCallers) {
   Result result =
       check_cell(only("operator"), [](const Tensor& x, const Tensor& h, const Tensor& w) {
-        return at::zeros({3, 2}).add_(cell(x, h, w));
+        return at::zeros({3, 2}, x.device()).add_(cell(x, h, w));
       });
   std::erase_if(result.findings, [](const Finding& finding) { return !finding.expected.empty(); });
   EXPECT_THAT(result, testing::AllOf(Breaks("inplace_into_plain"), PointsAt("at::zeros")));

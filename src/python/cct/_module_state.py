@@ -1,0 +1,145 @@
+"""What has become of Python's modules since they were imported, for a process that imports them
+afresh. A project's data is carried along, and a patch of anyone's code is a cause to refuse."""
+
+import contextlib
+import contextvars
+import enum
+import inspect
+import sys
+import threading
+from collections.abc import Iterator
+from types import ModuleType
+from typing import Any
+
+import torch
+
+from cct import _registrations, _torch
+from cct._pickling import loaded, saved
+from cct._process import Unsendable
+
+# What it compiles with changes its own functions as it runs.
+_PYTORCHS = ("torch", "networkx", "sympy", "mpmath")
+
+
+def users_modules() -> dict[str, ModuleType]:
+    not_users = {*sys.stdlib_module_names, *_PYTORCHS, "cct", "__main__", "__mp_main__", "_pytest"}
+    return {
+        name: module
+        for name, module in list(sys.modules.items())
+        if name.partition(".")[0] not in not_users and _registrations.file_of(module)
+    }
+
+
+def is_in_project(module: ModuleType) -> bool:
+    return not _registrations.is_installed(_registrations.file_of(module))
+
+
+def _members_of(module: ModuleType) -> Iterator[tuple[str, Any, str, Any]]:
+    """The path, owner, name and value of its globals, and of its classes' attributes."""
+    for name, value in list(vars(module).items()):
+        yield name, module, name, value
+        if issubclass(type(value), type) and vars(value).get("__module__") == module.__name__:
+            for key, member in list(vars(value).items()):
+                is_wrapped = isinstance(member, staticmethod | classmethod)
+                yield f"{name}.{key}", value, key, member.__func__ if is_wrapped else member
+
+
+def _code_of(module: ModuleType) -> dict[str, object]:
+    """Where each of its functions and methods is written, which a patch changes."""
+    return {
+        path: (value.__code__.co_filename, value.__code__.co_firstlineno)
+        if inspect.isfunction(value)
+        else type(value).__name__
+        for path, _, _, value in _members_of(module)
+        if callable(value)
+    }
+
+
+def _patches_of_pytorch() -> set[str]:
+    """Its functions and methods that a user's code, or a mock, has taken the place of."""
+    theirs = tuple(_registrations.file_of(module) for module in users_modules().values())
+    theirs += (_registrations.file_of(sys.modules["__main__"]), "<string>", "<stdin>")
+    return {
+        f"{name}.{path}"
+        for name, module in list(sys.modules.items())
+        if _torch.is_home_of_modules(name) or name == torch.Tensor.__module__
+        for path, _, key, value in _members_of(module)
+        if not key.startswith("__")
+        and (
+            value.__code__.co_filename in theirs
+            if inspect.isfunction(value)
+            else type(value).__module__ == "unittest.mock"
+        )
+    }
+
+
+def _data_in(value: Any) -> Any:
+    if isinstance(value, contextvars.ContextVar):
+        return value.get()
+    return dict(vars(value)) if isinstance(value, threading.local) else value
+
+
+def _data_of(module: ModuleType) -> dict[str, bytes]:
+    """What cannot be pickled, such as a queue that a thread serves, stays behind."""
+    data = {}
+    for path, owner, name, value in _members_of(module):
+        is_code = callable(value) and not isinstance(value, torch.nn.Module)
+        is_descriptor = owner is not module and hasattr(type(value), "__get__")
+        if not (
+            is_code or is_descriptor or inspect.ismodule(value) or name.startswith(("__", "@"))
+        ):
+            with contextlib.suppress(Exception):
+                data[path] = saved(_data_in(value))
+    return data
+
+
+def _assign(owner: Any, name: str, old: Any, new: Any) -> None:
+    """In place if it can be, since closures and default arguments refer to the old one."""
+    if isinstance(old, contextvars.ContextVar):
+        old.set(new)
+    elif isinstance(old, threading.local):
+        vars(old).update(new)
+    elif type(old) is not type(new) or isinstance(old, torch.Tensor):
+        setattr(owner, name, new)
+    elif isinstance(old, list):
+        old[:] = new
+    elif isinstance(old, dict | set):
+        old.clear()
+        old.update(new)
+    elif hasattr(old, "__dict__") and not isinstance(old, enum.Enum):
+        vars(old).clear()
+        vars(old).update(vars(new))
+    else:
+        setattr(owner, name, new)
+
+
+class ModuleState:
+    """As it is in the process that makes it."""
+
+    def __init__(self) -> None:
+        modules = users_modules()
+        self._code = {name: _code_of(module) for name, module in modules.items()}
+        self._data = {name: _data_of(each) for name, each in modules.items() if is_in_project(each)}
+        self._patches = _patches_of_pytorch()
+
+    def adopt(self) -> None:
+        """Into those of this process's modules that the other had too."""
+        for patched in self._patches - _patches_of_pytorch():
+            raise Unsendable(f"{patched} has been replaced since it was imported")
+        for name, module in users_modules().items():
+            theirs = self._code.get(name, {})
+            for member, place in _code_of(module).items():
+                if theirs.get(member, place) != place:
+                    raise Unsendable(f"{name}.{member} has been replaced since it was imported")
+            if name in self._data:
+                self._adopt_data(module, self._data[name])
+
+    @staticmethod
+    def _adopt_data(module: ModuleType, theirs: dict[str, bytes]) -> None:
+        ours = _data_of(module)
+        for path, data in theirs.items():
+            if ours.get(path) != data:
+                kind, _, name = path.rpartition(".")
+                owner = getattr(module, kind, None) if kind else module
+                if owner is not None:
+                    _assign(owner, name, vars(owner).get(name), loaded(data))
