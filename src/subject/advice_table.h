@@ -99,10 +99,12 @@ inline constexpr auto kAdvice = std::to_array<Advice>({
     {"error/overwrote_saved",
      "an in-place call overwrites a tensor that this node saved. Make that call out of place."},
     {"error/derivative",
-     "the forward call takes these arguments, so its derivative must too. If there is no such "
+     "the forward call takes these arguments, so its derivative must too, or else the forward must "
+     "refuse them. If there is no such "
      "derivative, declare that with torch::autograd::autogradNotImplementedFallback() on the "
      "Autograd key of the operator that has none.",
-     "the forward call takes these arguments, so its derivative must too. If there is no such "
+     "the forward call takes these arguments, so its derivative must too, or else the forward must "
+     "refuse them. If there is no such "
      "derivative, declare that with @once_differentiable, or by giving a custom_op no formula."},
 
     // gradcheck.
@@ -156,7 +158,10 @@ inline constexpr auto kAdvice = std::to_array<Advice>({
      "set_materialize_grads on."},
     {"gradient_subset",
      "compute each gradient whether or not the others are wanted. Check the index given to "
-     "needs_input_grad, and save whatever any one of them needs."},
+     "needs_input_grad, and save whatever any one of them needs.",
+     "compute each gradient whether or not the others are wanted. Check the index given to "
+     "needs_input_grad, and save whatever any one of them needs. If you call checkpoint, pass "
+     "use_reentrant=False."},
     {"gradient_subset/tangent",
      "take a tangent that is undefined, or an efficient zero tensor, for zeros.",
      "take a tangent that is None for zeros, and write to none."},

@@ -1,11 +1,15 @@
 """`--import` and a bare `pytest --cct` check a library's own operators and Functions alone."""
 
+import inspect
 import json
 import re
 import shlex
+from typing import Literal
 
 import pytest
+import torch
 
+from cct._option_strings import strings_for
 from support import python
 
 LIBRARY = """
@@ -189,6 +193,38 @@ def test_no_default_and_no_helper_hides_a_fault(project):
     check(project, "options.py", "--checks=gradcheck,schema", "--json=report.json")
     names = ("Reduce", "Scale", "Last", "_Base", "helped")
     assert failing_in(project) == {f"options::{name}" for name in names}
+
+
+TABLE = {"sum": torch.sum, "mean": torch.mean}
+
+
+def by_match(x, how):
+    match how:
+        case "sum" | "mean":
+            return x
+
+
+def by_table(x, how):
+    return TABLE[how](x)
+
+
+def by_membership(x, how):
+    assert how in TABLE
+
+
+def by_helper(x, how):
+    return by_match(x, how)
+
+
+def by_annotation(x, how: Literal["sum", "mean"]):
+    return x
+
+
+@pytest.mark.parametrize("function", [by_match, by_table, by_membership, by_helper, by_annotation])
+def test_the_strings_of_an_option_are_read_from_the_source(function):
+    x, how = inspect.signature(function).parameters.values()
+    assert set(strings_for(how, [function])) == {"sum", "mean"}
+    assert strings_for(x, [function]) == []
 
 
 def test_submodules_that_the_package_does_not_import(project):

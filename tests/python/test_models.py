@@ -194,3 +194,23 @@ def test_a_long_check_shows_progress_on_a_terminal():
     terminal = {**os.environ, "TERM": "xterm"}
     subprocess.run([sys.executable, "-c", script], stderr=its, env=terminal, check=True)
     assert b"cct: checking lambda: operator" in os.read(ours, 4096)
+
+
+class Packed(TwoTensor):
+    @classmethod
+    def __torch_dispatch__(cls, func, types, args, kwargs=None):
+        if func is torch.ops.aten.zeros_like.default:
+            raise NotImplementedError(f"Packed has no {func}")
+        return super().__torch_dispatch__(func, types, args, kwargs)
+
+
+def test_a_frozen_subclass_need_not_support_forward_ad():
+    class Dequantized(torch.autograd.Function):
+        forward = staticmethod(lambda ctx, x, weight: x * weight.a)
+        backward = staticmethod(lambda ctx, grad: (grad, None))
+
+    weight = Packed(torch.ones(4), torch.ones(4))
+    report = cct.check(lambda x: Dequantized.apply(x, weight), matrix())
+    assert "lacks what forward AD needs" in next(
+        result.reason for result in report.results if result.check == "forward_ad"
+    )

@@ -111,6 +111,31 @@ def test_so_is_one_in_a_layers_python_and_it_hides_none_of_the_users(make):
     assert {finding.rule for finding in own_faults(halved, matrix())} == {"gradient_mismatch"}
 
 
+def test_a_parametrized_layer_of_the_users_is_still_theirs():
+    class Halved(nn.Linear):
+        def forward(self, x):
+            y = super().forward(x)
+            return (y + y.detach()) / 2
+
+    layer = nn.utils.parametrizations.weight_norm(Halved(4, 2))
+    for model in (layer, Around(layer)):
+        assert own_faults(model, matrix(), checks="gradcheck") != []
+
+
+def test_a_part_that_was_made_to_work_in_place_is_the_users_fault():
+    layer = nn.TransformerEncoderLayer(4, 2, 4)
+    layer.dropout.inplace = True
+    assert {finding.rule for finding in own_faults(layer, matrix(), checks="backward")} == {"error"}
+
+
+def test_padding_a_packed_sequence_is_pytorchs_under_vmap_too():
+    def unpacked(x, lengths):
+        packed = nn.utils.rnn.pack_padded_sequence(x, lengths)
+        return nn.utils.rnn.pad_packed_sequence(packed._replace(data=packed.data * x.sum()))[0]
+
+    cct.check(unpacked, (matrix(), torch.tensor([3, 2, 2, 1])), checks="vmap")
+
+
 def test_layers_that_do_not_go_together_are_the_users_fault():
     model = nn.Sequential(nn.Linear(4, 2), nn.Sigmoid(), nn.ReLU(inplace=True))
     (finding,) = own_faults(model, matrix(), checks="backward")

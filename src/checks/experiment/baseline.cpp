@@ -193,6 +193,12 @@ Result Baseline::failure_of(const std::string& phase, const std::exception& erro
                  : backward_declares_no_derivative(error) && !is_oversight) {
     return verdict_because(Verdict::NotApplicable, "no such derivative: " + message_of(error));
   }
+  // PyTorch makes a tangent for each argument of a Function before it looks for a jvp.
+  if (is_forward && message_of(error).ends_with("(NotImplementedError)") &&
+      stack_has_function(thrown.stack, "__torch_dispatch__")) {
+    return verdict_because(Verdict::NotApplicable,
+                           "a tensor subclass lacks what forward AD needs: " + message_of(error));
+  }
   return derivative_throws(phase, error, thrown);
 }
 

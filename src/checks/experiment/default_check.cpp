@@ -75,7 +75,11 @@ void DefaultCheck::excuse_faults_of_calls(Result& result, const Subject& subject
   const auto of_call = [&](const Subject& call, const Sample& its_sample) {
     Result found = examine(call, its_sample, for_call);
     // It may have no derivative, or be part of one, and still break a rule on the way.
-    if (found.verdict != Verdict::NotApplicable || !is_compliance_check(name())) return found;
+    // vmap may likewise refuse it alone, and still meet such a rule in the subject.
+    const bool tells_nothing =
+        name() == "vmap" ? found.findings.empty()
+                         : is_compliance_check(name()) && found.verdict == Verdict::NotApplicable;
+    if (!tells_nothing) return found;
     const Check& forward = *find_checks({compliance_check_of("forward")})->front();
     return static_cast<const DefaultCheck&>(forward).examine(call, its_sample, for_call);
   };

@@ -6,6 +6,7 @@
 
 #include "base/python.h"
 #include "base/text.h"
+#include "base/torch_errors.h"
 #include "checks/experiment/forensics.h"
 #include "checks/experiment/stand_ins.h"
 #include "exec/derivatives.h"
@@ -56,6 +57,11 @@ bool may_be_guilty(const AtenCall& call, const Examination& examination) {
   return !flatten_outputs(call.results).empty() || call.is_made_by_pytorch;
 }
 
+// No layer does that as PyTorch makes it, so the user has made one of its parts work in place.
+bool overwrites_what_was_saved(const Finding& finding) {
+  return says(finding.message, TorchError::OverwroteSavedTensor) && finding.phase == "backward";
+}
+
 std::vector<Finding> faults_alone(const AtenCall& call, const Examination& examination) {
   std::vector<Finding> findings;
   throw_in(
@@ -64,6 +70,7 @@ std::vector<Finding> faults_alone(const AtenCall& call, const Examination& exami
   std::erase_if(findings, [&](const Finding& finding) {
     return finding.at == name_of(call.op) && finding.phase == "forward" && !call.is_made_by_pytorch;
   });
+  if (name_of(call.op) == kLayerOperator) std::erase_if(findings, overwrites_what_was_saved);
   return findings;
 }
 
@@ -173,7 +180,7 @@ void excuse_all_as_pytorchs(Result& result, const std::string& subject, bool com
     add_caveat(result, "its derivatives, which are all PyTorch's own, could not be judged here");
   }
   for (Finding& finding : result.findings) {
-    if (finding.expected.empty()) excuse(result, finding, subject);
+    if (!overwrites_what_was_saved(finding)) excuse(result, finding, subject);
   }
   expect_if_excused(result);
 }

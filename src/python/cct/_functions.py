@@ -3,10 +3,8 @@
 The operator serves the search alone. Each sample is then checked as a call of the Function itself.
 """
 
-import ast
 import inspect
 import re
-import textwrap
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
@@ -14,6 +12,7 @@ import torch
 
 from cct import _registrations, _torch
 from cct._callable import Callable
+from cct._option_strings import strings_for
 from cct._outputs import Sight
 
 # By an annotation's text, which is all that `from __future__ import annotations` leaves.
@@ -107,26 +106,10 @@ def _type_of(parameter: inspect.Parameter) -> str:
     return "int" if name in ("dim", "axis") and isinstance(default, int) else ""
 
 
-def _strings_compared_with(name: str, method: Any) -> list[str]:
-    """Or with an attribute of that name, which is how a backward has it."""
-    try:
-        tree = ast.parse(textwrap.dedent(inspect.getsource(method)))
-    except (OSError, TypeError, SyntaxError):
-        return []
-    return [
-        constant.value
-        for node in ast.walk(tree)
-        if isinstance(node, ast.Compare) and ast.unparse(node.left).rpartition(".")[2] == name
-        for constant in ast.walk(node)
-        if isinstance(constant, ast.Constant) and isinstance(constant.value, str)
-    ]
-
-
 def _choices_for(parameter: inspect.Parameter, function: Any) -> tuple[Any, ...]:
     default = parameter.default
     given = [] if default is parameter.empty else [default]
-    methods = (function.forward, function.backward)
-    if strings := [text for x in methods for text in _strings_compared_with(parameter.name, x)]:
+    if strings := strings_for(parameter, [function.forward, function.backward]):
         return tuple(dict.fromkeys([*given, *strings]))
     if parameter.annotation is parameter.empty:
         is_float = type(default) is float or (default is None and parameter.name.endswith("scale"))

@@ -2,7 +2,7 @@
 
 import contextlib
 import functools
-from typing import Any, NamedTuple
+from typing import Any, Generic, NamedTuple
 from unittest import mock
 
 import torch
@@ -15,6 +15,11 @@ from cct._state import State
 _MOST_TENSORS = 8
 
 
+def _module_bases(module: object) -> list[type]:
+    plumbing = (object, Generic)
+    return [base for base in type(module).__mro__ if base not in plumbing]
+
+
 def is_stock(module: object) -> bool:
     """Whether torch.nn has written all that it runs, hooks and activations included."""
     # Layers that each work may not go together, as an in-place one after one that saves its output.
@@ -22,6 +27,8 @@ def is_stock(module: object) -> bool:
         return False
     held = [value for part in module.modules() for value in (part, *vars(part).values())]
     held += [item for value in held if isinstance(value, dict) for item in value.values()]
+    # A parametrization makes a class of torch.nn's own, which derives from the user's.
+    held += [base for part in module.modules() for base in _module_bases(part)]
     homes = (getattr(value, "__module__", None) or "" for value in held if callable(value))
     return not any(map(_torch.is_subclass, held)) and all(map(_torch.is_home_of_modules, homes))
 

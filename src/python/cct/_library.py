@@ -20,8 +20,8 @@ definers: dict[str, list[str]] = {}
 _SOURCE_FOLDERS = ("", "src", "python")
 _PASSING_ON = (*_torch.DEFINING_FILES, __file__)
 _DEFINES = re.compile(
-    rb"^ *class \w+\((\w+\.)*Function\)|\b(custom_op|triton_op|library\.define|Library)\(",
-    re.MULTILINE,
+    rb"def backward\(|\bbackward = |def forward\(\s*(ctx|cls)\b"
+    rb"|\b(custom_op|triton_op|library\.define|Library)\("
 )
 _NO_LIBRARY_CODE = re.compile(r"(^|\.)(tests?|test_\w*|benchmarks?|examples?|__main__)(\.|$)")
 
