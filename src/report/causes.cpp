@@ -138,8 +138,9 @@ std::vector<Cause> causes_of(std::span<const Result> results) {
   std::vector<Cause> causes;
   causes.reserve(groups.size());
   for (auto& [parts, problems] : groups) {
+    const std::string_view rule = parts.front();
     std::ranges::stable_sort(problems, {}, [&](const Problem& problem) {
-      return std::pair(problem.rule() != parts.front(), difficulty(problem, order));
+      return std::pair(problem.rule() != rule, difficulty(problem, order));
     });
     causes.push_back({absl::StrJoin(parts, "|"), std::move(problems)});
   }

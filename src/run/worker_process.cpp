@@ -14,6 +14,7 @@
 #include <cstring>
 #include <fstream>
 #include <iostream>
+#include <mutex>
 #include <system_error>
 #include <thread>
 
@@ -49,6 +50,15 @@ int64_t allocated_bytes(pid_t pid) {
 bool has_exited(pid_t pid) {
   siginfo_t info{};
   return waitid(P_PID, pid, &info, WEXITED | WNOHANG | WNOWAIT) != 0 || info.si_pid != 0;
+}
+
+// Reaps the workers that were left before and have died since.
+void leave_to_die(pid_t worker) {
+  static std::mutex mutex;
+  static std::vector<pid_t> dying;
+  const std::scoped_lock lock(mutex);
+  dying.push_back(worker);
+  std::erase_if(dying, [](pid_t pid) { return waitpid(pid, nullptr, WNOHANG) != 0; });
 }
 
 // The lock that the process is waiting for, and the processor time that all of its threads have
@@ -127,6 +137,11 @@ WorkerProcess::WorkerProcess(const PoolOptions& options, const WorkerPool::Work&
 }
 
 WorkerProcess::~WorkerProcess() {
+  // An idle one has nothing left to say, and takes milliseconds to give up its memory.
+  if (alive() && !busy()) {
+    dismiss();
+    leave_to_die(std::exchange(pid_, 0));
+  }
   reap();
   close(socket_);
   munmap(box_, sizeof(BlackBox));
@@ -202,6 +217,8 @@ void WorkerProcess::dismiss() const {
   if (!alive()) return;
   kill(-pid_, SIGKILL);
   kill(pid_, SIGKILL);
+  // The OpenMP of LLVM and of Intel makes this for each process, and removes it only at an exit.
+  shm_unlink(absl::StrCat("/__KMP_REGISTERED_LIB_", pid_, "_", getuid()).c_str());
 }
 
 void WorkerProcess::reap() {

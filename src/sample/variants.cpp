@@ -22,8 +22,11 @@ const absl::flat_hash_map<std::string, std::vector<c10::OperatorName>>& overload
       new absl::flat_hash_map<std::string, std::vector<c10::OperatorName>>();
   if (!overloads->contains(needed)) {
     overloads->clear();
-    for (const c10::OperatorHandle& op : all_operators()) {
-      (*overloads)[op.operator_name().name].push_back(op.operator_name());
+    for (const c10::OperatorName& op : c10::Dispatcher::singleton().getAllOpNames()) {
+      (*overloads)[op.name].push_back(op);
+    }
+    for (auto& [name, forms] : *overloads) {
+      std::ranges::sort(forms, {}, &c10::OperatorName::overload_name);
     }
   }
   return *overloads;

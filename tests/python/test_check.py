@@ -274,3 +274,14 @@ def test_a_wrong_subject_is_refused():
         cct.check("aten::sigmiod", matrix())
     with pytest.raises(RuntimeError, match="'self'"):
         cct.check(torch.ops.aten.sin.default, ("text",))
+
+
+def test_a_worker_leaves_nothing_in_shared_memory(tmp_path):
+    def subject(x):
+        (tmp_path / "pid").write_text(str(os.getpid()))
+        return x * 2
+
+    cct.check(subject, matrix(), checks="operator")
+    pid = int((tmp_path / "pid").read_text())
+    assert pid != os.getpid()
+    assert list(Path("/dev/shm").glob(f"*_{pid}_*")) == []

@@ -129,7 +129,7 @@ class Callable:
         stored |= {
             name: x
             for name, x in held_after.items()
-            if x is not held_before.get(name) or (self._is_side and not x.requires_grad)
+            if (self._is_side and not x.requires_grad) or x is not held_before.get(name)
         }
         return [*outputs, stored] if stored else outputs
 

@@ -144,7 +144,7 @@ def trace(name: str, args: list[Any], symbolic: bool, backward: bool) -> _frames
             results = tree_leaves((_run(op, fakes), written))
             outputs = [y for y in results if getattr(y, "requires_grad", False)]
             if outputs and leaves:
-                seeds = [torch.empty_like(y) for y in outputs]
+                seeds = [y.detach() for y in outputs]
                 torch.autograd.grad(outputs, leaves, seeds, allow_unused=True)
     return pins[0] if pins else None
 

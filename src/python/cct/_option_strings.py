@@ -49,7 +49,8 @@ def _tested_in(function: Any, name: str, depth: int) -> Iterator[str]:
             for case in node.cases:
                 yield from _strings_in(case.pattern, scope)
         elif isinstance(node, ast.Subscript) and _is_named(node.slice, name):
-            yield from _strings_in(node.value, scope) if isinstance(node.value, ast.Name) else ()
+            if isinstance(node.value, ast.Name) and isinstance(scope.get(node.value.id), dict):
+                yield from _strings_in(node.value, scope)
         elif isinstance(node, ast.Call) and isinstance(node.func, ast.Name):
             helper = scope.get(node.func.id)
             for formal in _passed_on(node, name, helper) if inspect.isfunction(helper) else ():

@@ -69,6 +69,7 @@ def warm_up() -> None:
     gc.disable()  # They make many objects and no garbage.
     try:
         _torch.import_for_calls()
+        importlib.import_module("cct._functions")
         importlib.import_module("cct._fakes").fill_caches()
     finally:
         if was_collecting:

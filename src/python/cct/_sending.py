@@ -44,7 +44,7 @@ def _settings() -> list[Callable[[], object]]:
         (cuda.enable_math_sdp, cuda.math_sdp_enabled()),
         (_torch.load_compile_configs, _torch.compile_configs()),
     ]
-    return [functools.partial(*setter) for setter in setters]
+    return [functools.partial(setter, *values) for setter, *values in setters]
 
 
 def _providers_of(operators: list[str], modules: dict[str, ModuleType]) -> list[str]:

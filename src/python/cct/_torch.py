@@ -315,11 +315,14 @@ def fake_mode(symbolic: bool) -> Iterator[Any]:
         # As under torch.compile. Some of the C++ kernels, such as pad's, take no symbolic size.
         enable_python_dispatcher() if symbolic else contextlib.nullcontext(),
     ):
-        yield FakeTensorMode(
+        mode = FakeTensorMode(
             shape_env=symbolic_shapes.ShapeEnv(duck_shape=False),
             static_shapes=not symbolic,
             allow_non_fake_inputs=True,
         )
+        # Symbols die with their mode, so an entry for them costs more than it ever saves.
+        mode.cache_enabled = mode.cache_enabled and not symbolic
+        yield mode
 
 
 def fake_from_meta(mode: Any, meta: Any, device: Any) -> Any:

@@ -101,7 +101,11 @@ TEST(ForwardAd, FindsAWriteIntoAPlainTangent) {
   // Safe for the primals: the destination is wrapped whenever the source is.
   const auto faulty = [](const Tensor& a, const Tensor& b) { return (a + b.detach()).mul_(b); };
   EXPECT_THAT(check(only("backward"), faulty, leaf({2}), leaf({2})), Passes());
-  const Result result = check(only("forward_ad"), faulty, leaf({2}), leaf({2}));
+  // The write is in the formula of `mul_`, and so is PyTorch's own.
+  EXPECT_EQ(check(only("forward_ad"), faulty, leaf({2}), leaf({2})).verdict,
+            Verdict::ExpectedFailure);
+  const Result result =
+      check({.checks = {"forward_ad"}, .fail_on_pytorch = true}, faulty, leaf({2}), leaf({2}));
   ASSERT_THAT(result, Breaks("inplace_into_plain"));
   EXPECT_THAT(result.slots, ElementsAre("arg0", "arg1", "tangent_arg0", "tangent_arg1"));
   EXPECT_THAT(result.findings[0].fix, HasSubstr("tangent"));

@@ -60,7 +60,8 @@ TEST(Differences, AreNotExcusedByAMaskBesideThem) {
 }
 
 TEST(Differences, AreNotExcusedByAPlainRunThatIsWrongInOneDtype) {
-  for (const double size : {1.0, 1e-6}) {
+  // Below `policy::kResidueOfOne`, a zero is what rounding makes of 1 - p.
+  for (const double size : {1.0, 1e-5}) {
     const auto wrong_in_float = [=](const Tensor& x) {
       return x * (x.scalar_type() == at::kFloat ? 0 : size);
     };
