@@ -135,7 +135,10 @@ def test_a_wrong_lowering_is_inductors():
     from torch._inductor.lowering import lowerings
 
     aten = torch.ops.aten
-    with mock.patch.dict(lowerings, {aten.sin.default: lowerings[aten.cos.default]}):
+    cosine = lowerings[aten.cos.default]
+    with mock.patch.dict(
+        lowerings, {aten.sin.default: lambda x: cosine(lowerings[aten.neg.default](x))}
+    ):
         report = cct.check(
             lambda x: (x + 1).sin() * 2, (matrix(),), checks="stages", raise_exception=False
         )

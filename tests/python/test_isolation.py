@@ -100,6 +100,36 @@ def test_a_patch_of_pytorch_is_not_lost(monkeypatch, warned):
     assert "functional.dropout has been replaced" in warned()[0]
 
 
+def test_a_finding_keeps_its_line():
+    report = cct.check(lambda x: x * x.sum().item(), matrix(), raise_exception=False)
+    assert "x.sum().item()" in report.results[0].findings[0].frames[0].source
+
+
+def test_a_compiler_goes_along_and_a_compiled_module_is_still_one(warned):
+    def negating(graph, _):
+        return lambda *args: [-y for y in graph(*args)]
+
+    assert verdict(lambda x: x.sin(), "compiled", compiler=negating) == "violation"
+    with pytest.raises(TypeError, match=r"cct\.verify the result"):
+        cct.check(torch.compile(nn.ReLU()), matrix())
+    assert warned() == []
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda model: model.weight.register_hook(torch.neg),
+        lambda model: model.compile(backend=lambda graph, _: lambda *xs: [-graph(*xs)[0]]),
+    ],
+)
+def test_what_pickling_would_drop_is_not_lost(change, warned):
+    model = nn.Linear(4, 2)
+    changed = copy.deepcopy(model)
+    change(changed)
+    assert not cct.verify(model, changed, matrix(), raise_exception=False)
+    assert "own process" in warned()[0]
+
+
 def test_a_patched_method_is_not_swapped_for_the_original(monkeypatch, warned):
     monkeypatch.setattr(Scaled, "backward", staticmethod(lambda ctx, grad: grad * 3))
     assert verdict(Scaled, "gradcheck") == "violation"

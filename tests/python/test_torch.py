@@ -195,6 +195,11 @@ def test_tensors_and_modules():
     _torch.make_parameter(x)
     assert isinstance(x, torch.nn.Parameter)
 
+    compiled = torch.nn.ReLU()
+    assert not _torch.is_compiled_in_place(compiled)
+    compiled.compile()
+    assert _torch.is_compiled_in_place(compiled)
+
     norm = torch.nn.BatchNorm1d(2)
     _torch.parameter_table(norm)["weight"] = _torch.buffer_table(norm)["running_var"] = x
     assert norm.weight is x and norm.running_var is x
@@ -301,3 +306,10 @@ def test_pytorch_words_its_errors_as_cct_expects(kind, transform, function):
     else:
         error = error_of(transform(function), torch.ones(2, 2))
     assert kind in native.kinds_of_error(f"{error} ({type(error).__name__})")
+
+
+def test_no_device_is_made_up():
+    usual = vars(torch._C).get("_ensureCUDADeviceGuardSet")
+    with _torch.no_made_up_devices():
+        assert torch._C._ensureCUDADeviceGuardSet is not usual
+    assert vars(torch._C).get("_ensureCUDADeviceGuardSet") is usual

@@ -36,7 +36,7 @@ def test_its_tests_calls_are_checked_and_show_one_fault(tmp_path):
     # Its forward leaves out the image's last row and column, and its backward does not.
     assert having("violation") == {("ps_roi_pool", "gradcheck")}
     (script,) = tmp_path.glob("*.py")
-    assert "Jacobian mismatch" in python("-I", script).stderr
+    assert "the formula gives a change of" in python("-I", script).stderr
 
 
 def test_each_operator_gets_a_sample_whose_backward_runs(tmp_path):

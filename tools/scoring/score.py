@@ -187,6 +187,8 @@ def main() -> bool:
     warnings.simplefilter("ignore")
     torch.set_num_threads(1)
     torch.ops.load_library(given.library)
+    # Before fake tensors make up a GPU, for which it would start a thread that no fork survives.
+    torch.ones((), requires_grad=True).backward()
     forks = multiprocessing.get_context("fork")
     with concurrent.futures.ProcessPoolExecutor(given.jobs, forks, silence) as pool:
         if given.modules:

@@ -153,6 +153,6 @@ def trace(name: str, args: list[Any], symbolic: bool, backward: bool) -> _frames
 def fill_caches() -> None:
     """PyTorch and SymPy work much out on their first trace, and each worker would have to."""
     args = [torch.ones(3, 4, device="cpu", requires_grad=True) for _ in range(2)]
-    with torch.inference_mode(False), torch.enable_grad():
+    with torch.inference_mode(False), torch.enable_grad(), _torch.no_made_up_devices():
         trace("aten::atan2", args, symbolic=True, backward=False)
         trace("aten::mul.Tensor", args, symbolic=True, backward=False)

@@ -4,21 +4,22 @@ afresh. A project's data is carried along, and a patch of anyone's code is a cau
 import contextlib
 import contextvars
 import enum
+import importlib
 import inspect
 import sys
 import threading
 from collections.abc import Iterator
-from types import ModuleType
+from types import FunctionType, ModuleType
 from typing import Any
 
 import torch
 
-from cct import _registrations, _torch
+from cct import _registrations
 from cct._pickling import loaded, saved
 from cct._process import Unsendable
 
-# What it compiles with changes its own functions as it runs.
-_PYTORCHS = ("torch", "networkx", "sympy", "mpmath")
+# Its parts, and what it compiles with, which changes its own functions as it runs.
+_PYTORCHS = ("torch", "torchgen", "functorch", "typing_extensions", "networkx", "sympy", "mpmath")
 
 
 def users_modules() -> dict[str, ModuleType]:
@@ -55,22 +56,38 @@ def _code_of(module: ModuleType) -> dict[str, object]:
     }
 
 
-def _patches_of_pytorch() -> set[str]:
-    """Its functions and methods that a user's code, or a mock, has taken the place of."""
-    theirs = tuple(_registrations.file_of(module) for module in users_modules().values())
-    theirs += (_registrations.file_of(sys.modules["__main__"]), "<string>", "<stdin>")
-    return {
-        f"{name}.{path}"
-        for name, module in list(sys.modules.items())
-        if _torch.is_home_of_modules(name) or name == torch.Tensor.__module__
-        for path, _, key, value in _members_of(module)
-        if not key.startswith("__")
-        and (
-            value.__code__.co_filename in theirs
-            if inspect.isfunction(value)
-            else type(value).__module__ == "unittest.mock"
-        )
-    }
+def _entries_of(module: ModuleType) -> Iterator[tuple[str, Any]]:
+    """Its members, and what its tables hold, such as Inductor's lowerings."""
+    for path, _, name, value in _members_of(module):
+        if type(value) is dict and not name.startswith("__"):
+            yield from ((f"{path}[]", item) for item in list(value.values()))
+        else:
+            yield path, value
+
+
+def _patches_of_pytorch() -> set[tuple[str, str, str]]:
+    """The module and the place that have a user's function or a mock, and where that is from."""
+    homes = {*users_modules(), "__main__"}
+    patches = set()
+    for name, module in list(sys.modules.items()):
+        if name.partition(".")[0] != "torch" or not _registrations.file_of(module):
+            continue
+        for path, value in _entries_of(module):
+            if type(value) is FunctionType:
+                codes = (value, inspect.unwrap(value))
+                found = {getattr(x, "__globals__", {}).get("__name__") for x in codes} & homes
+                patches |= {(name, path, home) for home in found}
+            elif type(value).__module__ == "unittest.mock":
+                patches.add((name, path, "unittest.mock"))
+    return patches
+
+
+def _is_an_addition(module: str, path: str) -> bool:
+    """Such as the method that transformers gives every module. Without it, a call only throws."""
+    owner: Any = importlib.import_module(module)
+    for name in path.removesuffix("[]").split("."):
+        owner = getattr(owner, name, None)
+    return owner is None
 
 
 def _data_in(value: Any) -> Any:
@@ -122,10 +139,17 @@ class ModuleState:
         self._data = {name: _data_of(each) for name, each in modules.items() if is_in_project(each)}
         self._patches = _patches_of_pytorch()
 
+    def import_patchers(self) -> None:
+        """Libraries add to PyTorch's tables as they are imported."""
+        for name, path, home in sorted(self._patches):
+            if not _is_an_addition(name, path) and home != "__main__":
+                importlib.import_module(home)
+
     def adopt(self) -> None:
         """Into those of this process's modules that the other had too."""
-        for patched in self._patches - _patches_of_pytorch():
-            raise Unsendable(f"{patched} has been replaced since it was imported")
+        for name, path, _ in self._patches - _patches_of_pytorch() if self._patches else ():
+            if not _is_an_addition(name, path):
+                raise Unsendable(f"{name}.{path} has been replaced since it was imported")
         for name, module in users_modules().items():
             theirs = self._code.get(name, {})
             for member, place in _code_of(module).items():

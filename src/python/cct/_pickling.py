@@ -3,12 +3,13 @@
 import importlib
 import inspect
 import io
+import marshal
 import pickle
 import sys
 import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from types import SimpleNamespace
+from types import CodeType, SimpleNamespace
 from typing import Any
 
 import cloudpickle
@@ -27,6 +28,12 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
             functions = _torch.functions_given_to(value)
             declaration = _torch.declaration_of(value)
             return _custom_op, declaration, functions, None, None, _torch.give_functions
+        if isinstance(value, CodeType):  # cloudpickle may leave out its file.
+            return marshal.loads, (marshal.dumps(value),)
+        if isinstance(value, torch.Tensor) and _torch.gradient_hooks(value):
+            raise pickle.PicklingError("a tensor's hooks would stay behind")
+        if isinstance(value, torch.nn.Module) and _torch.is_compiled_in_place(value):
+            raise pickle.PicklingError("a module would no longer be compiled")
         if _torch.is_overload(value):
             return _registrations.operator_named, (value.name(),)
         if _torch.is_packet(value):

@@ -17,7 +17,7 @@ from typing import Any
 
 import torch
 
-from cct import _library, _registrations, _torch
+from cct import _compile, _library, _registrations, _torch
 from cct._module_state import ModuleState, is_in_project, users_modules
 from cct._pickling import loaded, saved
 from cct._process import Unsendable
@@ -27,6 +27,10 @@ _QUOTES = (('"', '"'), ("'", "'"), ("", "::"))  # Around a namespace, where a mo
 
 def _enable_mkldnn(is_enabled: bool) -> None:
     torch.backends.mkldnn.enabled = is_enabled
+
+
+def _adopt_compilers(given: dict[str, Any]) -> None:
+    _compile.given.update(given)
 
 
 def _settings() -> list[Callable[[], object]]:
@@ -43,6 +47,7 @@ def _settings() -> list[Callable[[], object]]:
         (cuda.enable_flash_sdp, cuda.flash_sdp_enabled()),
         (cuda.enable_math_sdp, cuda.math_sdp_enabled()),
         (_torch.load_compile_configs, _torch.compile_configs()),
+        (_adopt_compilers, _compile.given),
     ]
     return [functools.partial(setter, *values) for setter, *values in setters]
 
@@ -115,6 +120,7 @@ def make_call(packed: bytes) -> str:
         for name, custom in request.custom_ops.items():
             if name not in _torch.custom_ops():
                 loaded(custom)
+        request.modules.import_patchers()
         settings, function, args = loaded(request.call)
     except Exception as error:
         raise Unsendable(f"{type(error).__name__}: {error}") from None

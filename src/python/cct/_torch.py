@@ -279,7 +279,12 @@ def buffer_table(module: Any) -> dict[str, Any]:
 
 
 def is_compiled(subject: object) -> bool:
-    return hasattr(subject, "get_compiler_config")
+    # A compiled module loses the first on its way to another process.
+    return hasattr(subject, "get_compiler_config") or uncompiled_module(subject) is not subject
+
+
+def is_compiled_in_place(module: Any) -> bool:
+    return module._compiled_call_impl is not None
 
 
 def parts_of_compiled(function: Any) -> tuple[Any, Any] | None:
@@ -323,6 +328,15 @@ def fake_mode(symbolic: bool) -> Iterator[Any]:
         # Symbols die with their mode, so an entry for them costs more than it ever saves.
         mode.cache_enabled = mode.cache_enabled and not symbolic
         yield mode
+
+
+def no_made_up_devices() -> contextlib.ExitStack:
+    """A patch. On a machine with no GPU, a fake mode makes one up for good. The next backward then
+    starts a thread for it, and no fork can differentiate after that."""
+    scope = contextlib.ExitStack()
+    for name in ("_ensureCUDADeviceGuardSet", "_ensureXPUDeviceGuardSet"):
+        scope.enter_context(mock.patch.object(torch._C, name, lambda: None, create=True))
+    return scope
 
 
 def fake_from_meta(mode: Any, meta: Any, device: Any) -> Any:
