@@ -39,9 +39,9 @@ Stack scaled_down(Stack args, int64_t elements) {
     const at::Tensor& largest = *std::ranges::max_element(
         tensors, {}, [](const at::Tensor& t) { return is_dense(t) ? t.numel() : 0; });
     if (!is_dense(largest)) break;
-    const auto* size =
-        std::ranges::find_if(largest.sizes(), [](int64_t n) { return n > kShortest; });
-    if (size == largest.sizes().end()) break;
+    const at::IntArrayRef sizes = largest.sizes();
+    const auto* size = std::ranges::find_if(sizes, [](int64_t n) { return n > kShortest; });
+    if (size == sizes.end()) break;
 
     const Cut cut{.size = *size, .length = std::max(kShortest, *size / 2)};
     const Resizing resizing(cut.size, cut.length);
