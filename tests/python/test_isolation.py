@@ -115,6 +115,11 @@ def test_a_compiler_goes_along_and_a_compiled_module_is_still_one(warned):
     assert warned() == []
 
 
+class Projection(nn.Linear):
+    def forward(self, x):
+        return x @ self.weight.T + self.bias
+
+
 @pytest.mark.parametrize(
     "change",
     [
@@ -123,7 +128,7 @@ def test_a_compiler_goes_along_and_a_compiled_module_is_still_one(warned):
     ],
 )
 def test_what_pickling_would_drop_is_not_lost(change, warned):
-    model = nn.Linear(4, 2)
+    model = Projection(4, 2)
     changed = copy.deepcopy(model)
     change(changed)
     assert not cct.verify(model, changed, matrix(), raise_exception=False)

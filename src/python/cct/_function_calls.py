@@ -74,12 +74,8 @@ class FunctionCalls:
         usual = self._originals.get(function.forward, function.forward)
         first = int(_functions.takes_context(function))
 
-        @functools.wraps(usual)
-        def forward(*args: Any, **kwargs: Any) -> Any:
+        def recorded(*args: Any, **kwargs: Any) -> Any:
             __tracebackhide__ = True
-            # With grad mode on, it is not autograd that calls it.
-            if torch.compiler.is_compiling() or torch.is_grad_enabled():
-                return usual(*args, **kwargs)
             new = self._copy_of_new_call(function, (args[first:], kwargs))
             try:
                 outputs = usual(*args, **kwargs)
@@ -89,6 +85,15 @@ class FunctionCalls:
             if new is not None:
                 self.kept[function][new[0]] = new[1]
             return outputs
+
+        # Dynamo may trace this one, and 2.8 takes nothing but functions in its closure.
+        @functools.wraps(usual)
+        def forward(*args: Any, **kwargs: Any) -> Any:
+            __tracebackhide__ = True
+            # With grad mode on, it is not autograd that calls it.
+            if torch.compiler.is_compiling() or torch.is_grad_enabled():
+                return usual(*args, **kwargs)
+            return recorded(*args, **kwargs)
 
         self._originals[forward] = usual
         self._patch(function, "forward", staticmethod(forward))

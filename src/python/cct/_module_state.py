@@ -23,7 +23,16 @@ _PYTORCHS = ("torch", "torchgen", "functorch", "typing_extensions", "networkx", 
 
 
 def users_modules() -> dict[str, ModuleType]:
-    not_users = {*sys.stdlib_module_names, *_PYTORCHS, "cct", "__main__", "__mp_main__", "_pytest"}
+    generated = "_remote_module_non_scriptable"  # By PyTorch 2.8, in a new folder each time.
+    not_users = {
+        generated,
+        *sys.stdlib_module_names,
+        *_PYTORCHS,
+        "cct",
+        "__main__",
+        "__mp_main__",
+        "_pytest",
+    }
     return {
         name: module
         for name, module in list(sys.modules.items())
