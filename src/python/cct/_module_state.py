@@ -84,7 +84,7 @@ def _patches_of_pytorch() -> set[tuple[str, str, str]]:
         for path, value in _entries_of(module):
             if type(value) is FunctionType:
                 codes = (value, inspect.unwrap(value))
-                found = {getattr(x, "__globals__", {}).get("__name__") for x in codes} & homes
+                found = homes & {getattr(x, "__globals__", {}).get("__name__") for x in codes}
                 patches |= {(name, path, home) for home in found}
             elif type(value).__module__ == "unittest.mock":
                 patches.add((name, path, "unittest.mock"))
