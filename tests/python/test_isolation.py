@@ -94,6 +94,35 @@ def test_data_that_was_changed_goes_along(change, monkeypatch, warned):
     assert warned() == []
 
 
+def test_a_change_that_cannot_be_pickled_is_not_lost(monkeypatch, warned):
+    monkeypatch.setattr(CONFIG, "gain", 2)
+    monkeypatch.setattr(CONFIG, "stream", (i for i in range(3)), raising=False)
+    assert verdict(Scaled, "gradcheck") == "violation"
+    assert "CONFIG has changed, and cannot be pickled" in warned()[0]
+
+
+@torch.library.custom_op("isolated::twice", mutates_args=())
+def twice(x: torch.Tensor) -> torch.Tensor:
+    return x * 2
+
+
+def twices_backward(ctx, grad):
+    return grad * 2
+
+
+twice.register_autograd(twices_backward)
+
+
+def test_a_formula_that_was_registered_later_is_not_lost(warned):
+    assert verdict(twice, "gradcheck") == "pass"
+    assert warned() == []
+    twice.register_autograd(lambda ctx, grad: grad * 3)
+    try:
+        assert verdict(twice, "gradcheck") == "violation"
+    finally:
+        twice.register_autograd(twices_backward)
+
+
 def test_a_patch_of_pytorch_is_not_lost(monkeypatch, warned):
     monkeypatch.setattr(nn.functional, "dropout", lambda x, p: x * 2)
     assert verdict(Scaled, "gradcheck") == "violation"

@@ -54,15 +54,15 @@ def _members_of(module: ModuleType) -> Iterator[tuple[str, Any, str, Any]]:
                 yield f"{name}.{key}", value, key, member.__func__ if is_wrapped else member
 
 
+def place_of(code: object) -> object:
+    """Where a function is written, which a patch changes."""
+    if inspect.isfunction(code):
+        return code.__code__.co_filename, code.__code__.co_firstlineno
+    return type(code).__name__
+
+
 def _code_of(module: ModuleType) -> dict[str, object]:
-    """Where each of its functions and methods is written, which a patch changes."""
-    return {
-        path: (value.__code__.co_filename, value.__code__.co_firstlineno)
-        if inspect.isfunction(value)
-        else type(value).__name__
-        for path, _, _, value in _members_of(module)
-        if callable(value)
-    }
+    return {path: place_of(value) for path, _, _, value in _members_of(module) if callable(value)}
 
 
 def _entries_of(module: ModuleType) -> Iterator[tuple[str, Any]]:
@@ -105,15 +105,16 @@ def _data_in(value: Any) -> Any:
     return dict(vars(value)) if isinstance(value, threading.local) else value
 
 
-def _data_of(module: ModuleType) -> dict[str, bytes]:
-    """What cannot be pickled, such as a queue that a thread serves, stays behind."""
-    data = {}
+def _data_of(module: ModuleType) -> dict[str, bytes | None]:
+    """None for what cannot be pickled, such as a queue that a thread serves."""
+    data: dict[str, bytes | None] = {}
     for path, owner, name, value in _members_of(module):
         is_code = callable(value) and not isinstance(value, torch.nn.Module)
         is_descriptor = owner is not module and hasattr(type(value), "__get__")
         if not (
             is_code or is_descriptor or inspect.ismodule(value) or name.startswith(("__", "@"))
         ):
+            data[path] = None
             with contextlib.suppress(Exception):
                 data[path] = saved(_data_in(value))
     return data
@@ -168,10 +169,12 @@ class ModuleState:
                 self._adopt_data(module, self._data[name])
 
     @staticmethod
-    def _adopt_data(module: ModuleType, theirs: dict[str, bytes]) -> None:
+    def _adopt_data(module: ModuleType, theirs: dict[str, bytes | None]) -> None:
         ours = _data_of(module)
         for path, data in theirs.items():
             if ours.get(path) != data:
+                if data is None:
+                    raise Unsendable(f"{module.__name__}.{path} has changed, and cannot be pickled")
                 kind, _, name = path.rpartition(".")
                 owner = getattr(module, kind, None) if kind else module
                 if owner is not None:

@@ -18,7 +18,7 @@ from typing import Any
 import torch
 
 from cct import _compile, _library, _registrations, _torch
-from cct._module_state import ModuleState, is_in_project, users_modules
+from cct._module_state import ModuleState, is_in_project, place_of, users_modules
 from cct._pickling import loaded, saved
 from cct._process import Unsendable
 
@@ -77,16 +77,23 @@ def _users_operators() -> dict[str, list[str]]:
     return _torch.python_keys_of_each(names)
 
 
+def _users_custom_ops() -> dict[str, Any]:
+    homes = {op: _torch.functions_of(op)["kernel"].__module__ or "" for op in _torch.custom_ops()}
+    return {op: x for op, x in _torch.custom_ops().items() if not homes[op].startswith("torch.")}
+
+
+def _places_in(custom: Any) -> Any:
+    return _torch.tree_map(place_of, _torch.functions_given_to(custom))
+
+
 def pack(function: Callable[..., str], args: tuple[Any, ...]) -> bytes:
     if _torch.has_active_modes():
         raise Unsendable("a torch function mode or a dispatch mode is on")
     modules, operators = users_modules(), _users_operators()
     custom_ops = {}
-    for name, custom in _torch.custom_ops().items():
-        home = getattr(_torch.functions_of(name)["kernel"], "__module__", None) or ""
-        if not home.startswith("torch."):
-            with contextlib.suppress(Exception):  # It then goes missing there, which is noticed.
-                custom_ops[name] = saved(custom)
+    for name, custom in _users_custom_ops().items():
+        with contextlib.suppress(Exception):  # It then goes missing there, which is noticed.
+            custom_ops[name] = saved(custom)
     try:
         call = saved((_settings(), function, args))
     except Exception as error:
@@ -98,6 +105,7 @@ def pack(function: Callable[..., str], args: tuple[Any, ...]) -> bytes:
             providers=_providers_of(list(operators), modules),
             libraries=sorted(torch.ops.loaded_libraries),
             custom_ops=custom_ops,
+            places={name: _places_in(custom) for name, custom in _users_custom_ops().items()},
             operators=operators,
             modules=ModuleState(),
             call=call,
@@ -115,6 +123,7 @@ def make_call(packed: bytes) -> str:
     try:
         for name in request.providers:
             importlib.import_module(name)
+        imported = {name: _places_in(custom) for name, custom in _users_custom_ops().items()}
         for library in request.libraries:
             torch.ops.load_library(library)
         for name, custom in request.custom_ops.items():
@@ -124,6 +133,9 @@ def make_call(packed: bytes) -> str:
         settings, function, args = loaded(request.call)
     except Exception as error:
         raise Unsendable(f"{type(error).__name__}: {error}") from None
+    for name, places in imported.items():
+        if request.places.get(name, places) != places:
+            raise Unsendable(f"{name} has been given other functions since it was imported")
     request.modules.adopt()
     operators = _users_operators()
     for op, keys in operators.items():
