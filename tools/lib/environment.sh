@@ -87,12 +87,28 @@ pip_environment() {
   printf '%s\n' "$prefix"
 }
 
+# add_with_pip NAME ENVIRONMENT: installs those packages there too, once for each set of pins.
+add_with_pip() (
+  local packages=() prefix mark
+  read_pins "$1"
+  mark=$2/.${prefix##*/}
+  [[ -e $mark ]] && exit
+  lock "$2.lock"
+  [[ -e $mark ]] && exit
+  say "installing ${packages[*]} into $2"
+  rm -f "$2/.$1-"* # The marks of other pins, which these replace.
+  "$2/bin/python" -m pip install --no-deps --force-reinstall "${packages[@]}" </dev/null >&2 ||
+    die "pip could not install ${packages[*]} into $2"
+  touch "$mark"
+)
+
 # Prints a Python that has PyTorch: the one that CCT_PYTHON names, or the pinned one.
 python_with_torch() {
   local prefix
   if [[ -n ${CCT_PYTHON:-} ]]; then
     type -P "$CCT_PYTHON" || die "CCT_PYTHON is $CCT_PYTHON, which is not a program"
   else
-    prefix=$(environment python) && printf '%s\n' "$prefix/bin/python"
+    prefix=$(environment python) && add_with_pip triton "$prefix" || return
+    printf '%s\n' "$prefix/bin/python"
   fi
 }
