@@ -59,7 +59,7 @@ def plant(mutant: Mutant) -> None:
 def judge(mutant: Mutant, **options: Any) -> cct.Report:
     plant(mutant)
     *others, last = inputs = mutant.inputs
-    options["raise_exception"] = False
+    options.update(raise_exception=False, search=False)
     if mutant.form == "verify":
         return cct.verify(mutant.formula.reference, Kernel, inputs, **options)
     captured = {"weight": last}

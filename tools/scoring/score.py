@@ -3,6 +3,7 @@
 import argparse
 import collections
 import concurrent.futures
+import importlib.util
 import itertools
 import multiprocessing
 import os
@@ -138,19 +139,20 @@ def try_networks(seed: int) -> bool:
     for make in NETWORKS:
         torch.manual_seed(seed)
         model, batch = make(), torch.randn(4, 3, 64, 64, requires_grad=True)
-        report = cct.verify(model, torch.compile(model), (batch,), raise_exception=False)
+        compiled = torch.compile(model)
+        report = cct.verify(model, compiled, (batch,), raise_exception=False, search=False)
         told = f"passes, to {report.results[0].resolution:.1e}" if report.ok else f"\n{report}"
         print(f"{make.__name__}: {told}", flush=True)
         verdicts.append(report.ok)
     return all(verdicts)
 
 
-def try_module(trial: tuple[int, int, str]) -> tuple[str, str]:
-    seed, place, precision = trial
+def try_module(trial: tuple[int, int, str, bool]) -> tuple[str, str]:
+    seed, place, precision, search = trial
     torch.manual_seed(seed)
     module, args = list(stock_modules())[place]
     name = f"{type(module).__name__} in {precision}"
-    report = check_stock_module(module, args, precision)
+    report = check_stock_module(module, args, precision, search)
     if report is None:
         return "refused by PyTorch", name
     if not report.ok:
@@ -159,10 +161,11 @@ def try_module(trial: tuple[int, int, str]) -> tuple[str, str]:
     return "pass, with a fault of PyTorch's" if is_excused else "pass", name
 
 
-def try_modules(pool: concurrent.futures.Executor, seed: int) -> bool:
+def try_modules(pool: concurrent.futures.Executor, seed: int, search: bool) -> bool:
     places = range(len(list(stock_modules())))
     names = collections.defaultdict(list)
-    for outcome, name in pool.map(try_module, itertools.product([seed], places, PRECISIONS)):
+    trials = itertools.product([seed], places, PRECISIONS, [search])
+    for outcome, name in pool.map(try_module, trials):
         names[outcome].append(name)
     names["have no sample"] = left_out_modules()
     for outcome, which in sorted(names.items()):
@@ -174,13 +177,24 @@ def main() -> bool:
     parser = argparse.ArgumentParser(prog="tools/score", description=__doc__)
     parser.add_argument("--library", required=True, help=argparse.SUPPRESS)
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--mutants", type=int, default=2000, help="how many wrong ones to try")
-    parser.add_argument("--sound", type=int, default=400, help="how many sound subjects to try")
+    parser.add_argument("--mutants", type=int, help="wrong ones to try: 2000, or 500 kernels")
+    parser.add_argument("--sound", type=int, help="sound subjects to try: 400, or 100 kernels")
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
     parser.add_argument("--verbose", action="store_true", help="show the reports that are wrong")
-    parser.add_argument("--networks", action="store_true", help="try those under Inductor instead")
-    parser.add_argument("--modules", action="store_true", help="try all of torch.nn instead")
+    family = parser.add_mutually_exclusive_group()
+    family.add_argument("--networks", action="store_true", help="try those under Inductor instead")
+    family.add_argument("--modules", action="store_true", help="try all of torch.nn instead")
+    family.add_argument("--kernels", action="store_true", help="try faults that an example hides")
+    parser.add_argument("--search", action="store_true", help="leave the search on for --modules")
+    is_of_kernels = parser.parse_known_args()[0].kernels
+    parser.set_defaults(mutants=500 if is_of_kernels else 2000, sound=100 if is_of_kernels else 400)
     given = parser.parse_args()
+    if given.search and not given.modules:
+        parser.error("--search goes with --modules")
+    if given.kernels:
+        if importlib.util.find_spec("triton") is None:
+            parser.error(f"--kernels needs Triton, which {sys.executable} does not have")
+        from kernel_score import try_kernels
     if given.networks:
         return try_networks(given.seed)
 
@@ -192,7 +206,9 @@ def main() -> bool:
     forks = multiprocessing.get_context("fork")
     with concurrent.futures.ProcessPoolExecutor(given.jobs, forks, silence) as pool:
         if given.modules:
-            return try_modules(pool, given.seed)
+            return try_modules(pool, given.seed, given.search)
+        if given.kernels:
+            return try_kernels(pool, given.seed, given.mutants, given.sound, given.verbose)
         sound = pool.map(try_sound, [f"{given.seed}s{i}" for i in range(given.sound)])
         mutants = pool.map(try_mutant, seeds_of_mutants(given.seed, given.mutants))
         return summarize(list(sound), list(mutants), given.verbose)

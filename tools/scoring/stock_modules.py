@@ -131,7 +131,9 @@ def left_out_modules() -> list[str]:
     return sorted(modules - sampled - WITHOUT_A_FORWARD)
 
 
-def check_stock_module(module: Any, args: tuple[Any, ...], precision: str) -> cct.Report | None:
+def check_stock_module(
+    module: Any, args: tuple[Any, ...], precision: str, search: bool
+) -> cct.Report | None:
     """None if PyTorch itself refuses the call in that precision."""
     dtype = torch.bfloat16 if precision == "bfloat16" else torch.float32
     module.to(dtype)
@@ -141,4 +143,5 @@ def check_stock_module(module: Any, args: tuple[Any, ...], precision: str) -> cc
             module(*args)  # It also gives a lazy module its parameters.
         except RuntimeError:
             return None
-        return cct.check(module, args, raise_exception=False, jobs=1)
+        options: dict[str, Any] = {} if search else {"search": False}
+        return cct.check(module, args, raise_exception=False, jobs=1, **options)
