@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cct/subject.h>
+
 #include <cstdint>
 #include <functional>
 #include <iosfwd>
@@ -23,6 +25,12 @@ struct Options {
   uint64_t seed = 0;
   /// Replaces the tolerance that the dtype would give.
   std::optional<Tolerance> tolerance{};
+
+  /// What the subject is meant to compute, on the same arguments. The check `reference` is then one
+  /// of the default ones. `function_subject` and `operator_subject` make one.
+  SubjectPtr reference{};
+  /// Whether the subject is held to its reference on other inputs than the given ones too.
+  bool search = true;
 
   static constexpr int64_t kDefaultMaxPermutations = 4096;
   /// A sample with more permutations than this gets a covering set of them.

@@ -72,6 +72,7 @@ struct OpInfo {
   /// The LibTorch releases on which its expected failures were verified, as "2.8,2.14". On any
   /// other, one that does not show is not stale. Empty means all. See `CCT_VERIFIED_ON`.
   std::string verified_on{};
+  SubjectPtr reference{};  ///< As in `Options`.
 };
 
 /// Fills in an entry. Each method returns the entry, so that calls chain.
@@ -94,6 +95,14 @@ class Entry {
   Entry since(std::string torch_version) const;
   Entry until(std::string torch_version) const;
   Entry traits(Traits traits) const;
+  /// Holds the subject to another, or to a function or a lambda, that takes the same arguments: on
+  /// the entry's samples, and on those that a search derives from the first.
+  Entry reference(SubjectPtr reference) const;
+  template <class Function>
+    requires(!std::is_convertible_v<Function, SubjectPtr>)
+  Entry reference(Function function) const {
+    return reference(function_subject("the reference", std::move(function)));
+  }
 
   const OpInfo& info() const { return *info_; }
 

@@ -3,6 +3,7 @@
 #include <cct/subject.h>
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <utility>
@@ -27,6 +28,8 @@ struct Sample {
   /// Why finite differences cannot agree with the formula here. Empty if they should.
   std::string nonsmooth{};
   bool varied = false;  ///< Whether the registry derives variations of it, as of its first sample.
+  /// The sample that a search derived this one from. Null for one that somebody gave.
+  std::shared_ptr<const Sample> origin{};
 };
 
 /// One argument of a call: positional, or by name through `kw`.

@@ -137,6 +137,7 @@ Library library_of(uintptr_t address) {
 Library library_of(const void* address) { return library_of(reinterpret_cast<uintptr_t>(address)); }
 
 bool is_interpreter(const Library& library) {
+  if (library.file.ends_with("/libtriton.so")) return true;  // It loads and stores for a kernel.
   return python() != nullptr && std::ranges::any_of(python()->binaries(), [&](const void* inside) {
            return library_of(inside).base == library.base;
          });

@@ -101,6 +101,16 @@ inline constexpr double kWorseSum = 4;
 // show a factor of 4.
 inline constexpr double kUnitsFactor = 16;
 
+// Inputs that a search has derived. See Note [Inputs that nobody chose].
+
+// An error below this share of the result, or of the example's, is no finding. A gradient that
+// should be zero, as of a layer norm over one element, was measured at 1e-5 in PyTorch's own fused
+// kernels.
+inline constexpr double kResidueOfExample = 1e-4;
+// That share grows with the inputs, as a rounding of them does, up to this. A variance that is
+// taken in one pass is off by twice as much or more, once the inputs are shifted.
+inline constexpr double kMostResidueOfExample = 0.02;
+
 // Random numbers. They never make a pass, only a doubt.
 
 // A draw that happens once in 10 times is missed by these many repeats once in 1,000.

@@ -23,6 +23,13 @@ void leave_breadcrumb(std::string_view phase, std::string_view permutation) {
   store(current_crumbs->permutation, permutation);
 }
 
+PinnedBreadcrumb::PinnedBreadcrumb(std::string_view phase) {
+  leave_breadcrumb(phase);
+  crumbs_ = std::exchange(current_crumbs, nullptr);
+}
+
+PinnedBreadcrumb::~PinnedBreadcrumb() { current_crumbs = crumbs_; }
+
 std::optional<Result> interrupted_result() {
   return describe_interruption ? describe_interruption() : std::nullopt;
 }

@@ -18,6 +18,18 @@ struct Breadcrumbs {
 void leave_breadcrumbs_in(Breadcrumbs* crumbs);
 void leave_breadcrumb(std::string_view phase, std::string_view permutation = "");
 
+// Leaves one that no other replaces while it lives: for a run whose circumstances say most.
+class PinnedBreadcrumb {
+ public:
+  explicit PinnedBreadcrumb(std::string_view phase);
+  PinnedBreadcrumb(const PinnedBreadcrumb&) = delete;
+  PinnedBreadcrumb& operator=(const PinnedBreadcrumb&) = delete;
+  ~PinnedBreadcrumb();
+
+ private:
+  Breadcrumbs* crumbs_ = nullptr;
+};
+
 // A rule that cannot be survived throws, and a throw inside `noexcept` code terminates. This is
 // what the running check had found by then, for a terminate handler to send. Its names are unset.
 std::optional<Result> interrupted_result();

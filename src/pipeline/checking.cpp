@@ -24,7 +24,7 @@ struct Portion {
 
 // Its checks are then what the workers share.
 bool is_one_call(const Target& target) {
-  return target.given.size() == 1 && target.records.empty() && target.guesses.empty();
+  return target.given.size() == 1 && target.records.empty();
 }
 
 // Tracing with fake tensors takes as long as all the other checks, so `meta` starts first.
@@ -77,7 +77,9 @@ void check_shard(const std::vector<Target>& targets, const Job& job, Session& se
     if (open == nullptr) return;
     if (is_one_call(*open)) {
       std::ranges::stable_sort(raw.results, {}, [&](const Result& result) {
-        return std::ranges::find(job.checks, result.check, &Check::name);
+        const auto guess = std::ranges::find(open->guesses, result.sample);
+        return std::tuple(guess != open->guesses.end(), guess,
+                          std::ranges::find(job.checks, result.check, &Check::name));
       });
     }
     conclusions.add(*std::exchange(open, nullptr), std::exchange(raw, {}));
@@ -120,15 +122,19 @@ std::vector<Flag> check_flags() {
   return with_session_flags(target_flags() + std::vector<Flag>{kRepro});
 }
 
-int run_checks(Session& session, const Rerun& rerun, std::optional<Case> given) {
+int run_checks(Session& session, const Rerun& rerun, InHand given) {
   const Arguments& arguments = session.arguments();
-  if (given) arguments.refuse_any({kCases, kDtypes, kIgnoreEntries}, "on arguments that are given");
-  const Job job{session.checks(), session.options(), read_expansion(arguments)};
+  if (given.example)
+    arguments.refuse_any({kCases, kDtypes, kIgnoreEntries}, "on arguments that are given");
+  Job job{session.checks(), session.options(), read_expansion(arguments)};
+  job.options.reference = given.reference;
+  job.options.search = !searches_nothing(arguments);
   prepare_for_reproducers(arguments);
   const std::vector<Target> targets = select_targets(
       arguments, {.on_bad_case = std::bind_front(&Session::add_input_error, &session),
                   .show_progress = std::bind_front(&Session::show_progress, &session),
                   .given = std::move(given),
+                  .job = &job,
                   .is_wanted = std::bind_front(&Session::in_shard, &session)});
   session.set_selection(fingerprint(targets, job));
   keep_reproducers_off_inputs(targets, arguments);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <set>
 
 #include "base/files.h"
 #include "base/text.h"
@@ -24,6 +25,24 @@ Result result_with_only(const Problem& problem) {
   Result result = *problem.result;
   if (problem.finding != nullptr) result.findings = {*problem.finding};
   return result;
+}
+
+// A fault that the example shows is said once, however many guesses show it again.
+void drop_repeats_of_example(std::vector<Result>& results, const std::string& example) {
+  std::set<std::tuple<std::string, std::string, std::string, std::string>> shown;
+  for (const Result& result : results) {
+    if (result.name != example) continue;
+    for (const Finding& each : result.findings)
+      shown.emplace(result.check, each.rule, each.at, each.phase);
+  }
+  for (Result& result : results) {
+    if (result.name == example || result.findings.empty()) continue;
+    std::erase_if(result.findings, [&](const Finding& each) {
+      return shown.contains({result.check, each.rule, each.at, each.phase});
+    });
+    if (result.findings.empty()) result.name.clear();
+  }
+  std::erase_if(results, [](const Result& result) { return result.name.empty(); });
 }
 
 // Sends a line about each file that was written.
@@ -62,8 +81,12 @@ Conclusions::Conclusions(Session& session, Job job, Rerun rerun)
 
 void Conclusions::add(const Target& target, RawResults raw,
                       std::span<const Check* const> witnesses) {
+  if (!target.given.empty()) drop_repeats_of_example(raw.results, target.op);
   std::vector<Result> results = target.guessing_results;
-  std::ranges::move(raw.results, std::back_inserter(results));
+  // The caller's own call comes first.
+  results.insert(target.given.empty() ? results.end() : results.begin(),
+                 std::make_move_iterator(raw.results.begin()),
+                 std::make_move_iterator(raw.results.end()));
   annotate(target, results);
 
   std::vector<const Check*> checks = job_.checks;
@@ -101,6 +124,7 @@ void Conclusions::publish(const Target& target, std::vector<Result> results) {
   const bool reproduces = session_->arguments().has(kRepro);
   Failures failures{.target = &target};
   for (Result& result : results) {
+    result.candidate = target.candidate;
     if (reproduces && deserves_reproducer(result.verdict) && check_of(result) != nullptr) {
       failures.results.push_back(result);
     }
@@ -134,9 +158,15 @@ void Conclusions::note_smaller_samples(const Target& target, std::vector<Result>
 }
 
 void Conclusions::choose_what_to_shrink(const Target& target, std::vector<Result> results) {
-  std::erase_if(results, [&](const Result& result) { return !can_shrink_guess(target, result); });
+  const auto is_of_example = [&](const Result& result) {
+    return !target.given.empty() && result.name == target.op;
+  };
+  std::erase_if(results, [&](const Result& result) {
+    return !can_shrink_guess(target, result) && !is_of_example(result);
+  });
   Failures failures{.target = &target};
   for (const Cause& cause : causes_of(results)) {
+    if (is_of_example(*cause.example().result)) continue;
     failures.results.push_back(result_with_only(cause.example()));
   }
   if (!failures.results.empty()) to_shrink_.push_back(std::move(failures));

@@ -47,7 +47,13 @@ Session::Session(const Arguments& arguments, Audience& audience,
   set_last_resort([state = state_] { write_reports(state->arguments, state->report); });
   Options& options = state_->options;
   if (options.checks.empty()) options.checks = default_checks;
-  state_->checks = require(find_checks(options.checks));
+  std::vector<std::string> names = options.checks;
+  const auto has_reference = [](const OpInfo& entry) { return entry.reference != nullptr; };
+  if (names.empty() && std::ranges::any_of(Registry::global().entries(), has_reference)) {
+    names = default_check_names();
+    names.emplace_back(kReferenceCheck);
+  }
+  state_->checks = require(find_checks(names));
   refuse_idle_flags(arguments, state_->checks);
 
   // A project's tests share one file, and each imports only some of its operators.

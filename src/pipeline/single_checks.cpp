@@ -21,7 +21,11 @@ SingleChecks::SingleChecks(Session& session)
 }
 
 void SingleChecks::run(size_t target, const Check& check, const Rerun& rerun) {
-  if (searches_all(session_->arguments()) && !searched_.contains(target)) search(target);
+  const bool has_reference = targets_[target].its_reference() != nullptr;
+  if ((searches_all(session_->arguments()) || (has_reference && check.name() == kReferenceCheck)) &&
+      !searched_.contains(target)) {
+    search(target);
+  }
   RawResults raw = raw_results(target, check);
   const std::vector<const Check*> witnesses = add_witnesses(target, check, raw);
   Conclusions conclusions(*session_, {{&check}, session_->options(), expansion_}, rerun);
@@ -31,9 +35,10 @@ void SingleChecks::run(size_t target, const Check& check, const Rerun& rerun) {
 }
 
 void SingleChecks::search(size_t target) {
-  targets_[target] =
-      select_entry(session_->arguments(), *targets_[target].entry,
-                   {.on_bad_case = std::bind_front(&Session::add_input_error, session_)});
+  const Job job{session_->checks(), session_->options(), expansion_};
+  targets_[target] = select_entry(
+      session_->arguments(), *targets_[target].entry,
+      {.on_bad_case = std::bind_front(&Session::add_input_error, session_), .job = &job});
   searched_.insert(target);
   replace_worker();  // It knows the targets as they were when it was forked.
 }

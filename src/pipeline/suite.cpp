@@ -12,6 +12,7 @@
 #include "pipeline/nursery.h"
 #include "pipeline/single_checks.h"
 #include "pipeline/targets.h"
+#include "subject/checks.h"
 #include "subject/options_table.h"
 
 namespace cct {
@@ -42,13 +43,16 @@ class Suite::Runner {
         nursery_(session_.pool_options(), std::bind_front(&Runner::run_here, this)) {
     if (!session_.report().input_errors.empty()) refuse("not every expectation could be read.");
     std::set<std::pair<std::string, std::string>> taken;
-    for (const Target& target : checks_.targets()) {
+    for (size_t number = 0; number < checks_.targets().size(); ++number) {
+      const Target& target = checks_.targets()[number];
       const std::string family = mangle(target.entry->family);
       std::string name = mangle(target.op);
       for (int n = 2; !taken.emplace(family, name).second; ++n) {
         name = absl::StrCat(mangle(target.op), "_", n);
       }
       for (const Check* check : session_.checks()) {
+        if (check->name() == kReferenceCheck && target.its_reference() == nullptr) continue;
+        work_.emplace_back(number, check);
         tests_.push_back({family, absl::StrCat(name, "/", mangle(check->name()))});
       }
     }
@@ -83,12 +87,11 @@ class Suite::Runner {
   };
 
   std::vector<Result> run_here(size_t number) {
-    const size_t count = session_.checks().size();
-    const Check& check = *session_.checks()[number % count];
+    const Check& check = *work_[number].second;
     const auto rerun = [&](const Result& /*result*/, const Check* /*its_check*/) {
       return rerun_command(tests_[number], check);
     };
-    return results_.of([&] { checks_.run(number / count, check, rerun); });
+    return results_.of([&] { checks_.run(work_[number].first, check, rerun); });
   }
 
   std::string rerun_command(const Test& test, const Check& check) const {
@@ -108,6 +111,7 @@ class Suite::Runner {
   Session session_;
   SingleChecks checks_;
   std::vector<Test> tests_;
+  std::vector<std::pair<size_t, const Check*>> work_;  // The target and the check of each.
   Nursery nursery_;
 };
 

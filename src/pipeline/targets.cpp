@@ -31,6 +31,10 @@ Guessing read_guessing(const Arguments& arguments, const Selecting& selecting) {
                     .show_progress = selecting.show_progress};
   if (arguments.has(kSearch) && arguments.get(kSearch) >= 0)
     guessing.seconds = arguments.get(kSearch);
+  if (selecting.job != nullptr) {
+    guessing.options = selecting.job->options;
+    guessing.checks = selecting.job->checks;
+  }
   return guessing;
 }
 
@@ -55,12 +59,15 @@ void refuse_if_import_brings_nothing(const Arguments& arguments) {
 std::vector<Target> select_unsearched(const Arguments& arguments, const Selecting& selecting,
                                       const Guessing& guessing) {
   std::vector<CaseRecord> corpus = corpus_of(arguments, selecting);
-  if (const std::optional<Case>& given = selecting.given) {
-    Target target{.op = given->subject->name(), .given = {*given}, .whole = false};
-    if (given->subject->schema() == nullptr) {
-      arguments.refuse_any({kSearch, kCorpus}, "on a subject that is no operator");
-    }
-    target.awaits_search = searches_all(arguments);
+  if (const std::optional<Case>& given = selecting.given.example) {
+    // Other tests may check the same operator, on calls that show what is expected of it.
+    Target target{.op = given->subject->name(),
+                  .given = {*given},
+                  .candidate = selecting.given.candidate,
+                  .whole = !selecting.given.candidate.empty()};
+    const bool is_operator = given->subject->schema() != nullptr;
+    if (!is_operator) arguments.refuse_any({kCorpus}, "on a subject that is no operator");
+    target.awaits_search = is_operator && searches_all(arguments);
     join_corpus(corpus, target.op, target.records);
     return {target};
   }
@@ -85,6 +92,16 @@ std::vector<Target> select_unsearched(const Arguments& arguments, const Selectin
   return targets;
 }
 
+bool is_owed_a_survey(const Target& target, const Arguments& arguments,
+                      const Selecting& selecting) {
+  if (selecting.job == nullptr || searches_nothing(arguments) || !target.skipped_because.empty())
+    return false;
+  const bool is_here = target.entry == nullptr || unavailable_reason(*target.entry).empty();
+  return !target.given.empty() ||
+         (target.its_reference() != nullptr && target.whole && is_here &&
+          contains(names_of(selecting.job->checks, &Check::name), kReferenceCheck));
+}
+
 }  // namespace
 
 std::vector<Flag> target_flags() { return {kCases, kDtypes, kSearch, kCorpus, kIgnoreEntries}; }
@@ -105,15 +122,25 @@ std::vector<Target> select_targets(const Arguments& arguments, const Selecting& 
   const Guessing guessing = read_guessing(arguments, selecting);
   std::vector<Target> targets = select_unsearched(arguments, selecting, guessing);
   skip_those_with_no_kernel(targets, arguments.operands, guessing.expansion.device);
-  for (size_t i = 0; selecting.is_wanted && i < targets.size(); ++i) {
-    if (!selecting.is_wanted(i)) targets[i].awaits_search = false;
+  if (selecting.given.reference != nullptr && targets.size() > 1)
+    refuse("a reference goes with one operator, and ", targets.size(),
+           " are selected. Name one overload.");
+  for (size_t i = 0; i < targets.size(); ++i) {
+    targets[i].reference = selecting.given.reference;
+    targets[i].awaits_survey = is_owed_a_survey(targets[i], arguments, selecting);
+    if (selecting.is_wanted && !selecting.is_wanted(i))
+      targets[i].awaits_search = targets[i].awaits_survey = false;
   }
   guess_samples(targets, guessing);
   return targets;
 }
 
 bool searches_all(const Arguments& arguments) {
-  return arguments.has(kSearch) || arguments.has(kCorpus);
+  return (arguments.has(kSearch) && !searches_nothing(arguments)) || arguments.has(kCorpus);
+}
+
+bool searches_nothing(const Arguments& arguments) {
+  return arguments.has(kSearch) && arguments.texts(kSearch.name).back() == kNoSearch;
 }
 
 void validate_search_flags(const Arguments& arguments) {
@@ -125,6 +152,7 @@ Target select_entry(const Arguments& arguments, const OpInfo& entry, const Selec
   Target target = target_named(
       entry.name, Registry::global(),
       {.corpus = corpus_of(arguments, selecting), .searches_entries = searches_all(arguments)});
+  target.awaits_survey = is_owed_a_survey(target, arguments, selecting);
   guess_samples({&target, 1}, read_guessing(arguments, selecting));
   return target;
 }
@@ -132,7 +160,7 @@ Target select_entry(const Arguments& arguments, const OpInfo& entry, const Selec
 std::string describe_unguessed(const Target& target) {
   std::string text;
   for (const Result& result : target.guessing_results) {
-    if (!is_failure(result.verdict) && result.caveats.empty())
+    if (result.verdict == Verdict::NotApplicable && result.caveats.empty())
       absl::StrAppend(&text, result.reason, "\n");
   }
   if (!target.guess_note.empty()) {

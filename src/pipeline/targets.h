@@ -24,11 +24,17 @@ inline constexpr TypedFlag<c10::ScalarType> kDtypes{
     .times = Times::CommaSeparated};
 
 inline constexpr const char* kByCount = "count";
+inline constexpr const char* kNoSearch = "off";
 inline constexpr TypedFlag<double> kSearch{
     .name = "search",
     .value_name = "[SECONDS]",
-    .help = "Search on from entries and cases too, and for this long on each operator",
-    .parse = [](const std::string& text) { return text == kByCount ? -1 : amount(text); },
+    .help =
+        "Search on from entries and cases too, and for this long on each operator. With 'off', not "
+        "even where there is a reference",
+    .parse =
+        [](const std::string& text) {
+          return text == kByCount || text == kNoSearch ? -1 : amount(text);
+        },
     .implied = kByCount};
 inline constexpr TextFlag kCorpus{
     .name = "corpus",
@@ -41,10 +47,19 @@ std::vector<Flag> target_flags();
 
 Expansion read_expansion(const Arguments& arguments);
 
+// What a caller has in hand, beyond the flags.
+struct InHand {
+  std::optional<Case> example{};  // In place of what the arguments select.
+  SubjectPtr reference{};
+  std::string candidate{};  // See `Target::candidate`.
+};
+
 struct Selecting {
   std::function<void(std::string)> on_bad_case{};  // Gets the errors of case files.
   ShowProgress show_progress{};
-  std::optional<Case> given{};  // In place of what the arguments select.
+  InHand given{};
+  const Job* job =
+      nullptr;  // That which the samples are for, if there is one. Only it gets a survey.
   // By its number, whether a target will be run here. No other is searched.
   std::function<bool(size_t)> is_wanted{};
 };
@@ -54,6 +69,9 @@ std::vector<Target> select_targets(const Arguments& arguments, const Selecting& 
 
 // Whether the flags ask for a search from the cases that there are.
 bool searches_all(const Arguments& arguments);
+
+// Whether they keep the run to the calls that are given.
+bool searches_nothing(const Arguments& arguments);
 
 // Throws as a search under these flags would, before it starts.
 void validate_search_flags(const Arguments& arguments);

@@ -1,9 +1,6 @@
 #include "pipeline/verifying.h"
 
-#include "checks/compiled/parity_check.h"
-#include "checks/dynamo/dynamo.h"
-#include "checks/dynamo/torch_compile.h"
-#include "checks/reference/compare_models.h"
+#include "checks/reference/reference_check.h"
 #include "subject/checks.h"
 
 namespace cct {
@@ -12,15 +9,12 @@ namespace {
 Result compare_sides(const Comparand& given, const Check& check, const Options& options) {
   const Subject& reference = *given.models.front();
   if (given.models.size() == 1) return check.run(reference, given.sample, options);
+  Options with_reference = options;
+  with_reference.reference = given.models.front();
+  with_reference.search = false;
   const Subject& candidate = *given.models.back();
-  const ParitySettings settings = parity_settings(options);
-  return compare_on_device(reference, given.sample, options, [&](const Sample& sample) {
-    if (dynamic_cast<const PythonSubject*>(&candidate) == nullptr) {
-      return compare_models(reference, candidate, sample, settings);
-    }
-    return compare_python_models(reference, candidate, sample,
-                                 {.parity = settings, .by_stage = check.name() == "stages"});
-  });
+  return check.name() == "stages" ? compare_by_stage(candidate, given.sample, with_reference)
+                                  : check.run(candidate, given.sample, with_reference);
 }
 
 }  // namespace

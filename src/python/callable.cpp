@@ -1,5 +1,7 @@
 #include "python/callable.h"
 
+#include <torch/csrc/jit/python/pybind_utils.h>
+
 #include "checks/dynamo/dynamo.h"
 #include "exec/device.h"
 #include "python/calls.h"
@@ -15,6 +17,16 @@ NamedTensors named_tensors(const py::dict& by_name) {
     tensors.push_back({name.cast<std::string>(), tensor.cast<at::Tensor>()});
   }
   return tensors;
+}
+
+using NamedValues = std::vector<std::pair<std::string, c10::IValue>>;
+
+NamedValues options_of(const py::object& callable) {
+  NamedValues options;
+  for (const auto& [name, value] : callable.attr("options").cast<py::dict>()) {
+    options.emplace_back(name.cast<std::string>(), torch::jit::toTypeInferredIValue(value));
+  }
+  return options;
 }
 
 // Tensors and None, within tuples and dicts.
@@ -65,13 +77,16 @@ class CallableSubject final : public PythonSubject {
   explicit CallableSubject(py::object callable)
       : name_(callable.attr("name").cast<std::string>()),
         inputs_(named_tensors(callable.attr("inputs"))),
+        options_(options_of(callable)),
         state_(named_tensors(callable.attr("state").attr("tensors"))),
         callable_(hold(std::move(callable))) {}
 
   std::string name() const override { return name_; }
 
   std::string argument_name(size_t index) const override {
-    return index < inputs_.size() ? inputs_[index].name : Subject::argument_name(index);
+    if (index < inputs_.size()) return inputs_[index].name;
+    const size_t option = index - inputs_.size();
+    return option < options_.size() ? options_[option].first : Subject::argument_name(index);
   }
 
   // Its state keeps the dtypes that the user gave it.
@@ -102,23 +117,40 @@ class CallableSubject final : public PythonSubject {
     return with_gil([&] { return callable_->attr("is_pytorchs").cast<bool>(); });
   }
 
+  bool is_specialized() const override {
+    return with_gil([&] { return callable_->attr("is_specialized").cast<bool>(); });
+  }
+
   std::string subclass_with_history() const override {
     return with_gil([&] { return callable_->attr("subclass_with_history").cast<std::string>(); });
   }
 
   Sample example() const override {
     const Tensors tensors = tensors_of(inputs_);
-    return {.args = {tensors.begin(), tensors.end()}};
+    Sample sample{.args = {tensors.begin(), tensors.end()}};
+    for (const auto& [name, value] : options_) sample.args.push_back(value);
+    return sample;
   }
 
  private:
   std::string name_;
   NamedTensors inputs_;
+  NamedValues options_;
   NamedTensors state_;
   Held callable_;
 };
 
 }  // namespace
+
+SubjectPtr reference_of_operator(py::object function) {
+  if (function.is_none()) return nullptr;
+  return boxed_subject("the reference", [held = hold(std::move(function))](const Stack& args) {
+    const py::gil_scoped_acquire gil;
+    Stack outputs;
+    for (const py::handle output : (*held)(to_python(args))) outputs.push_back(output_from(output));
+    return outputs;
+  });
+}
 
 Case case_of_callable(py::object callable) {
   const auto name = callable.attr("case_name").cast<std::string>();

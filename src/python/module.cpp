@@ -14,6 +14,7 @@
 #include "cli/program.h"
 #include "exec/kept_tensors.h"
 #include "exec/quiet.h"
+#include "exec/triton.h"
 #include "intercept/keys.h"
 #include "pipeline/checking.h"
 #include "pipeline/progress.h"
@@ -142,14 +143,20 @@ std::string run_command(const Arguments& arguments, const std::vector<Case>& cas
   return json_of(command(arguments));
 }
 
-std::string run(const Keywords& keywords, Words patterns, const std::optional<Case>& given) {
+// A reference is for its own check, whichever others are named.
+std::string run(const Keywords& keywords, Words patterns, const InHand& given) {
   Arguments arguments = with_inductor_by_default(read_keywords(keywords));
   arguments.operands = std::move(patterns);
+  if (given.reference != nullptr) {
+    arguments.given.try_emplace("checks", default_check_names())
+        .first->second.emplace_back(kReferenceCheck);
+  }
   // For one call, a third worker costs more to fork than it saves.
-  if (given && read_pool_options(arguments).jobs > 2 && !read_pool_options(arguments).in_process) {
+  if (given.example && searches_nothing(arguments) && read_pool_options(arguments).jobs > 2 &&
+      !read_pool_options(arguments).in_process) {
     arguments.given.try_emplace("jobs", Words{"2"});
   }
-  return run_command(arguments, given ? std::vector{*given} : std::vector<Case>(),
+  return run_command(arguments, given.example ? std::vector{*given.example} : std::vector<Case>(),
                      [&](const Arguments& all) {
                        Caller caller(all);
                        Session session(all, caller);
@@ -157,35 +164,53 @@ std::string run(const Keywords& keywords, Words patterns, const std::optional<Ca
                      });
 }
 
-std::string verify(const Keywords& keywords, const py::object& reference,
-                   const py::object& candidate) {
-  const Case given = case_of_callable(reference);
-  const Case other = case_of_callable(candidate);
-  const Arguments arguments = read_keywords(
-      keywords,
-      keyword_flags(without_leniency(with_session_flags({})) + std::vector<Flag>{flags::kFailOn}));
+// The run goes by the reference's name, which the candidate has too. Headings call it `label`.
+std::string verify(Keywords keywords, const py::object& reference, const py::object& candidate,
+                   const std::string& label) {
+  const Case expected = case_of_callable(reference);
+  const Case actual = case_of_callable(candidate);
+  std::ranges::replace(keywords["checks"], "compiled", kReferenceCheck);
+  if (keywords["checks"].empty()) keywords.erase("checks");
+  const Arguments arguments =
+      read_keywords(keywords, keyword_flags(without_leniency(with_session_flags({kSearch})) +
+                                            std::vector<Flag>{flags::kFailOn}));
   refuse_idle_in_verify(arguments, /*has_candidate=*/true);
-  return run_command(arguments, {given, other}, [&](const Arguments& all) {
+  return run_command(arguments, {expected, actual}, [&](const Arguments& all) {
     Caller caller(all);
-    Session session(all, caller, {"compiled"});
-    for (const Check* check : session.checks()) {
-      if (!matches_any("compiled,stages", check->name())) {
-        refuse("verify's checks are compiled and stages.");
-      }
+    Session session(all, caller, {std::string(kReferenceCheck)});
+    const std::vector<std::string> checks = names_of(session.checks(), &Check::name);
+    for (const std::string& check : checks) {
+      if (!matches_any("reference,stages", check))
+        refuse("verify's checks are reference and stages.");
     }
     session.expect_compiling(/*backend=*/"");
+    if (!contains(checks, "stages")) {
+      return session.report_for(
+          run_checks(session, /*rerun=*/nullptr, {actual, expected.subject, label}));
+    }
     run_comparison(
-        session, given.name,
-        [&] { return Comparand{{given.subject, other.subject}, given.sample}; }, other.name);
+        session, expected.name,
+        [&] { return Comparand{{expected.subject, actual.subject}, expected.sample}; }, label);
     return session.report_for(session.finish());
   });
 }
 
 std::string check_operator(const Keywords& keywords, const std::string& op, const py::tuple& args,
-                           const py::dict& kwargs) {
+                           const py::dict& kwargs, const py::object& reference) {
   Case given{.name = op, .subject = operator_subject(op)};
   given.sample.args = bind_arguments(*given.subject->schema(), args, kwargs);
   given.dtype = main_dtype(given.sample);
+  return run(keywords, {}, {given, reference_of_operator(reference)});
+}
+
+// `sides` has the reference and the callable as they are compared, or is None.
+std::string check_callable(const Keywords& keywords, const py::object& callable,
+                           const py::object& sides) {
+  InHand given{case_of_callable(callable)};
+  if (!sides.is_none()) {
+    given.reference = case_of_callable(sides[py::int_(0)]).subject;
+    given.example->candidate = case_of_callable(sides[py::int_(1)]).subject;
+  }
   return run(keywords, {}, given);
 }
 
@@ -290,13 +315,15 @@ void define(py::module_& module) {
     return all;
   });
   module.def("output_flags", output_flags);
-  module.def("check_selection", [](const Keywords& keywords, Words patterns) {
-    return run(keywords, std::move(patterns), std::nullopt);
-  });
+  module.def(
+      "check_selection", [](const Keywords& keywords, Words patterns, const py::object& reference) {
+        return run(keywords, std::move(patterns), {.reference = reference_of_operator(reference)});
+      });
   module.def("check_operator", check_operator);
-  module.def("check_callable", [](const Keywords& keywords, const py::object& callable) {
-    return run(keywords, {}, case_of_callable(callable));
-  });
+  module.def("check_callable", check_callable);
+  module.def("tell_of_access", TritonWatch::tell_of_access);
+  module.def("tell_of_autotune", TritonWatch::tell_of_autotune);
+  module.attr("NO_SEARCH") = kNoSearch;
   module.def("verify", verify);
   module.def("can_work_in_a_fork", [](const std::string& device) {
     const py::gil_scoped_release for_autograd;

@@ -62,11 +62,20 @@ std::vector<std::string> identity_of(const Problem& problem) {
       finding.phase == "backward") {
     return {rule, result.op, finding.phase};
   }
+  // One input that a kernel is not made for spoils all that depends on it.
+  if (result.check == kReferenceCheck && search::guess_in(result.name, result.op) &&
+      rule.ends_with("_mismatch")) {
+    const Finding& first = *std::ranges::find_if(result.findings, [&](const Finding& each) {
+      return each.rule.ends_with("_mismatch") && each.expected == finding.expected;
+    });
+    if (&first != &finding) return identity_of({&result, &first});
+  }
   const Frame* frame = source_frame(finding);
   const Frame* culprit = culprit_frame(finding);
   const std::string& function = culprit == nullptr ? finding.phase : culprit->function;
   // One wrong node of a compiled graph makes many tensors differ.
-  if (frame == nullptr && !finding.node.empty() && matches_any("compiled,stages", result.check)) {
+  if (frame == nullptr && !finding.node.empty() &&
+      matches_any("compiled,stages,reference", result.check)) {
     return {rule, result.op, finding.node};
   }
   if (frame == nullptr) return {rule, result.op, finding.node, finding.at, function};
@@ -106,9 +115,10 @@ std::vector<std::string> in_check_order(const std::set<std::string>& checks) {
 auto difficulty(const Problem& problem, const CheckOrder& order) {
   const Result& result = *problem.result;
   const bool needs_mode = problem.finding != nullptr && problem.finding->only_under_mode;
-  return std::tuple_cat(std::tuple(!result.name.ends_with(search::kShrunk), needs_mode,
-                                   order(result.check), result.slots.size(), result.name.size()),
-                        std::tie(result.name, result.op, result.check));
+  return std::tuple_cat(
+      std::tuple(result.name != result.op, !result.name.ends_with(search::kShrunk), needs_mode,
+                 order(result.check), result.slots.size(), result.name.size()),
+      std::tie(result.name, result.op, result.check));
 }
 
 }  // namespace

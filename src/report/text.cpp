@@ -41,8 +41,8 @@ std::string heading(const Result& result, Verdict verdict, std::string_view what
   const std::string_view sample = sample_name(result);
   Lines parts = {result.op, sample.empty() ? "" : absl::StrCat("sample ", sample), result.check};
   if (!result.candidate.empty()) {
-    parts = {absl::StrCat(result.candidate, " against ", result.op),
-             result.check == "compiled" ? "" : result.check};
+    parts = {absl::StrCat(result.candidate, " against ", result.op), parts[1],
+             matches_any("compiled,reference,samples", result.check) ? "" : result.check};
   }
   std::erase(parts, "");
   const std::string title =

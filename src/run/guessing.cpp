@@ -9,14 +9,18 @@
 #include "base/json_text.h"
 #include "base/python.h"
 #include "base/text.h"
+#include "checks/experiment/overruns.h"
 #include "run/corpus.h"
+#include "run/surveys.h"
 #include "run/trials.h"
 #include "sample/describe.h"
 #include "search/instrumentation.h"
 #include "search/search.h"
 #include "search/sketch_name.h"
 #include "subject/advice.h"
+#include "subject/checks.h"
 #include "subject/codec.h"
+#include "subject/slots.h"
 
 namespace cct {
 namespace {
@@ -26,12 +30,21 @@ constexpr std::string_view kMayNeverBeCalled =
     "the calls that are made.";
 
 // The first letter of a worker's message.
-enum class Word : char { Guess = 'g', Line = 'l', Reason = 'r', Result = '=' };
+enum class Word : char {
+  Guess = 'g',
+  Compared = 'c',
+  Surveyed = 's',
+  Line = 'l',
+  Reason = 'r',
+  Result = '='
+};
 
 // The search for one operator's samples, in one dtype or in any.
 struct Quest {
   Target* target = nullptr;
   std::optional<c10::ScalarType> dtype{};
+  bool searches = false;
+  bool surveys = false;
 };
 
 std::string inputs_of(const Case& guess, std::string_view separator) {
@@ -52,7 +65,8 @@ Result unreached_lines(const std::string& op, const std::vector<Frame>& lines) {
   return remark(op, "unreached", text);
 }
 
-Result result_of_fault(const search::Attempt& fault, const Case& guess, Trials& trials) {
+Result result_of_fault(const search::Attempt& fault, const Case& guess, const std::string& inputs,
+                       Trials& trials) {
   const std::optional<Result> alone = trials.death_of(guess.sample.name);
   Result result = alone.value_or(
       Result{.verdict = Verdict::Crash,
@@ -69,11 +83,18 @@ Result result_of_fault(const search::Attempt& fault, const Case& guess, Trials& 
     finding.message =
         absl::StrCat("In the ", fault.outcome.got_past_forward ? "backward" : "forward", " ",
                      fault.outcome.complaint, ".");
-    finding.fix = advice("crash/overrun");
+    finding.fix = advice("out_of_bounds");
+    // Expectations of format 1 know one that is far from any example as a crash.
+    if (fault.sketch.base == search::kExample) {
+      result.verdict = Verdict::Violation;
+      result.reason.clear();
+      finding.rule = kOutOfBounds;
+      finding.phase = fault.outcome.got_past_forward ? "backward" : "forward";
+    }
   }
   // Only the search shows such a fault again, so its rerun is of the whole operator.
   if (fault.outcome.overran || !alone) {
-    finding.notes.push_back({"The guessed inputs:\n" + inputs_of(guess, "\n")});
+    finding.notes.push_back({inputs});
   } else {
     result.name = guess.name;
     result.sample = guess.sample.name;
@@ -90,6 +111,15 @@ void stay_on_this_core() {
   sched_setaffinity(0, sizeof cores, &cores);
 }
 
+// Beside `reference`. Each sample would cost the others a compilation.
+std::vector<std::string> checks_for_a_survey(const Guessing& guessing) {
+  std::vector<std::string> names = names_of(guessing.checks, &Check::name);
+  std::erase_if(names, [](const std::string& name) {
+    return matches_any("reference,compiled,stages", name);
+  });
+  return names;
+}
+
 void search_in_worker(const Quest& quest, const Guessing& guessing, Worker& worker) {
   const Target& target = *quest.target;
   const std::string& op = target.op;
@@ -97,12 +127,29 @@ void search_in_worker(const Quest& quest, const Guessing& guessing, Worker& work
   worker.preparing({.name = op, .op = op, .check = kSamplesCheck});
   std::vector<search::Sketch> real_calls;
   const search::Origins origins = origins_of(target, guessing.expansion, &real_calls);
-  Options options{.seed = seed};
+  Options options = guessing.options;
+  options.seed = seed;
   if (!guessing.expansion.device.empty()) options.settings["device"] = guessing.expansion.device;
   Trials trials(origins, options, guessing.pool);
-  const search::Found found =
-      search::find_samples(origins, real_calls, {seed, quest.dtype, guessing.seconds},
-                           std::bind_front(&Trials::run, &trials));
+  search::Found found;
+  if (quest.searches) {
+    found = search::find_samples(origins, real_calls, {seed, quest.dtype, guessing.seconds},
+                                 std::bind_front(&Trials::run, &trials));
+  }
+  Surveys surveys;
+  if (quest.surveys && (found.root || !real_calls.empty())) {
+    surveys = run_surveys(
+        origins, real_calls.empty() ? *found.root : real_calls.front(),
+        {.compares = target.its_reference() != nullptr &&
+                     contains(names_of(guessing.checks, &Check::name), kReferenceCheck),
+         .is_alone_too = !target.given.empty() && !checks_for_a_survey(guessing).empty(),
+         .options = {seed, quest.searches ? std::nullopt : guessing.seconds}},
+        std::bind_front(&Trials::run_metered, &trials));
+    if (!found.fault)
+      found.fault =
+          smallest_fault(surveys.alone, origins, std::bind_front(&Trials::run_metered, &trials));
+    if (!found.broken_precondition) found.broken_precondition = surveys.alone.broken_precondition;
+  }
 
   const auto send = [&](Word word, std::string_view text) {
     worker.send(absl::StrCat(std::string(1, static_cast<char>(word)), text));
@@ -124,20 +171,26 @@ void search_in_worker(const Quest& quest, const Guessing& guessing, Worker& work
                                       line.status().message())));
     }
   }
+  for (const std::string& sample : surveys.alone.samples) send(Word::Surveyed, sample);
+  for (const std::string& sample : surveys.compared.samples) send(Word::Compared, sample);
+  if (std::optional<Result> summary = summary_of(surveys, op)) send_result(*std::move(summary));
   if (!found.reason.empty()) send(Word::Reason, found.reason);
 
   const auto case_of = [&](const search::Attempt& attempt) {
     return origins.case_named(origins.name_of(attempt.sketch), seed);
   };
   if (const auto& fault = found.fault) {
-    send_result(result_of_fault(*fault, case_of(*fault), trials));
+    const std::string inputs = describe_guess(origins, origins.name_of(fault->sketch), seed);
+    send_result(result_of_fault(*fault, case_of(*fault), inputs, trials));
   }
   if (const auto& broken = found.broken_precondition) {
     std::string text =
         absl::StrCat(op, " does not check a precondition: ", broken->outcome.complaint, " on ",
                      inputs_of(case_of(*broken), "; "));
     if (found.deaths > 0) absl::StrAppend(&text, ". Guesses that crashed or hung: ", found.deaths);
-    send_result(remark(op, "precondition", text));
+    Result result = remark(op, "precondition", text);
+    if (!target.given.empty()) result.caveats = {"it" + text.substr(op.size())};
+    send_result(std::move(result));
   }
   if (const std::vector<Frame> lines = search::lines_beyond(found.edges); !lines.empty()) {
     send_result(unreached_lines(op, lines));
@@ -154,6 +207,14 @@ void receive(Target& target, UnitOutput output, const Guessing& guessing) {
         is_new = !contains(target.guesses, text) &&
                  std::ranges::count(target.records, target.op + "/" + text, &CaseRecord::name) == 0;
         if (is_new) target.guesses.push_back(text);
+        break;
+      case Word::Compared:
+      case Word::Surveyed:
+        if (contains(target.guesses, text)) break;
+        target.guesses.push_back(text);
+        target.checks_of_guesses[text] = static_cast<Word>(message[0]) == Word::Compared
+                                             ? kReferenceCheck
+                                             : absl::StrJoin(checks_for_a_survey(guessing), ",");
         break;
       case Word::Line:
         if (is_new) lines.push_back(text);
@@ -182,15 +243,23 @@ void receive(Target& target, UnitOutput output, const Guessing& guessing) {
 void guess_samples(std::span<Target> targets, Guessing guessing) {
   std::vector<Quest> quests;
   for (Target& target : targets) {
-    if (!std::exchange(target.awaits_search, false)) continue;
-    if (guessing.expansion.dtypes.empty()) quests.push_back({&target});
+    const bool searches = std::exchange(target.awaits_search, false);
+    // A survey goes through dtypes of its own.
+    const bool surveys =
+        std::exchange(target.awaits_survey, false) && guessing.expansion.dtypes.empty();
+    if (!searches && !surveys) continue;
+    if (guessing.expansion.dtypes.empty()) quests.push_back({&target, {}, searches, surveys});
     for (const c10::ScalarType dtype : guessing.expansion.dtypes)
-      quests.push_back({&target, dtype});
+      quests.push_back({&target, dtype, searches});
   }
   if (quests.empty()) return;
   // Most guesses are wrong, so even a debugger gets none of them unless there is no other way.
-  guessing.pool.in_process =
-      guessing.pool.in_process && !can_work_in_a_fork(guessing.expansion.device);
+  const bool is_on_a_device = std::ranges::any_of(quests, [](const Quest& quest) {
+    return !quest.target->given.empty() &&
+           !main_device(quest.target->given.front().sample).is_cpu();
+  });
+  guessing.pool.in_process = guessing.pool.in_process &&
+                             (is_on_a_device || !can_work_in_a_fork(guessing.expansion.device));
   const bool has_idle_cores =
       !guessing.pool.in_process &&
       std::min<int64_t>(guessing.pool.jobs, std::ssize(quests)) < available_cores();
@@ -224,14 +293,14 @@ void show_guessed_inputs(const Target& target, const Expansion& expansion, const
   const UnitOutput output = run_isolated(pool, [&](Worker& worker) {
     const search::Origins origins = origins_of(target, expansion);
     for (const Result* result : shown) {
-      worker.send(inputs_of(origins.case_named(result->sample, expansion.seed), "\n"));
+      worker.send(describe_guess(origins, result->sample, expansion.seed));
     }
   });
   const bool is_private_function = matches_any("*::_*", target.op) && python() != nullptr &&
                                    python()->stands_for_function(target.op);
   for (size_t i = 0; i < output.messages.size(); ++i) {
     for (Finding& finding : shown[i]->findings) {
-      finding.notes.push_back({"The guessed inputs:\n" + output.messages[i]});
+      finding.notes.push_back({output.messages[i]});
       if (is_private_function) finding.notes.push_back({std::string(kMayNeverBeCalled)});
     }
   }

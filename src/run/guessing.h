@@ -18,10 +18,12 @@ struct Guessing {
   std::optional<double> seconds{};  // See `SearchOptions`.
   std::string corpus{};             // The folder that new samples are saved in, if any.
   ShowProgress show_progress{};
+  Options options{};                   // For a survey's comparisons.
+  std::vector<const Check*> checks{};  // Those that a survey is for.
 };
 
-// Fills in `guesses`, `guess_note` and `guessing_results`, for each target that `awaits_search`.
-// Throws if the corpus cannot be written.
+// Fills in `guesses`, `guess_note` and `guessing_results`, for each target that `awaits_search`
+// or `awaits_survey`. Throws if the corpus cannot be written.
 void guess_samples(std::span<Target> targets, Guessing guessing);
 
 // Adds a note with its inputs to each finding on a guess, since no file shows those.

@@ -37,6 +37,7 @@ void leave_to_python(Result& result) {
 Options fitted(Options options, const Case& test_case) {
   if (test_case.entry != nullptr && !options.tolerance)
     options.tolerance = test_case.entry->tolerance;
+  if (SubjectPtr own = reference_of(test_case)) options.reference = std::move(own);
   // An entry says itself which failures it expects.
   if (test_case.entry != nullptr) options.fail_on_pytorch = true;
   // An operator has dozens of guesses, and some are large.
@@ -80,7 +81,8 @@ Result run_case(const Case& test_case, const Check& check, const Options& option
   }
   const auto [device, moves_to] = placement_of(check, test_case.sample, options);
   const bool was_usable = is_working(device);
-  SubjectPtr subject = test_case.subject;
+  const bool has_other_form = check.name() == kReferenceCheck && test_case.candidate != nullptr;
+  SubjectPtr subject = has_other_form ? test_case.candidate : test_case.subject;
   Sample sample = test_case.sample;
   if (subject->schema() != nullptr && python() != nullptr &&
       python()->stands_for_function(subject->name())) {

@@ -8,26 +8,13 @@
 #include "search/repairs.h"
 #include "search/shrink.h"
 #include "search/sketch_name.h"
+#include "subject/checks.h"
 #include "subject/operators.h"
 
 namespace cct {
 namespace {
 
 constexpr size_t kMostTries = 150;
-
-bool fails_alike(const Result& found, const Result& known) {
-  if (found.verdict != known.verdict) return false;
-  // Only its reason tells one error from another.
-  if (known.findings.empty() || known.verdict == Verdict::Error) {
-    if (search::gist_of(found.reason) != search::gist_of(known.reason)) return false;
-    if (known.findings.empty()) return true;
-  }
-  const Finding& cause = known.findings.front();
-  return std::ranges::any_of(found.findings, [&](const Finding& finding) {
-    return finding.rule == cause.rule && finding.phase == cause.phase &&
-           finding.node == cause.node && search::gist_of(finding.at) == search::gist_of(cause.at);
-  });
-}
 
 bool is_worth_shrinking(const Target& target, const Result& result) {
   const bool is_quick = result.verdict == Verdict::Violation || result.verdict == Verdict::Error ||
@@ -43,21 +30,44 @@ const Check& check_behind(const Result& failure, const Job& job) {
 std::string smaller_than(const std::string& sample, const Result& failure, const Job& job,
                          const search::Origins& origins, Trials& trials) {
   const search::Sketch start = origins.sketch_named(sample);
-  const search::Outcome before = trials.run(sample, search::Trial::Whole);
-  const auto still_fails = [&](const search::Sketch& sketch) {
-    const std::string name = origins.name_of(sketch);
-    const search::Outcome outcome = trials.run(name, search::Trial::Whole);
+  const bool is_compared = failure.check == kReferenceCheck;
+  const bool has_example = start.base == search::kExample;
+  const search::Trial trial = has_example ? search::Trial::Plain : search::Trial::Whole;
+  const search::Outcome before = is_compared ? search::Outcome{} : trials.run(sample, trial);
+  const auto is_valid = [&](const std::string& name) {
+    const search::Outcome outcome = trials.run(name, trial);
     return outcome.is_valid() && outcome.has_nan <= before.has_nan &&
            outcome.is_unwritten <= before.is_unwritten &&
-           !trials.run(name, search::Trial::Tight).overran &&
+           !trials.run(name, search::Trial::Tight).overran;
+  };
+  const auto still_fails = [&](const search::Sketch& sketch) {
+    const std::string name = origins.name_of(sketch);
+    // A reference says for itself what is valid.
+    return (is_compared || is_valid(name)) &&
            fails_alike(trials.check(name, check_behind(failure, job)), failure);
   };
-  const std::string name = origins.name_of(search::shrink(
-      start, origins.base_of(start), search::Goal::Smallest, kMostTries, still_fails));
-  return name == sample ? "" : absl::StrCat(name, search::kShrunk);
+  const search::Goal goal =
+      has_example || is_compared ? search::Goal::Nearest : search::Goal::Smallest;
+  const std::string name =
+      origins.name_of(search::shrink(start, origins.base_of(start), goal, kMostTries, still_fails));
+  return name == sample || name == search::kExample ? "" : absl::StrCat(name, search::kShrunk);
 }
 
 }  // namespace
+
+bool fails_alike(const Result& found, const Result& known) {
+  if (found.verdict != known.verdict) return false;
+  // Only its reason tells one error from another.
+  if (known.findings.empty() || known.verdict == Verdict::Error) {
+    if (search::gist_of(found.reason) != search::gist_of(known.reason)) return false;
+    if (known.findings.empty()) return true;
+  }
+  const Finding& cause = known.findings.front();
+  return std::ranges::any_of(found.findings, [&](const Finding& finding) {
+    return finding.rule == cause.rule && finding.phase == cause.phase &&
+           finding.node == cause.node && search::gist_of(finding.at) == search::gist_of(cause.at);
+  });
+}
 
 bool can_shrink_guess(const Target& target, const Result& result) {
   return is_worth_shrinking(target, result) && contains(target.guesses, result.sample);

@@ -10,6 +10,9 @@ struct Failures {
   std::vector<Result> results{};
 };
 
+// Whether the one has the first finding of the other, or else its error.
+bool fails_alike(const Result& found, const Result& known);
+
 // Whether a failure of this result can be shown on a smaller guess.
 bool can_shrink_guess(const Target& target, const Result& result);
 

@@ -6,6 +6,7 @@
 
 #include "base/dtypes.h"
 #include "base/stack_trace.h"
+#include "base/text.h"
 #include "run/libraries.h"
 #include "run/run_case.h"
 #include "search/sketch_name.h"
@@ -21,16 +22,27 @@ std::vector<Case> generate_cases(const Target& target, const Expansion& expansio
   std::vector<Case> cases = target.given;
   if (!why_no_cases(target).empty()) return cases;
   if (target.entry != nullptr) cases = expand(*target.entry, expansion);
+  for (Case& each : cases) {
+    if (each.variant == "base" && target.reference != nullptr) each.reference = target.reference;
+  }
   if (!target.guesses.empty()) {
     const search::Origins origins = origins_of(target, expansion);
     for (const std::string& guess : target.guesses) {
       cases.push_back(origins.case_named(guess, expansion.seed));
+      const auto meant_for = target.checks_of_guesses.find(guess);
+      if (meant_for != target.checks_of_guesses.end()) cases.back().checks = meant_for->second;
     }
   }
   if (!target.only.empty()) {
     std::erase_if(cases, [&](const Case& made) { return !target.only.contains(made.name); });
   }
   return cases;
+}
+
+// `reference` is a default wherever there is one, and is owed elsewhere only if it is named.
+bool is_idle(const Check& check, const Target& target, const Job& job) {
+  return check.name() == kReferenceCheck && target.its_reference() == nullptr &&
+         !contains(job.options.checks, kReferenceCheck);
 }
 
 }  // namespace
@@ -48,8 +60,15 @@ std::string why_no_cases(const Target& target) {
 
 search::Origins origins_of(const Target& target, const Expansion& expansion,
                            std::vector<search::Sketch>* real_calls) {
-  search::Origins origins(operator_subject(target.op));
-  std::vector<Case> cases = target.given;
+  const SubjectPtr subject = !target.given.empty()     ? target.given.front().subject
+                             : target.entry != nullptr ? target.entry->subject()
+                                                       : operator_subject(target.op);
+  search::Origins origins(subject, target.its_reference());
+  for (const Case& example : target.given) {
+    search::Sketch sketch = origins.add_example(example);
+    if (real_calls != nullptr) real_calls->push_back(std::move(sketch));
+  }
+  std::vector<Case> cases;
   if (target.entry != nullptr) {
     cases = expand(*target.entry, {.seed = expansion.seed, .variations = false, .variants = false});
     // A search starts from the first dtype, and a failure is shrunk in any.
@@ -92,6 +111,8 @@ std::vector<Case> make_cases(const Target& target, const Expansion& expansion, W
 }
 
 bool takes(const Case& test_case, const Check& check) {
+  if (check.name() == kReferenceCheck) return reference_of(test_case) != nullptr;
+  if (!matches_any(test_case.checks, check.name())) return false;
   return test_case.variant != "out" || !check.needs_gradients();  // Autograd refuses out=.
 }
 
@@ -119,8 +140,10 @@ void check_target(const Target& target, const Job& job, Worker& worker) {
 
   for (const Check* check : job.checks) {
     const auto is_taken = [&](const Case& test_case) { return takes(test_case, *check); };
-    if (std::ranges::any_of(cases, is_taken)) continue;
+    if (std::ranges::any_of(cases, is_taken) || is_idle(*check, target, job)) continue;
     worker.run({.name = target.op, .op = target.op, .check = check->name()}, [&] {
+      if (check->name() == kReferenceCheck && target.its_reference() == nullptr)
+        return verdict_because(Verdict::Unchecked, "it has no reference");
       if (!cases.empty()) {
         return verdict_because(Verdict::NotApplicable, "autograd does not support out=");
       }
@@ -139,6 +162,10 @@ void check_records(std::span<const CaseRecord> records, const Job& job, Worker& 
     // Decoded within an item, so that a case too big for memory takes no other with it.
     std::optional<absl::StatusOr<Case>> decoded;
     for (const Check* check : job.checks) {
+      const OpInfo* entry = Registry::global().find(record.op);
+      if (is_idle(*check, {.entry = entry, .reference = job.options.reference}, job)) continue;
+      Options options = job.options;
+      if (options.reference == nullptr && entry != nullptr) options.reference = entry->reference;
       worker.run({.name = record.name, .op = record.op, .check = check->name(), .sample = sample},
                  [&] {
                    if (!decoded) decoded = decode_case(record, job.expansion.seed);
@@ -147,7 +174,7 @@ void check_records(std::span<const CaseRecord> records, const Job& job, Worker& 
                                    .verdict = Verdict::Error,
                                    .reason = std::string(decoded->status().message())};
                    }
-                   Result result = run_case(**decoded, *check, job.options);
+                   Result result = run_case(**decoded, *check, options);
                    result.sample = sample;
                    result.dtype = dtype_name((*decoded)->dtype);
                    return result;

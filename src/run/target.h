@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <set>
 #include <span>
 #include <string>
@@ -19,18 +20,25 @@ struct Target {
   const OpInfo* entry = nullptr;
   std::vector<CaseRecord> records{};
   std::vector<Case> given{};
+  SubjectPtr reference{};   // In place of its entry's.
+  std::string candidate{};  // What headings call the subject, if `op` is the name of its reference.
 
   bool awaits_search = false;
+  bool awaits_survey = false;          // See Note [Surveys].
   std::vector<CaseRecord> seeds{};     // Records that are not selected, and that guesses may name.
   std::vector<std::string> guesses{};  // Their samples' names. See Note [Sketches].
-  std::string guess_note{};            // Why there are no guesses, in some dtype or in any.
-  std::string skipped_because{};       // Then its one result is among the next.
+  std::map<std::string, std::string> checks_of_guesses{};  // See `Case::checks`.
+  std::string guess_note{};       // Why there are no guesses, in some dtype or in any.
+  std::string skipped_because{};  // Then its one result is among the next.
   // A crash or a hang in the search, an unchecked precondition, and lines that it did not reach.
   std::vector<Result> guessing_results{};
 
   std::set<std::string> only{};  // Of an entry's or guessed cases, these. Empty means all.
   bool whole = true;             // Whether the selection left none of its cases out.
 
+  SubjectPtr its_reference() const {
+    return reference != nullptr || entry == nullptr ? reference : entry->reference;
+  }
   bool has_only_guesses() const { return entry == nullptr && records.empty() && given.empty(); }
 };
 

@@ -1,6 +1,8 @@
 #include "run/trials.h"
 
 #include <ATen/ATen.h>
+#include <absl/strings/str_join.h>
+#include <absl/strings/str_split.h>
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -11,6 +13,7 @@
 #include "exec/device.h"
 #include "run/channel.h"
 #include "run/run_case.h"
+#include "run/survey_trial.h"
 #include "subject/codec.h"
 #include "subject/settings.h"
 #include "wrapper/referee.h"
@@ -41,6 +44,9 @@ PoolOptions for_trials(PoolOptions pool) {
 struct Trials::Request {
   FixedText<size_t{64} * 1024> name;
   search::Trial trial = search::Trial::Whole;
+  // A survey's allowance, with a failure on each line.
+  std::optional<double> most_work{};
+  FixedText<size_t{64} * 1024> failures;
   const Check* check = nullptr;  // In place of the trial.
 };
 
@@ -79,7 +85,14 @@ void Trials::serve(Worker& worker) {
     return worker.run({}, [&] { return run_case(guess, *request_->check, options_); });
   }
   const std::string device = device_of_samples(options_);
-  const search::Outcome outcome = search::run_trial(guess, request_->trial, device);
+  search::Outcome outcome;
+  if (const std::optional<double> most_work = request_->most_work) {
+    const search::Allowance allowance{
+        *most_work, absl::StrSplit(request_->failures.view(), '\n', absl::SkipEmpty())};
+    outcome = run_survey_trial(guess, request_->trial, allowance, options_);
+  } else {
+    outcome = search::run_trial(guess, request_->trial, device);
+  }
   // A guess that takes the device down counts as one that kills its worker.
   if (const auto cause = device.empty() ? std::nullopt : why_lost(device)) worker.give_up(*cause);
   worker.send(to_bytes(to_json(outcome)));
@@ -104,6 +117,17 @@ search::Outcome Trials::run(const std::string& name, search::Trial trial) {
   } else {
     outcome = search::outcome_of_death(answer.results.front());
   }
+  return outcome;
+}
+
+search::Outcome Trials::run_metered(const std::string& name, search::Trial trial,
+                                    const search::Allowance& allowance) {
+  request_->most_work = allowance.most_work;
+  request_->failures.assign(absl::StrJoin(allowance.failures, "\n"));
+  search::Outcome outcome = run(name, trial);
+  request_->most_work.reset();
+  // Only a full comparison can say which side it was.
+  if (!outcome.death.empty() && trial != search::Trial::Plain) outcome.complaint.clear();
   return outcome;
 }
 

@@ -17,6 +17,8 @@ class Trials {
   ~Trials();
 
   search::Outcome run(const std::string& name, search::Trial trial);
+  search::Outcome run_metered(const std::string& name, search::Trial trial,
+                              const search::Allowance& allowance);
 
   // What the check makes of it. That is not safe unless a trial has found it valid.
   Result check(const std::string& name, const Check& check);

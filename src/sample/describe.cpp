@@ -58,8 +58,9 @@ std::vector<std::string> describe_arguments(const Subject& op, const Sample& sam
       if (slot.argument == i) lines.push_back(slot.name + " = " + tensor_text(slot.tensor));
     }
     if (lines.size() > before) continue;
-    const c10::Argument& parameter = op.schema()->arguments()[i];
-    lines.push_back(parameter.name() + " = " + constant_text(sample.args[i], parameter));
+    const c10::Argument parameter =
+        op.schema() != nullptr ? op.schema()->arguments()[i] : c10::Argument();
+    lines.push_back(op.argument_name(i) + " = " + constant_text(sample.args[i], parameter));
   }
   return lines;
 }

@@ -14,7 +14,7 @@ std::string tensor_text(const at::Tensor& tensor);
 // An argument that is no slot.
 std::string constant_text(const c10::IValue& value, const c10::Argument& parameter);
 
-// "x = float32[2] {0.5, 1}" and so on: a line for each of an operator's arguments or their tensors.
+// "x = float32[2] {0.5, 1}" and so on: a line for each of a subject's arguments or their tensors.
 std::vector<std::string> describe_arguments(const Subject& op, const Sample& sample);
 
 }  // namespace cct

@@ -5,6 +5,7 @@
 
 #include <array>
 
+#include "base/text.h"
 #include "subject/slots.h"
 
 namespace cct {
@@ -82,9 +83,24 @@ at::Tensor negative_view(const at::Tensor& tensor) {
   return has_arithmetic ? at::_neg_view(packed(tensor).neg_()).tensor_data() : at::Tensor();
 }
 
+// PyTorch calls it contiguous, and so passes it on as it is.
+at::Tensor with_idle_strides(const at::Tensor& tensor) {
+  if (!contains(tensor.sizes(), 1)) return {};
+  const at::Tensor values = packed(tensor);
+  Ints strides = values.strides().vec();
+  for (int64_t dim = 0; dim < tensor.dim(); ++dim) {
+    if (tensor.size(dim) == 1) strides[dim] = 0;
+  }
+  return values.as_strided(tensor.sizes(), strides).tensor_data();
+}
+
 }  // namespace
 
 std::span<const Layout> all_layouts() {
+  return layouts_for_kernels().first(layouts_for_kernels().size() - 1);
+}
+
+std::span<const Layout> layouts_for_kernels() {
   static constexpr auto kLayouts = std::to_array<Layout>({
       {"transposed", transposed},
       {"sliced", sliced},
@@ -95,8 +111,16 @@ std::span<const Layout> all_layouts() {
       {"expanded from one element", expanded_from_one, Layout::Values::AllEqual},
       {.name = "lazily conjugated", .of = as_conjugate_view, .changes_strides = false},
       {.name = "lazily negated", .of = negative_view, .changes_strides = false},
+      {"strided by 0 where its size is 1", with_idle_strides},
   });
   return kLayouts;
+}
+
+at::Tensor with_gaps_between_rows(const at::Tensor& tensor) {
+  if (tensor.dim() < 2) return noncontiguous(tensor.detach());
+  Ints sizes = tensor.sizes().vec();
+  ++sizes.back();
+  return filled(poison(sizes, tensor).narrow(-1, 0, tensor.size(-1)), tensor);
 }
 
 at::Tensor as_channels_last(const at::Tensor& tensor) {

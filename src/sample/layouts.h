@@ -20,6 +20,12 @@ struct Layout {
 
 std::span<const Layout> all_layouts();
 
+// Those, and then one that only a kernel which reads strides by itself can tell from a contiguous
+// tensor.
+std::span<const Layout> layouts_for_kernels();
+
+// With NaN between its rows, or between the elements of a vector.
+at::Tensor with_gaps_between_rows(const at::Tensor& tensor);
 at::Tensor as_channels_last(const at::Tensor& tensor);
 at::Tensor as_conjugate_view(const at::Tensor& tensor);
 

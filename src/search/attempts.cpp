@@ -232,8 +232,10 @@ Outcome Attempts::run_once(const Sketch& sketch) {
 
 void Attempts::sort_out(const Sketch& sketch, const Outcome& outcome) {
   if (outcome.overran) {
-    const bool is_own_doing = outcome.got_past_forward || (outcome.overwrote && is_uniform(sketch));
-    const bool is_fault = is_own_doing && !sketch.holds_places();
+    if (fault_) return;
+    const bool is_fault =
+        !sketch.holds_places() &&
+        (outcome.got_past_forward || is_uniform(sketch) || checks_every_size(sketch));
     if (!is_fault) trusted_.merge(victims_of(sketch, outcome));
     return keep_first(is_fault ? fault_ : precondition_, sketch, outcome);
   }
@@ -244,6 +246,21 @@ void Attempts::sort_out(const Sketch& sketch, const Outcome& outcome) {
   if (is_trusting() || doubtful_death_) return;
   const bool is_excused = sketch.holds_places() && survives_other_indices(sketch);
   keep_first(is_excused ? precondition_ : doubtful_death_, sketch, outcome);
+}
+
+// Then its own checks have accepted the sizes as they are.
+bool Attempts::checks_every_size(const Sketch& sketch) {
+  const size_t count = sketch.tensors().size();
+  if (count < 2 || is_trusting()) return false;
+  for (size_t place = 0; place < count; ++place) {
+    for (size_t dim = 0; dim < sketch.tensors()[place]->sizes.size(); ++dim) {
+      Sketch other = sketch;
+      ++other.tensor(place).sizes[dim];
+      const Outcome outcome = run_once(other);
+      if (outcome.is_valid() || outcome.overran || !outcome.death.empty()) return false;
+    }
+  }
+  return true;
 }
 
 bool Attempts::survives_other_indices(const Sketch& sketch) {

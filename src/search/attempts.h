@@ -57,6 +57,7 @@ class Attempts {
   bool is_trusting() const { return !trusted_.empty(); }
   bool is_deadly(const Sketch& sketch, std::string_view name) const;
   void sort_out(const Sketch& sketch, const Outcome& outcome);
+  bool checks_every_size(const Sketch& sketch);
   bool survives_other_indices(const Sketch& sketch);
 
   const Origins* origins_;

@@ -9,7 +9,12 @@
 
 namespace cct::search {
 
-Origins::Origins(SubjectPtr op) : subject_(std::move(op)) {
+Origins::Origins(SubjectPtr subject, SubjectPtr reference)
+    : subject_(std::move(subject)), reference_(std::move(reference)) {
+  if (subject_->schema() == nullptr) {
+    obstacle_ = "it has no schema to guess from.";
+    return;
+  }
   absl::StatusOr<Sketch> sketch = catching([&] { return likeliest_sketch(*subject_->schema()); });
   obstacle_ = sketch.status().message();
   if (sketch.ok()) bases_[std::string(kGuess)] = {*std::move(sketch)};
@@ -20,8 +25,14 @@ Sketch Origins::add(const Case& real) {
   if (const auto guessed = catching([&] { return sketch_named(sample); }); guessed.ok()) {
     return *guessed;
   }
-  Sketch sketch = sketch_of(*subject_->schema(), real.sample);
-  sketch.base = base_for(real.name);
+  return add_as(base_for(real.name), real);
+}
+
+Sketch Origins::add_example(const Case& example) { return add_as(std::string(kExample), example); }
+
+Sketch Origins::add_as(std::string base, const Case& real) {
+  Sketch sketch = sketch_of(*subject_, real.sample);
+  sketch.base = std::move(base);
   bases_[sketch.base] = {sketch, real};
   return sketch;
 }
@@ -41,14 +52,25 @@ Sketch Origins::sketch_named(std::string_view name) const {
 }
 
 Case Origins::case_named(std::string_view name, uint64_t seed) const {
-  const Case& real = base_named(name).real;
+  const Base& base = base_named(name);
+  const Case& real = base.real;
   const std::string op = subject_->name();
-  Case made{.name = absl::StrCat(op, "/", name), .subject = subject_, .entry = real.entry};
+  const Sketch sketch = sketch_named(name);
+  Case made{.name = absl::StrCat(op, "/", name), .entry = real.entry};
   made.sample = {.name = std::string(name),
-                 .args = arguments_of(sketch_named(name), derive_seed(seed, op)),
+                 .args = arguments_of(sketch, derive_seed(seed, op)),
                  .unused_outputs = real.sample.unused_outputs,
-                 .nonsmooth = real.sample.nonsmooth};
+                 .nonsmooth = real.sample.nonsmooth,
+                 .origin = base.sample};
   made.dtype = main_dtype(made.sample);
+  const Retyping retyping =
+      subject_->schema() == nullptr ? Retyping{main_dtype(real.sample), made.dtype} : Retyping{};
+  const auto altered = [&](SubjectPtr each) {
+    return in_circumstances(std::move(each), sketch.circumstances, retyping, seed);
+  };
+  made.subject = altered(subject_);
+  made.reference = altered(reference_);
+  made.candidate = altered(real.candidate);
   return made;
 }
 

@@ -10,8 +10,11 @@ namespace cct::search {
 // The sketches that one operator's guesses are named after: the likeliest call, and real ones.
 class Origins {
  public:
-  // Does no tensor work.
-  explicit Origins(SubjectPtr op);
+  // Does no tensor work. A subject with no schema has only the calls that are added.
+  explicit Origins(SubjectPtr subject, SubjectPtr reference = nullptr);
+
+  // The sketch of the call that the user gave.
+  Sketch add_example(const Case& example);
 
   // The sketch of a real call of the operator. A case that was itself a guess keeps its roles.
   Sketch add(const Case& real);
@@ -35,11 +38,14 @@ class Origins {
   struct Base {
     Sketch sketch{};
     Case real{};
+    std::shared_ptr<const Sample> sample = std::make_shared<Sample>(real.sample);
   };
 
+  Sketch add_as(std::string base, const Case& real);
   const Base& base_named(std::string_view name) const;
 
   SubjectPtr subject_;
+  SubjectPtr reference_;
   std::string obstacle_;
   std::map<std::string, Base, std::less<>> bases_;
 };

@@ -1,19 +1,16 @@
 #include "search/roles.h"
 
 #include <ATen/ATen.h>
+#include <absl/strings/str_join.h>
+#include <absl/strings/str_split.h>
 
 #include "base/refusal.h"
+#include "search/names.h"
 #include "search/sketch_name.h"
 #include "subject/slots.h"
 
 namespace cct::search {
 namespace {
-
-constexpr std::string_view kBoxNames = "*box*,*rois,roi,dets,anchors,proposals";
-// A plain "offset" is a displacement.
-constexpr std::string_view kOffsetNames =
-    "*offsets*,*?offset*,offset?*,*ptr*,*cumsum*,*csr*,cu_seq*,*splits";
-constexpr std::string_view kLengthNames = "*length*,*lens,*_len,*counts,repeats";
 
 Term blank_term(const c10::Argument& argument) {
   return {.parameter = std::make_shared<Parameter>(argument)};
@@ -98,7 +95,7 @@ void give_integers(Term& term, const Ints& data, const Convention& convention) {
   const Parameter& parameter = *term.parameter;
   if (term.is_none || parameter.argument.default_value() || names_a_dim(parameter)) return;
   if (parameter.is_list && !parameter.argument.N() && !convention.counts_rows) {
-    if (parameter.is_named("*stride*,*pad*,*dilation*,*kernel*")) {
+    if (parameter.is_named(names::kOnePerSpatialDim)) {
       term.items.resize(std::max<size_t>(data.size(), 3) - 2, term.items.front());
     } else if (names_a_size(parameter)) {
       term.items.assign(data.begin(), data.end());
@@ -117,7 +114,7 @@ bool has_size(const Sample& sample, int64_t size) {
 TensorSketch tensor_sketch_of(const Parameter& parameter, const c10::IValue& value,
                               const Sample& sample) {
   const at::Tensor given = value.isTensor() ? value.toTensor() : at::Tensor();
-  if (!is_dense(given) || given.unsafeGetTensorImpl()->is_wrapped_number()) {
+  if (!is_dense(given) || given.is_meta() || given.unsafeGetTensorImpl()->is_wrapped_number()) {
     return {.given = given, .is_opaque = true};
   }
   TensorSketch tensor{.sizes = given.sizes().vec(),
@@ -125,6 +122,7 @@ TensorSketch tensor_sketch_of(const Parameter& parameter, const c10::IValue& val
                       .fill = Fill::Given,
                       .is_constant = !given.requires_grad(),
                       .given = given};
+  tensor.is_mask = parameter.is_named(names::kMasks) || (given.is_cpu() && is_a_mask(given));
   if (!tensor.is_integral() || given.dim() != 1 || given.numel() == 0) return tensor;
   // So that they go on covering their data when its size changes.
   const at::Tensor values = given.to(at::kLong);
@@ -134,11 +132,21 @@ TensorSketch tensor_sketch_of(const Parameter& parameter, const c10::IValue& val
       has_size(sample, last)) {
     tensor.fill = Fill::Offsets;
     tensor.bound = last;
-  } else if (parameter.is_named(kLengthNames) && has_size(sample, total)) {
+  } else if (parameter.is_named(names::kLengths) && has_size(sample, total)) {
     tensor.fill = Fill::Lengths;
     tensor.bound = total;
   }
   return tensor;
+}
+
+// For a subject with no schema. The name becomes a word that no earlier argument has.
+c10::Argument argument_like(const c10::IValue& value, std::string_view name,
+                            const Sketch& earlier) {
+  std::string word = absl::StrJoin(
+      absl::StrSplit(name, absl::ByAnyChar("[]'\" .+=:/,*?"), absl::SkipEmpty()), "_");
+  const auto has_it = [&](const Term& term) { return term->argument.name() == word; };
+  while (word.empty() || std::ranges::any_of(earlier.terms, has_it)) word += "_";
+  return {word, value.isTensor() ? c10::TensorType::get() : value.type()};
 }
 
 void sort_indices(Sketch& sketch) {
@@ -149,50 +157,47 @@ void sort_indices(Sketch& sketch) {
 
 }  // namespace
 
-bool is_usually_constant(const Parameter& parameter) { return parameter.is_named(kBoxNames); }
+bool is_usually_constant(const Parameter& parameter) { return parameter.is_named(names::kBoxes); }
 
 bool names_a_dim(const Parameter& parameter) {
-  return parameter.kind == Kind::Int && parameter.is_named("*dim*,*axis*,*axes*") &&
-         !parameter.is_named("*size*");
+  return parameter.kind == Kind::Int && parameter.is_named(names::kDims) &&
+         !parameter.is_named(names::kSizesOfDims);
 }
 
 bool names_a_size(const Parameter& parameter) {
-  return parameter.kind == Kind::Int &&
-         parameter.is_named(
-             "*size*,*shape*,*len*,*total*,*num*,max*,*rows*,*columns*,*height*,"
-             "*width*,*channels*,n,d");
+  return parameter.kind == Kind::Int && parameter.is_named(names::kSizes);
 }
 
 TensorSketch usual_tensor(const Parameter& parameter, const Ints& data) {
   const int64_t rows = data.empty() ? 1 : data.front();
   const int64_t least = data.empty() ? 1 : std::ranges::min(data);
-  if (parameter.is_named("*mask*,cond*")) return {data, at::kBool, Fill::Indices, 2};
-  if (parameter.is_named(kOffsetNames)) return {{rows + 1}, at::kLong, Fill::Offsets, rows};
-  if (parameter.is_named(kLengthNames)) return {{rows}, at::kLong, Fill::Lengths, rows};
-  if (parameter.is_named("*perm*")) return {{rows}, at::kLong, Fill::Permutation};
-  if (parameter.is_named("*segment*,*sorted_i*,row,batch")) {
+  if (parameter.is_named(names::kMasks)) return {data, at::kBool, Fill::Indices, 2};
+  if (parameter.is_named(names::kOffsets)) return {{rows + 1}, at::kLong, Fill::Offsets, rows};
+  if (parameter.is_named(names::kLengths)) return {{rows}, at::kLong, Fill::Lengths, rows};
+  if (parameter.is_named(names::kPermutations)) return {{rows}, at::kLong, Fill::Permutation};
+  if (parameter.is_named(names::kSortedIndices)) {
     return {{rows}, at::kLong, Fill::Sorted, least};
   }
-  if (parameter.has_optional_items || parameter.is_named("col")) {
+  if (parameter.has_optional_items || parameter.is_named(names::kFlatIndices)) {
     return {{rows}, at::kLong, Fill::Indices, least};
   }
-  if (parameter.is_named("*index*,*indices*,*idx*,*ids,labels,targets")) {
+  if (parameter.is_named(names::kIndices)) {
     return {data, at::kLong, Fill::Indices, least};
   }
-  if (parameter.is_named(kBoxNames)) {
-    const int64_t columns = parameter.is_named("*roi*") ? 5 : 4;  // With the image's index.
+  if (parameter.is_named(names::kBoxes)) {
+    const int64_t columns = parameter.is_named(names::kBoxesWithAnImage) ? 5 : 4;
     return {{rows, columns}, at::kFloat, Fill::Boxes, data.empty() ? 1 : data.back()};
   }
-  const bool is_positive = parameter.is_named("prob*,*_var,var,variance,std");
+  const bool is_positive = parameter.is_named(names::kFractions);
   return {.sizes = data,
           .fill = is_positive ? Fill::Fractions : Fill::Signed,
-          .is_constant = parameter.is_named("running_*")};
+          .is_constant = parameter.is_named(names::kConstants)};
 }
 
 c10::IValue usual_item(const Parameter& parameter) {
   switch (parameter.kind) {
     case Kind::Int:
-      if (parameter.is_named("*pad*,*mode*,*type*") || names_a_dim(parameter)) return 0;
+      if (parameter.is_named(names::kUsuallyZero) || names_a_dim(parameter)) return 0;
       return names_a_size(parameter) ? 2 : 1;
     case Kind::Float:
     case Kind::Scalar:
@@ -217,8 +222,7 @@ Sketch likeliest_sketch(const c10::FunctionSchema& schema) {
   for (const c10::Argument& argument : schema.arguments()) {
     sketch.terms.push_back(likeliest_term(argument, dims_seen));
   }
-  // Unsorted segments are valid to few operators, and sorted ones to all.
-  if (matches_any("*segment*,*_coo*,*sorted*", schema.name())) sort_indices(sketch);
+  if (matches_any(names::kTakeSortedIndices, schema.name())) sort_indices(sketch);
   return sketch;
 }
 
@@ -249,10 +253,13 @@ std::vector<Sketch> other_starts(const Sketch& likeliest) {
   return starts;
 }
 
-Sketch sketch_of(const c10::FunctionSchema& schema, const Sample& sample) {
+Sketch sketch_of(const Subject& subject, const Sample& sample) {
   Sketch sketch;
   for (size_t i = 0; i < sample.args.size(); ++i) {
-    Term& term = sketch.terms.emplace_back(blank_term(schema.arguments().at(i)));
+    const c10::FunctionSchema* schema = subject.schema();
+    Term& term = sketch.terms.emplace_back(blank_term(
+        schema != nullptr ? schema->arguments().at(i)
+                          : argument_like(sample.args[i], subject.argument_name(i), sketch)));
     assign(term, sample.args[i]);
     if (term->kind != Kind::Tensor) continue;
     for (const c10::IValue& item : std::exchange(term.items, {})) {

@@ -11,7 +11,7 @@ Sketch likeliest_sketch(const c10::FunctionSchema& schema);
 // That call in other shapes and conventions, likeliest first.
 std::vector<Sketch> other_starts(const Sketch& likeliest);
 
-Sketch sketch_of(const c10::FunctionSchema& schema, const Sample& sample);
+Sketch sketch_of(const Subject& subject, const Sample& sample);
 
 // A tensor for the argument, beside data of these sizes.
 TensorSketch usual_tensor(const Parameter& parameter, const Ints& data = {3, 4});

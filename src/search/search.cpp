@@ -73,6 +73,7 @@ Found find_samples(const Origins& origins, const std::vector<Sketch>& real_calls
     if (root.ok()) keeper.add_root(roots.emplace_back(*root), /*is_checked=*/false);
   }
   if (!roots.empty()) {
+    found.root = roots.front().sketch;
     const double work = work_to_get_around(*origins.subject());
     attempts.allow(options.seconds ? 0 : work);
     Explorer explorer(roots.front(), attempts, keeper, dice);

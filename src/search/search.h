@@ -18,6 +18,7 @@ struct SearchOptions {
 
 struct Found {
   std::vector<std::string> samples{};  // By name. The real calls are not among them.
+  std::optional<Sketch> root{};        // The simplest valid call.
   std::string reason{};                // Why there is no valid call, if there is none.
   std::set<uint64_t> edges{};          // That the samples reach, in an instrumented library.
   size_t deaths = 0;                   // How many guesses killed their worker.

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "sample/resizing.h"
+#include "search/dimensions.h"
 #include "search/item_mutations.h"
 #include "search/roles.h"
 #include "search/shape_mutations.h"
@@ -23,6 +24,14 @@ TensorSketch plain_tensor(const Term& plain, size_t element) {
 }
 
 double oddness_of_sizes(const Ints& sizes, const Ints& plain, Goal goal) {
+  if (goal == Goal::Nearest) {
+    double total = sizes.size() == plain.size() ? 0 : kOneChange;
+    for (size_t dim = 0; dim < sizes.size(); ++dim) {
+      if (dim >= plain.size() || sizes[dim] != plain[dim])
+        total += 1 + std::log2(1 + static_cast<double>(sizes[dim]));
+    }
+    return total;
+  }
   if (goal == Goal::Smallest) {
     return static_cast<double>(sizes.size()) +
            std::log2(2 + static_cast<double>(std::accumulate(sizes.begin(), sizes.end(), 0L)));
@@ -53,7 +62,7 @@ void restore(Term& term, const Term& plain, Restore part) {
   }
 }
 
-void add_restorations(const Sketch& plain, Edits& edits) {
+void add_restorations(const Sketch& plain, Goal goal, Edits& edits) {
   static constexpr auto kParts = std::to_array<Restore>({
       [](TensorSketch& tensor, const TensorSketch& usual) { tensor.sizes = usual.sizes; },
       [](TensorSketch& tensor, const TensorSketch& usual) {
@@ -67,13 +76,19 @@ void add_restorations(const Sketch& plain, Edits& edits) {
         tensor.bound = usual.bound;
       },
       [](TensorSketch& tensor, const TensorSketch& usual) { tensor.layout = usual.layout; },
+      [](TensorSketch& tensor, const TensorSketch& usual) { tensor.twist = usual.twist; },
       [](TensorSketch& tensor, const TensorSketch& usual) {
         tensor.is_constant = usual.is_constant;
       },
       [](TensorSketch& tensor, const TensorSketch& /*usual*/) { tensor.alias.reset(); },
   });
   const size_t count = plain.terms.size();
-  for (const Restore part : kParts) {
+  // `steps_towards` then sees to the sizes, and keeps them in agreement.
+  const auto parts = std::span(kParts).subspan(goal == Goal::Nearest ? 1 : 0);
+  edits.emplace_back([](Sketch& sketch) { sketch.circumstances.is_redrawn = false; });
+  edits.emplace_back([](Sketch& sketch) { sketch.circumstances.config = 0; });
+  edits.emplace_back([](Sketch& sketch) { sketch.circumstances.gradient_layout = 0; });
+  for (const Restore part : parts) {
     edits.emplace_back([&plain, count, part](Sketch& sketch) {
       for (size_t i = 0; i < count; ++i) restore(sketch.terms[i], plain.terms[i], part);
     });
@@ -83,7 +98,9 @@ void add_restorations(const Sketch& plain, Edits& edits) {
     edits.emplace_back([&plain, i](Sketch& sketch) { sketch.terms[i] = plain.terms[i]; });
   }
   for (size_t i = 0; i < count; ++i) {
-    for (const Restore part : kParts) {
+    for (const Restore part : parts) {
+      // One tensor in another dtype than the rest would be a new question.
+      if (goal == Goal::Nearest && part == parts.front()) continue;
       edits.emplace_back(
           [&plain, i, part](Sketch& sketch) { restore(sketch.terms[i], plain.terms[i], part); });
     }
@@ -130,9 +147,13 @@ bool is_of_same_kind(const Sketch& smaller, const Sketch& sketch) {
          (!sketch.holds_places() || std::ranges::includes(kinds(sketch), kinds(smaller)));
 }
 
-Edits simplifications(const Sketch& sketch, const Sketch& plain) {
+Edits simplifications(const Sketch& sketch, const Sketch& plain, Goal goal) {
   Edits edits;
-  add_restorations(plain, edits);
+  add_restorations(plain, goal, edits);
+  if (goal == Goal::Nearest) {
+    std::ranges::move(steps_towards(plain, sketch), std::back_inserter(edits));
+    return edits;
+  }
   for (size_t i = 0; i < sketch.terms.size(); ++i) {
     const Term& term = sketch.terms[i];
     if (const size_t length = term.tensors.size(); length > 1) {
@@ -150,7 +171,8 @@ Edits simplifications(const Sketch& sketch, const Sketch& plain) {
 }  // namespace
 
 double oddness(const Sketch& sketch, const Sketch& plain, Goal goal) {
-  double total = 0;
+  const auto& [is_redrawn, config, gradient_layout] = sketch.circumstances;
+  double total = (is_redrawn ? 1 : 0) + (config > 0 ? 1 : 0) + (gradient_layout > 0 ? 1 : 0);
   for (size_t i = 0; i < sketch.terms.size(); ++i) {
     const Term& term = sketch.terms[i];
     const Term& base = plain.terms[i];
@@ -158,9 +180,12 @@ double oddness(const Sketch& sketch, const Sketch& plain, Goal goal) {
     for (size_t element = 0; element < term.tensors.size(); ++element) {
       const TensorSketch& tensor = term.tensors[element];
       const TensorSketch usual = plain_tensor(base, element);
-      const std::array changes = {tensor.dtype != usual.dtype, tensor.fill != usual.fill,
-                                  tensor.layout != usual.layout, tensor.alias.has_value(),
-                                  tensor.is_constant != usual.is_constant};
+      const std::array changes = {tensor.dtype != usual.dtype,
+                                  tensor.fill != usual.fill,
+                                  tensor.layout != usual.layout,
+                                  tensor.alias.has_value(),
+                                  tensor.is_constant != usual.is_constant,
+                                  tensor.twist != usual.twist};
       total += (kOneChange * static_cast<double>(std::ranges::count(changes, true))) +
                oddness_of_sizes(tensor.sizes, usual.sizes, goal);
     }
@@ -186,7 +211,7 @@ Sketch shrink(Sketch sketch, const Sketch& plain, Goal goal, size_t most_tries,
     sketch = std::move(candidate);
     return true;
   };
-  while (std::ranges::any_of(simplifications(sketch, plain), improves)) {
+  while (std::ranges::any_of(simplifications(sketch, plain, goal), improves)) {
   }
   return sketch;
 }

@@ -9,6 +9,7 @@ namespace cct::search {
 enum class Goal : uint8_t {
   Ordinary,  // Sizes of a few elements, on which a check can tell rows from columns.
   Smallest,
+  Nearest,  // To `plain` in its sizes too, so that all that is left to differ matters.
 };
 
 // A sketch that `is_as_good` accepts, and that is as near to `plain` and to the goal as

@@ -3,6 +3,7 @@
 #include <absl/strings/ascii.h>
 
 #include "base/text.h"
+#include "search/names.h"
 #include "subject/operators.h"
 
 namespace cct::search {
@@ -92,8 +93,7 @@ Parameter::Parameter(const c10::Argument& declared)
   is_list = unwrap(item_type, TypeKind::ListType);
   has_optional_items = unwrap(item_type, TypeKind::OptionalType);
   kind = kind_of(item_type);
-  // A guess must not make the operator touch a file.
-  if (kind == Kind::String && is_named("*file*,*path*,*dir,*url*")) kind = Kind::Other;
+  if (kind == Kind::String && is_named(names::kPaths)) kind = Kind::Other;
 }
 
 bool Parameter::is_named(std::string_view globs) const {

@@ -5,6 +5,9 @@
 #include <functional>
 #include <memory>
 
+#include "sample/circumstances.h"
+#include "sample/twists.h"
+
 // Note [Sketches]
 // The search works on descriptions of calls, which cost no tensor work to change. A sketch is made
 // into a sample only to be run, and its name says all that sets it apart from where the search
@@ -57,11 +60,13 @@ struct TensorSketch {
   c10::ScalarType dtype = at::kFloat;
   Fill fill = Fill::Signed;
   int64_t bound = 0;
-  size_t layout = 0;              // 0 is contiguous, and the rest count through `all_layouts`.
-  bool is_constant = false;       // Otherwise it requires grad, if its dtype can.
+  size_t layout = 0;         // 0 is contiguous, and the rest count through `layouts_for_kernels`.
+  bool is_constant = false;  // Otherwise it requires grad, if its dtype can.
   std::optional<size_t> alias{};  // An earlier one of `Sketch::tensors`, whose memory it shares.
   at::Tensor given{};             // That of a real call.
   bool is_opaque = false;         // It is `given` as it stands, or None. No change reaches it.
+  Twist twist = Twist::None;
+  bool is_mask = false;  // Of floating point, as a real call gave it.
 
   int64_t numel() const;
   bool is_integral() const { return c10::isIntegralType(dtype, /*includeBool=*/false); }
@@ -87,6 +92,7 @@ struct Term {
 struct Sketch {
   std::vector<Term> terms{};
   std::string base{};  // The name of the sketch that it was derived from.
+  Circumstances circumstances{};
 
   // In order, but for opaque ones. A tensor's place here is how a change refers to it.
   std::vector<TensorSketch*> tensors();

@@ -34,7 +34,7 @@ static_assert(kFillNames.size() == static_cast<size_t>(Fill::Full) + 1);
 const Words& layout_names() {
   static const Words names = [] {
     Words words{"contiguous"};
-    for (const Layout& layout : all_layouts()) {
+    for (const Layout& layout : layouts_for_kernels()) {
       words.push_back(absl::StrReplaceAll(layout.name, {{" ", "_"}, {"-", "_"}}));
     }
     return words;
@@ -67,6 +67,7 @@ std::string text_of(const TensorSketch& tensor, const TensorSketch& reference) {
   }
   if (tensor.has_bound() && tensor.bound != reference.bound)
     words.push_back(absl::StrCat("to", tensor.bound));
+  if (tensor.twist != reference.twist) words.emplace_back(words_for(tensor.twist).name);
   if (tensor.layout != reference.layout) words.push_back(layout_names()[tensor.layout]);
   if (tensor.is_constant != reference.is_constant) {
     words.emplace_back(tensor.is_constant ? "constant" : "variable");
@@ -80,6 +81,7 @@ std::string text_of(const TensorSketch& tensor, const TensorSketch& reference) {
 void read_word(std::string_view word, TensorSketch& tensor) {
   const auto* const fill = std::ranges::find(kFillNames, word);
   const auto layout = std::ranges::find(layout_names(), word);
+  const auto twist = std::ranges::find(twist_words(), word, &TwistWords::name);
   tensor.is_opaque = word == kNone;
   if (tensor.is_opaque) {
     tensor = {.is_opaque = true};
@@ -91,6 +93,8 @@ void read_word(std::string_view word, TensorSketch& tensor) {
     }
   } else if (fill != kFillNames.end()) {
     tensor.fill = static_cast<Fill>(fill - kFillNames.begin());
+  } else if (twist != twist_words().end()) {
+    tensor.twist = static_cast<Twist>(twist - twist_words().begin());
   } else if (layout != layout_names().end()) {
     tensor.layout = layout - layout_names().begin();
   } else if (word == "constant" || word == "variable") {
@@ -202,13 +206,53 @@ void read_term(const std::map<std::string, std::string>& changes, const Term& ba
   }
 }
 
+// These follow the arguments, and have no "=".
+Words words_of(const Circumstances& circumstances) {
+  Words words;
+  if (circumstances.is_redrawn) words.emplace_back("redrawn");
+  if (circumstances.config > 0) words.push_back(absl::StrCat("config", circumstances.config));
+  if (circumstances.gradient_layout > 0)
+    words.push_back("grad_" + layout_names()[circumstances.gradient_layout]);
+  return words;
+}
+
+void read_circumstance(std::string_view word, Circumstances& circumstances) {
+  if (word == "redrawn") {
+    circumstances.is_redrawn = true;
+  } else if (absl::ConsumePrefix(&word, "config")) {
+    circumstances.config = number_in<uint16_t>(word);
+  } else if (const auto layouts = std::span(layout_names()).first(all_layouts().size() + 1);
+             absl::ConsumePrefix(&word, "grad_") && contains(layouts, word)) {
+    circumstances.gradient_layout = std::ranges::find(layouts, word) - layouts.begin();
+  } else {
+    refuse("'", word, "' has no value");
+  }
+}
+
+void describe_tensor(const std::string& name, const TensorSketch& tensor, const TensorSketch& base,
+                     Words& clauses) {
+  const auto add = [&](bool differs, const auto&... words) {
+    if (differs) clauses.push_back(c10::str(name, " ", words...));
+  };
+  add(tensor.sizes != base.sizes, "is ", at::IntArrayRef(tensor.sizes), " and not ",
+      at::IntArrayRef(base.sizes));
+  add(tensor.dtype != base.dtype, "is ", dtype_name(tensor.dtype));
+  add(tensor.fill != base.fill, "has other values");
+  add(tensor.twist != base.twist, words_for(tensor.twist).description);
+  if (tensor.layout > 0) add(true, "is ", layouts_for_kernels()[tensor.layout - 1].name);
+  add(tensor.is_constant != base.is_constant,
+      tensor.is_constant ? "requires no grad" : "requires grad");
+  add(tensor.alias != base.alias, "shares another argument's memory");
+}
+
 }  // namespace
 
 std::optional<std::string_view> guess_in(std::string_view case_name, std::string_view op) {
   if (!absl::ConsumePrefix(&case_name, op) || !absl::ConsumePrefix(&case_name, "/")) {
     return std::nullopt;
   }
-  const bool is_guess = matches_any("guess,guess-????????", base_of(case_name));
+  const bool is_guess = matches_any("guess,guess-????????", base_of(case_name)) ||
+                        (base_of(case_name) == kExample && case_name != kExample);
   return is_guess ? std::optional(case_name) : std::nullopt;
 }
 
@@ -240,18 +284,52 @@ std::string name_of(const Sketch& sketch, const Sketch& base) {
       absl::StrAppend(&name, "+", term->argument.name(), change);
     }
   }
+  for (const std::string& word : words_of(sketch.circumstances)) absl::StrAppend(&name, "+", word);
   return name;
+}
+
+std::vector<std::string> describe_changes(const Sketch& sketch, const Sketch& base) {
+  Words clauses;
+  for (size_t i = 0; i < sketch.terms.size(); ++i) {
+    const Term& term = sketch.terms[i];
+    const Term& before = base.terms[i];
+    const std::string& name = term->argument.name();
+    if (term->kind != Kind::Tensor || term.is_none) {
+      if (text_of_items(term) == text_of_items(before)) continue;
+      clauses.push_back(
+          absl::StrCat(name, " is ", absl::StrReplaceAll(text_of_items(term), {{":", ", "}})));
+    } else if (term.tensors.size() != before.tensors.size()) {
+      clauses.push_back(term->is_list ? absl::StrCat(name, " has ", term.tensors.size(), " tensors")
+                                      : name + " is given");
+    } else {
+      for (size_t k = 0; k < term.tensors.size(); ++k) {
+        describe_tensor(term->is_list ? absl::StrCat(name, "[", k, "]") : name, term.tensors[k],
+                        before.tensors[k], clauses);
+      }
+    }
+  }
+  const auto& [is_redrawn, config, gradient_layout] = sketch.circumstances;
+  if (is_redrawn) clauses.emplace_back("the parameters are drawn again");
+  if (config > 0)
+    clauses.push_back(absl::StrCat("Triton's autotuner takes configs[", config - 1, "]"));
+  if (gradient_layout > 0)
+    clauses.push_back(absl::StrCat("grad_output is ", all_layouts()[gradient_layout - 1].name));
+  return clauses;
 }
 
 Sketch sketch_named(std::string_view name, const Sketch& base) {
   name = absl::StripSuffix(name, kShrunk).substr(base_of(name).size());
   std::map<std::string, std::map<std::string, std::string>> changes;  // By argument and element.
+  Sketch sketch = base;
   for (const std::string_view change : absl::StrSplit(name, '+', absl::SkipEmpty())) {
+    if (change.find('=') == std::string_view::npos) {
+      read_circumstance(change, sketch.circumstances);
+      continue;
+    }
     const std::pair<std::string, std::string> sides = absl::StrSplit(change, '=');
     const std::pair<std::string, std::string> place = absl::StrSplit(sides.first, '.');
     changes[place.first][place.second] = sides.second;
   }
-  Sketch sketch = base;
   for (size_t i = 0; i < sketch.terms.size(); ++i) {
     const std::string& argument = base.terms[i]->argument.name();
     if (const auto own = changes.extract(argument)) {

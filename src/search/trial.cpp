@@ -7,6 +7,7 @@
 
 #include <algorithm>
 
+#include "base/graph.h"
 #include "base/refusal.h"
 #include "base/stack_trace.h"
 #include "base/torch_errors.h"
@@ -17,9 +18,10 @@
 #include "exec/derivatives.h"
 #include "exec/device.h"
 #include "exec/execution.h"
+#include "exec/guarded_memory.h"
+#include "exec/meter.h"
 #include "sample/layouts.h"
 #include "search/behaviour.h"
-#include "search/guarded_memory.h"
 #include "search/instrumentation.h"
 #include "search/repairs.h"
 #include "subject/checks.h"
@@ -35,6 +37,8 @@ using With = GuardedMemory::With;
 constexpr std::string_view kForward = "the forward";
 constexpr size_t kMostSlotsPermuted = 6;
 constexpr size_t kMostResults = 128;
+constexpr double kElementsCopiedInOneWork = 5000;
+constexpr std::string_view kTooCostly = "it takes too much memory or time for a search";
 
 // A result's values as real numbers. None for one that has no such thing.
 std::vector<double> doubles_in(at::Tensor result) {
@@ -123,6 +127,7 @@ class PlainRuns {
   void guarded(GuardedMemory::Setup setup, c10::function_ref<void(Tensors)> body) {
     setup.is_tight = trial_ == Trial::Tight;
     setup.is_fatal = trial_ == Trial::Fatal;
+    if (trial_ == Trial::Plain) setup.most_bytes = kMostBytesInASurvey;
     const GuardedMemory memory(setup);
     Tensors tensors;
     GuardedMemory::place_tightly([&] { tensors = execution_.fresh_inputs(); });
@@ -136,11 +141,10 @@ class PlainRuns {
     if (GuardedMemory::has_refused() || behaviour_.has_refused()) outcome_.is_too_costly = true;
     if (const auto overrun = GuardedMemory::overrun()) {
       outcome_.overran = true;
-      outcome_.overwrote = overrun->is_write;
       refuse("it ", overrun->is_write ? "writes" : "reads", " outside the memory of ",
              owner_of(overrun->data, tensors));
     }
-    if (outcome_.is_too_costly) refuse("it takes too much memory or time for a search");
+    if (outcome_.is_too_costly) refuse(kTooCostly);
     if (thrown) std::rethrow_exception(thrown);
   }
 
@@ -167,9 +171,9 @@ class PlainRuns {
     guarded(setup, [&](Tensors tensors) {
       if (is_first) std::ranges::transform(tensors, tensors.begin(), with_poisoned_end);
       results = results_of(tensors, is_first);
-      for (size_t i = 0; i < tensors.size(); ++i) {
-        const c10::Argument& argument =
-            execution_.subject().schema()->arguments()[slots()[i].argument];
+      const c10::FunctionSchema* schema = execution_.subject().schema();
+      for (size_t i = 0; schema != nullptr && i < tensors.size(); ++i) {
+        const c10::Argument& argument = schema->arguments()[slots()[i].argument];
         if (argument.is_out() && tensors[i].sizes() != slots()[i].tensor.sizes()) {
           refuse(c10::str(argument.name(), " is resized from ", slots()[i].tensor.sizes(), " to ",
                           tensors[i].sizes()));
@@ -179,7 +183,8 @@ class PlainRuns {
     std::vector<double> numbers;
     for (const at::Tensor& result : results) {
       outcome_.is_too_costly =
-          results.size() > kMostResults || (result.defined() && result.numel() > 2 * kMostElements);
+          (results.size() > kMostResults && trial_ != Trial::Plain) ||
+          (result.defined() && result.numel() > (trial_ == Trial::Plain ? 8 : 2) * kMostElements);
       if (outcome_.is_too_costly) refuse("its results are too large for a search");
       std::ranges::copy(doubles_in(result), std::back_inserter(numbers));
     }
@@ -213,11 +218,14 @@ class PlainRuns {
   }
 
   void backward(Tensors tensors) {
-    const Tensors leaves = execution_.require_grad(tensors);
     Tensors results;
     try {
+      execution_.find_writes();
+      const Tensors leaves = execution_.require_grad(tensors);
       results = results_of(tensors);
       outcome_.is_differentiable = std::ranges::any_of(results, requires_grad);
+      outcome_.has_own_backward = std::ranges::any_of(
+          nodes_behind(results), [](const auto* node) { return is_custom_function(*node); });
       if (outcome_.is_differentiable) differentiate(results, leaves);
     } catch (const std::exception& error) {
       const std::string message = message_of(error);
@@ -245,7 +253,8 @@ class PlainRuns {
     {
       const ObserverScope scope(behaviour_);
       const StackBase base;
-      gradients = vjp(results, leaves, [&](size_t i) { return cotangents[i]; });
+      execution_.resume(
+          [&] { gradients = vjp(results, leaves, [&](size_t i) { return cotangents[i]; }); });
     }
     for (size_t i = 0; i < leaves.size(); ++i) {
       if (leaves[i].defined() && !gradients[i].defined())
@@ -316,8 +325,41 @@ Outcome run_trial(const Case& guess, Trial trial, const std::string& device) {
   if (trial == Trial::OnMeta) return outcome;
   outcome.comparisons = comparisons_made();
   if (!outcome.is_valid()) return outcome;
-  if (outcome.constants.empty() && trial != Trial::Tight) try_wrappers(subject, sample, outcome);
+  if (outcome.constants.empty() && trial != Trial::Tight && trial != Trial::Plain)
+    try_wrappers(subject, sample, outcome);
   outcome.edges = edges_reached();
+  return outcome;
+}
+
+Outcome metered_trial(const Case& guess, double most_work,
+                      c10::function_ref<Outcome(const Case&)> run) {
+  const NamedTensors state =
+      guess.subject->instantiate(main_device(guess.sample), guess.dtype)->state();
+  const Inputs inputs(*guess.subject, guess.sample, state);
+  double elements = 0;
+  for (const Slot& slot : inputs.slots()) {
+    if (is_dense(slot.tensor)) elements += static_cast<double>(slot.tensor.numel());
+  }
+  // Each run copies its inputs, which no meter sees.
+  const double work_of_copies = elements / kElementsCopiedInOneWork;
+  if (work_of_copies > most_work)
+    return {.complaint = std::string(kTooCostly), .is_too_costly = true};
+
+  Meter meter;
+  Case limited = guess;
+  for (SubjectPtr* each : {&limited.subject, &limited.reference, &limited.candidate}) {
+    if (*each != nullptr) *each = meter.limited(*each, most_work);
+  }
+  Outcome outcome = run(limited);
+  if (meter.has_refused() || outcome.is_too_costly)
+    outcome = {.complaint = std::string(kTooCostly), .is_too_costly = true};
+  outcome.work = meter.work() + work_of_copies;
+  outcome.work_of_a_call = meter.work_of_a_call();
+  outcome.slots = inputs.slots().size();
+  outcome.configs = meter.configs();
+  outcome.has_state = !state.empty();
+  outcome.has_kernel = meter.saw_kernel();
+  outcome.is_interpreted = meter.saw_interpreter();
   return outcome;
 }
 

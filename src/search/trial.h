@@ -1,5 +1,6 @@
 #pragma once
 
+#include <c10/util/FunctionRef.h>
 #include <cct/result.h>
 
 #include "search/sketch.h"
@@ -13,7 +14,6 @@ struct Outcome {
   uint64_t site = 0;        // Where that was thrown, as far as is known.
   bool is_too_costly = false;
   bool overran = false;  // See Note [Guarded memory].
-  bool overwrote = false;
   bool got_past_forward = false;
   // How the process ended, if it did. A sample whose forward returned is still valid.
   std::string death{};
@@ -41,7 +41,31 @@ struct Outcome {
   uint64_t calls = 0;
   uint64_t elements = 0;
 
+  // What a survey goes by. See `Meter`.
+  double work = 0;
+  double work_of_a_call = 0;
+  uint64_t slots = 0;
+  uint64_t configs = 0;
+  bool has_state = false;
+  bool has_kernel = false;
+  bool has_own_backward = false;
+  bool is_interpreted = false;
+
+  // Of a comparison with the reference, which took the call.
+  std::string refusal{};                // The candidate's.
+  std::vector<std::string> failures{};  // The rule and the place of each finding.
+  bool is_in_doubt = false;
+  bool is_specialized = false;  // Whether a side was traced for the example's sizes and dtypes.
+
   bool is_valid() const { return complaint.empty(); }
+};
+
+inline constexpr size_t kMostBytesInASurvey = size_t{256} << 20;  // In one tensor.
+
+// What a survey allows one trial.
+struct Allowance {
+  double most_work = 0;                 // For each call of a subject. See `Meter`.
+  std::vector<std::string> failures{};  // Those of the example, which need no second look.
 };
 
 struct Attempt {
@@ -58,12 +82,22 @@ enum class Trial : char {
   // alignment may die of that.
   Tight = 't',
   Fatal = 'f',  // As the first, but an overrun ends the process.
+  Plain = 'p',  // As the first, with no wrappers.
+  // These hold it to its reference: in full, and in full only if a quick run differs.
+  Compared = 'c',
+  Screened = 's',
+  ScreenedForward = 'o',  // With no gradients in the quick run.
 };
 
 // Runs the forward, the backward and a few permutations of wrappers. It may crash or hang. Whatever
 // goes wrong after the forward is evidence for the checks to find, and no reason to drop the
 // sample.
 Outcome run_trial(const Case& guess, Trial trial, const std::string& device);
+
+// Fills in what a survey goes by, after `run` on the guess with its subjects under a meter. Each of
+// their calls may do so much work.
+Outcome metered_trial(const Case& guess, double most_work,
+                      c10::function_ref<Outcome(const Case&)> run);
 
 // For a process that died in `run_trial`.
 Outcome outcome_of_death(const Result& death);
@@ -78,7 +112,6 @@ inline constexpr auto fields<search::Outcome> = std::tuple{
     Field("site", &search::Outcome::site, kUnlessBlank),
     Field("is_too_costly", &search::Outcome::is_too_costly, kUnlessBlank),
     Field("overran", &search::Outcome::overran, kUnlessBlank),
-    Field("overwrote", &search::Outcome::overwrote, kUnlessBlank),
     Field("got_past_forward", &search::Outcome::got_past_forward, kUnlessBlank),
     Field("has_nan", &search::Outcome::has_nan, kUnlessBlank),
     Field("has_infinity", &search::Outcome::has_infinity, kUnlessBlank),
@@ -97,6 +130,18 @@ inline constexpr auto fields<search::Outcome> = std::tuple{
     Field("results", &search::Outcome::results, kUnlessBlank),
     Field("calls", &search::Outcome::calls, kUnlessBlank),
     Field("elements", &search::Outcome::elements, kUnlessBlank),
+    Field("work", &search::Outcome::work, kUnlessBlank),
+    Field("work_of_a_call", &search::Outcome::work_of_a_call, kUnlessBlank),
+    Field("slots", &search::Outcome::slots, kUnlessBlank),
+    Field("configs", &search::Outcome::configs, kUnlessBlank),
+    Field("has_state", &search::Outcome::has_state, kUnlessBlank),
+    Field("has_kernel", &search::Outcome::has_kernel, kUnlessBlank),
+    Field("has_own_backward", &search::Outcome::has_own_backward, kUnlessBlank),
+    Field("is_interpreted", &search::Outcome::is_interpreted, kUnlessBlank),
+    Field("refusal", &search::Outcome::refusal, kUnlessBlank),
+    Field("failures", &search::Outcome::failures, kUnlessBlank),
+    Field("is_specialized", &search::Outcome::is_specialized, kUnlessBlank),
+    Field("is_in_doubt", &search::Outcome::is_in_doubt, kUnlessBlank),
 };
 
 }  // namespace cct::detail

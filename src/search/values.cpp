@@ -62,16 +62,34 @@ bool is_as_given(const TensorSketch& tensor) {
   return tensor.fill == Fill::Given;
 }
 
-// Along each dimension if it can be, which keeps the meaning of a column.
-at::Tensor repeated(const TensorSketch& tensor) {
-  at::Tensor values = tensor.given.detach();
+// Along each dimension if it can be, which keeps the meaning of a column. A repeat is shrunk a
+// little, so that it ties with nothing, unless it is a whole number and so may be a count.
+at::Tensor repeated(const TensorSketch& tensor, Random& random) {
+  at::Tensor values = tensor.given.detach().cpu();
   const bool has_same_rank = values.dim() == std::ssize(tensor.sizes);
   const Ints sizes = has_same_rank ? tensor.sizes : Ints{tensor.numel()};
   if (!has_same_rank) values = values.flatten();
+  for (int64_t dim = 0; dim < values.dim(); ++dim)
+    values = values.slice(dim, 0, std::max<int64_t>(sizes[dim], 1));
   for (int64_t dim = 0; dim < values.dim(); ++dim) {
-    values = values.index_select(dim, at::arange(sizes[dim]).remainder(values.size(dim)));
+    const int64_t own = values.size(dim);
+    values = values.index_select(dim, at::arange(sizes[dim]).remainder(own));
+    if (sizes[dim] <= own || !values.is_floating_point() || values.element_size() < 2) continue;
+    const at::Tensor repeats = values.slice(dim, own);
+    const at::Tensor shrunk = repeats * random.tensor(repeats.sizes(), at::kFloat, {0.75, 1});
+    repeats.copy_(at::where(repeats == repeats.round(), repeats, shrunk));
   }
-  return packed(values.reshape(tensor.sizes).to(tensor.dtype));
+  return packed(values.reshape(tensor.sizes));
+}
+
+at::Tensor from_given(const TensorSketch& tensor, Random& random) {
+  const at::Tensor& given = tensor.given;
+  at::Tensor values = is_as_given(tensor) ? given.detach() : repeated(tensor, random);
+  if (c10::isComplexType(tensor.dtype) && given.is_floating_point()) {
+    const at::Tensor real = values.to(at::kDouble);
+    values = at::complex(real, real.flatten().roll(1).view(real.sizes()));
+  }
+  return values.to(tensor.dtype);
 }
 
 at::Tensor numbers(const TensorSketch& tensor, Random& random) {
@@ -106,9 +124,9 @@ at::Tensor numbers(const TensorSketch& tensor, Random& random) {
 }
 
 at::Tensor values_of(const TensorSketch& tensor, Random random) {
-  if (is_as_given(tensor)) return tensor.given.detach().to(tensor.dtype);
-  if (tensor.fill == Fill::Given && tensor.given.defined() && tensor.given.numel() > 0) {
-    return repeated(tensor);
+  if (is_as_given(tensor) ||
+      (tensor.fill == Fill::Given && tensor.given.defined() && tensor.given.numel() > 0)) {
+    return from_given(tensor, random);
   }
   if (tensor.fill == Fill::Boxes) return boxes(tensor, random);
   if (tensor.fill == Fill::Definite) return definite(tensor, random);
@@ -119,8 +137,11 @@ at::Tensor values_of(const TensorSketch& tensor, Random random) {
 at::Tensor make_tensor(const TensorSketch& tensor, bool is_written, uint64_t seed, Tensors& made) {
   if (tensor.is_opaque) return tensor.given;
   at::Tensor values = tensor.alias ? made.at(*tensor.alias) : values_of(tensor, Random(seed));
+  if (!tensor.alias) values = twisted(values, tensor.twist, ~seed);
+  if (tensor.given.defined() && !tensor.alias && !values.is_alias_of(tensor.given))
+    values = in_order_of(tensor.given, values.to(tensor.given.device()));
   if (tensor.layout > 0 && !tensor.alias) {
-    const Layout& layout = all_layouts()[tensor.layout - 1];
+    const Layout& layout = layouts_for_kernels()[tensor.layout - 1];
     const bool overlaps = layout.values != Layout::Values::Same;
     const at::Tensor laid_out = is_written && overlaps ? at::Tensor() : layout.of(values);
     if (laid_out.defined()) values = laid_out;

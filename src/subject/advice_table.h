@@ -264,6 +264,14 @@ inline constexpr auto kAdvice = std::to_array<Advice>({
      "layout: y.sum().backward() sends an expanded one."},
     {"layout_mismatch/offset",
      "add its storage_offset(), as data_ptr() does and storage() and as_strided do not."},
+    {"layout_mismatch/idle_stride",
+     "the stride of a dimension of size 1 may be anything, even after contiguous(). Take lengths "
+     "from the sizes, and not from the strides."},
+    {"offset_overflow",
+     "compute offsets in 64 bits: cast the row or the index to int64_t before multiplying it by a "
+     "stride.",
+     "compute offsets in 64 bits: cast the row or the index before multiplying it by a stride, as "
+     "with tl.program_id(0).to(tl.int64) or indices.long()."},
     {"layout_mismatch/lazy_bit",
      "call resolve_conj() and resolve_neg() before reading its memory, or take out the fallthrough "
      "that the operator has on the Conjugate or Negative key.",
@@ -272,6 +280,22 @@ inline constexpr auto kAdvice = std::to_array<Advice>({
     {"form_mismatch/inplace",
      "read each element of the destination before writing it, or compute the functional result and "
      "copy_ it."},
+
+    // reference.
+    {"out_of_bounds",
+     "keep the kernel within its tensors, by a test of each index against the size, or have it "
+     "refuse these arguments.",
+     "keep the kernel within its tensors, by a mask on each load and store, or have it refuse "
+     "these arguments."},
+    {"swallowed_nan",
+     "pass the NaN on, so that a run which has diverged shows it. A comparison with NaN is false, "
+     "so test for the case that is replaced: x < 0 ? 0 : x.",
+     "pass the NaN on, so that a run which has diverged shows it. A comparison with NaN is false, "
+     "so test for the case that is replaced: where(x < 0, 0, x). tl.maximum takes propagate_nan."},
+    {"reference/overwrites", "write into a new tensor, and leave the arguments as they are."},
+    {"reference/derived",
+     "the reference takes these inputs, so agree with it on them, or refuse them with a clear "
+     "error."},
 
     // vmap.
     {"vmap_mismatch",
@@ -291,7 +315,6 @@ inline constexpr auto kAdvice = std::to_array<Advice>({
      "or check with --in-process."},
     {"crash", "rerun with --in-process under a debugger, which stops at the fault."},
     {"crash/memory", "bound the allocation, or raise --memory if the sample needs that much."},
-    {"crash/overrun", "keep the kernel within its tensors, or have it refuse these arguments."},
     {"crash/device",
      "look for a kernel that reads or writes out of bounds, or that fails an assertion. On CUDA, "
      "rerun with --in-process under compute-sanitizer."},

@@ -10,7 +10,6 @@
 #include "base/text.h"
 #include "subject/advice.h"
 #include "subject/operators.h"
-#include "subject/options_table.h"
 #include "subject/severity.h"
 
 namespace cct {
@@ -24,37 +23,6 @@ constexpr auto kComplianceChecks = std::span(kDefaultChecks).first<4>();
 std::map<std::string, std::unique_ptr<Check>, std::less<>>& registered_checks() {
   static auto* const checks = new std::map<std::string, std::unique_ptr<Check>, std::less<>>();
   return *checks;
-}
-
-// The worst result, with the findings of all. A later check meets an earlier one's faults again on
-// its way, and those are said once.
-Result join(std::vector<Result> results) {
-  Result joined = *std::ranges::max_element(
-      results, {}, [](const Result& result) { return gravity_of(result.verdict); });
-  for (Result& result : results) {
-    if (result.check == joined.check) continue;
-    for (std::string& caveat : result.caveats) add_caveat(joined, std::move(caveat));
-    joined.exhaustive = joined.exhaustive && result.exhaustive;
-    if (joined.verdict == Verdict::Pass)
-      joined.resolution = std::max(joined.resolution, result.resolution);
-    if (joined.findings.empty()) joined.permutations += result.permutations;
-    // Beside a finding, that some other check did not apply is only noise.
-    const bool is_telling = joined.findings.empty() || result.verdict != Verdict::NotApplicable;
-    if (is_telling && !result.reason.empty() && result.reason != joined.reason) {
-      absl::StrAppend(&joined.reason, joined.reason.empty() ? "" : "; ", result.check, " is ",
-                      to_string(result.verdict), ": ", result.reason);
-    }
-    for (Finding& finding : result.findings) {
-      const auto is_same = [&](const Finding& known) { return is_same_fault(known, finding); };
-      if (std::ranges::any_of(joined.findings, is_same)) continue;
-      // Its counts and examples are of that check's slots, not the joined result's.
-      finding.notes.push_back({absl::StrCat("Found by the check ", result.check, ".")});
-      finding.failing = 0;
-      finding.examples.clear();
-      joined.findings.push_back(std::move(finding));
-    }
-  }
-  return joined;
 }
 
 }  // namespace
@@ -188,19 +156,33 @@ void add_caveat(Result& result, std::string caveat) {
   if (!contains(result.caveats, caveat)) result.caveats.push_back(std::move(caveat));
 }
 
-Result check(const Subject& subject, const Sample& sample, const Options& options) {
-  const absl::StatusOr<std::vector<const Check*>> checks = find_checks(options.checks);
-  TORCH_CHECK(checks.ok(), checks.status().message());
-  refuse_idle_settings(options, *checks);
-  std::vector<Result> results;
-  for (const Check* each : *checks) {
-    each->validate(options);
-    Result& result = results.emplace_back(run_check(*each, subject, sample, options));
-    apply_fail_on(options, result);
-    // There is no other sample for the check to conclude on.
-    if (result.verdict == Verdict::Inconclusive) result.verdict = Verdict::Unchecked;
+Result join_results(std::vector<Result> results) {
+  Result joined = *std::ranges::max_element(
+      results, {}, [](const Result& result) { return gravity_of(result.verdict); });
+  for (Result& result : results) {
+    if (result.check == joined.check && result.name == joined.name) continue;
+    for (std::string& caveat : result.caveats) add_caveat(joined, std::move(caveat));
+    joined.exhaustive = joined.exhaustive && result.exhaustive;
+    if (joined.verdict == Verdict::Pass)
+      joined.resolution = std::max(joined.resolution, result.resolution);
+    if (joined.findings.empty()) joined.permutations += result.permutations;
+    // Beside a finding, that some other check did not apply is only noise.
+    const bool is_telling = joined.findings.empty() || result.verdict != Verdict::NotApplicable;
+    if (is_telling && !result.reason.empty() && result.reason != joined.reason) {
+      absl::StrAppend(&joined.reason, joined.reason.empty() ? "" : "; ", result.check, " is ",
+                      to_string(result.verdict), ": ", result.reason);
+    }
+    for (Finding& finding : result.findings) {
+      const auto is_same = [&](const Finding& known) { return is_same_fault(known, finding); };
+      if (std::ranges::any_of(joined.findings, is_same)) continue;
+      // Its counts and examples are of that check's slots, not the joined result's.
+      finding.notes.push_back({absl::StrCat("Found by the check ", result.check, ".")});
+      finding.failing = 0;
+      finding.examples.clear();
+      joined.findings.push_back(std::move(finding));
+    }
   }
-  return join(std::move(results));
+  return joined;
 }
 
 }  // namespace cct

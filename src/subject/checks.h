@@ -9,6 +9,7 @@ inline constexpr std::string_view kComplianceGroup = "compliance";
 inline constexpr std::string_view kAllGroup = "all";
 inline constexpr std::string_view kVmapCheck = "vmap";
 inline constexpr std::string_view kDeviceCheck = "device";
+inline constexpr std::string_view kReferenceCheck = "reference";
 
 // Every registered check: the default ones in order, then the others by name.
 std::vector<const Check*> all_checks();
@@ -42,6 +43,10 @@ Result run_check(const Check& check, const Subject& subject, const Sample& sampl
 int gravity_of(Verdict verdict);
 
 bool is_same_fault(const Finding& a, const Finding& b);
+
+// The worst result, with the findings of all. A later check meets an earlier one's faults again on
+// its way, and those are said once.
+Result join_results(std::vector<Result> results);
 
 // A result that has only a verdict and its reason.
 Result verdict_because(Verdict verdict, std::string reason);

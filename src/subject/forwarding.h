@@ -37,6 +37,32 @@ class ForwardingSubject : public Subject {
   const Subject* inner_;
 };
 
+// Another subject, called in other circumstances. To a check it is still of that one's kind.
+class AlteredSubject : public ForwardingSubject {
+ public:
+  explicit AlteredSubject(SubjectPtr inner) : ForwardingSubject(*inner), owned_(std::move(inner)) {}
+
+  std::vector<std::string> unseen() const final { return inner_->unseen(); }
+  const Subject& original() const { return *inner_; }
+
+  // Whether its parameters have other values or dtypes than those that it came with.
+  virtual bool alters_state() const {
+    const auto* altered = dynamic_cast<const AlteredSubject*>(inner_);
+    return altered != nullptr && altered->alters_state();
+  }
+
+ private:
+  SubjectPtr owned_;
+};
+
+// The subject as one of this kind, however it is altered, or null.
+template <class Kind>
+const Kind* subject_as(const Subject& subject) {
+  const auto* altered = dynamic_cast<const AlteredSubject*>(&subject);
+  return altered != nullptr ? subject_as<Kind>(altered->original())
+                            : dynamic_cast<const Kind*>(&subject);
+}
+
 // A pointer that does not own the subject.
 inline SubjectPtr borrowed(const Subject& subject) { return {SubjectPtr(), &subject}; }
 

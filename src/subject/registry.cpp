@@ -65,6 +65,12 @@ Entry Entry::traits(Traits traits) const {
   return *this;
 }
 
+Entry Entry::reference(SubjectPtr reference) const {
+  TORCH_CHECK(reference != nullptr, "the reference of ", info_->name, " is null");
+  info_->reference = std::move(reference);
+  return *this;
+}
+
 Registry& Registry::global() {
   // Never destroyed: its entries hold code of libraries that may be unloaded first.
   static auto* const registry = new Registry();

@@ -11,6 +11,7 @@
 
 #include "base/python.h"
 #include "subject/operators.h"
+#include "subject/vast_memory.h"
 
 namespace cct {
 namespace {
@@ -207,17 +208,20 @@ Tensors copy_tensors(c10::ArrayRef<at::Tensor> tensors) {
                tensor.storage().unsafeGetStorageImpl()) {
       ++alias;
     }
-    c10::Storage storage =
-        alias < copies.size() ? copies[alias].storage() : copy_storage(tensor.storage());
+    const bool copies_elements = is_scattered(tensors[alias]);
+    c10::Storage storage = alias < copies.size() ? copies[alias].storage()
+                           : copies_elements     ? vast_storage(tensor.storage().nbytes())
+                                                 : copy_storage(tensor.storage());
     copies.push_back(on_storage(std::move(storage), tensor.dtype(), tensor));
+    // Through another tensor, so that the copy's version stays 0.
+    if (copies_elements)
+      on_storage(copies.back().storage(), tensor.dtype(), tensor).copy_(tensor.detach());
   }
   return copies;
 }
 
 Stack snapshot_of(const Stack& values, bool with_grad) {
-  Tensors originals;
-  map_tensors(values, [&](const at::Tensor& tensor) { return originals.emplace_back(tensor); });
-  Tensors copies = copy_tensors(originals);
+  Tensors copies = copy_tensors(slot_tensors_in(values));
   size_t next = 0;
   return map_tensors(values, [&](const at::Tensor& tensor) {
     return copies[next++].requires_grad_(with_grad && tensor.requires_grad());
@@ -253,14 +257,21 @@ Stack map_tensors(const Stack& values,
   return mapped;
 }
 
+Tensors slot_tensors_in(const Stack& values) {
+  Tensors tensors;
+  map_tensors(values, [&](const at::Tensor& tensor) { return tensors.emplace_back(tensor); });
+  return tensors;
+}
+
 TensorChange by_storage(TensorChange change) {
   // It holds each storage, so that no other gets its address.
   using Key = std::pair<const c10::StorageImpl*, c10::ScalarType>;
   const auto known = std::make_shared<std::map<Key, std::pair<c10::Storage, at::Tensor>>>();
   return [known, change = std::move(change)](const at::Tensor& tensor) {
     if (!tensor.defined() || !is_inexact(tensor)) return tensor;
-    if (!is_strided_on_storage(tensor)) {
-      return change(tensor.detach()).requires_grad_(tensor.requires_grad());
+    if (!is_strided_on_storage(tensor) || is_scattered(tensor)) {
+      return change(is_strided_on_storage(tensor) ? tensor.detach().clone() : tensor.detach())
+          .requires_grad_(tensor.requires_grad());
     }
     auto& [storage, whole] =
         (*known)[{tensor.storage().unsafeGetStorageImpl(), tensor.scalar_type()}];

@@ -94,6 +94,9 @@ NamedTensors named_after_call(const std::vector<Slot>& slots, const Tensors& ten
 Stack map_tensors(const Stack& values,
                   const std::function<at::Tensor(const at::Tensor&)>& function);
 
+// The tensors that it would visit.
+Tensors slot_tensors_in(const Stack& values);
+
 using TensorChange = std::function<at::Tensor(const at::Tensor&)>;
 
 // Changes floating-point and complex tensors by way of their whole storage, once for all that share

@@ -56,6 +56,13 @@ class Front : public ShellTest {
   }
 };
 
+TEST_F(Front, HoldsAnEntryToItsReferenceOnOtherInputs) {
+  const Outcome outcome = run("--gtest_filter='*/reference'");
+  EXPECT_THAT(tests_run(outcome), ElementsAre("operators.own_capped_relu/reference"));
+  EXPECT_THAT(after("FAIL own::capped_relu, sample ", outcome), Contains(HasSubstr("x=within_20")));
+  EXPECT_EQ(run("--gtest_filter='*/reference' --cct_search=off").status, 0);
+}
+
 TEST_F(Front, HasATestForEachEntryAndCheck) {
   const Outcome outcome =
       run("--cct_checks=compliance --gtest_filter='*twice/*:*twice_2/operator'");

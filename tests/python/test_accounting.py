@@ -38,8 +38,8 @@ def faults(subject, *args, **options):
     return [(finding.rule, finding.at) for finding in findings(report)]
 
 
-def differences(reference, candidate, *args):
-    report = cct.verify(reference, candidate, args, raise_exception=False)
+def differences(reference, candidate, *args, **options):
+    report = cct.verify(reference, candidate, args, raise_exception=False, **options)
     found = [(finding.rule, finding.at) for finding in findings(report)]
     return found or [result.verdict for result in report.results if not result.ok]
 
@@ -123,7 +123,10 @@ def test_gradients_are_turned_on_where_a_backward_exists():
     assert faults(product(2), x, w) == [("gradient_mismatch", "w")]
     labels = (x > 0).float()
     loss = nn.functional.binary_cross_entropy
-    assert faults(lambda x, w, t: loss(product(1)(x, w).sigmoid(), t), x, w, labels) == []
+    assert (
+        faults(lambda x, w, t: loss(product(1)(x, w).sigmoid(), t), x, w, labels, search=False)
+        == []
+    )
     assert faults(lambda x: x + (x.round() - x).detach(), x) == []
     assert differences(torch.mul, product(2), x, w) == [("value_mismatch", "grad(arg1)")]
     assert differences(torch.mul, lambda x, w: x.detach() * w.detach(), x, w) == []
@@ -221,14 +224,14 @@ def test_two_sides_do_not_agree_by_having_no_values():
     x = torch.rand(3, 4)
     assert differences(torch.sin, lambda x: x.to("meta"), x) == [("value_mismatch", "output")]
     assert differences(lambda x: x.to("meta"), lambda x: x.to("meta"), x) == ["unchecked"]
-    assert differences(torch.log, torch.sqrt, -1 - x) == ["unchecked"]
+    assert differences(torch.log, torch.sqrt, -1 - x, search=False) == ["unchecked"]
     assert not cct.check(lambda x: x.to("meta"), x, raise_exception=False)
     assert not cct.check(torch.log, -1 - x, raise_exception=False)
 
 
 def test_a_candidate_passes_where_only_the_reference_overflows():
     x = torch.full((3, 4), 12.0).half()
-    assert differences(lambda x: x.exp().log(), torch.clone, x) == []
+    assert differences(lambda x: x.exp().log(), torch.clone, x, search=False) == []
 
 
 def test_a_buffer_that_one_side_alone_changes_is_a_finding():
@@ -340,7 +343,7 @@ def test_reentrant_checkpointing_is_differentiated():
     plain, reentrant = Checkpointed(4, 3), Checkpointed(4, 3)
     reentrant.load_state_dict(plain.state_dict())
     reentrant.is_reentrant = True
-    assert differences(plain, reentrant, matrix()) == []
+    assert differences(plain, reentrant, matrix(), search=False) == []
     # Its parameters get no gradient unless its input requires one.
     assert faults(reentrant, matrix()) == [("gradient_subset", "weight")]
 

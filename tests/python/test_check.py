@@ -42,7 +42,7 @@ def test_a_wrong_function_is_found_however_it_is_given(subject):
 
 
 def test_a_result_has_every_key_of_the_report_and_any_new_one():
-    report = json.loads(cct.check(torch.sin, (matrix(),), checks="operator").json)
+    report = json.loads(cct.check(torch.sin, (matrix(),), checks="operator", search=False).json)
     report["results"][0] |= {"novelty": 3, "findings": [{"rule": "item", "severity": "wrong"}]}
     (result,) = cct.Report(json.dumps(report)).results
     assert (result.novelty, result.reason, result.stale) == (3, "", [])
@@ -92,7 +92,7 @@ def test_leaves_the_callers_tensors_and_modules_alone(in_process):
 
 def test_a_known_fault_of_libtorchs_is_expected_in_a_module_and_hides_none_of_the_users():
     norm = torch.nn.Sequential(torch.nn.LayerNorm(4), torch.nn.ReLU(inplace=True))
-    (result,) = cct.check(norm, matrix(), checks="double_backward").results
+    (result,) = cct.check(norm, matrix(), checks="double_backward", search=False).results
     assert result.verdict == "expected_failure"
     assert "layer_norm" in result.findings[0].expected
 
@@ -116,7 +116,7 @@ def test_a_custom_op_that_writes_and_returns_nothing_needs_no_formula():
 def test_a_sparse_input_is_differentiated_where_it_has_elements():
     sparse = torch.eye(3).to_sparse().requires_grad_()
     report = cct.check(torch.sparse.mm, (sparse, matrix()), checks=["forward_ad", "gradcheck"])
-    assert [result.verdict for result in report.results] == ["not_applicable", "pass"]
+    assert [result.verdict for result in report.results[:2]] == ["not_applicable", "pass"]
 
 
 def test_an_output_that_cct_cannot_see_into_is_no_pass():
@@ -175,7 +175,9 @@ def test_frames_of_both_languages_are_in_call_order():
 
 
 def test_a_dropped_tangent_is_no_pass():
-    (result,) = cct.check(torch.ops.mended.gradient, matrix(), checks="forward_ad").results
+    (result,) = cct.check(
+        torch.ops.mended.gradient, matrix(), checks="forward_ad", search=False
+    ).results
     assert result.verdict == "not_applicable"
     assert "forward AD" in result.reason or "jvp" in result.reason
 

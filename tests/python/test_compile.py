@@ -187,7 +187,7 @@ def transformer():
 def test_a_network_in_training_passes(make, backend):
     torch.manual_seed(0)
     model, x = make()
-    (result,) = cct.verify(model, torch.compile(model, backend=backend), (x,)).results
+    result = cct.verify(model, torch.compile(model, backend=backend), (x,)).results[0]
     assert (result.verdict, result.reason) == ("pass", "")
 
 
@@ -196,7 +196,7 @@ def test_inductors_long_sums_are_no_fault():
     torch.manual_seed(0)
     layers = [nn.Conv2d(3, 8, 3), nn.BatchNorm2d(8), nn.ReLU(), nn.AdaptiveAvgPool2d(1)]
     model = nn.Sequential(*layers)
-    (result,) = cct.verify(model, torch.compile(model), torch.randn(8, 3, 32, 32)).results
+    result = cct.verify(model, torch.compile(model), torch.randn(8, 3, 32, 32)).results[0]
     assert result.verdict == "pass"
 
 

@@ -152,6 +152,7 @@ def test_transforms_and_modes_are_told():
     assert transformed == [True] and not _torch.is_transformed(x)
     with _torch.fake_mode(symbolic=False) as mode, mode:
         assert _torch.has_active_modes()
+        assert _torch.has_no_data(torch.ones(2)) and not _torch.has_no_data(x)
         copy = _torch.unseen_copy(x)
     assert type(copy) is torch.Tensor and copy.is_leaf and copy.requires_grad
     assert not _torch.has_active_modes()
@@ -159,6 +160,7 @@ def test_transforms_and_modes_are_told():
 
 def test_the_compilers_settings_are_carried():
     _torch.import_for_compiling("eager")
+    assert _torch.has_imported_dynamo()
     with torch._dynamo.config.patch(specialize_int=True):
         configs = _torch.compile_configs()
     with torch._dynamo.config.patch(specialize_int=False):

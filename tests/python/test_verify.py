@@ -132,7 +132,7 @@ def test_a_unit_that_rounding_takes_across_a_kink_is_no_fault_and_hides_none():
 
         return function
 
-    (result,) = cct.verify(rectified(0, 1), rectified(1, 1), args).results
+    (result,) = cct.verify(rectified(0, 1), rectified(1, 1), args, search=False).results
     assert result.resolution > 0.01
     assert differences(rectified(0, 1), rectified(1, 1.002), args) == [
         ("value_mismatch", "grad(weight)")
@@ -164,10 +164,10 @@ def test_a_worse_sum_is_no_fault_and_hides_none():
     def one_by_one(error, dtypes=(torch.float32, torch.float64)):
         return lambda row: sum([row.exp()] * 5000) / 5000 - 1 + error * (row.dtype in dtypes)
 
-    (result,) = cct.verify(reference, one_by_one(0), row, level="forward").results
+    (result,) = cct.verify(reference, one_by_one(0), row, level="forward", search=False).results
     assert 1e-5 < result.resolution < 1e-3
     for faulty in (one_by_one(5e-5), one_by_one(5e-3, [torch.float32])):
-        assert differences(reference, faulty, row) == [("value_mismatch", "output")]
+        assert differences(reference, faulty, row, search=False) == [("value_mismatch", "output")]
 
 
 def test_nothing_of_the_callers_changes():
@@ -184,7 +184,7 @@ def test_nothing_of_the_callers_changes():
 def test_a_candidate_of_one_size_is_not_tried_at_another():
     model, x = nn.Linear(4, 2), matrix()
     fixed = torch.compile(lambda x: model(x).view(3, 2), backend="aot_eager")
-    cct.verify(model, fixed, (x,))
+    cct.verify(model, fixed, (x,), search=False)
 
 
 def test_gradients_are_compared_whatever_mode_the_caller_is_in():

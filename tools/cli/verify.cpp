@@ -107,7 +107,7 @@ Comparand load(const Request& request, uint64_t seed) {
 int verify_command(const Arguments& arguments) {
   const Request request = read_request(arguments);
   Console console(arguments);
-  Session session(arguments, console, {"compiled"});
+  Session session(arguments, console, {request.models.size() == 2 ? "reference" : "compiled"});
   run_comparison(session, request.models.back(),
                  [&] { return load(request, session.options().seed); });
   // One result is all that there is to read, so what a pass left out is said too.

@@ -54,6 +54,9 @@ class PythonSubject : public ComparedModel {
   // Whether it is a module of torch.nn with nothing of the user's in it.
   virtual bool is_pytorchs() const = 0;
 
+  // Whether it is a graph that was traced for some sizes and dtypes, as an exported program is.
+  virtual bool is_specialized() const = 0;
+
   // The type of a tensor subclass that a call has returned with a history. Empty if there is none.
   virtual std::string subclass_with_history() const = 0;
 

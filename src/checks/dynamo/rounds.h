@@ -16,4 +16,7 @@ struct Round {
 // second compiled.
 std::vector<Round> later_rounds(Execution& execution, bool resize);
 
+// The sample with other values in the same sizes and strides, for which nothing is compiled anew.
+std::vector<Round> rounds_on_other_values(const Sample& sample, uint64_t seed);
+
 }  // namespace cct

@@ -3,6 +3,7 @@
 #include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
 
+#include "base/refusal.h"
 #include "base/text.h"
 #include "checks/compiled/compiled.h"
 #include "checks/dynamo/diagnosis.h"
@@ -11,6 +12,7 @@
 #include "exec/breadcrumbs.h"
 #include "subject/advice.h"
 #include "subject/checks.h"
+#include "subject/forwarding.h"
 #include "subject/operators.h"
 
 namespace cct {
@@ -133,7 +135,7 @@ bool fails_uncompiled(Diagnosis& diagnosis, const Diagnosis::Outcome& outcome) {
 Diagnosis::Compare comparison_under(const Compiling& compiling, Execution& execution,
                                     const ParitySettings& settings) {
   const Subject& subject = execution.subject();
-  if (const auto* written = dynamic_cast<const PythonSubject*>(&subject)) {
+  if (const auto* written = subject_as<PythonSubject>(subject)) {
     return [&settings, reference = written->side(std::nullopt),
             candidate = written->side(compiling)](const Sample& sample) {
       return compare_models(*reference, *candidate, sample, settings);
@@ -199,14 +201,24 @@ Result compare_torch_compiled(const Subject& subject, const Sample& sample,
 Result compare_python_models(const Subject& reference, const Subject& candidate,
                              const Sample& sample, const DynamoSettings& settings) {
   const auto compare = [&](const Sample& round) {
-    return compare_models(reference, candidate, round, settings.parity);
+    if (round.origin == nullptr)
+      return compare_models(reference, candidate, round, settings.parity);
+    // A compiler's sums are in another order, which extreme values make a gradient show.
+    ParitySettings forward = settings.parity;
+    forward.comparison.waived = {"*"};
+    const auto result =
+        catching([&] { return compare_models(reference, candidate, round, forward); });
+    return result.value_or(Result{});  // The reference does not take those values.
   };
   Diagnosis diagnosis(compare, sample, [&] {
     Execution execution(
         reference, sample,
         {.seed = settings.parity.seed, .gradients = settings.parity.level == Level::Gradients});
     observe_reference(execution);
-    return later_rounds(execution, /*resize=*/true);
+    std::vector<Round> rounds;
+    if (settings.parity.searches) rounds = rounds_on_other_values(sample, settings.parity.seed);
+    std::ranges::move(later_rounds(execution, /*resize=*/true), std::back_inserter(rounds));
+    return rounds;
   });
   const Diagnosis::Outcome& outcome = diagnosis.run({});
   const bool has_thrown = std::ranges::any_of(outcome.result.findings, is_exception);

@@ -3,6 +3,7 @@
 #include "checks/dynamo/dynamo.h"
 #include "checks/experiment/autograd_kernel.h"
 #include "checks/experiment/effort.h"
+#include "checks/experiment/overruns.h"
 #include "checks/experiment/pytorchs_faults.h"
 #include "exec/captured.h"
 #include "exec/conditions.h"
@@ -22,15 +23,26 @@ Result DefaultCheck::run(const Subject& subject, const Sample& sample,
   const auto [device, moves_to] = placement_of(*this, sample, options);
   const StandardConditions conditions(device);
   const Sample there = moves_to.empty() ? sample : sample_on(moves_to, subject, sample);
+  const auto overrun_on = [&](const Subject& each,
+                              const Sample& its_sample) -> std::optional<Result> {
+    // The search has run its own samples under guards.
+    if (!checks_bounds() || !is_users(subject.name()) || sample.origin != nullptr)
+      return std::nullopt;
+    return overrun_result(each, its_sample, {.seed = options.seed}, options.explain);
+  };
+  if (std::optional<Result> found = overrun_on(subject, there)) return *std::move(found);
   const SubjectPtr whole =
       compares_formulas() ? with_captured_tensors({&subject}, there).front() : borrowed(subject);
   const Effort effort(*whole, there, options);
   const Subject& part = effort.subject();
   const Sample owed =
       kind() == ExperimentKind::Operator ? there : with_implied_gradients(part, there);
+  if (asks_for_gradients(owed) && !asks_for_gradients(there)) {
+    if (std::optional<Result> found = overrun_on(part, owed)) return *std::move(found);
+  }
 
   Result result = examine(part, owed, effort.options());
-  const auto* written = dynamic_cast<const PythonSubject*>(&subject);
+  const auto* written = subject_as<PythonSubject>(subject);
   if (compares_formulas() && written != nullptr && !written->subclass_with_history().empty()) {
     return verdict_because(Verdict::Inconclusive,
                            "finite differences cannot go through the " +

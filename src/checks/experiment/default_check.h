@@ -21,6 +21,9 @@ class DefaultCheck : public Check {
   // values but cannot be wrapped. See Note [Captured tensors].
   virtual bool compares_formulas() const { return false; }
 
+  // Whether it reports an access outside a tensor, which it then looks for before any other run.
+  virtual bool checks_bounds() const { return false; }
+
   virtual Result examine_sample(const Subject& subject, const Sample& sample,
                                 const Options& options) const = 0;
 

@@ -5,6 +5,7 @@
 #include "base/graph.h"
 #include "base/text.h"
 #include "compare/closeness.h"
+#include "exec/triton.h"
 #include "intercept/arguments.h"
 #include "intercept/observer.h"
 #include "subject/operators.h"
@@ -82,6 +83,22 @@ Site where_written(const at::Tensor& watched, c10::function_ref<void()> run) {
   };
   observe(note, run);
   return found.value_or(Site{});
+}
+
+RawStack where_stored(c10::function_ref<at::Tensor()> run) {
+  std::vector<std::pair<uintptr_t, RawStack>> stores;
+  const TritonWatch watch({.on_access = [&](uintptr_t address) {
+    if (address != 0) stores.emplace_back(address, capture_stack());
+  }});
+  at::Tensor tensor;
+  throw_in([&] { tensor = run(); });
+  if (stores.empty()) return {};
+  if (!is_dense(tensor)) return stores.back().second;
+  const auto start = reinterpret_cast<uintptr_t>(tensor.storage().data());
+  const auto last = std::ranges::find_if(stores.rbegin(), stores.rend(), [&](const auto& store) {
+    return store.first - start < tensor.storage().nbytes();
+  });
+  return last == stores.rend() ? stores.back().second : last->second;
 }
 
 bool has_changed(const at::Tensor& tensor, const at::Tensor& copy) {

@@ -28,6 +28,10 @@ Site where_made(c10::function_ref<at::Tensor()> run);
 // The innermost call of `run` during which `watched` changes.
 Site where_written(const at::Tensor& watched, c10::function_ref<void()> run);
 
+// The last store of an interpreted Triton kernel into the tensor which `run` returns, or else the
+// last of all. Empty if there is none.
+RawStack where_stored(c10::function_ref<at::Tensor()> run);
+
 // Whether a tensor no longer has the sizes and values of its copy.
 bool has_changed(const at::Tensor& tensor, const at::Tensor& copy);
 

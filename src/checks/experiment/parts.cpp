@@ -121,6 +121,10 @@ Result joined(Result a, Result b) {
 
 }  // namespace
 
+bool asks_for_gradients(const Sample& sample) {
+  return std::ranges::any_of(slot_tensors_in(sample.args), requires_grad);
+}
+
 Sample with_implied_gradients(const Subject& subject, const Sample& sample) {
   const auto can_require_grad = [](const at::Tensor& tensor) {
     return is_dense(tensor) && is_inexact(tensor);

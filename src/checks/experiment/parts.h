@@ -5,6 +5,9 @@
 // Which of a sample's derivatives a check owes.
 namespace cct {
 
+// Whether one of its tensors requires grad.
+bool asks_for_gradients(const Sample& sample);
+
 // If none of the sample's tensors requires grad, the sample with that turned on wherever a backward
 // exists to be checked. Otherwise the sample as it is.
 Sample with_implied_gradients(const Subject& subject, const Sample& sample);

@@ -2,6 +2,8 @@
 #include "checks/experiment/contract_check.h"
 #include "checks/layout/forms.h"
 #include "checks/layout/rearrangement.h"
+#include "checks/reference/far_offsets.h"
+#include "subject/operators.h"
 
 namespace cct::layout {
 namespace {
@@ -13,7 +15,8 @@ class LayoutCheck final : public ContractCheck {
   std::vector<Rule> rules() const override {
     return {{kMismatch, "The same values in another layout give other results"},
             {kThrows, "A backward throws on a layout, or a forward fails an internal assertion"},
-            {kFormMismatch, "An in-place or out= form disagrees with the functional one"}};
+            {kFormMismatch, "An in-place or out= form disagrees with the functional one"},
+            offset_overflow_rule()};
   }
 
  private:
@@ -30,6 +33,9 @@ class LayoutCheck final : public ContractCheck {
       judge_layouts(plain.forward(), reverse == nullptr ? Slots::AloneAndTogether : Slots::Together,
                     options, ledger);
     }
+    const Baseline& forward = plain.forward();
+    if (ledger.findings().empty() && is_users(forward.subject().name()))
+      judge_far_offsets(forward.subject(), forward.sample(), options, ledger);
   }
 };
 

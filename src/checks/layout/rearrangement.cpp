@@ -72,7 +72,8 @@ std::string fix_for(const at::Tensor& tensor, bool is_gradient) {
     return advice("layout_mismatch/lazy_bit");
   }
   if (tensor.is_contiguous()) {
-    return advice("layout_mismatch/offset");
+    return tensor.storage_offset() == 0 ? advice("layout_mismatch/idle_stride")
+                                        : advice("layout_mismatch/offset");
   }
   return is_gradient ? advice("layout_mismatch/gradient") : advice("layout_mismatch/input");
 }
@@ -102,7 +103,9 @@ class Rearrangement {
     if (slots != Slots::Together &&
         !Effort::affords(kRunsForEachSlot * std::min(movable_.size(), 2 * kGroups)))
       slots = Slots::Together;
-    for (const Layout& layout : all_layouts()) judge_layout(layout, slots);
+    const bool is_own = is_users(plain_.subject().name());
+    for (const Layout& layout : is_own ? layouts_for_kernels() : all_layouts())
+      judge_layout(layout, slots);
     if (!own.places.empty() && faulty_.empty()) try_out(own, *reference_);
   }
 

@@ -10,8 +10,10 @@
 #include "base/python.h"
 #include "base/text.h"
 #include "base/torch_errors.h"
+#include "checks/experiment/forensics.h"
 #include "exec/breadcrumbs.h"
 #include "exec/derivatives.h"
+#include "exec/guarded_memory.h"
 
 namespace cct {
 namespace {
@@ -43,6 +45,12 @@ NamedTensors Observation::all() const {
   return tensors;
 }
 
+void Observation::leave_out(const std::vector<std::string>& names) {
+  for (NamedTensors* tensors : {&outputs, &inputs_after, &gradients}) {
+    std::erase_if(*tensors, [&](const NamedTensor& each) { return contains(names, each.name); });
+  }
+}
+
 RunError::RunError(const char* phase, const std::exception& cause)
     : std::runtime_error(innermost_message(cause)), phase_(phase) {
   if (const auto* raised = dynamic_cast<const PythonError*>(&cause)) stack_ = raised->stack;
@@ -52,7 +60,8 @@ Observation observe(Execution& execution, const Runner& runner) {
   const c10::AutoGradMode grad_mode(true);
   if (execution.setup().gradients) in_phase("forward", [&] { execution.find_writes(); });
   execution.rewind();
-  Tensors tensors = execution.fresh_inputs();
+  Tensors tensors;
+  GuardedMemory::place_tightly([&] { tensors = execution.fresh_inputs(); });
   const Tensors leaves = execution.require_grad(tensors);
   const NamedTensors outputs = in_phase("forward", [&] {
     return runner ? runner(tensors) : flatten_outputs(execution.call(tensors).returned);
@@ -70,7 +79,7 @@ Observation observe(Execution& execution, const Runner& runner) {
   for (size_t i = 0; i < used.size(); ++i) {
     if (!execution.is_used(i)) used[i].reset();
   }
-  const auto cotangent = [&](size_t i) {
+  const auto draw_cotangent = [&](size_t i) {
     // A backward that drops the sign of a loss's gradient is right for a positive one.
     const bool is_loss = is_dense(used[i]) && used[i].numel() == 1;
     const Domain negative{.low = -1.5, .high = -0.5};
@@ -80,9 +89,19 @@ Observation observe(Execution& execution, const Runner& runner) {
             ? random.tensor(used[i].sizes(), used[i].scalar_type(), negative).to(used[i].device())
             : random.direction(used[i]));
   };
+  std::map<size_t, std::pair<at::Tensor, at::Tensor>> sent;  // Each with a copy.
+  const auto cotangent = [&](size_t i) {
+    const at::Tensor values = draw_cotangent(i);
+    GuardedMemory::place_tightly([&] { sent[i] = {copy_tensors(values).front(), values}; });
+    return sent[i].first;
+  };
   Tensors gradients;
   in_phase("backward",
            [&] { execution.resume([&] { gradients = last_vjp(used, leaves, cotangent); }); });
+  for (const auto& [i, both] : sent) {
+    if (is_dense(both.first) && has_changed(both.first, both.second))
+      seen.overwritten = outputs[i].name;
+  }
   for (const auto& [name, gradient] : named_slots(execution, gradients)) {
     if (gradient.defined()) seen.gradients.push_back({gradient_name(name), gradient});
   }
@@ -97,7 +116,8 @@ Reruns observed_reruns(const Execution& execution,
   };
   return {.reference = run_again(execution.setup(), rerun),
           .may_be_random = execution.subject().may_be_random(),
-          .drew_random_numbers = execution.has_ever_drawn()};
+          .drew_random_numbers = execution.has_ever_drawn(),
+          .breaks_ties = execution.sample().origin != nullptr};
 }
 
 EagerModel eager_model(Execution& execution) {

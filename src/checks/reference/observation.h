@@ -16,9 +16,11 @@ struct Observation {
   NamedTensors gradients{};       // Of those slots that got one.
   bool has_own_backward = false;  // Whether its graph has an autograd Function.
   bool declares_writes = false;   // Not every kernel that writes bumps a version.
+  std::string overwritten{};      // The output whose gradient the backward has written.
   double next_draw = 0;  // After the forward, which tells how many random numbers that drew.
 
   NamedTensors all() const;
+  void leave_out(const std::vector<std::string>& names);
 };
 
 // An exception from a run, and the phase that it came from.

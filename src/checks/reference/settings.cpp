@@ -3,6 +3,10 @@
 #include <absl/strings/str_cat.h>
 
 #include "base/text.h"
+#include "checks/experiment/overruns.h"
+#include "checks/reference/derived_inputs.h"
+#include "checks/reference/far_offsets.h"
+#include "checks/schema/promises.h"
 #include "compare/flags.h"
 #include "compare/judge.h"
 #include "subject/checks.h"
@@ -36,6 +40,17 @@ std::vector<Check::Rule> parity_rules() {
   return rules;
 }
 
+std::vector<Check::Rule> reference_rules() {
+  std::vector<Check::Rule> rules = parity_rules();
+  rules.insert(
+      rules.end(),
+      {{kSwallowedNan, "A NaN among the inputs that only the reference passes on"},
+       {schema::kBackwardOverwrites, "A backward writes its grad_output or a saved tensor"},
+       out_of_bounds_rule(),
+       offset_overflow_rule()});
+  return rules;
+}
+
 ParitySettings parity_settings(const Options& options) {
   return {.comparison = comparison_from(options),
           .level = parse_level(setting(options, "level", "gradients")),
@@ -60,7 +75,7 @@ Result nothing_to_compare() {
 
 void note_no_gradients(Result& result, const ParitySettings& settings, std::string_view why) {
   if (why.empty() || result.verdict == Verdict::NotApplicable) return;
-  add_reason(result, absl::StrCat("no gradient was compared: ", why));
+  add_reason(result, absl::StrCat(kNoGradientCompared, why));
   if (settings.needs_gradients && result.verdict == Verdict::Pass) {
     result.verdict = Verdict::NotApplicable;
   }

@@ -22,6 +22,12 @@ struct ParitySettings {
   bool needs_gradients = false;
   uint64_t seed = 0;
   bool explain = true;
+  bool searches = false;  // Whether other inputs than the sample's are wanted too.
+  // Whether to run the candidate under guards first. See Note [Guarded memory].
+  bool guards = false;
+  // Spares the runs that look for captured tensors. A difference is then only a suspicion.
+  bool is_quick = false;
+  std::vector<std::string> left_out{};  // Tensors, by name.
 };
 
 std::vector<Check::Flag> parity_flags();
@@ -30,6 +36,9 @@ std::vector<Check::Rule> parity_rules();
 // Throws, naming the flag, if one is malformed.
 ParitySettings parity_settings(const Options& options);
 
+// Those, and what only a comparison of two models can find.
+std::vector<Check::Rule> reference_rules();
+
 // The finding for an exception that the reference does not raise.
 Finding candidate_threw(std::string_view candidate, std::string_view phase,
                         const std::exception& error);
@@ -37,6 +46,8 @@ bool is_exception(const Finding& finding);
 
 // The result for a subject that neither returns nor writes a tensor.
 Result nothing_to_compare();
+
+inline constexpr std::string_view kNoGradientCompared = "no gradient was compared: ";
 
 // Says in the result why no gradient was compared, unless `why` is empty.
 void note_no_gradients(Result& result, const ParitySettings& settings, std::string_view why);

@@ -41,6 +41,13 @@ class Survivors final : public Observer {
   std::vector<c10::weak_intrusive_ptr<c10::StorageImpl>> storages_;
 };
 
+// For a call that has worked once. If it throws now, its rule has not been judged.
+bool runs_again(Ledger& ledger, c10::function_ref<void()> run) {
+  const std::optional<Throw> thrown = throw_in(run);
+  if (thrown) ledger.doubt("it throws when the same call is made again: " + thrown->message);
+  return !thrown;
+}
+
 // Runs the forward, and returns what the backward must not write: the grad_outputs, the outputs,
 // the inputs, and the rest.
 NamedTensors prepare_backward(Baseline& reverse, const Tensors& gradients) {
@@ -76,7 +83,7 @@ void judge_new_memory(Baseline& plain, const Options& options, Ledger& ledger) {
   };
   const Tensors& junk = plain.results(step);
   Tensors zeros;
-  if (throw_in([&] { zeros = run_with(FilledMemory::With::Zeros); })) return;
+  if (!runs_again(ledger, [&] { zeros = run_with(FilledMemory::With::Zeros); })) return;
   for (size_t i = 0; i < std::min(junk.size(), zeros.size()); ++i) {
     const std::optional<Mismatch> mismatch = find_mismatch(junk[i], zeros[i], Tolerance{});
     bool follows_memory = mismatch.has_value();
@@ -116,7 +123,7 @@ void judge_hidden_writes(Baseline& reverse, const Options& options, Ledger& ledg
   const auto note_versions = [&] {
     for (const at::Tensor& input : inputs) versions.push_back(input._version());
   };
-  if (throw_in([&] { leaves = call_on(inputs, note_versions); })) return;
+  if (!runs_again(ledger, [&] { leaves = call_on(inputs, note_versions); })) return;
   for (size_t i = 0; i < inputs.size(); ++i) {
     const Slot& slot = execution.slots()[i];
     // A module's own parameters are its own to clamp.
@@ -143,7 +150,7 @@ void judge_backward_writes(Baseline& reverse, const Options& options, Ledger& le
   Tensors gradients = copy_slots(reverse.steps()[1].slots);
   const NamedTensors watched = prepare_backward(reverse, gradients);
   const Tensors before = copy_tensors(tensors_of(watched));
-  if (throw_in([&] { reverse.run_step(1, gradients); })) return;
+  if (!runs_again(ledger, [&] { reverse.run_step(1, gradients); })) return;
   for (size_t i = 0; i < watched.size(); ++i) {
     if (!has_changed(watched[i].tensor, before[i])) continue;
     Site site;

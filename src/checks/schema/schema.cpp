@@ -3,6 +3,7 @@
 #include "checks/experiment/contract_check.h"
 #include "checks/experiment/custom_calls.h"
 #include "checks/experiment/other_strides.h"
+#include "checks/experiment/overruns.h"
 #include "checks/schema/promises.h"
 #include "exec/breadcrumbs.h"
 #include "wrapper/rules.h"
@@ -29,11 +30,14 @@ class SchemaCheck final : public ContractCheck {
             {kFalseTag, "A tag is false, or one that is needed is missing"},
             {kBackwardOverwrites, "A backward writes its grad_output or a saved tensor"},
             {kUnwrittenMemory, "A result holds memory that was never written"},
+            out_of_bounds_rule(),
             {std::string(rules::kNoAutogradKernel),
              "An operator has a backend kernel and no autograd kernel"}};
   }
 
  private:
+  bool checks_bounds() const override { return true; }
+
   void judge(PlainRuns& plain, const Options& options, Ledger& ledger) const override {
     Baseline& forward = plain.forward();
     const Subject& subject = forward.subject();

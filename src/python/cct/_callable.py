@@ -17,6 +17,15 @@ from cct._state import State
 from cct._torch import is_subclass, keystr, tree_flatten_with_path, tree_leaves, tree_unflatten
 
 
+_MOST_OPTIONS = 16
+
+
+def _is_option(leaf: object) -> bool:
+    if type(leaf) is str:
+        return leaf.isascii() and leaf.isidentifier()
+    return type(leaf) in (bool, float) or (type(leaf) is int and abs(leaf) < 2**63)
+
+
 def _require_initialized(state: State) -> None:
     if any(map(torch.nn.parameter.is_lazy, state.tensors.values())):
         raise TypeError("a lazy module has no parameters yet: call it once first")
@@ -46,6 +55,7 @@ class Callable:
         self.state = State.of(self.function)
         _require_initialized(self.state)
         self.is_pytorchs = is_stock(subject)
+        self.is_specialized = isinstance(subject, torch.fx.GraphModule)
         self.sample = ""
         self._is_side = False
         self._sight = Sight()
@@ -62,6 +72,17 @@ class Callable:
         self._objects = [place for place, leaf in enumerate(self._leaves) if has_fields(leaf)]
         self._places = [place for place in tensors if place not in self._subclasses]
         self.inputs = {tensors[place]: self._leaves[place] for place in self._places}
+        self._options = [place for place, leaf in enumerate(self._leaves) if _is_option(leaf)]
+        del self._options[_MOST_OPTIONS:]
+        self.options = {
+            "".join(_slot_name(paths[place][0], self.names)): self._leaves[place]
+            for place in self._options
+        }
+        """The flags, numbers and words among its arguments, which a search may change."""
+
+    def keep_options(self) -> None:
+        """From now on they stay as they were given."""
+        self._options, self.options = [], {}
 
     @property
     def case_name(self) -> str:
@@ -99,10 +120,10 @@ class Callable:
         return side
 
     def arguments(self, inputs: list[Any]) -> Any:
-        """`inputs` has its tensors, or else every one of its arguments."""
+        """`inputs` has its tensors and then its options, or else every one of its arguments."""
         leaves = tree_leaves(inputs)
-        if len(leaves) == len(self._places):
-            given = dict(zip(self._places, leaves, strict=True))
+        if len(leaves) == len(self._places) + len(self._options):
+            given = dict(zip(self._places + self._options, leaves, strict=True))
             given |= {place: fresh_subclass(self._leaves[place]) for place in self._subclasses}
             given |= {place: fresh_object(self._leaves[place]) for place in self._objects}
             leaves = [given.get(place, leaf) for place, leaf in enumerate(self._leaves)]

@@ -9,6 +9,8 @@ from cct._report import CheckError, Report
 def as_keywords(options: Mapping[str, Any]) -> dict[str, list[str]]:
     """The texts that the flags of these names would be given."""
     given = {name: value for name, value in options.items() if value is not None}
+    if given.get("search") is False:
+        given["search"] = "off"
     if callable(backend := given.get("compiler")):
         from cct import _compile
 
@@ -29,10 +31,15 @@ def check(
     kwargs: Mapping[str, Any] | None = None,
     *,
     checks: str | Sequence[str] | None = None,
+    reference: object = None,
     raise_exception: bool = True,
     **options: Any,
 ) -> Report:
     """Checks an operator, a `custom_op`, an autograd Function, an `nn.Module` or any callable.
+
+    The call with `args` comes first, and a search then goes on to other sizes, values and dtypes,
+    unless `search` is false. With a `reference`, a function of the same arguments, the subject must
+    also agree with that wherever it takes them.
 
     An operator needs no `args`: its samples are then found from its schema. Gradients are checked
     wherever a backward exists. The caller's tensors and modules are left as they were.
@@ -46,7 +53,7 @@ def check(
     from cct._subjects import run
 
     keywords = as_keywords({"checks": checks, **options})
-    return _report(run(subject, args, kwargs, keywords), raise_exception)
+    return _report(run(subject, args, kwargs, reference, keywords), raise_exception)
 
 
 def verify(
@@ -63,6 +70,9 @@ def verify(
     It compares every output, the arguments and buffers after the call, and the gradients of the
     parameters and of the arguments that require one. Either side may be an exported program, or
     the path of one. The caller's tensors and modules are left as they were.
+
+    A search then goes on to other sizes, strides, values and dtypes that the reference takes,
+    unless `search` is false. The candidate may refuse those with an exception.
 
     `options` are the flags of `cct verify`, with underscores: `level="forward"`, `waive="bias"`.
 

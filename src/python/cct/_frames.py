@@ -9,7 +9,7 @@ from pathlib import Path
 from types import CodeType, FrameType, TracebackType
 from typing import NamedTuple
 
-from cct import _torch
+from cct import _torch, _triton
 from cct._process import enter
 from cct._torch_errors import gist
 
@@ -18,6 +18,7 @@ _PLUMBING = (
     "<frozen ",
     "<transcript>",
     *_torch.PLUMBING_FILES,
+    *_triton.FOLDERS,
     sys.modules["contextlib"].__file__ or "contextlib.py",
 )
 
@@ -85,6 +86,8 @@ def describe(error: BaseException, trace: TracebackType | None) -> tuple[str, Ru
     while (inner := _torch.wrapped_by_dynamo(error)) is not None:
         error, trace = inner, inner.__traceback__
     places = list(traceback.walk_tb(trace))[::-1]
+    if (cause := _triton.cause_of(error)) is not error:
+        places = list(traceback.walk_tb(cause.__traceback__))[::-1] + places
     file = places[0][0].f_code.co_filename if places else ""
     message = gist(error).encode(errors="backslashreplace").decode()
     if type(error) is not RuntimeError:

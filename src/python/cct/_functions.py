@@ -14,6 +14,7 @@ from cct import _registrations, _torch
 from cct._callable import Callable
 from cct._option_strings import strings_for
 from cct._outputs import Sight
+from cct._references import dtype_numbered
 
 # By an annotation's text, which is all that `from __future__ import annotations` leaves.
 _BY_ANNOTATION = {
@@ -46,8 +47,7 @@ class _Parameter(NamedTuple):
         if self.choices:
             return [self.choices[searched % len(self.choices)]]
         if self.type.startswith("ScalarType") and isinstance(searched, int):
-            # The dispatcher passes a dtype as its number.
-            return [torch.ops.aten.empty.memory_format([], dtype=searched, device="meta").dtype]
+            return [dtype_numbered(searched)]
         return list(searched) if self.is_starred else [searched]
 
     def source(self) -> str:

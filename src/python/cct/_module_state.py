@@ -19,7 +19,16 @@ from cct._pickling import loaded, saved
 from cct._process import Unsendable
 
 # Its parts, and what it compiles with, which changes its own functions as it runs.
-_PYTORCHS = ("torch", "torchgen", "functorch", "typing_extensions", "networkx", "sympy", "mpmath")
+_PYTORCHS = (
+    "torch",
+    "torchgen",
+    "functorch",
+    "typing_extensions",
+    "networkx",
+    "sympy",
+    "mpmath",
+    "triton",
+)
 
 
 def users_modules() -> dict[str, ModuleType]:

@@ -30,7 +30,8 @@ def _earlier_backend(stage: Stage, backend: str) -> str | None:
 def turn_off() -> contextlib.ExitStack:
     """Until the result is closed."""
     scope = contextlib.ExitStack()
-    scope.enter_context(torch.compiler.set_stance("force_eager"))
+    if _torch.has_imported_dynamo():  # Or nothing is compiled, and that takes seconds.
+        scope.enter_context(torch.compiler.set_stance("force_eager"))
     return scope
 
 

@@ -33,7 +33,7 @@ def _require_same_torch() -> None:
 
 _require_same_torch()
 from cct import _native as native  # noqa: E402
-from cct import _torch  # noqa: E402
+from cct import _torch, _triton  # noqa: E402
 
 _torch.let_higher_order_operators_through(native.ROUTER_KEY)
 _one_at_a_time = threading.RLock()
@@ -58,7 +58,7 @@ def enter(function: Callable[..., T], *args: Any) -> T:
     """Calls a native function that runs checks. A finding's frames end here."""
     __tracebackhide__ = True
     # A warning would be repeated for each permutation, or be made an error by the caller's filter.
-    with _one_at_a_time, warnings.catch_warnings():
+    with _one_at_a_time, _triton.watched(), warnings.catch_warnings():
         warnings.simplefilter("ignore")
         return function(*args)
 
@@ -112,6 +112,7 @@ def _thread_pools() -> set[Any]:
 
 
 def before_fork() -> None:
+    _triton.patch_if_in_use()  # An --import may have brought it.
     flush_output()
     _pools[:] = _thread_pools()
 

@@ -51,14 +51,14 @@ def _threads_included(recording: Any) -> contextlib.ExitStack:
 
 def _check_operators(keywords: Keywords) -> str:
     warm_up()
-    return enter(native.check_selection, keywords, [])
+    return enter(native.check_selection, keywords, [], None)
 
 
 def _check_function(keywords: Keywords, function: type, case: str, call: FunctionCall) -> str:
     subject = _callable.Callable(function, call.args, call.kwargs)
     subject.name, _, subject.sample = case.partition("/")
     with torch.autocast("cpu", call.autocast, enabled=call.autocast is not None):
-        return check_callable(keywords, subject)
+        return check_callable({"search": [native.NO_SEARCH], **keywords}, subject)
 
 
 class Recording:

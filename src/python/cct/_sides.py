@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -29,6 +30,7 @@ def load_exported(file: bytes) -> Callable:
     else:
         exported = Callable(program.module(), *program.example_inputs)
     exported.name = path.name
+    exported.keep_options()
     return exported.side()
 
 
@@ -60,12 +62,26 @@ def run(
     return isolated(_verify, keywords, reference, candidate, call)
 
 
-def _verify(keywords: Keywords, reference: Any, candidate: Any, call: tuple[Any, Any]) -> str:
-    __tracebackhide__ = True
+def sides_of(reference: Any, candidate: Any, call: tuple[Any, Any]) -> tuple[Callable, Callable]:
     expected = Callable(_runnable(reference), *call).side()
     actual = Callable(_runnable(candidate), *call, expected.names).side(like=expected.state)
+    return expected, actual
+
+
+def _title_of(candidate: Any) -> str:
+    """Empty unless its type's name would say little."""
+    if _torch.is_custom_op(candidate):
+        return _torch.declaration_of(candidate)[0]
+    return getattr(candidate.func, "__name__", "") if isinstance(candidate, partial) else ""
+
+
+def _verify(keywords: Keywords, reference: Any, candidate: Any, call: tuple[Any, Any]) -> str:
+    __tracebackhide__ = True
+    expected, actual = sides_of(reference, candidate, call)
+    label = _title_of(candidate) or actual.name
+    if label == expected.name:
+        label = "the candidate"
     if _torch.is_compiled(candidate):
-        actual.name = f"torch.compile({actual.name})"
-    elif actual.name == expected.name:
-        actual.name = "the candidate"
-    return enter(native.verify, keywords, expected, actual)
+        label = f"torch.compile({actual.name})"
+    actual.name = expected.name
+    return enter(native.verify, keywords, expected, actual, label)

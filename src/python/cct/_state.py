@@ -11,6 +11,7 @@ from types import CellType
 from typing import Any
 
 import torch
+import torch.utils.weak
 
 from cct import _frames, _torch
 
@@ -174,9 +175,18 @@ def _all_objects_in_sight() -> Iterator[None]:
             gc.freeze()
 
 
-@_all_objects_in_sight()
+_known_keys: Any = torch.utils.weak.WeakIdKeyDictionary()
+
+
 def keys_holding(tensors: list[Any]) -> list[str]:
     """Names for tensors that were found in a graph, such as "weight"."""
+    if new := [tensor for tensor in tensors if tensor not in _known_keys]:
+        _known_keys.update(zip(new, _look_for_keys(new), strict=True))
+    return [_known_keys[tensor] for tensor in tensors]
+
+
+@_all_objects_in_sight()
+def _look_for_keys(tensors: list[Any]) -> list[str]:
     keys: dict[int, str] = {}
     for holder in gc.get_referrers(*tensors):
         items = list(holder.items()) if isinstance(holder, dict) else []

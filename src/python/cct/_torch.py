@@ -339,6 +339,13 @@ def no_made_up_devices() -> contextlib.ExitStack:
     return scope
 
 
+def has_no_data(value: object) -> bool:
+    """Whether it is a fake, functional or Meta tensor."""
+    from torch._subclasses.fake_tensor import is_fake
+
+    return isinstance(value, torch.Tensor) and bool(value.is_meta or is_fake(value))
+
+
 def fake_from_meta(mode: Any, meta: Any, device: Any) -> Any:
     return mode.fake_tensor_converter.from_meta_and_device(mode, meta, device)
 
@@ -362,6 +369,10 @@ def watch_for_pins(mode: Any, on_pin: Callable[[], None]) -> None:
 # torch.compile.
 
 Backend = Callable[..., Any]
+
+
+def has_imported_dynamo() -> bool:
+    return "torch._dynamo" in sys.modules
 
 
 def compile_settings() -> list[Any]:

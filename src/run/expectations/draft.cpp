@@ -118,8 +118,13 @@ std::string draft_expectations(const std::vector<Result>& results, const Expecta
       // Another seed, or a change to the operator, gives other guesses that show the same cause.
       const bool is_guess = search::guess_in(result.name, result.op).has_value();
       showings.has_guesses = showings.has_guesses || is_guess;
-      showings.cases.insert(is_guess ? absl::StrCat(result.op, "/", search::kGuess, "*")
-                                     : result.name);
+      showings.cases.insert(is_guess
+                                ? absl::StrCat(result.op, "/",
+                                               search::base_of(result.sample) == search::kExample
+                                                   ? search::kExample
+                                                   : search::kGuess,
+                                               "*")
+                                : result.name);
     }
   }
   std::string text;

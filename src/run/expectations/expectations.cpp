@@ -1,13 +1,18 @@
 #include "run/expectations/expectations.h"
 
+#include <absl/strings/str_cat.h>
+
 #include <algorithm>
 
 #include "base/python.h"
 #include "base/text.h"
+#include "checks/reference/derived_inputs.h"
 #include "checks/reference/settings.h"
 #include "run/expectations/matching.h"
+#include "search/sketch_name.h"
 #include "subject/checks.h"
 #include "subject/codec.h"
+#include "subject/operators.h"
 #include "subject/options_table.h"
 #include "subject/settings.h"
 #include "subject/severity.h"
@@ -29,9 +34,10 @@ bool is_located(const ExpectedFailure& failure, const Finding& finding) {
 
 bool excuses(const ExpectedFailure& failure, const Finding& finding) {
   const bool is_ending = did_not_finish(parse_verdict(finding.rule).value_or(Verdict::Violation));
-  // Files of format 1 may know both by one name.
+  // Files of format 1 may know two rules by one name.
   const bool has_its_other_name =
-      finding.rule == kCandidateThrows && matches_any(failure.rule, kThrowsWhenCompiled);
+      (finding.rule == kCandidateThrows && matches_any(failure.rule, kThrowsWhenCompiled)) ||
+      (finding.rule == kSwallowedNan && matches_any(failure.rule, "value_mismatch"));
   return (is_ending ? spells_out(failure, finding.rule)
                     : matches_any(failure.rule, finding.rule) || has_its_other_name) &&
          is_located(failure, finding);
@@ -48,7 +54,11 @@ bool excuses_verdict(const ExpectedFailure& failure, const Result& result) {
 bool is_about_case(const Expectation& line, const ExpectationScope& scope, const Result& result) {
   const ExpectedFailure& failure = line.failure;
   const std::string_view sample = result.sample;
-  return (line.op == scope.op || line.op == result.op) && matches_any(line.cases, result.name) &&
+  // What is expected of an example is expected near it too.
+  const bool is_near_example = search::base_of(sample) == search::kExample;
+  return (line.op == scope.op || line.op == result.op) &&
+         (matches_any(line.cases, result.name) ||
+          (is_near_example && matches_any(line.cases, result.op))) &&
          (line.except.empty() || !matches_any(line.except, result.name)) &&
          matches_any(failure.dtypes, result.entry.empty() ? "" : result.dtype) &&
          matches_any(failure.variants, result.variant.empty() ? "base" : result.variant) &&
@@ -124,6 +134,14 @@ std::vector<Expectation> relevant(const ExpectationScope& scope,
   std::ranges::copy_if(lines, std::back_inserter(found),
                        [&](const Expectation& line) { return contains(ops, line.op); });
   std::erase_if(found, [&](const Expectation& line) { return !holds_in(line, scope); });
+  // Files of format 1 may know a comparison of two models by the check `compiled`.
+  if (contains(scope.checks, kReferenceCheck) && !contains(scope.checks, "compiled") &&
+      scope.entry == nullptr && !operator_if_known(scope.op)) {
+    for (Expectation& line : found) {
+      if (matches_any(line.failure.checks, "compiled"))
+        absl::StrAppend(&line.failure.checks, ",", kReferenceCheck);
+    }
+  }
   return found;
 }
 

@@ -217,6 +217,8 @@ Names checks_left(const Expectation& line, const Names& stale) {
     const auto fits = [&](const std::string& check) { return matches_glob(pattern, check); };
     if (const Names group = group_of(pattern); !group.empty()) {
       if (!contains_all(stale, group)) left.push_back(pattern);
+    } else if (pattern == "compiled" && contains(stale, kReferenceCheck)) {
+      continue;  // See `relevant`.
     } else if (std::ranges::none_of(stale, fits)) {
       left.push_back(pattern);
     } else {

@@ -1,11 +1,11 @@
-#include "search/guarded_memory.h"
+#include "exec/guarded_memory.h"
 
 #include <ATen/ATen.h>
 #include <gtest/gtest.h>
 
 #include <csignal>
 
-namespace cct::search {
+namespace cct {
 namespace {
 
 at::Tensor tight_tensor() {
@@ -66,4 +66,4 @@ TEST(GuardedMemoryDeathTest, LetsAnyOtherFaultEndTheProcess) {
 }
 
 }  // namespace
-}  // namespace cct::search
+}  // namespace cct

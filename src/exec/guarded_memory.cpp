@@ -1,4 +1,4 @@
-#include "search/guarded_memory.h"
+#include "exec/guarded_memory.h"
 
 #include <absl/cleanup/cleanup.h>
 #include <c10/core/CPUAllocator.h>
@@ -13,11 +13,12 @@
 #include <map>
 #include <mutex>
 #include <span>
+#include <thread>
 #include <vector>
 
 #include "exec/breadcrumbs.h"
 
-namespace cct::search {
+namespace cct {
 namespace {
 
 using With = GuardedMemory::With;
@@ -28,6 +29,9 @@ constexpr size_t kStretch = 4 * GuardedMemory::kLargestTensor;
 constexpr size_t kStretches = 2048;
 constexpr size_t kMargin = 512;
 constexpr size_t kMostPagesTouched = 64;
+
+bool is_placing_tightly = false;
+bool is_guarding = false;
 
 uint8_t filler(With with, const uint8_t& byte) {
   if (with == With::Zeros) return 0;
@@ -57,9 +61,12 @@ class Arena final : public c10::Allocator {
     const std::scoped_lock lock(mutex_);
     const size_t room = std::bit_ceil(std::max(size + kMargin + c10::gAlignment, page_));
     std::vector<size_t>& spare = spare_[room];
-    has_refused = size > GuardedMemory::kLargestTensor || bytes_ + room > kStretch ||
-                  (spare.empty() && blocks_.size() == kStretches) || has_refused;
+    const bool has_no_guard = size > GuardedMemory::kLargestTensor || bytes_ + room > kStretch ||
+                              (spare.empty() && blocks_.size() == kStretches);
+    const bool takes_more = setup->most_bytes > GuardedMemory::kLargestTensor;
+    has_refused = size > setup->most_bytes || (has_no_guard && !takes_more) || has_refused;
     TORCH_CHECK(!has_refused, "it allocates too much for a search");
+    if (has_no_guard) return usual_->allocate(size);
     if (spare.empty()) spare.push_back(add_block(room));
     Block& block = blocks_[spare.back()];
     spare.pop_back();
@@ -90,6 +97,11 @@ class Arena final : public c10::Allocator {
     const size_t number = (address - base_) / kStretch;
     // A page is first opened for reading, so only a write comes here twice.
     note({is_write, number < blocks_.size() ? blocks_[number].data.data() : nullptr});
+    // The access is in a kernel's own code, which holds no lock that this takes.
+    if (setup && setup->finds_stack && thread == std::this_thread::get_id() && overrun &&
+        overrun->stack.empty()) {
+      overrun->stack = capture_stack();
+    }
     touched_[touched_count_++] = page;
     return mprotect(page, page_, is_write ? PROT_READ | PROT_WRITE : PROT_READ) == 0;
   }
@@ -99,20 +111,19 @@ class Arena final : public c10::Allocator {
     for (Block& block : blocks_) inspect(block);
   }
 
-  void forget() {
+  void close_guards() {
     for (uint8_t* page : touched()) {
       madvise(page, page_, MADV_DONTNEED);
       if (!is_in_block(page)) mprotect(page, page_, PROT_NONE);
     }
     touched_count_ = 0;
     overrun.reset();
-    has_refused = false;
   }
 
   std::optional<GuardedMemory::Setup> setup;
   std::optional<GuardedMemory::Overrun> overrun;
   struct sigaction outer_action{};
-  bool is_placing_tightly = false;
+  std::thread::id thread;
   bool has_refused = false;
 
  private:
@@ -155,12 +166,12 @@ class Arena final : public c10::Allocator {
     return blocks_.size() - 1;
   }
 
-  void note(GuardedMemory::Overrun found) {
+  void note(const GuardedMemory::Overrun& found) {
     if (!setup) return;
     if (setup->is_fatal) std::abort();
     leave_breadcrumb(GuardedMemory::kPhase);
     if (!overrun) overrun = found;
-    overrun->is_write = overrun->is_write || found.is_write;
+    if (overrun->data == found.data) overrun->is_write = overrun->is_write || found.is_write;
   }
 
   void inspect(Block& block) {
@@ -207,10 +218,12 @@ void on_fault(int signal, siginfo_t* info, void* /*context*/) {
 GuardedMemory::GuardedMemory(Setup setup) {
   Arena& arena = Arena::get();
   arena.setup = setup;
+  arena.thread = std::this_thread::get_id();
+  is_guarding = true;
   if (setup.is_fatal) return;
   struct sigaction action{};
   action.sa_sigaction = on_fault;
-  action.sa_flags = SA_SIGINFO | SA_ONSTACK;
+  action.sa_flags = SA_SIGINFO | (setup.finds_stack ? 0 : SA_ONSTACK);
   sigaction(SIGSEGV, &action, &arena.outer_action);
 }
 
@@ -219,12 +232,13 @@ GuardedMemory::~GuardedMemory() {
   if (!std::exchange(arena.setup, std::nullopt).value_or(Setup{}).is_fatal) {
     sigaction(SIGSEGV, &arena.outer_action, nullptr);
   }
-  arena.forget();
+  arena.close_guards();
+  arena.has_refused = is_guarding = false;
 }
 
 void GuardedMemory::place_tightly(c10::function_ref<void()> make) {
-  Arena::get().is_placing_tightly = true;
-  const absl::Cleanup restore = [] { Arena::get().is_placing_tightly = false; };
+  is_placing_tightly = true;
+  const absl::Cleanup restore = [] { is_placing_tightly = false; };
   make();
 }
 
@@ -235,4 +249,13 @@ std::optional<GuardedMemory::Overrun> GuardedMemory::overrun() {
 
 bool GuardedMemory::has_refused() { return Arena::get().has_refused; }
 
-}  // namespace cct::search
+bool GuardedMemory::is_on() { return is_guarding; }
+
+bool GuardedMemory::has_overread() {
+  const std::optional<Overrun>& overrun = Arena::get().overrun;
+  return overrun && !overrun->is_write;
+}
+
+void GuardedMemory::forgive() { Arena::get().close_guards(); }
+
+}  // namespace cct

@@ -1,0 +1,334 @@
+"""The search that an example starts: each fault is found, and its mended twin passes."""
+
+import json
+
+import pytest
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+import cct
+from support import findings
+
+
+def rows(*sizes, grad=False):
+    torch.manual_seed(0)
+    return torch.randn(*(sizes or (4, 64)), requires_grad=grad)
+
+
+def verify(reference, candidate, *args, **options):
+    return cct.verify(reference, candidate, args or rows(), raise_exception=False, **options)
+
+
+def function(forward, backward):
+    class Formula(torch.autograd.Function):
+        @staticmethod
+        def forward(ctx, x):
+            ctx.save_for_backward(x)
+            return forward(x)
+
+        @staticmethod
+        def backward(ctx, grad):
+            return backward(grad, *ctx.saved_tensors)
+
+    return Formula
+
+
+def pointer_to(x, count):
+    """What a kernel sees: `count` elements from the start of x, with no check of bounds."""
+    import ctypes
+
+    memory = (ctypes.c_char * (count * x.element_size())).from_address(x.data_ptr())
+    return torch.frombuffer(memory, dtype=x.dtype)
+
+
+def row_sum(x):
+    return x.sum(-1)
+
+
+def variance(x):
+    return x.var(-1, correction=0)
+
+
+def safe_softmax(x):
+    return x.softmax(-1).masked_fill(x.isneginf().all(-1, keepdim=True), 0)
+
+
+def padded_max(x, pad):
+    return F.pad(x, (0, -x.size(-1) % 32), value=pad).amax(-1)
+
+
+def rms_kernel(x, wide):
+    values = x.float() if wide else x
+    scale = (values.square().mean(-1, keepdim=True) + 1e-6).rsqrt()
+    return torch.empty_like(x).copy_(values * scale)
+
+
+def by_row_stride(x):
+    x = x.contiguous()
+    return x.as_strided((len(x), min(x.stride(0), x.size(1))), (x.size(1), 1)).sum(-1)
+
+
+# The reference, a faulty candidate, its twin, and what the finding says has changed.
+FORWARD_FAULTS = {
+    "tail": (row_sum, lambda x: x[..., : x.size(-1) // 16 * 16].sum(-1), row_sum, "x is [4, 1]"),
+    "cap": (row_sum, lambda x: x[..., :2048].sum(-1), lambda x: x.flip(-1).sum(-1), "[4, 2049]"),
+    "one row": (row_sum, lambda x: x.sum(-1, keepdim=True).squeeze(), row_sum, "x is [1, 64]"),
+    "no rows": (torch.sin, lambda x: x.sin() if len(x) else x[:, 0], torch.sin, "x is [0, 64]"),
+    "batch": (row_sum, lambda x: x.sum(min(x.dim() - 1, 1)), row_sum, "64] and not [4, 64]"),
+    "idle stride": (row_sum, by_row_stride, row_sum, "strided by 0"),
+    "negative": (
+        lambda x: x.amax(-1),
+        lambda x: x.amax(-1).clamp(min=0) if x.size(-1) == 65 else x.amax(-1),
+        lambda x: padded_max(x, -torch.inf),
+        "x is all negative",
+    ),
+    "shifted": (
+        variance,
+        lambda x: (x.float().square().mean(-1) - x.float().mean(-1).square()).to(x.dtype),
+        lambda x: (x - x.mean(-1, keepdim=True)).abs().square().mean(-1),
+        "x is shifted",
+    ),
+    "tiny": (
+        lambda x: x / (x.abs().amax(-1, keepdim=True) + 1e-8),
+        lambda x: x / (x.abs().amax(-1, keepdim=True) + 1e-7),
+        lambda x: x * (x.abs().amax(-1, keepdim=True) + 1e-8).reciprocal(),
+        "x is scaled down",
+    ),
+    "masked row": (safe_softmax, lambda x: x.softmax(-1), safe_softmax, "row of -inf"),
+    "threshold": (torch.relu, F.relu6, lambda x: x.clamp(min=0), "x is scaled to reach"),
+    "half": (
+        lambda x: rms_kernel(x, wide=True),
+        lambda x: rms_kernel(x, wide=x.dtype != torch.float16),
+        lambda x: rms_kernel(x.flip(-1), wide=True).flip(-1),
+        "x is float16",
+    ),
+    "complex": (lambda x: x * x.conj(), lambda x: x * x, lambda x: x.conj() * x, "x is complex64"),
+}
+
+
+@pytest.mark.parametrize("name", FORWARD_FAULTS)
+def test_a_fault_that_the_example_hides_is_found_and_its_twin_passes(name):
+    reference, faulty, mended, change = FORWARD_FAULTS[name]
+
+    def named(x):
+        return reference(x)
+
+    assert verify(named, faulty, search=False).ok
+    report = verify(named, faulty)
+    assert report.results[0].ok, "the example's own result comes first"
+    assert change in str(report)
+    assert verify(named, mended).ok
+
+
+def test_equal_sizes_change_together_and_apart():
+    def confused(a, b):
+        return a[:, : len(a)] @ b[: len(a)]
+
+    assert verify(torch.mm, lambda a, b: (b.T @ a.T).T, rows(8, 8), rows(8, 8) + 1).ok
+    assert not verify(torch.mm, confused, rows(8, 8), rows(8, 8) + 1).ok
+
+
+def test_each_argument_is_strided_on_its_own():
+    def add(x, y):
+        if x.stride() != y.stride():  # It reads y by x's strides.
+            y = y.new_empty_strided(y.shape, y.stride()).fill_(0) if x.shape == y.shape else y
+        return x + y
+
+    assert "Unlike in the example, arg0 is sliced:" in str(verify(torch.add, add, rows(), -rows()))
+
+
+def test_flags_and_numbers_change_too():
+    def reference(x, causal, scale):
+        return (x.tril() if causal else x) * scale
+
+    args = rows(), True, 2.0
+    assert verify(reference, lambda x, causal, scale: reference(x * scale, causal, 1), *args).ok
+    assert "causal is false" in str(verify(reference, lambda x, _, scale: x.tril() * scale, *args))
+    assert "scale is 1.0" in str(verify(reference, lambda x, c, _: reference(x, c, 2), *args))
+
+
+def test_parameters_are_drawn_again():
+    class Forgetful(nn.LayerNorm):
+        def forward(self, x):
+            return F.layer_norm(x, (64,), self.weight, self.bias - self.bias.detach())
+
+    assert verify(nn.LayerNorm(64), Forgetful(64), search=False).ok
+    assert "the parameters are drawn again" in str(verify(nn.LayerNorm(64), Forgetful(64)))
+
+
+def test_parameters_that_only_one_side_has_stay_as_they_are():
+    class Folded(nn.Module):
+        def __init__(self, linear):
+            super().__init__()
+            self.twice = linear.weight.detach() * 2
+
+        def forward(self, x):
+            return x @ self.twice.T / 2
+
+    linear = nn.Linear(64, 8, bias=False)
+    assert verify(linear, Folded(linear), level="forward").ok
+
+
+def test_a_large_example_is_scaled_down():
+    report = verify(row_sum, lambda x: x[..., : x.size(-1) // 16 * 16].sum(-1), rows(2048, 1024))
+    assert report.results[0].ok and not report.ok
+
+
+def test_refusals_are_summed_up_and_accidents_are_findings():
+    def picky(x):
+        if x.size(-1) % 16:
+            raise ValueError("rows must be whole blocks")
+        return x.sum(-1)
+
+    report = verify(row_sum, picky)
+    assert report.ok
+    assert "the candidate refuses" in str(report) and "rows must be whole blocks" in str(report)
+    divides = verify(row_sum, lambda x: x.sum(-1) * (len(x) // len(x)))
+    assert divides.headline == "candidate_throws [wrong]"
+
+
+def test_a_swallowed_nan_is_fragile():
+    def swallows(x):
+        return torch.where(x > 0, x, 0)
+
+    assert verify(torch.relu, swallows).headline == "swallowed_nan [fragile]"
+    assert verify(torch.relu, swallows, fail_on="wrong").ok
+
+
+def test_a_candidate_may_stay_finite_where_the_reference_overflows():
+    def naive(x):
+        return (1 + x.exp()).log()
+
+    assert verify(naive, lambda x: F.softplus(x, threshold=80)).ok
+    assert not verify(F.softplus, naive).ok
+
+
+def test_a_chosen_tolerance_grows_with_the_values():
+    def coarse(x):
+        return x.bfloat16().to(x.dtype).sum(-1)
+
+    assert verify(row_sum, coarse, allclose="0:0.5").ok
+    assert not verify(row_sum, lambda x: coarse(x[..., :64]), allclose="0:0.5").ok
+
+
+def test_a_backward_gets_other_layouts_and_may_not_overwrite_them():
+    def by_memory(grad, x):
+        return 2 * grad.as_strided(grad.shape, grad.contiguous().stride())
+
+    ignores = function(lambda x: x * 2, by_memory)
+    assert "grad_output is transposed" in str(verify(lambda x: x * 2, ignores, rows(grad=True)))
+    overwrites = function(lambda x: x * 2, lambda grad, x: grad.data.mul_(2))
+    report = verify(lambda x: x * 2, overwrites, rows(grad=True), search=False)
+    assert report.headline == "backward_overwrites [wrong]"
+
+
+def test_a_write_that_no_version_counter_sees_is_found():
+    def overwrites(x):
+        y = x.sin()
+        x.numpy()[0] = 0
+        return y
+
+    assert "The candidate overwrites it" in str(verify(torch.sin, overwrites, search=False))
+
+
+@pytest.mark.parametrize("is_faulty", [True, False])
+def test_an_overrun_fails_with_a_reference_and_without(is_faulty):
+    def twice(x: Tensor) -> Tensor:
+        x = x.contiguous()
+        count = -(-x.numel() // 4) * 4 if is_faulty else x.numel()
+        y = torch.empty_like(x)
+        if count:
+            pointer_to(y, count).copy_(pointer_to(x, count) * 2)
+        return y
+
+    op = torch.library.custom_op(f"searched::twice_{is_faulty}", twice, mutates_args=())
+    op.register_fake(lambda x: x.new_empty(x.shape))
+    rule = "out_of_bounds [wrong]" if is_faulty else ""
+    assert verify(lambda x: x * 2, op).headline == rule
+    assert cct.check(op, rows(), raise_exception=False).headline == rule
+    alone = cct.check(op, rows(3, 3), checks="schema", search=False, raise_exception=False)
+    assert alone.headline == rule
+    assert cct.check(op, raise_exception=False).ok != is_faulty
+
+
+@pytest.mark.parametrize("dtype", [torch.int32, torch.int64])
+def test_offsets_past_two_to_the_31(dtype):
+    def take(table, indices):
+        starts = indices.to(dtype) * table.size(1)
+        return table.reshape(-1)[starts[:, None] + torch.arange(table.size(1))]
+
+    def first_column(x):
+        if x.dim() != 2 or not x.numel():
+            raise ValueError("expected a matrix")
+        flat = x.as_strided(((len(x) - 1) * x.stride(0) + 1,), (1,))
+        return flat[torch.arange(len(x), dtype=dtype) * x.stride(0)]
+
+    expected = "offset_overflow [wrong]" if dtype == torch.int32 else ""
+    args = rows(16, 8), torch.tensor([3, 0, 11])
+    assert verify(lambda table, indices: table[indices], take, *args).headline == expected
+    assert cct.check(take, args, checks="layout", raise_exception=False).headline == expected
+    assert verify(lambda x: x[:, 0], first_column).headline == expected
+    assert verify(lambda x: x[:, 0], first_column, search=False).ok
+
+
+def test_an_example_in_vast_memory_is_not_copied_whole():
+    far = torch.empty(2**31 + 4).as_strided((3, 4), (2**30, 1)).copy_(rows(3, 4))
+    assert verify(row_sum, lambda x: x.flip(-1).sum(-1), far, memory=1024).ok
+
+
+def test_check_crosses_a_threshold_that_the_example_does_not():
+    faulty = function(lambda x: x.clamp(max=6), lambda grad, x: grad)
+    mended = function(lambda x: x.clamp(max=6), lambda grad, x: grad * (x <= 6))
+    assert cct.check(faulty, rows(3, 4, grad=True), search=False).ok
+    report = cct.check(faulty, rows(3, 4, grad=True), raise_exception=False)
+    assert report.headline == "gradient_mismatch [wrong]" and "scaled to reach" in str(report)
+    assert cct.check(mended, rows(3, 4, grad=True)).ok
+
+
+def test_check_takes_a_reference_for_an_operator_and_for_a_callable():
+    def scaled(x: Tensor, factor: float = 2.0) -> Tensor:
+        return (x[..., :100].sum(-1) * factor).contiguous()
+
+    op = torch.library.custom_op("searched::scaled", scaled, mutates_args=())
+    op.register_fake(scaled)
+    for subject, args in [(op, rows()), (op, None), (scaled, rows())]:
+        assert cct.check(subject, args, reference=scaled).ok
+        report = cct.check(subject, args, reference=lambda x: x.sum(-1) * 2, raise_exception=False)
+        assert {finding.rule for finding in findings(report, "reference")} == {"value_mismatch"}
+
+
+def test_what_was_expected_of_the_example_under_compiled_still_holds(tmp_path):
+    known = tmp_path / "known.jsonl"
+    line = {
+        "op": "sin",
+        "check": "compiled",
+        "rule": "value_mismatch",
+        "case": "sin",
+        "reason": "x",
+    }
+    known.write_text(json.dumps(line))
+    assert verify(torch.sin, torch.cos, expect=known).ok
+    assert verify(torch.sin, torch.sin, expect=known).headline == "unexpected_pass"
+
+
+def test_a_compiled_candidate_gets_other_values_and_no_more_compilations(tmp_path):
+    def relu(x):
+        return torch.relu(x)
+
+    def compilations(target, **options):
+        log = tmp_path / "log"
+        log.write_text("")
+
+        def backend(graph, inputs):
+            log.write_text(log.read_text() + "x")
+            for node in graph.graph.nodes:
+                node.target = target if node.target is torch.relu else node.target
+            graph.recompile()
+            return graph.forward
+
+        report = verify(relu, torch.compile(relu, backend=backend), **options)
+        return report.ok, len(log.read_text())
+
+    assert compilations(torch.relu) == compilations(torch.relu, search=False) == (True, 2)
+    assert compilations(F.relu6, search=False)[0] and not compilations(F.relu6)[0]
