@@ -107,9 +107,13 @@ inline constexpr double kUnitsFactor = 16;
 // should be zero, as of a layer norm over one element, was measured at 1e-5 in PyTorch's own fused
 // kernels.
 inline constexpr double kResidueOfExample = 1e-4;
-// That share grows with the inputs, as a rounding of them does, up to this. A variance that is
-// taken in one pass is off by twice as much or more, once the inputs are shifted.
-inline constexpr double kMostResidueOfExample = 0.02;
+// That share grows with the inputs, as a rounding of them does. In half precision it stops here, or
+// it would hide an overflow.
+inline constexpr double kMostResidueInHalf = 0.02;
+// Inputs that have grown so much saturate a softmax in single precision, whose results then tie.
+inline constexpr double kSaturatingGrowth = 25;
+// A move that breaks exact ties in double precision, and that no sound function magnifies.
+inline constexpr double kOffATie = 1e-11;
 
 // Random numbers. They never make a pass, only a doubt.
 

@@ -155,8 +155,6 @@ void Witnesses::add_other_runs(Envelope& envelope, const Place& place, const For
     envelope.widen(rounded, std::exchange(earlier, rounded));
   }
 
-  if (reruns_.breaks_ties) add_runs_off_ties(envelope, place, format);
-
   // A kernel's own error is rounding as far as the rounding mode moves it too. Neither is enough
   // alone: the kernel may be wrong in one dtype, and `round` obeys the mode outright.
   const at::Tensor exact = truth(place);

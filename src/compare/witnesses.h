@@ -28,9 +28,6 @@ struct Reruns {
   bool may_be_random = true;  // See `Subject::may_be_random`.
   // If so, a wider type may draw others, and is no truth.
   bool drew_random_numbers = false;
-  // Whether the inputs' ties and zeros are a search's doing, so that either side may break them its
-  // own way.
-  bool breaks_ties = false;
 };
 
 // Makes those runs when they are first needed. One that cannot be made excuses nothing.

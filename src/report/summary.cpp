@@ -68,6 +68,16 @@ std::string format_caveats(const Report& report, TextStyle style) {
   return out;
 }
 
+// For a run of one subject, whose search has one result for all that passed.
+std::string extent_of_search(const Report& report) {
+  const auto is_of_search = [](const Result& result) {
+    return result.name == result.op + "/search" && result.verdict == Verdict::Pass;
+  };
+  if (std::ranges::count_if(report.results, is_of_search) != 1) return "";
+  return absl::StrCat(" (", one_line(std::ranges::find_if(report.results, is_of_search)->reason),
+                      ")");
+}
+
 std::string format_counts(const Report& report, TextStyle style) {
   std::string out = format_caveats(report, style);
   int64_t permutations = 0;
@@ -82,7 +92,7 @@ std::string format_counts(const Report& report, TextStyle style) {
   if (report.shard.count > 1) {
     absl::StrAppend(&out, " in shard ", report.shard.index, "/", report.shard.count);
   }
-  absl::StrAppend(&out, count_verdicts(report, style), "\n");
+  absl::StrAppend(&out, count_verdicts(report, style), extent_of_search(report), "\n");
   if (!report.input_errors.empty()) {
     const std::string errors = counted(std::ssize(report.input_errors), "input");
     absl::StrAppend(&out, paint(errors + " could not be read.", kRed, style), "\n");

@@ -90,9 +90,9 @@ std::optional<Result> screen(const Case& guess, Trial trial, const std::vector<s
   options.reference = guess.reference;
   const GuardedMemory memory(
       {.inside = GuardedMemory::With::Pattern, .most_bytes = search::kMostBytesInASurvey});
-  std::vector<std::string> places;
-  for (const std::string& failure : known) places.push_back(failure.substr(failure.find(' ') + 1));
-  const Result result = compare_quickly(candidate_of(guess), guess.sample, options, places);
+  const std::vector<std::string> places = names_of(
+      known, [](const std::string& failure) { return failure.substr(failure.find(' ') + 1); });
+  Result result = compare_quickly(candidate_of(guess), guess.sample, options, places);
   outcome.is_too_costly = GuardedMemory::has_refused();
   const auto is_new = [&](const Finding& finding) { return !contains(known, key_of(finding)); };
   if (!outcome.is_too_costly &&

@@ -96,6 +96,12 @@ at::Tensor twist_values(at::Tensor values, Twist twist, bool is_half, Random& ra
 std::span<const TwistWords> twist_words() { return kTwistWords; }
 
 at::Tensor twisted(const at::Tensor& tensor, Twist twist, uint64_t seed) {
+  if (twist == Twist::Redrawn && tensor.scalar_type() == at::kBool && tensor.dim() > 0) {
+    // Each row keeps its first element, and so does not become empty, whichever value masks.
+    at::Tensor drawn = Random(seed).tensor(tensor.sizes(), at::kFloat).gt(0).to(tensor.device());
+    drawn.slice(-1, 0, 1).copy_(tensor.slice(-1, 0, 1));
+    return drawn;
+  }
   if (twist == Twist::None || !tensor.is_floating_point() || tensor.numel() == 0) return tensor;
   const at::Tensor given = tensor.detach().cpu().to(at::kDouble).contiguous();
   Random random(seed);

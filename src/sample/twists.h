@@ -40,8 +40,8 @@ inline const TwistWords& words_for(Twist twist) {
   return twist_words()[static_cast<size_t>(twist)];
 }
 
-// A new contiguous tensor. One that is not of floating point, or that is empty, is returned as it
-// is. Infinities stay, since they are a mask.
+// A new contiguous tensor. Booleans can only be drawn again. Any other that is not of floating
+// point, or that is empty, is returned as it is. Infinities stay, since they are a mask.
 at::Tensor twisted(const at::Tensor& tensor, Twist twist, uint64_t seed);
 
 // Whether its values say which elements count, so that others would mean nothing.

@@ -18,7 +18,7 @@ void add_once(std::vector<T>& items, T item) {
   if (!contains(items, item)) items.push_back(std::move(item));
 }
 
-Ints with_size(Ints sizes, size_t dim, int64_t size) {
+Ints with_size_at(Ints sizes, size_t dim, int64_t size) {
   sizes[dim] = size;
   return sizes;
 }
@@ -43,7 +43,7 @@ void add_partners(const Ints& other, std::vector<Ints>& shapes) {
   if (other.empty()) return;
   add_once(shapes, {other.back()});
   for (size_t dim = 0; dim < other.size(); ++dim) {
-    add_once(shapes, with_size(other, dim, 1));
+    add_once(shapes, with_size_at(other, dim, 1));
     add_once(shapes, {other[dim]});
     add_once(shapes, without_dim(other, dim));
   }
@@ -141,9 +141,9 @@ Edits size_edits(const Sketch& sketch, const Ints& sizes) {
   Edits edits;
   for (const int64_t size : sizes) {
     for (size_t dim = main.size(); dim-- > 0;) {
-      Ints shape = with_size(main, dim, size);
+      Ints shape = with_size_at(main, dim, size);
       if (c10::multiply_integers(shape) > kSomeThousands) {
-        shape = with_size(Ints(main.size(), 1), dim, size);
+        shape = with_size_at(Ints(main.size(), 1), dim, size);
       } else if (std::ranges::count(main, main[dim]) == 1) {
         continue;  // Its turn comes below.
       }
@@ -187,10 +187,10 @@ std::vector<Ints> shapes_for(const Sketch& sketch, size_t place) {
   add_once<int64_t>(sizes, 2);
   for (size_t dim = 0; dim < own.size(); ++dim) {
     add_once(shapes, without_dim(own, dim));
-    for (const int64_t size : sizes) add_once(shapes, with_size(own, dim, size));
+    for (const int64_t size : sizes) add_once(shapes, with_size_at(own, dim, size));
     for (const int64_t size :
          {own[dim] + 1, own[dim] - 1, own[dim] * 2, own[dim] * 3, own[dim] * 4}) {
-      if (size > 0) add_once(shapes, with_size(own, dim, size));
+      if (size > 0) add_once(shapes, with_size_at(own, dim, size));
     }
   }
   for (size_t dim = 0; dim <= own.size(); ++dim) {

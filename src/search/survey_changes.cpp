@@ -15,6 +15,7 @@ constexpr int64_t kElementsBeforeOthersGiveWay = 20'000;
 constexpr size_t kMostTensorsChangedAlone = 6;
 constexpr int64_t kMostConfigs = 64;
 constexpr int64_t kLongRow = 3000;
+constexpr int64_t kPastSixteenBits = 65537;
 constexpr int64_t kVeryLongRow = 8200;
 
 constexpr std::array kTwists = {Redrawn,    Within20,   AllNegative, Within200, MaskedRow,
@@ -113,7 +114,8 @@ Ints sizes_to_try(const Dimension& dimension) {
                 32769,
                 65537};
   std::erase(sizes, 0);
-  sizes.insert(sizes.begin() + 2, 0);
+  // Broadcasting one tensor to nothing is not agreed on even within PyTorch.
+  if (own > 1 || !dimension.is_apart) sizes.insert(sizes.begin() + 2, 0);
   return sizes;
 }
 
@@ -246,12 +248,31 @@ Edits value_changes_of_each(const Ground& ground) {
       }
     }
   }
-  // An index that is there many times, as atomic additions need.
+  return edits;
+}
+
+Edits index_changes(const Ground& ground) {
+  const auto all_at = [](size_t place, int64_t index) -> Edit {
+    return [=](Sketch& sketch) {
+      sketch.tensor(place).fill = Fill::Full;
+      sketch.tensor(place).bound = index;
+    };
+  };
+  Edits edits;
+  for (const size_t place : places_with(
+           ground.sketch, [](const TensorSketch& tensor) { return tensor.dtype == at::kBool; })) {
+    edits.push_back(twisting({place}, Redrawn));
+  }
   for (const size_t place : places_with(ground.sketch, [](const TensorSketch& tensor) {
          return tensor.is_integral() && tensor.fill == Fill::Given;
        })) {
-    edits.insert(edits.begin(),
-                 [place](Sketch& sketch) { sketch.tensor(place).fill = Fill::Full; });
+    edits.push_back(all_at(place, 0));
+    for (const Dimension& dimension : ground.dimensions) {
+      if (dimension.is_in(place) || c10::elementSize(ground.sketch.tensors()[place]->dtype) < 4)
+        continue;
+      for (const int64_t size : {dimension.size, kLongRow, kPastSixteenBits})
+        edits.push_back(together({with_size(ground, dimension, size), all_at(place, size - 1)}));
+    }
   }
   return edits;
 }
@@ -277,7 +298,9 @@ Edits value_changes_at_other_sizes(const Ground& ground) {
   for (const Twist twist : {Ascending, MaskedHalf, Clustered, AllPositive}) {
     at_size([](const Dimension& each) { return multiple_past(kVeryLongRow, each); }, twist);
   }
-  at_size([](const Dimension& /*each*/) { return kLongRow; }, Ascending);
+  for (const int64_t size : {kLongRow, kPastSixteenBits}) {
+    at_size([size](const Dimension& /*each*/) { return size; }, Ascending);
+  }
   return edits;
 }
 

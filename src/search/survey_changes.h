@@ -40,6 +40,8 @@ Edits value_changes(const Ground& ground);
 Edits value_changes_of_each(const Ground& ground);
 // Values that show at a ragged or a long size, and some at the root's.
 Edits value_changes_at_other_sizes(const Ground& ground);
+// Other masks, and indices that are all the first or all the last.
+Edits index_changes(const Ground& ground);
 Edits changes_in_dtype(const Ground& ground, c10::ScalarType dtype);
 Edits layout_changes(const Ground& ground);
 Edits gradient_changes(const Ground& ground);

@@ -8,6 +8,7 @@ namespace {
 
 constexpr size_t kStepsOfWandering = 60;
 constexpr size_t kFailuresThatEndWandering = 3;
+constexpr size_t kMostBroadcasts = 16;
 constexpr int64_t kRowsForFarOffsets = 5;
 // A second or a third sample that fails alike may have another cause.
 constexpr size_t kMostSamplesOfAFailure = 3;
@@ -34,8 +35,9 @@ class ComparingSurveyor final : private Surveyor {
     try_complex();
     try_far_offsets();
     go_through(lists(), step);
-    for (const Dimension& dimension : tied_) {
-      if (is_spent() || !is_worth_going_on(compare(dimension.resized(1)))) break;
+    // Last and beyond the budget: a broadcast that fails must not crowd out the plainer calls.
+    for (const Dimension& dimension : tied_ | std::views::take(kMostBroadcasts)) {
+      if (!is_worth_going_on(compare(dimension.resized(1)))) break;
     }
     size_t failures = 0;
     wander(kStepsOfWandering, [&](const Sketch& sketch) {
@@ -52,6 +54,7 @@ class ComparingSurveyor final : private Surveyor {
                               layout_changes(ground_),
                               gradient_changes(ground_),
                               batch_changes(ground_),
+                              index_changes(ground_),
                               config_changes(ground_),
                               option_changes(ground_, /*changes_numbers=*/true)};
     for (const Dimension& each : ground_.dimensions) all.push_back(size_changes(ground_, each));
@@ -153,8 +156,8 @@ class ComparingSurveyor final : private Surveyor {
 
   Trial trial_ = Trial::Screened;
   std::map<std::string, size_t> times_seen_;
-  std::vector<Dimension>
-      tied_;  // The reference may still broadcast a size that it ties to another.
+  // The reference may still broadcast a size that it ties to another.
+  std::vector<Dimension> tied_;
 };
 
 }  // namespace

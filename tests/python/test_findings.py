@@ -54,7 +54,7 @@ def test_a_raw_kernel_is_one_cause():
 
 def test_a_clean_run_is_one_line():
     text = str(cct.check(torch.sin, matrix(), checks=["operator", "gradcheck"]))
-    assert text.endswith(" pass") and "\n" not in text
+    assert " pass (" in text and "other calls" in text and "\n" not in text
 
 
 def test_a_write_with_no_mark_dirty_is_told_so():

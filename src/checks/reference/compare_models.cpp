@@ -212,9 +212,10 @@ Result judge_candidate(const Side& reference, const Side& candidate, const Execu
                        Gradients gradients) {
   const Sample& sample = execution.sample();
   std::optional<DerivedInputs> derived;
-  if (sample.origin != nullptr) derived.emplace(execution, settings.comparison);
-  if (derived && derived->is_no_mask(expected))
-    return verdict_because(Verdict::NotApplicable, absl::StrCat(kReferenceRefuses, "it gives NaN"));
+  if (sample.origin != nullptr) derived.emplace(execution, expected, settings.comparison);
+  if (derived && derived->is_spoiled())
+    return verdict_because(Verdict::NotApplicable,
+                           absl::StrCat(kReferenceRefuses, "-inf is no mask to it"));
   CandidateRuns runs = run_candidate(candidate, execution, execution.setup(), expected);
   if (runs.thrown && gradients == Gradients::AskedFor && is_a_refusal(*runs.thrown, sample)) {
     return verdict_because(Verdict::NotApplicable, absl::StrCat(kCandidateRefuses, runs.refusal));
@@ -255,6 +256,8 @@ Result judge_candidate(const Side& reference, const Side& candidate, const Execu
     judge.add(*std::move(runs.thrown));
   }
   Result result = judge.result();
+  if (derived && derived->has_left_out_ties() && result.verdict == Verdict::Pass)
+    result = verdict_because(Verdict::Inconclusive, "ties among the inputs decide its result");
   remark_on_resolution(result);
   if (settings.guards && settings.explain) explain_findings(result, candidate, execution, expected);
   return result;

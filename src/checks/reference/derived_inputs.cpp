@@ -10,43 +10,14 @@
 #include "compare/magnitudes.h"
 #include "compare/policy.h"
 #include "compare/values.h"
-#include "subject/advice.h"
-#include "subject/severity.h"
 
 namespace cct {
 namespace {
 
-bool has_values(const at::Tensor& tensor) {
-  return is_dense(tensor) && !tensor.is_meta() && is_inexact(tensor) && tensor.numel() > 0;
-}
-
-bool are_paired(const at::Tensor& actual, const at::Tensor& expected) {
-  return has_values(actual) && has_values(expected) && actual.sizes() == expected.sizes() &&
-         actual.dtype() == expected.dtype() && actual.device() == expected.device();
-}
-
-bool holds_nan(const at::Tensor& tensor) {
-  return has_values(tensor) && as_doubles(tensor).isnan().any().item<bool>();
-}
-
-bool holds_infinity(const at::Tensor& tensor) {
-  return has_values(tensor) && as_doubles(tensor).isinf().any().item<bool>();
-}
-
-bool any_argument(const Execution& execution, bool (*holds)(const at::Tensor&)) {
-  return std::ranges::any_of(tensors_of(flatten_outputs(execution.sample().args)), holds);
-}
-
-// `actual`, with the reference's elements where the mask on the CPU is set.
-at::Tensor taken_from(const at::Tensor& expected, const at::Tensor& mask,
-                      const at::Tensor& actual) {
-  return at::where(mask, as_doubles(expected), as_doubles(actual)).to(actual.options());
-}
-
 // Zero if it has no value but that.
 double usual_size(const at::Tensor& tensor) {
   const at::Tensor magnitudes = magnitudes_of(tensor);
-  const double* first = magnitudes.const_data_ptr<double>();
+  const auto* first = magnitudes.const_data_ptr<double>();
   return typical_magnitude({first, first + magnitudes.numel()}).value_or(0);
 }
 
@@ -106,36 +77,11 @@ Comparison without_tolerances(Comparison comparison) {
   return comparison;
 }
 
-std::optional<Finding> find_swallowed_nan(const Execution& reference, Observation& actual,
-                                          const Observation& expected) {
-  if (!any_argument(reference, holds_nan)) return std::nullopt;
-  std::optional<Finding> first;
-  for (NamedTensors* tensors : {&actual.outputs, &actual.inputs_after}) {
-    for (auto& [name, tensor] : *tensors) {
-      const at::Tensor wanted = find_tensor(expected.all(), name);
-      if (!are_paired(tensor, wanted)) continue;
-      const at::Tensor values = as_doubles(tensor).flatten();
-      const at::Tensor is_swallowed = as_doubles(wanted).isnan().flatten() & values.isfinite();
-      if (!is_swallowed.any().item<bool>()) continue;
-      const auto place = is_swallowed.nonzero()[0].item<int64_t>();
-      tensor = taken_from(wanted, is_swallowed.view(wanted.sizes()), tensor);
-      if (first) continue;
-      first = {
-          .rule = kSwallowedNan,
-          .message = absl::StrCat("The reference passes a NaN among the inputs on to ", name,
-                                  index_text(place, wanted.sizes()), ", where the candidate has ",
-                                  values[place].item().toComplexDouble().real(), "."),
-          .at = name,
-          .phase = "forward",
-          .fix = advice("swallowed_nan")};
-      mark_fragile(*first, "a run that has diverged, which it hides");
-    }
-  }
-  return first;
-}
-
-DerivedInputs::DerivedInputs(const Execution& reference, const Comparison& comparison)
-    : reference_(&reference), comparison_(&comparison) {}
+DerivedInputs::DerivedInputs(const Execution& reference, const Observation& expected,
+                             const Comparison& comparison)
+    : reference_(&reference),
+      comparison_(&comparison),
+      infinities_(role_of_infinities(reference, expected)) {}
 
 at::Tensor DerivedInputs::usual(std::string_view name) {
   if (!on_example_) {
@@ -153,7 +99,7 @@ at::Tensor DerivedInputs::usual(std::string_view name) {
 // An infinity is an answer if it came in as one, or if the example gives some too.
 bool DerivedInputs::is_out_of_range(const NamedTensor& expected) {
   if (holds_nan(expected.tensor)) return true;
-  return holds_infinity(expected.tensor) && !any_argument(*reference_, holds_infinity) &&
+  return holds_infinity(expected.tensor) && infinities_ == Infinities::Absent &&
          !holds_infinity(usual(expected.name));
 }
 
@@ -166,14 +112,21 @@ double DerivedInputs::size_on_example(std::string_view name) {
     if (name.starts_with("grad(") && other.starts_with("grad(") && has_values(tensor))
       largest = std::max(largest, size_at_a_glance(tensor));
   }
-  const double size = usual_size(own);
+  // Most of a gradient may be residues, and it holds no mask.
+  const double mean = name.starts_with("grad(") ? magnitudes_of(own).mean().item<double>() : 0;
+  const double size = std::max(usual_size(own), mean);
   return size < policy::kElementUnits * Format(own.scalar_type()).unit * largest ? largest : size;
 }
 
-double DerivedInputs::residue_in(c10::ScalarType dtype) {
+double DerivedInputs::growth() {
   if (!growth_) growth_ = growth_of(reference_->sample());
+  return *growth_;
+}
+
+double DerivedInputs::residue_in(c10::ScalarType dtype) {
   const double rounding = policy::kElementUnits * policy::kScaleOfZero * Format(dtype).unit;
-  return std::clamp(rounding * *growth_, policy::kResidueOfExample, policy::kMostResidueOfExample);
+  const double residue = std::max(rounding * growth(), policy::kResidueOfExample);
+  return at::isReducedFloatingType(dtype) ? std::min(residue, policy::kMostResidueInHalf) : residue;
 }
 
 at::Tensor DerivedInputs::allowance_for(const NamedTensor& expected) {
@@ -182,22 +135,67 @@ at::Tensor DerivedInputs::allowance_for(const NamedTensor& expected) {
   const double residue = residue_in(dtype);
   const Tolerance chosen =
       chosen_tolerance(*comparison_, expected.name, dtype).value_or(Tolerance{});
-  const double growth = size > 0 ? std::max(usual_size(expected.tensor) / size, 1.0) : 1;
-  return (chosen.rtol * magnitudes_of(expected.tensor) + chosen.atol * growth)
+  const double scale = size > 0 ? std::max(usual_size(expected.tensor) / size, 1.0) : 1;
+  return (chosen.rtol * magnitudes_of(expected.tensor) + chosen.atol * scale)
       .clamp_min(residue * size);
 }
 
-bool DerivedInputs::is_no_mask(const Observation& expected) const {
-  const auto has_nan = [](const NamedTensor& each) { return holds_nan(each.tensor); };
-  return any_argument(*reference_, holds_infinity) && !any_argument(*reference_, holds_nan) &&
-         (std::ranges::any_of(expected.outputs, has_nan) ||
-          std::ranges::any_of(expected.inputs_after, has_nan));
+// Only exact ties, which a move by far less than any rounding breaks.
+bool DerivedInputs::is_decided_by_ties(const NamedTensor& expected) {
+  if (!off_ties_) {
+    off_ties_.emplace();
+    const RunAgain again = observed_reruns(*reference_).reference;
+    throw_in([&] {
+      for (size_t i = 0; i <= policy::kFirstRuns; ++i) {
+        const TensorChange move = i == 0 ? nullptr : moving(policy::kOffATie, i, Ties::Broken);
+        off_ties_->push_back(again({.widened = at::kDouble, .move = move}).at(0));
+      }
+    });
+  }
+  return std::ranges::any_of(*off_ties_, [&](const NamedTensors& run) {
+    const at::Tensor exact = find_tensor(off_ties_->front(), expected.name);
+    const double least = has_values(exact) ? policy::kSecondLook * usual_size(exact) : 0;
+    return find_mismatch(find_tensor(run, expected.name), exact, {policy::kSecondLook, least})
+        .has_value();
+  });
+}
+
+void DerivedInputs::excuse_indices(const NamedTensor& expected, at::Tensor& actual) {
+  const at::Tensor& other = expected.tensor;
+  if (!is_dense(actual) || !is_dense(other) || is_inexact(other) ||
+      actual.sizes() != other.sizes() || actual.dtype() != other.dtype() ||
+      identical(actual, other)) {
+    return;
+  }
+  // Infinities tie, and so does what has saturated.
+  if (infinities_ != Infinities::Absent || growth() > policy::kSaturatingGrowth ||
+      is_decided_by_ties(expected)) {
+    actual = other;
+    has_left_out_ties_ = true;
+  }
+}
+
+void DerivedInputs::excuse_values(Judge& judge, const NamedTensor& expected, at::Tensor& actual) {
+  const auto& [name, other] = expected;
+  const auto excuse_all_but_nan = [&] {
+    actual = taken_from(other, ~as_doubles(actual).isnan(), actual);
+  };
+  if (infinities_ == Infinities::Carried)
+    actual = taken_from(other, as_doubles(other).isinf(), actual);
+  if (infinities_ != Infinities::Absent && name.starts_with("grad(")) return excuse_all_but_nan();
+  const double share = std::min(residue_in(other.scalar_type()), policy::kSecondLook);
+  actual =
+      agreeing_within(magnitudes_of(other).clamp_min(usual_size(other)) * share, other, actual);
+  // The rest takes more runs, and the example may be large.
+  if (!judge.difference(name, actual, other)) return;
+  actual = agreeing_within(allowance_for(expected), other, actual);
+  if (!judge.difference(name, actual, other) || !is_decided_by_ties(expected)) return;
+  excuse_all_but_nan();
+  has_left_out_ties_ = true;
 }
 
 void DerivedInputs::excuse(Judge& judge, Observation& actual, Observation& expected) {
-  if (any_argument(*reference_, holds_nan) &&
-      std::ranges::none_of(tensors_of(flatten_outputs(reference_->sample().origin->args)),
-                           holds_nan)) {
+  if (has_gained(reference_->sample(), holds_nan)) {
     actual = expected = {};
     return;
   }
@@ -206,23 +204,19 @@ void DerivedInputs::excuse(Judge& judge, Observation& actual, Observation& expec
                                [&](const NamedTensor& each) { return is_out_of_range(each); });
   };
   const bool has_no_answer = leaves_range(expected.outputs) || leaves_range(expected.inputs_after);
-  if (has_no_answer || leaves_range(expected.gradients)) actual.gradients = expected.gradients = {};
+  if (has_no_answer || leaves_range(expected.gradients) || infinities_ == Infinities::Carried)
+    actual.gradients = expected.gradients = {};
 
   const NamedTensors wanted = expected.all();
   for (NamedTensors* tensors : {&actual.outputs, &actual.inputs_after, &actual.gradients}) {
     for (auto& [name, tensor] : *tensors) {
       const at::Tensor other = find_tensor(wanted, name);
-      if (!are_paired(tensor, other)) continue;
+      excuse_indices({name, other}, tensor);
+      if (!are_paired(tensor, other) || identical(tensor, other)) continue;
       if (has_no_answer)
         tensor = taken_from(other, ~(as_doubles(tensor).isfinite() & as_doubles(other).isfinite()),
                             tensor);
-      if (identical(tensor, other)) continue;
-      const double share = std::min(residue_in(other.scalar_type()), policy::kSecondLook);
-      tensor =
-          agreeing_within(magnitudes_of(other).clamp_min(usual_size(other)) * share, other, tensor);
-      // The example may be large, and is run only where that could matter.
-      if (judge.difference(name, tensor, other))
-        tensor = agreeing_within(allowance_for({name, other}), other, tensor);
+      excuse_values(judge, {name, other}, tensor);
     }
   }
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "checks/reference/observation.h"
+#include "checks/reference/special_values.h"
 
 // Note [Inputs that nobody chose]
 // A search takes an example to extremes, where two sound programs may part in ways that nobody
@@ -9,10 +9,10 @@
 // - where the reference overflows, or leaves its domain, it has no answer to hold the candidate to;
 // - an error is none if it is a mere residue beside the result, or beside the example's;
 // - an absolute tolerance that was chosen for the example grows with the result;
+// - a result that ties decide is not compared;
 // - a NaN need only come out again.
 namespace cct {
 
-inline constexpr const char* kSwallowedNan = "swallowed_nan";
 // These start the reasons of results.
 inline constexpr std::string_view kReferenceRefuses = "the reference refuses it: ";
 inline constexpr std::string_view kCandidateRefuses = "the candidate refuses it: ";
@@ -23,18 +23,15 @@ bool is_a_refusal(const Finding& thrown, const Sample& sample);
 // The comparison without the tolerances that `DerivedInputs` applies in its own way.
 Comparison without_tolerances(Comparison comparison);
 
-// If an input has a NaN: the finding for the first output that should have one and has none. The
-// outputs then get those NaNs, so that it is said once.
-std::optional<Finding> find_swallowed_nan(const Execution& reference, Observation& actual,
-                                          const Observation& expected);
-
 class DerivedInputs {
  public:
-  // Keeps references to both.
-  DerivedInputs(const Execution& reference, const Comparison& comparison);
+  // Keeps references to the execution and the comparison.
+  DerivedInputs(const Execution& reference, const Observation& expected,
+                const Comparison& comparison);
 
-  // Whether an infinity among the inputs makes a NaN, so that the call says nothing.
-  bool is_no_mask(const Observation& expected) const;
+  // Whether infinities among the inputs leave nothing to compare.
+  bool is_spoiled() const { return infinities_ == Infinities::Spoiling; }
+  bool has_left_out_ties() const { return has_left_out_ties_; }
 
   // Takes out of the two all that is no fault.
   void excuse(Judge& judge, Observation& actual, Observation& expected);
@@ -43,13 +40,20 @@ class DerivedInputs {
   // The reference's tensor of this name on the example, or an undefined one.
   at::Tensor usual(std::string_view name);
   bool is_out_of_range(const NamedTensor& expected);
+  bool is_decided_by_ties(const NamedTensor& expected);
+  void excuse_indices(const NamedTensor& expected, at::Tensor& actual);
+  void excuse_values(Judge& judge, const NamedTensor& expected, at::Tensor& actual);
+  double growth();
   double size_on_example(std::string_view name);
   double residue_in(c10::ScalarType dtype);
   at::Tensor allowance_for(const NamedTensor& expected);
 
   const Execution* reference_;
   const Comparison* comparison_;
+  Infinities infinities_;
+  bool has_left_out_ties_ = false;
   std::optional<double> growth_;
+  std::optional<Steps> off_ties_;  // The first is on the ties.
   std::optional<NamedTensors> on_example_;
 };
 

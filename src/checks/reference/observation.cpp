@@ -116,8 +116,7 @@ Reruns observed_reruns(const Execution& execution,
   };
   return {.reference = run_again(execution.setup(), rerun),
           .may_be_random = execution.subject().may_be_random(),
-          .drew_random_numbers = execution.has_ever_drawn(),
-          .breaks_ties = execution.sample().origin != nullptr};
+          .drew_random_numbers = execution.has_ever_drawn()};
 }
 
 EagerModel eager_model(Execution& execution) {

@@ -16,7 +16,6 @@ from cct._report import first_few
 from cct._state import State
 from cct._torch import is_subclass, keystr, tree_flatten_with_path, tree_leaves, tree_unflatten
 
-
 _MOST_OPTIONS = 16
 
 
@@ -62,7 +61,7 @@ class Callable:
 
         paths, self._structure = tree_flatten_with_path((args, kwargs))
         self._leaves = [leaf for _, leaf in paths]
-        self.names = _positional_names(self.body) if names is None else names
+        self.names = _positional_names(subject, self.body) if names is None else names
         tensors = {
             place: "".join(_slot_name(path, self.names))
             for place, (path, leaf) in enumerate(paths)
@@ -237,12 +236,18 @@ def is_function(subject: object) -> bool:
     return isinstance(subject, type) and issubclass(subject, torch.autograd.Function)
 
 
-def _positional_names(function: Any) -> list[str]:
+def takes_context(function: Any) -> bool:
+    """Whether that is the first argument of an autograd Function's `forward`."""
+    return function.setup_context is torch.autograd.Function.setup_context
+
+
+def _positional_names(subject: Any, body: Any) -> list[str]:
     try:
-        parameters = inspect.signature(function).parameters.values()
+        parameters = inspect.signature(body).parameters.values()
     except (ValueError, TypeError):  # Many of PyTorch's own have no signature.
         return []
-    return [p.name for p in parameters if p.kind < p.VAR_POSITIONAL and p.name != "ctx"]
+    names = [p.name for p in parameters if p.kind < p.VAR_POSITIONAL]
+    return names[1:] if is_function(subject) and takes_context(subject) else names
 
 
 def _slot_name(path: Sequence[Any], names: list[str]) -> tuple[str, str]:

@@ -9,7 +9,7 @@ from unittest import mock
 
 import torch
 
-from cct import _functions, _library, _torch
+from cct import _callable, _library, _torch
 from cct._torch import is_subclass, tree_leaves, tree_map_only
 
 # Of one Function. Past the first limit, a call must differ from the rest in more than its sizes.
@@ -72,7 +72,7 @@ class FunctionCalls:
 
     def _watch(self, function: Any) -> None:
         usual = self._originals.get(function.forward, function.forward)
-        first = int(_functions.takes_context(function))
+        first = int(_callable.takes_context(function))
 
         def recorded(*args: Any, **kwargs: Any) -> Any:
             __tracebackhide__ = True

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import torch
 
 from cct import _registrations, _torch
-from cct._callable import Callable
+from cct._callable import Callable, takes_context
 from cct._option_strings import strings_for
 from cct._outputs import Sight
 from cct._references import dtype_numbered
@@ -128,11 +128,6 @@ def _parameter_from(parameter: inspect.Parameter, function: Any) -> _Parameter:
         other = re.sub(r"\W", "_", str(choices[1]), flags=re.ASCII)
         return _Parameter(f"{name}_is_{other}", "bool", default, choices)
     return _Parameter(name, _type_of(parameter), default)
-
-
-def takes_context(function: Any) -> bool:
-    """Whether that is the first argument of its `forward`."""
-    return function.setup_context is torch.autograd.Function.setup_context
 
 
 def _parameters_of(function: Any) -> list[_Parameter]:

@@ -1,5 +1,6 @@
 """Brings the two sides of `verify` to a form that the native module takes."""
 
+import inspect
 import os
 from collections.abc import Mapping, Sequence
 from functools import partial
@@ -9,7 +10,7 @@ from typing import Any
 import torch
 
 from cct import _torch
-from cct._callable import Callable
+from cct._callable import Callable, is_function
 from cct._isolation import Keywords, isolated
 from cct._process import enter, native, no_logging
 
@@ -62,9 +63,32 @@ def run(
     return isolated(_verify, keywords, reference, candidate, call)
 
 
-def sides_of(reference: Any, candidate: Any, call: tuple[Any, Any]) -> tuple[Callable, Callable]:
-    expected = Callable(_runnable(reference), *call).side()
-    actual = Callable(_runnable(candidate), *call, expected.names).side(like=expected.state)
+def _flags_left_out(side: Any, args: Any, kwargs: Any) -> dict[str, bool]:
+    """With their defaults."""
+    if is_function(side) or _torch.is_compiled(side):
+        return {}
+    try:
+        signature = inspect.signature(side.forward if isinstance(side, torch.nn.Module) else side)
+        given = signature.bind(*args, **kwargs).arguments
+    except (TypeError, ValueError):  # Many of PyTorch's own have no signature.
+        return {}
+    return {
+        name: each.default
+        for name, each in signature.parameters.items()
+        if type(each.default) is bool and name not in given and each.kind != each.POSITIONAL_ONLY
+    }
+
+
+def sides_of(
+    reference: Any, candidate: Any, call: tuple[Any, Any], *, with_flags: bool = False
+) -> tuple[Callable, Callable]:
+    """`with_flags` spells out those that both leave at one default, for a search to change."""
+    reference, candidate = _runnable(reference), _runnable(candidate)
+    args, kwargs = call
+    flags = _flags_left_out(reference, *call).items() & _flags_left_out(candidate, *call).items()
+    call = args, kwargs | dict(sorted(flags if with_flags else ()))
+    expected = Callable(reference, *call).side()
+    actual = Callable(candidate, *call, expected.names).side(like=expected.state)
     return expected, actual
 
 
@@ -77,7 +101,7 @@ def _title_of(candidate: Any) -> str:
 
 def _verify(keywords: Keywords, reference: Any, candidate: Any, call: tuple[Any, Any]) -> str:
     __tracebackhide__ = True
-    expected, actual = sides_of(reference, candidate, call)
+    expected, actual = sides_of(reference, candidate, call, with_flags=True)
     label = _title_of(candidate) or actual.name
     if label == expected.name:
         label = "the candidate"

@@ -1,0 +1,117 @@
+#include "checks/reference/special_values.h"
+
+#include <ATen/ATen.h>
+#include <absl/strings/str_cat.h>
+
+#include "checks/experiment/forensics.h"
+#include "compare/closeness.h"
+#include "subject/advice.h"
+#include "subject/severity.h"
+
+namespace cct {
+namespace {
+
+int64_t count_infinities(const Tensors& tensors) {
+  int64_t count = 0;
+  for (const at::Tensor& tensor : tensors) {
+    if (has_values(tensor)) count += as_doubles(tensor).isinf().sum().item<int64_t>();
+  }
+  return count;
+}
+
+bool absorbs_one_infinity(const Execution& reference) {
+  Sample sample = reference.sample();
+  const Tensors before = slot_tensors_in(sample.origin->args);
+  size_t place = 0;
+  bool has_one = false;
+  sample.args = map_tensors(sample.args, [&](const at::Tensor& tensor) {
+    if (holds_infinity(before.at(place++)) || !holds_infinity(tensor)) return tensor.detach();
+    const at::Tensor is_infinite = tensor.detach().isinf();
+    const at::Tensor is_first = is_infinite.flatten().cumsum(0).view(tensor.sizes()) == 1;
+    return tensor.detach().masked_fill(
+        std::exchange(has_one, true) ? is_infinite : is_infinite & ~is_first, 0);
+  });
+  Tensors outputs;
+  throw_in([&] {
+    Execution execution(reference.subject(), sample, {.gradients = false});
+    outputs = tensors_of(observe(execution).outputs);
+  });
+  return !outputs.empty() && count_infinities(outputs) == 0;
+}
+
+}  // namespace
+
+bool has_values(const at::Tensor& tensor) {
+  return is_dense(tensor) && !tensor.is_meta() && is_inexact(tensor) && tensor.numel() > 0;
+}
+
+bool are_paired(const at::Tensor& actual, const at::Tensor& expected) {
+  return has_values(actual) && has_values(expected) && actual.sizes() == expected.sizes() &&
+         actual.dtype() == expected.dtype() && actual.device() == expected.device();
+}
+
+bool holds_nan(const at::Tensor& tensor) {
+  return has_values(tensor) && as_doubles(tensor).isnan().any().item<bool>();
+}
+
+bool holds_infinity(const at::Tensor& tensor) {
+  return has_values(tensor) && as_doubles(tensor).isinf().any().item<bool>();
+}
+
+bool has_gained(const Sample& sample, bool (*holds)(const at::Tensor&)) {
+  const Tensors now = slot_tensors_in(sample.args);
+  const Tensors before = slot_tensors_in(sample.origin->args);
+  for (size_t i = 0; i < now.size(); ++i) {
+    if (holds(now[i]) && (before.size() != now.size() || !holds(before[i]))) return true;
+  }
+  return false;
+}
+
+at::Tensor taken_from(const at::Tensor& expected, const at::Tensor& mask,
+                      const at::Tensor& actual) {
+  return at::where(mask, as_doubles(expected), as_doubles(actual)).to(actual.options());
+}
+
+std::optional<Finding> find_swallowed_nan(const Execution& reference, Observation& actual,
+                                          const Observation& expected) {
+  if (std::ranges::none_of(slot_tensors_in(reference.sample().args), holds_nan))
+    return std::nullopt;
+  std::optional<Finding> first;
+  for (NamedTensors* tensors : {&actual.outputs, &actual.inputs_after}) {
+    for (auto& [name, tensor] : *tensors) {
+      const at::Tensor wanted = find_tensor(expected.all(), name);
+      if (!are_paired(tensor, wanted)) continue;
+      const at::Tensor values = as_doubles(tensor).flatten();
+      const at::Tensor is_swallowed = as_doubles(wanted).isnan().flatten() & values.isfinite();
+      if (!is_swallowed.any().item<bool>()) continue;
+      const auto place = is_swallowed.nonzero()[0].item<int64_t>();
+      tensor = taken_from(wanted, is_swallowed.view(wanted.sizes()), tensor);
+      if (first) continue;
+      first = {
+          .rule = kSwallowedNan,
+          .message = absl::StrCat("The reference passes a NaN among the inputs on to ", name,
+                                  index_text(place, wanted.sizes()), ", where the candidate has ",
+                                  values[place].item().toComplexDouble().real(), "."),
+          .at = name,
+          .phase = "forward",
+          .fix = advice("swallowed_nan")};
+      mark_fragile(*first, "a run that has diverged, which it hides");
+    }
+  }
+  return first;
+}
+
+Infinities role_of_infinities(const Execution& reference, const Observation& expected) {
+  const Sample& sample = reference.sample();
+  if (!has_gained(sample, holds_infinity) || has_gained(sample, holds_nan))
+    return Infinities::Absent;
+  Tensors results = tensors_of(expected.outputs);
+  const int64_t in_outputs = count_infinities(results);
+  std::ranges::copy(tensors_of(expected.inputs_after), std::back_inserter(results));
+  if (std::ranges::any_of(results, holds_nan)) return Infinities::Spoiling;
+  if (absorbs_one_infinity(reference)) return Infinities::Mask;
+  const int64_t given = count_infinities(slot_tensors_in(sample.args));
+  return in_outputs <= given ? Infinities::Carried : Infinities::Spoiling;
+}
+
+}  // namespace cct
