@@ -122,6 +122,20 @@ class Benchmark:
             first, again = map(statistics.median, zip(*runs[checker], strict=True))
             yield f"{label} on one operator", f"{first:.2f} s at first, and then {again:.3f} s"
 
+    def python_search(self) -> Rows:
+        script = Path(__file__).with_name("searched_operators.py")
+        with tempfile.NamedTemporaryFile() as file:
+            path = f"PYTHONPATH={self._options.build / 'python'}"
+            run = measure(["env", path, sys.executable, script, file.name], repeats=1)
+            by_operator = list(json.load(file).values())
+        for way in by_operator[0]:
+            seconds = [each[way] for each in by_operator]
+            yield (
+                f"{way}, on {len(seconds)} operators and one core",
+                f"median {statistics.median(seconds):.2f} s, most {max(seconds):.2f} s",
+            )
+        yield "Their memory", f"at most {run.megabytes:.0f} MB"
+
     def search(self) -> Rows:
         command: Command = [self._cct, "list", "--ignore-entries"]
         listing = subprocess.check_output([*command, "--search", "0"], text=True)
@@ -215,6 +229,7 @@ PARTS: dict[str, Callable[[Benchmark], Rows]] = {
     "defaults": Benchmark.defaults,
     "registry": Benchmark.registry,
     "python": Benchmark.python,
+    "python_search": Benchmark.python_search,
     "search": Benchmark.search,
     "scaling": Benchmark.scaling,
     "fuzz": Benchmark.fuzz,

@@ -22,7 +22,7 @@ def backward(ctx: Any, grad: Any) -> tuple[Any, Any]:
 
 
 def with_cct(op: Any, args: tuple[Any, ...]) -> None:
-    importlib.import_module("cct").check(op, args)
+    importlib.import_module("cct").check(op, args, search=False)
 
 
 def with_torch(op: Any, args: tuple[Any, ...]) -> None:
