@@ -24,6 +24,7 @@ constexpr auto kTwistWords = std::to_array<TwistWords>({
     {"clustered", "is clustered around one value"},
     {"shifted_up", "is shifted far above zero"},
     {"shifted_down", "is shifted far below zero"},
+    {"sunken", "is below -1e9 throughout"},
     {"ascending", "rises along each row"},
     {"zero_row", "has a row of zeros"},
     {"masked_row", "has a row of -inf"},
@@ -73,6 +74,8 @@ at::Tensor twist_values(at::Tensor values, Twist twist, bool is_half, Random& ra
       return values + shift;
     case Twist::ShiftedDown:
       return values - shift;
+    case Twist::Sunken:
+      return values - 0x1p34;
     case Twist::Ascending:
       return std::get<0>(values.sort(-1));
     case Twist::ZeroRow:

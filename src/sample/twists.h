@@ -22,6 +22,7 @@ enum class Twist : uint8_t {
   Clustered,
   ShiftedUp,
   ShiftedDown,
+  Sunken,  // Below the numbers that stand in for -inf, such as -1e9.
   Ascending,
   ZeroRow,
   MaskedRow,   // With -inf.

@@ -15,6 +15,7 @@ constexpr int64_t kElementsBeforeOthersGiveWay = 20'000;
 constexpr size_t kMostTensorsChangedAlone = 6;
 constexpr int64_t kMostConfigs = 64;
 constexpr int64_t kLongRow = 3000;
+constexpr int64_t kRowThatOverflowsHalf = 6000;  // In its sum, once it is shifted up.
 constexpr int64_t kPastSixteenBits = 65537;
 constexpr int64_t kVeryLongRow = 8200;
 
@@ -251,6 +252,18 @@ Edits value_changes_of_each(const Ground& ground) {
   return edits;
 }
 
+std::optional<MaskChanges> mask_changes(const Ground& ground) {
+  const Places places = places_with(ground.sketch, holds_data);
+  if (places.empty() || ground.outcome.has_state || data_dtype(ground.sketch) == at::kHalf)
+    return std::nullopt;
+  // So far from zero, a gradient is all rounding.
+  const Edit without_gradients = [](Sketch& sketch) {
+    for (TensorSketch* tensor : sketch.tensors()) tensor->is_constant = true;
+  };
+  return MaskChanges{.masked = twisting({places[0]}, MaskedHalf),
+                     .sunken = together({twisting({places[0]}, Sunken), without_gradients})};
+}
+
 Edits index_changes(const Ground& ground) {
   const auto all_at = [](size_t place, int64_t index) -> Edit {
     return [=](Sketch& sketch) {
@@ -298,6 +311,7 @@ Edits value_changes_at_other_sizes(const Ground& ground) {
   for (const Twist twist : {Ascending, MaskedHalf, Clustered, AllPositive}) {
     at_size([](const Dimension& each) { return multiple_past(kVeryLongRow, each); }, twist);
   }
+  at_size([](const Dimension& each) { return multiple_past(kLongRow, each); }, OneNan);
   for (const int64_t size : {kLongRow, kPastSixteenBits}) {
     at_size([size](const Dimension& /*each*/) { return size; }, Ascending);
   }
@@ -313,9 +327,12 @@ Edits changes_in_dtype(const Ground& ground, c10::ScalarType dtype) {
   }
   for (const Dimension& dimension : ground.dimensions) {
     changes.push_back(with_size(ground, dimension, dimension.size + 1));
-    const Edit longer = with_size(ground, dimension, multiple_past(kLongRow, dimension));
-    changes.push_back(together({longer, with_twist(AllPositive)}));
-    changes.push_back(together({longer, with_twist(ShiftedUp)}));
+    for (const auto& [least, twist] : {std::pair(kLongRow, AllPositive),
+                                       {kLongRow, ShiftedUp},
+                                       {kRowThatOverflowsHalf, ShiftedUp}}) {
+      changes.push_back(together(
+          {with_size(ground, dimension, multiple_past(least, dimension)), with_twist(twist)}));
+    }
   }
   for (const size_t layout : layouts_of(dtype)) changes.push_back(laying_out({}, layout));
   for (Edit& change : changes) change = together({change, with_dtype(dtype)});

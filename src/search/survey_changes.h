@@ -40,6 +40,13 @@ Edits value_changes(const Ground& ground);
 Edits value_changes_of_each(const Ground& ground);
 // Values that show at a ragged or a long size, and some at the root's.
 Edits value_changes_at_other_sizes(const Ground& ground);
+// `sunken` is for a reference that takes `masked`: a kernel may have a number in place of -inf.
+struct MaskChanges {
+  Edit masked;
+  Edit sunken;
+};
+std::optional<MaskChanges> mask_changes(const Ground& ground);
+
 // Other masks, and indices that are all the first or all the last.
 Edits index_changes(const Ground& ground);
 Edits changes_in_dtype(const Ground& ground, c10::ScalarType dtype);

@@ -34,6 +34,8 @@ class ComparingSurveyor final : private Surveyor {
         [this](c10::ScalarType dtype) { return is_taken(compare(with_dtype(dtype))); });
     try_complex();
     try_far_offsets();
+    if (const auto masks = mask_changes(ground_); masks && is_taken(compare(masks->masked)))
+      compare(masks->sunken);
     go_through(lists(), step);
     // Last and beyond the budget: a broadcast that fails must not crowd out the plainer calls.
     for (const Dimension& dimension : tied_ | std::views::take(kMostBroadcasts)) {

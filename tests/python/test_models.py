@@ -173,6 +173,7 @@ def test_a_large_model_is_sampled_and_its_own_formulas_come_first(error):
     torch.manual_seed(0)
     model = nn.Sequential(*(nn.Linear(16, 16) for _ in range(5)), Gain(error))
     call = {"args": torch.randn(2, 16), "checks": "gradcheck", "raise_exception": False}
+    call["search"] = False
     sampled, whole = (cct.check(model, effort=effort, **call) for effort in (0.001, 1))
     assert sampled.ok == whole.ok == (error == 1)
     assert "of its 11 parameters and buffers" in str(sampled) and "5.gain" in str(sampled)
@@ -182,7 +183,7 @@ def test_a_large_model_is_sampled_and_its_own_formulas_come_first(error):
 
 def test_formulas_of_the_users_that_were_left_out_are_counted():
     model = nn.Sequential(*(Gain(1) for _ in range(5)))
-    report = cct.check(model, torch.randn(2, 16), checks="gradcheck", effort=1e-5)
+    report = cct.check(model, torch.randn(2, 16), checks="gradcheck", effort=1e-5, search=False)
     assert "the gradient of 3 that it left out" in str(report)
 
 

@@ -391,3 +391,20 @@ def test_masks_and_indices_change():
     assert not verify(torch.mul, lambda x, mask: x * mask[:1], rows(), mask).ok
     assert not verify(F.nll_loss, lambda x, y: F.nll_loss(x, y.byte().long()), rows(), targets).ok
     assert not verify(lambda x: x.argmax(-1), lambda x: x.argmax(-1).short().long()).ok
+
+
+@pytest.mark.parametrize("floor", [-1e9, -float("inf")])
+def test_a_number_in_place_of_minus_infinity_is_undercut(floor):
+    def softmax(x):
+        powers = (x.float() - x.amax(-1, keepdim=True).float().clamp(min=floor)).exp()
+        return (powers / powers.sum(-1, keepdim=True)).to(x.dtype)
+
+    report = verify(lambda x: x.softmax(-1), softmax, rows())
+    assert report.ok == (floor < -1e38), str(report)
+
+
+def test_a_loss_that_cancels_far_below_zero_is_spared():
+    def loss(x):
+        return x.logsumexp(-1) - x[..., -1]
+
+    assert verify(lambda x: -x.log_softmax(-1)[..., -1], loss, rows()).ok

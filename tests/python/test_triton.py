@@ -119,3 +119,28 @@ def test_a_kernel_is_sent_to_a_clean_process(monkeypatch, recwarn):
     monkeypatch.setattr(_isolation, "_can_fork", lambda *_: False)
     assert verify(lambda x: x * 2, lambda x: double(x, masks=False)).headline.startswith("out_of")
     assert not [each for each in recwarn if "your own process" in str(each.message)]
+
+
+@triton.jit
+def double_in_place_kernel(grad, copy, n, BLOCK: tl.constexpr):
+    at = tl.arange(0, BLOCK)
+    values = tl.load(grad + at, mask=at < n) * 2
+    tl.store(grad + at, values, mask=at < n)
+    tl.store(copy + at, values, mask=at < n)
+
+
+def test_an_overwritten_grad_output_names_its_store():
+    class Double(torch.autograd.Function):
+        @staticmethod
+        def forward(ctx, x):
+            return x * 2
+
+        @staticmethod
+        def backward(ctx, grad):
+            copy = torch.empty_like(grad)
+            double_in_place_kernel[(1,)](grad, copy, grad.numel(), 256)
+            return copy
+
+    x = example().requires_grad_()
+    report = cct.verify(lambda x: x * 2, Double.apply, x, search=False, raise_exception=False)
+    assert "backward_overwrites" in str(report) and "tl.store(grad + at" in str(report)

@@ -195,7 +195,9 @@ void explain_findings(Result& result, const Side& candidate, const Execution& re
     without_compiling(*candidate.given, [&] {
       finding.frames = resolve_stack(where_stored([&] {
         Execution execution(*candidate.subject, reference.sample(), setup);
-        return find_tensor(observe_candidate(execution, reference, expected).all(), finding.at);
+        const Observation seen = observe_candidate(execution, reference, expected);
+        return finding.rule == schema::kBackwardOverwrites ? seen.overwritten_gradient
+                                                           : find_tensor(seen.all(), finding.at);
       }));
     });
     if (finding.frames.empty()) break;  // It has no such kernel.

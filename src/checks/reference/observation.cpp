@@ -99,8 +99,9 @@ Observation observe(Execution& execution, const Runner& runner) {
   in_phase("backward",
            [&] { execution.resume([&] { gradients = last_vjp(used, leaves, cotangent); }); });
   for (const auto& [i, both] : sent) {
-    if (is_dense(both.first) && has_changed(both.first, both.second))
-      seen.overwritten = outputs[i].name;
+    if (!is_dense(both.first) || !has_changed(both.first, both.second)) continue;
+    seen.overwritten = outputs[i].name;
+    seen.overwritten_gradient = both.first;
   }
   for (const auto& [name, gradient] : named_slots(execution, gradients)) {
     if (gradient.defined()) seen.gradients.push_back({gradient_name(name), gradient});

@@ -17,6 +17,7 @@ struct Observation {
   bool has_own_backward = false;  // Whether its graph has an autograd Function.
   bool declares_writes = false;   // Not every kernel that writes bumps a version.
   std::string overwritten{};      // The output whose gradient the backward has written.
+  at::Tensor overwritten_gradient{};
   double next_draw = 0;  // After the forward, which tells how many random numbers that drew.
 
   NamedTensors all() const;
