@@ -46,7 +46,8 @@ TEST(Advice, IsForARuleThatExists) {
   const std::vector<std::string> rules = names_of(all_rules(), &Check::Rule::name);
   for (const Advice& row : kAdvice) {
     const std::string rule(row.key.substr(0, row.key.find('/')));
-    EXPECT_TRUE(contains(rules, rule) || matches_any("error,crash,timeout,compiled,device", rule))
+    EXPECT_TRUE(contains(rules, rule) ||
+                matches_any("error,crash,timeout,compiled,device,reference", rule))
         << row.key;
   }
 }
