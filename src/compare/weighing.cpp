@@ -132,7 +132,9 @@ std::optional<Weight> Weighing::weigh_widened(const Witnesses::Place& place, con
   // A formula need not be nearer than one rounding of the type that it is used in.
   Format finer(at::kFloat);
   finer.unit = std::max(finer.unit, format.unit / policy::kElementUnits);
-  const Envelope::Fit fit = Envelope(expected, {}, finer).fit(actual, expected);
+  // Where the reference leaves its range, the narrow runs have already been judged.
+  const at::Tensor in_range = at::where(expected.isfinite(), actual, expected);
+  const Envelope::Fit fit = Envelope(expected, {}, finer).fit(in_range, expected);
   if (fit.holds) return Weight{};
 
   // Another formula differs alike beside the sample, and rounding or a kink does not.

@@ -408,3 +408,10 @@ def test_a_loss_that_cancels_far_below_zero_is_spared():
         return x.logsumexp(-1) - x[..., -1]
 
     assert verify(lambda x: -x.log_softmax(-1)[..., -1], loss, rows()).ok
+
+
+def test_a_reference_that_underflows_is_no_fault_in_the_wider_run():
+    torch.manual_seed(0)
+    x = torch.randn(8, 2000).bfloat16().requires_grad_()
+    report = verify(lambda x: x.softmax(-1).log(), lambda x: x.log_softmax(-1), x)
+    assert report.ok, str(report)
