@@ -3,7 +3,6 @@
 #include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
 
-#include "base/refusal.h"
 #include "base/text.h"
 #include "checks/compiled/compiled.h"
 #include "checks/dynamo/diagnosis.h"
@@ -206,9 +205,11 @@ Result compare_python_models(const Subject& reference, const Subject& candidate,
     // A compiler's sums are in another order, which extreme values make a gradient show.
     ParitySettings forward = settings.parity;
     forward.comparison.waived = {"*"};
-    const auto result =
-        catching([&] { return compare_models(reference, candidate, round, forward); });
-    return result.value_or(Result{});  // The reference does not take those values.
+    try {
+      return compare_models(reference, candidate, round, forward);
+    } catch (const RunError&) {
+      return Result{};  // The reference does not take those values.
+    }
   };
   Diagnosis diagnosis(compare, sample, [&] {
     Execution execution(
