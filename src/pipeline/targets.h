@@ -58,8 +58,8 @@ struct Selecting {
   std::function<void(std::string)> on_bad_case{};  // Gets the errors of case files.
   ShowProgress show_progress{};
   InHand given{};
-  const Job* job =
-      nullptr;  // That which the samples are for, if there is one. Only it gets a survey.
+  // That which the samples are for, if there is one. Only it gets a survey.
+  const Job* job = nullptr;
   // By its number, whether a target will be run here. No other is searched.
   std::function<bool(size_t)> is_wanted{};
 };

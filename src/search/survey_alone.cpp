@@ -62,12 +62,8 @@ class LoneSurveyor final : private Surveyor {
     const bool has_schema = origins_->subject()->schema() != nullptr;
     std::ranges::move(option_changes(ground_, /*changes_numbers=*/has_schema),
                       std::back_inserter(edits));
-    for (size_t i = 0; i < ground_.sketch.terms.size(); ++i) {
-      const Edits strings = string_changes(ground_.sketch, i);
-      if (strings.empty() || run(edited(ground_.sketch, strings.front()), Trial::Plain).is_valid())
-        continue;
+    for (const Edits& strings : changes_of_checked_strings(Trial::Plain))
       std::ranges::copy(strings, std::back_inserter(edits));
-    }
     const Edits configs = config_changes(ground_);
     std::ranges::copy(configs | std::views::take(ground_.outcome.configs),
                       std::back_inserter(edits));

@@ -62,12 +62,7 @@ class ComparingSurveyor final : private Surveyor {
     for (const Dimension& each : ground_.dimensions) all.push_back(size_changes(ground_, each));
     for (const c10::ScalarType dtype : ground_.dtypes)
       all.push_back(changes_in_dtype(ground_, dtype));
-    for (size_t i = 0; i < ground_.sketch.terms.size(); ++i) {
-      // A reference that takes any string does not say which ones mean something.
-      Edits edits = string_changes(ground_.sketch, i);
-      if (!edits.empty() && !run(edited(ground_.sketch, edits.front()), trial_).is_valid())
-        all.push_back(std::move(edits));
-    }
+    std::ranges::move(changes_of_checked_strings(trial_), std::back_inserter(all));
     return all;
   }
 

@@ -80,6 +80,16 @@ void Surveyor::find_dimensions(const std::function<bool(Dimension&)>& is_one) {
   }
 }
 
+std::vector<Edits> Surveyor::changes_of_checked_strings(Trial trial) {
+  std::vector<Edits> lists;
+  for (size_t i = 0; i < ground_.sketch.terms.size(); ++i) {
+    Edits edits = string_changes(ground_.sketch, i);
+    if (!edits.empty() && !run(edited(ground_.sketch, edits.front()), trial).is_valid())
+      lists.push_back(std::move(edits));
+  }
+  return lists;
+}
+
 void Surveyor::go_through(const std::vector<Edits>& lists,
                           const std::function<bool(const Sketch&)>& step) {
   struct Progress {

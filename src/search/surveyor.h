@@ -29,6 +29,10 @@ class Surveyor {
   // Adds to the ground each dimension that `is_one` accepts, unless those before it make it up.
   void find_dimensions(const std::function<bool(Dimension&)>& is_one);
 
+  // A list for each string argument. Code that takes any string does not say which ones mean
+  // something, and gets none.
+  std::vector<Edits> changes_of_checked_strings(Trial trial);
+
   // Gives `step` the changes, always from the list that has cost least so far, until the budget is
   // spent. It returns false to end that list.
   void go_through(const std::vector<Edits>& lists, const std::function<bool(const Sketch&)>& step);

@@ -179,9 +179,10 @@ Finding overwrites_gradient(const std::string& output) {
 // Says which inputs the candidate alone writes, and which of a Triton kernel's lines is at work.
 void explain_findings(Result& result, const Side& candidate, const Execution& reference,
                       const Observation& expected) {
+  const NamedTensors given = before_call(reference);
   for (Finding& finding : result.findings) {
     const at::Tensor after = find_tensor(expected.inputs_after, finding.at);
-    const at::Tensor before = find_tensor(before_call(reference), finding.at);
+    const at::Tensor before = find_tensor(given, finding.at);
     if (after.defined() && !has_changed(after, before)) {
       finding.notes.push_back(
           {"The candidate overwrites it, and the reference leaves it as it was."});

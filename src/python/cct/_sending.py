@@ -90,8 +90,9 @@ def pack(function: Callable[..., str], args: tuple[Any, ...]) -> bytes:
     if _torch.has_active_modes():
         raise Unsendable("a torch function mode or a dispatch mode is on")
     modules, operators = users_modules(), _users_operators()
-    custom_ops = {}
+    custom_ops, places = {}, {}
     for name, custom in _users_custom_ops().items():
+        places[name] = _places_in(custom)
         with contextlib.suppress(Exception):  # It then goes missing there, which is noticed.
             custom_ops[name] = saved(custom)
     try:
@@ -105,7 +106,7 @@ def pack(function: Callable[..., str], args: tuple[Any, ...]) -> bytes:
             providers=_providers_of(list(operators), modules),
             libraries=sorted(torch.ops.loaded_libraries),
             custom_ops=custom_ops,
-            places={name: _places_in(custom) for name, custom in _users_custom_ops().items()},
+            places=places,
             operators=operators,
             modules=ModuleState(),
             call=call,
