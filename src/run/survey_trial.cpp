@@ -67,6 +67,7 @@ bool keeps_its_meaning(const Case& guess) {
     return extra > 0 ? tensor.detach().flatten(0, 1) : tensor.detach().unsqueeze(0);
   });
   if (!has_other_rank) return true;
+  const GuardedMemory in_case_it_overruns({.most_bytes = search::kMostBytesInASurvey});
   const auto outputs_on = [&](const Sample& sample) {
     Execution execution(*guess.reference, sample, {.gradients = false});
     return observe(execution).all();
@@ -137,24 +138,30 @@ Outcome compare_in_trial(const Case& guess, Trial trial, const std::vector<std::
   return outcome;
 }
 
-Outcome try_alone(const Case& guess, const Options& options) {
+Outcome try_alone(Case guess, const Options& options) {
   Outcome outcome;
   without_compiling(*guess.subject, [&] {
-    const auto refusal = guess.reference == nullptr
-                             ? std::nullopt
-                             : refusal_of(*guess.reference, guess.sample, /*gradients=*/false);
-    if (refusal) {
-      outcome.complaint = absl::StrCat(kReferenceRefuses, *refusal);
-      return;
-    }
-    Case with_gradients = guess;
     {
       const GuardedMemory in_case_it_overruns({.most_bytes = search::kMostBytesInASurvey});
-      with_gradients.sample = with_implied_gradients(*guess.subject, guess.sample);
+      const auto refusal = guess.reference == nullptr
+                               ? std::nullopt
+                               : refusal_of(*guess.reference, guess.sample, /*gradients=*/false);
+      if (refusal) {
+        outcome.complaint = absl::StrCat(kReferenceRefuses, *refusal);
+        return;
+      }
+      guess.sample = with_implied_gradients(*guess.subject, guess.sample);
     }
-    outcome = search::run_trial(with_gradients, Trial::Plain, device_of_samples(options));
+    outcome = search::run_trial(guess, Trial::Plain, device_of_samples(options));
   });
   return outcome;
+}
+
+Case one_side_of(Case guess, Trial trial) {
+  const SubjectPtr candidate = guess.candidate != nullptr ? guess.candidate : guess.subject;
+  guess.subject = trial == Trial::Reference ? guess.reference : candidate;
+  guess.reference = guess.candidate = nullptr;
+  return guess;
 }
 
 }  // namespace
@@ -162,6 +169,8 @@ Outcome try_alone(const Case& guess, const Options& options) {
 Outcome run_survey_trial(const Case& guess, Trial trial, const search::Allowance& allowance,
                          const Options& options) {
   return search::metered_trial(guess, allowance.most_work, [&](const Case& limited) {
+    if (trial == Trial::Reference || trial == Trial::Candidate)
+      return try_alone(one_side_of(limited, trial), options);
     return trial == Trial::Plain ? try_alone(limited, options)
                                  : compare_in_trial(limited, trial, allowance.failures, options);
   });

@@ -18,6 +18,9 @@ constexpr int64_t kLongRow = 3000;
 constexpr int64_t kRowThatOverflowsHalf = 6000;  // In its sum, once it is shifted up.
 constexpr int64_t kPastSixteenBits = 65537;
 constexpr int64_t kVeryLongRow = 8200;
+// Fewer values that lie close together may by chance lie far closer. PyTorch's own layer norm then
+// gets no digit of its gradient right.
+constexpr int64_t kFewestCrowdedValues = 8;
 
 constexpr std::array kTwists = {Redrawn,    Within20,   AllNegative, Within200, MaskedRow,
                                 ShiftedUp,  Small,      OneNan,      Clustered, Tiny,
@@ -27,6 +30,14 @@ constexpr std::array kTwists = {Redrawn,    Within20,   AllNegative, Within200, 
 bool holds_data(const TensorSketch& tensor) {
   return c10::isFloatingType(tensor.dtype) && c10::elementSize(tensor.dtype) > 1 &&
          tensor.holds_numbers() && !tensor.is_mask;
+}
+
+bool may_hold_indices(const TensorSketch& tensor) {
+  return tensor.is_integral() && tensor.fill == Fill::Given;
+}
+
+bool crowds_values(Twist twist) {
+  return twist == ShiftedUp || twist == ShiftedDown || twist == Clustered;
 }
 
 Places places_with(const Sketch& sketch, bool (*is_wanted)(const TensorSketch&)) {
@@ -47,6 +58,13 @@ std::optional<c10::ScalarType> data_dtype(const Sketch& sketch) {
 Edit twisting(Places places, Twist twist) {
   return [places = std::move(places), twist](Sketch& sketch) {
     for (const size_t place : places) sketch.tensor(place).twist = twist;
+  };
+}
+
+Edit all_at(size_t place, int64_t index) {
+  return [=](Sketch& sketch) {
+    sketch.tensor(place).fill = Fill::Full;
+    sketch.tensor(place).bound = index;
   };
 }
 
@@ -115,8 +133,9 @@ Ints sizes_to_try(const Dimension& dimension) {
                 32769,
                 65537};
   std::erase(sizes, 0);
-  // Broadcasting one tensor to nothing is not agreed on even within PyTorch.
-  if (own > 1 || !dimension.is_apart) sizes.insert(sizes.begin() + 2, 0);
+  // Not even PyTorch agrees with itself on a size of 0 in some tensors alone: on broadcasting to
+  // it, or on attention with keys of no features.
+  if (!dimension.is_apart) sizes.insert(sizes.begin() + 2, 0);
   return sizes;
 }
 
@@ -154,15 +173,16 @@ Edit together(Edits edits) {
   };
 }
 
-Edit with_size(const Ground& ground, const Dimension& dimension, int64_t size) {
-  return [&ground, &dimension, size](Sketch& sketch) {
+Edit with_size(const Ground& ground, const Dimension& dimension, int64_t size, Twist beside) {
+  const int64_t fewest = crowds_values(beside) ? kFewestCrowdedValues : 1;
+  return [&ground, &dimension, size, fewest](Sketch& sketch) {
     dimension.resized(size)(sketch);
     for (const bool to_one : {false, true}) {
       for (const Dimension& other : ground.dimensions) {
         const bool must =
             to_one ? !is_feasible(sketch) : sketch.elements() > kElementsBeforeOthersGiveWay;
         if (must && size > dimension.size && !other.overlaps(dimension))
-          other.resized(to_one ? 1 : other.least)(sketch);
+          other.resized(to_one ? 1 : std::clamp(fewest, other.least, other.size))(sketch);
       }
     }
   };
@@ -265,20 +285,12 @@ std::optional<MaskChanges> mask_changes(const Ground& ground) {
 }
 
 Edits index_changes(const Ground& ground) {
-  const auto all_at = [](size_t place, int64_t index) -> Edit {
-    return [=](Sketch& sketch) {
-      sketch.tensor(place).fill = Fill::Full;
-      sketch.tensor(place).bound = index;
-    };
-  };
   Edits edits;
   for (const size_t place : places_with(
            ground.sketch, [](const TensorSketch& tensor) { return tensor.dtype == at::kBool; })) {
     edits.push_back(twisting({place}, Redrawn));
   }
-  for (const size_t place : places_with(ground.sketch, [](const TensorSketch& tensor) {
-         return tensor.is_integral() && tensor.fill == Fill::Given;
-       })) {
+  for (const size_t place : places_with(ground.sketch, may_hold_indices)) {
     edits.push_back(all_at(place, 0));
     for (const Dimension& dimension : ground.dimensions) {
       if (dimension.is_in(place) || c10::elementSize(ground.sketch.tensors()[place]->dtype) < 4)
@@ -290,13 +302,25 @@ Edits index_changes(const Ground& ground) {
   return edits;
 }
 
+std::vector<IndexBounds> index_bounds(const Ground& ground) {
+  std::vector<IndexBounds> bounds;
+  for (const size_t place : places_with(ground.sketch, may_hold_indices)) {
+    if (!c10::isSignedType(ground.sketch.tensors()[place]->dtype)) continue;
+    for (const Dimension& dimension : ground.dimensions) {
+      if (!dimension.is_in(place))
+        bounds.push_back({all_at(place, dimension.size), all_at(place, -1)});
+    }
+  }
+  return bounds;
+}
+
 Edits value_changes_at_other_sizes(const Ground& ground) {
   const Places places = places_with(ground.sketch, holds_data);
   Edits edits;
   if (places.empty()) return edits;
   const auto at_size = [&](const auto& size_of, Twist twist) {
     for (const Dimension& dimension : ground.dimensions) {
-      const Edit resize = with_size(ground, dimension, size_of(dimension));
+      const Edit resize = with_size(ground, dimension, size_of(dimension), twist);
       // -inf in a weight too would leave nothing but NaN.
       edits.push_back(together(
           {resize, twist == MaskedHalf ? twisting({places[0]}, twist) : with_twist(twist)}));
@@ -330,8 +354,9 @@ Edits changes_in_dtype(const Ground& ground, c10::ScalarType dtype) {
     for (const auto& [least, twist] : {std::pair(kLongRow, AllPositive),
                                        {kLongRow, ShiftedUp},
                                        {kRowThatOverflowsHalf, ShiftedUp}}) {
-      changes.push_back(together(
-          {with_size(ground, dimension, multiple_past(least, dimension)), with_twist(twist)}));
+      changes.push_back(
+          together({with_size(ground, dimension, multiple_past(least, dimension), twist),
+                    with_twist(twist)}));
     }
   }
   for (const size_t layout : layouts_of(dtype)) changes.push_back(laying_out({}, layout));
@@ -418,6 +443,7 @@ Edits string_changes(const Sketch& sketch, size_t argument) {
 Edit several_changes(const Ground& ground, Dice& dice) {
   Edits edits;
   std::vector<const Dimension*> moved;
+  bool has_short_rows = false;
   for (const Dimension& dimension : ground.dimensions) {
     const auto is_tied = [&](const Dimension* other) { return other->overlaps(dimension); };
     if (!dice.chance(0.5) || std::ranges::any_of(moved, is_tied)) continue;
@@ -425,12 +451,14 @@ Edit several_changes(const Ground& ground, Dice& dice) {
     const int64_t size = dice.chance(0.7) ? 1 + dice.below((2 * dimension.size) + 2)
                                           : dice.pick(sizes_to_try(dimension));
     edits.push_back(dimension.resized(size));
+    has_short_rows = has_short_rows || size < std::min(dimension.size, kFewestCrowdedValues);
   }
   std::optional<c10::ScalarType> dtype = data_dtype(ground.sketch);
   if (!ground.dtypes.empty() && dice.chance(0.25)) dtype = dice.pick(ground.dtypes);
   for (const size_t place : places_with(ground.sketch, holds_data)) {
     const Twist twist = kTwists.at(dice.below(kTwists.size()));
-    if (dice.chance(0.4) && twist != OneNan && suits(twist, ground, dtype))
+    if (dice.chance(0.4) && twist != OneNan && suits(twist, ground, dtype) &&
+        !(crowds_values(twist) && has_short_rows))
       edits.push_back(twisting({place}, twist));
   }
   for (size_t place = 0; place < ground.sketch.tensors().size(); ++place) {

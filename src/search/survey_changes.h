@@ -24,8 +24,9 @@ bool suits(Twist twist, const Ground& ground, std::optional<c10::ScalarType> dty
 // One after the other.
 Edit together(Edits edits);
 
-// The other dimensions give way if the call would be large.
-Edit with_size(const Ground& ground, const Dimension& dimension, int64_t size);
+// The other dimensions give way if the call would be large, as far as suits the values `beside` it.
+Edit with_size(const Ground& ground, const Dimension& dimension, int64_t size,
+               Twist beside = Twist::None);
 // Of every tensor that holds floating-point data.
 Edit with_twist(Twist twist);
 Edit with_dtype(c10::ScalarType dtype);
@@ -49,6 +50,13 @@ std::optional<MaskChanges> mask_changes(const Ground& ground);
 
 // Other masks, and indices that are all the first or all the last.
 Edits index_changes(const Ground& ground);
+// For each tensor of integers, and each size that they may be indices into.
+struct IndexBounds {
+  Edit past_the_end;
+  Edit negative;
+};
+std::vector<IndexBounds> index_bounds(const Ground& ground);
+
 Edits changes_in_dtype(const Ground& ground, c10::ScalarType dtype);
 Edits layout_changes(const Ground& ground);
 Edits gradient_changes(const Ground& ground);

@@ -34,6 +34,7 @@ class ComparingSurveyor final : private Surveyor {
         [this](c10::ScalarType dtype) { return is_taken(compare(with_dtype(dtype))); });
     try_complex();
     try_far_offsets();
+    try_negative_indices();
     if (const auto masks = mask_changes(ground_); masks && is_taken(compare(masks->masked)))
       compare(masks->sunken);
     go_through(lists(), step);
@@ -117,6 +118,17 @@ class ComparingSurveyor final : private Surveyor {
     }
   }
 
+  // A kernel that checks no index leaves them all to its caller. One that does check has said that
+  // it takes what it lets through.
+  void try_negative_indices() {
+    for (const IndexBounds& each : index_bounds(ground_)) {
+      const Sketch too_large = edited(ground_.sketch, each.past_the_end);
+      if (run(too_large, Trial::Reference).is_valid()) continue;
+      const Outcome& own = run(too_large, Trial::Candidate);
+      if (!own.is_valid() && !own.overran && own.death.empty()) compare(each.negative);
+    }
+  }
+
   bool is_worth_going_on(const Outcome& outcome) const {
     const auto is_telling = [&](const std::string& failure) {
       return !contains(first_.failures, failure) && !failure.starts_with("swallowed_nan");
@@ -129,6 +141,11 @@ class ComparingSurveyor final : private Surveyor {
   const Outcome& compare(const Sketch& sketch) {
     bool is_new = false;
     const Outcome& outcome = run(sketch, trial_, &is_new);
+    if (!outcome.death.empty()) {
+      static const Outcome no_sample{.complaint = "the reference does not survive it"};
+      const Outcome& alone = run(sketch, Trial::Reference);
+      if (alone.overran || !alone.death.empty()) return no_sample;
+    }
     if (is_new) note(sketch, outcome);
     return outcome;
   }

@@ -87,6 +87,9 @@ enum class Trial : char {
   Compared = 'c',
   Screened = 's',
   ScreenedForward = 'o',  // With no gradients in the quick run.
+  // As a plain one, of one side of a comparison, whatever the other makes of the call.
+  Reference = 'r',
+  Candidate = 'a',
 };
 
 // Runs the forward, the backward and a few permutations of wrappers. It may crash or hang. Whatever

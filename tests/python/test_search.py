@@ -1,6 +1,7 @@
 """The search that an example starts: each fault is found, and its mended twin passes."""
 
 import json
+import os
 import re
 
 import pytest
@@ -340,6 +341,11 @@ def attention(q, k, v):
     return (q @ k.mT / q.size(-1) ** 0.5).softmax(-1) @ v
 
 
+def normalized(x):
+    centered = x - x.mean(-1, keepdim=True)
+    return centered * (centered.square().mean(-1, keepdim=True) + 1e-5).rsqrt()
+
+
 def routed(x):
     weights, experts = x.softmax(-1).topk(2)
     return weights / weights.sum(-1, keepdim=True), experts
@@ -360,6 +366,8 @@ SOUND_PAIRS = {
     ),
     "router": (routed, routed_first, [(8, 16)]),
     "average": (lambda a, b: a * 0.9 + b * 0.1, lambda a, b: a.lerp(b, 0.1), [(4, 8)] * 2),
+    "layer norm": (normalized, lambda x: F.layer_norm(x, x.shape[-1:]), [(32, 256)]),
+    "by hand": (F.scaled_dot_product_attention, attention, [(2, 2, 16, 8)] * 3),
     "attention": (attention, F.scaled_dot_product_attention, [(2, 2, 6, 8)] * 3),
 }
 
@@ -415,3 +423,37 @@ def test_a_reference_that_underflows_is_no_fault_in_the_wider_run():
     x = torch.randn(8, 2000).bfloat16().requires_grad_()
     report = verify(lambda x: x.softmax(-1).log(), lambda x: x.log_softmax(-1), x)
     assert report.ok, str(report)
+
+
+@pytest.mark.parametrize("least, ok", [(0, True), (-16, False), (None, True)])
+def test_a_kernel_that_checks_its_indices_is_held_to_those_that_it_lets_through(least, ok):
+    def take(table, indices):
+        if least is not None and not ((least <= indices) & (indices < len(table))).all():
+            raise IndexError("out of range")
+        return table[indices.clamp(0, len(table) - 1)]
+
+    args = rows(16, 8), torch.tensor([3, 0, 11])
+    assert verify(lambda table, indices: table[indices], take, *args).ok == ok
+
+
+def test_a_call_on_which_the_reference_overruns_or_dies_is_no_sample():
+    def reference(x):
+        x = x.clone(memory_format=torch.contiguous_format)
+        y = torch.empty_like(x)
+        if not x.numel():
+            os.abort()
+        count = -(-x.numel() // 64) * 64
+        pointer_to(y, count).copy_(pointer_to(x, count).flip(0))
+        return y
+
+    assert verify(reference, lambda x: x.flatten().flip(0).view(x.shape)).ok
+
+
+def test_a_refusal_of_far_offsets_is_told():
+    def twice(x):
+        if x.dim() == 2 and x.stride(0) * len(x) >= 2**31:
+            raise ValueError("offsets must fit in 32 bits")
+        return x * 2
+
+    report = verify(lambda x: x * 2, twice)
+    assert report.ok and "offsets must fit in 32 bits" in str(report)

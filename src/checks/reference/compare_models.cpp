@@ -291,23 +291,22 @@ std::optional<Result> judge_implied_gradients(const Side& reference, const Side&
   return result;
 }
 
-// It comes before any other run, whose overrun would damage the heap. If the reference has one too,
-// the call is not valid.
+// It comes before any other run, whose overrun would damage the heap. A derived call on which the
+// reference has one is not valid: PyTorch's own attention takes fewer keys than values so.
 std::optional<Result> judge_bounds(const Subject& reference, const Subject& candidate,
                                    const Sample& sample, const ParitySettings& settings) {
   const Execution::Setup setup{
       .seed = settings.seed,
       .gradients = settings.level == Level::Gradients && abilities_of(candidate).gradients,
       .names = &reference};
-  if (refusal_of(reference, sample, /*gradients=*/false)) return std::nullopt;
-  std::optional<Result> overrun;
-  without_compiling(candidate,
-                    [&] { overrun = overrun_result(candidate, sample, setup, settings.explain); });
-  if (!overrun) return std::nullopt;
   if (sample.origin != nullptr && overrun_result(reference, sample, setup, /*explain=*/false)) {
     return verdict_because(Verdict::NotApplicable,
                            absl::StrCat(kReferenceRefuses, "it leaves its tensors"));
   }
+  if (refusal_of(reference, sample, /*gradients=*/false)) return std::nullopt;
+  std::optional<Result> overrun;
+  without_compiling(candidate,
+                    [&] { overrun = overrun_result(candidate, sample, setup, settings.explain); });
   return overrun;
 }
 

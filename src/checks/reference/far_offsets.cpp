@@ -46,7 +46,10 @@ class FarRuns {
       Execution execution(*limited, sample, setup);
       actual = observe(execution);
     };
-    if (throw_in(run)) return std::nullopt;
+    if (const auto thrown = throw_in(run)) {
+      last_error_ = thrown->message;
+      return std::nullopt;
+    }
     const NamedTensors found = actual.all();
     for (const auto& [name, tensor] : expected_.all()) {
       const std::optional<Difference> differs =
@@ -54,6 +57,14 @@ class FarRuns {
       if (differs && differs->doubt.empty()) return absl::StrCat(name, " ", differs->description);
     }
     return "";
+  }
+
+  // As `difference`, but a run that throws is entered as one that was left out.
+  std::string difference_when(std::string_view when, const FarPlacement& placement,
+                              Ledger& ledger) {
+    const std::optional<std::string> found = difference(placement);
+    if (!found) ledger.leave_out(absl::StrCat("it gives no result when ", when, ": ", last_error_));
+    return found.value_or("");
   }
 
   // Whether it goes wrong on rows with any gap between them, which is another fault.
@@ -77,6 +88,7 @@ class FarRuns {
   Execution execution_;
   Observation expected_;
   Judge judge_;
+  std::string last_error_;
 };
 
 Finding overflow_of(const Slot& slot, std::string_view when, std::string_view difference,
@@ -96,7 +108,7 @@ void judge_far_rows(FarRuns& runs, size_t tensors, const Options& options, Ledge
     const std::string when =
         absl::StrCat("the last row of ", slot.name, " starts past element 2^31");
     const PinnedBreadcrumb crumb(absl::StrCat("a call with the rows of ", slot.name, " far apart"));
-    const std::string differs = runs.difference({i}).value_or("");
+    const std::string differs = runs.difference_when(when, {i}, ledger);
     if (differs.empty() || runs.ignores_strides_of(i)) continue;
     return ledger.add(
         overflow_of(slot, when, differs, options.explain ? runs.last_store() : RawStack()));
@@ -113,13 +125,12 @@ void judge_far_table(FarRuns& runs, size_t table, size_t indices, const Options&
     return;
   }
   const PinnedBreadcrumb crumb(absl::StrCat("a call with a huge ", slot.name));
-  const std::string differs = runs.difference({table, indices, rows}).value_or("");
+  const std::string when =
+      absl::StrCat(slot.name, " has ", rows + slot.tensor.size(0), " rows, and ",
+                   runs.slots()[indices].name, " points at those past element 2^31");
+  const std::string differs = runs.difference_when(when, {table, indices, rows}, ledger);
   if (differs.empty()) return;
-  ledger.add(
-      overflow_of(slot,
-                  absl::StrCat(slot.name, " has ", rows + slot.tensor.size(0), " rows, and ",
-                               runs.slots()[indices].name, " points at those past element 2^31"),
-                  differs, options.explain ? runs.last_store() : RawStack()));
+  ledger.add(overflow_of(slot, when, differs, options.explain ? runs.last_store() : RawStack()));
 }
 
 }  // namespace

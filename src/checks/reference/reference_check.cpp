@@ -44,8 +44,12 @@ void add_far_offsets(Result& result, const Subject& candidate, const Sample& sam
   const FilledMemory memory;
   Ledger ledger;
   without_compiling(candidate, [&] { judge_far_offsets(candidate, sample, options, ledger); });
-  if (ledger.findings().empty()) return;
-  result = {.verdict = Verdict::Violation, .findings = std::move(ledger.findings())};
+  Result far = std::move(ledger).result();
+  if (far.verdict == Verdict::Violation) {
+    result = std::move(far);
+  } else if (!far.reason.empty()) {
+    add_caveat(result, far.reason);
+  }
 }
 
 // An operator may do so. A candidate for `verify` has been asked for its gradients by its example.
