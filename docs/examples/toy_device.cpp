@@ -1,12 +1,21 @@
-// A PrivateUse1 backend named "toy". Its memory is the host's, and it leaves every operator to the
-// CPU but two. One of those is wrong.
+// A PrivateUse1 backend named "toy". It leaves every operator to the CPU but two, and one of those
+// is wrong. As with a GPU, the host cannot touch its memory, and no fork can use it once it has
+// started.
+#include "toy_device.h"
+
 #include <ATen/ATen.h>
 #include <ATen/EmptyTensor.h>
 #include <ATen/detail/PrivateUse1HooksInterface.h>
 #include <ATen/native/CPUFallback.h>
 #include <c10/core/impl/DeviceGuardImplInterface.h>
-#include <c10/core/impl/alloc_cpu.h>
+#include <c10/util/ScopeExit.h>
+#include <sys/mman.h>
 #include <torch/library.h>
+#include <unistd.h>
+
+#include <bit>
+#include <map>
+#include <mutex>
 
 namespace {
 
@@ -21,13 +30,73 @@ at::Tensor toy_tanh_backward(const at::Tensor& grad_output, const at::Tensor& ou
 constexpr c10::DeviceType kToy = c10::kPrivateUse1;
 constexpr c10::DispatchKeySet kKeys(c10::DispatchKey::PrivateUse1);
 
-struct Allocator : c10::Allocator {
-  c10::DataPtr allocate(size_t bytes) override {
-    void* data = c10::alloc_cpu(bytes);
-    return {data, data, c10::free_cpu, c10::Device(kToy, 0)};
+// It is mapped twice: where tensors point, which only `launch` opens, and for the copies.
+class Memory {
+ public:
+  static Memory& get() {
+    TORCH_CHECK(started().process_ == getpid(), "toy cannot be used in a fork once it has started");
+    return started();
   }
+
+  c10::DataPtr allocate(size_t bytes) {
+    const std::scoped_lock lock(mutex_);
+    const size_t room = std::bit_ceil(std::max<size_t>(bytes, 256));
+    if (free_[room].empty()) {
+      TORCH_CHECK(room <= kCapacity - used_, "toy is out of memory");
+      free_[room].push_back(start_ + std::exchange(used_, used_ + room));
+    }
+    char* data = free_[room].back();
+    free_[room].pop_back();
+    room_of_[data] = room;
+    return {data, data, release, c10::Device(kToy, 0)};
+  }
+
+  void* for_copies(void* data) const { return for_copies_ + (static_cast<char*>(data) - start_); }
+
+  void count_kernels(int change) {
+    const std::scoped_lock lock(mutex_);
+    kernels_ += change;
+    if (kernels_ == std::max(change, 0))
+      mprotect(start_, kCapacity, kernels_ > 0 ? PROT_READ | PROT_WRITE : PROT_NONE);
+  }
+
+ private:
+  static constexpr size_t kCapacity = size_t{2} << 30;
+
+  char* map(int access) const {
+    void* start = ftruncate(file_, kCapacity) == 0
+                      ? mmap(nullptr, kCapacity, access, MAP_SHARED, file_, 0)
+                      : MAP_FAILED;
+    TORCH_CHECK(start != MAP_FAILED, "toy cannot map its memory");
+    return static_cast<char*>(start);
+  }
+
+  static Memory& started() {
+    static auto* const memory = new Memory();
+    return *memory;
+  }
+
+  static void release(void* data) {
+    Memory& memory = started();
+    const std::scoped_lock lock(memory.mutex_);
+    memory.free_[memory.room_of_[data]].push_back(static_cast<char*>(data));
+  }
+
+  pid_t process_ = getpid();
+  std::mutex mutex_;
+  int file_ = memfd_create("toy", MFD_CLOEXEC);
+  char* start_ = map(PROT_NONE);
+  char* for_copies_ = map(PROT_READ | PROT_WRITE);
+  size_t used_ = 0;
+  std::map<size_t, std::vector<char*>> free_;
+  std::map<void*, size_t> room_of_;
+  int kernels_ = 0;
+};
+
+struct Allocator : c10::Allocator {
+  c10::DataPtr allocate(size_t bytes) override { return Memory::get().allocate(bytes); }
   void copy_data(void* to, const void* from, size_t bytes) const override {
-    default_copy_data(to, from, bytes);
+    toy::launch([&] { default_copy_data(to, from, bytes); });
   }
 } allocator;
 
@@ -65,8 +134,8 @@ at::Tensor empty_strided(at::IntArrayRef sizes, at::IntArrayRef strides,
 // The same memory as a CPU tensor.
 at::Tensor on_host(const at::Tensor& tensor) {
   if (tensor.is_cpu()) return tensor;
-  at::Tensor host = at::from_blob(tensor.data_ptr(), tensor.sizes(), tensor.strides(),
-                                  tensor.options().device(at::kCPU));
+  at::Tensor host = at::from_blob(Memory::get().for_copies(tensor.data_ptr()), tensor.sizes(),
+                                  tensor.strides(), tensor.options().device(at::kCPU));
   host._set_conj(tensor.is_conj());
   host._set_neg(tensor.is_neg());
   return host;
@@ -77,13 +146,23 @@ at::Tensor copy_from(const at::Tensor& from, const at::Tensor& to, bool /*non_bl
   return to;
 }
 
+at::Tensor& fill(at::Tensor& self, const at::Scalar& value) {
+  on_host(self).fill_(value);
+  return self;
+}
+
 at::Tensor copy_from_and_resize(const at::Tensor& from, const at::Tensor& to) {
-  return copy_from(from, to.resize_(from.sizes()), /*non_blocking=*/false);
+  if (to.sizes() != from.sizes()) to.resize_(from.sizes());
+  return copy_from(from, to, /*non_blocking=*/false);
 }
 
 // For operators that touch only metadata or the allocator, whose CPU kernels suit any device.
 void use_cpu_kernel(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
-  op.callBoxedForDispatchKey(c10::DispatchKey::CPU, *stack);
+  const auto call = [&] { op.callBoxedForDispatchKey(c10::DispatchKey::CPU, *stack); };
+  const bool moves_values =
+      op.schema().is_mutable() &&
+      torch::jit::peek(*stack, 0, op.schema().arguments().size()).toTensor().numel() > 0;
+  moves_values ? toy::launch(call) : call();
 }
 
 void copy_to_cpu_and_back(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
@@ -91,6 +170,13 @@ void copy_to_cpu_and_back(const c10::OperatorHandle& op, torch::jit::Stack* stac
 }
 
 }  // namespace
+
+void toy::launch(c10::function_ref<void()> kernel) {
+  Memory& memory = Memory::get();
+  memory.count_kernels(1);
+  const auto done = c10::make_scope_exit([&] { memory.count_kernels(-1); });
+  kernel();
+}
 
 TORCH_LIBRARY_IMPL(aten, PrivateUse1, library) {
   c10::register_privateuse1_backend("toy");
@@ -103,6 +189,7 @@ TORCH_LIBRARY_IMPL(aten, PrivateUse1, library) {
 
   library.impl("empty.memory_format", empty);
   library.impl("empty_strided", empty_strided);
+  library.impl("fill_.Scalar", fill);
   library.impl("_copy_from", copy_from);
   library.impl("_copy_from_and_resize", copy_from_and_resize);
   for (const char* name : {"as_strided", "view", "_reshape_alias", "unfold", "resize_"}) {

@@ -28,6 +28,8 @@ struct Sample {
   /// Why finite differences cannot agree with the formula here. Empty if they should.
   std::string nonsmooth{};
   bool varied = false;  ///< Whether the registry derives variations of it, as of its first sample.
+  Ints on_cpu{};  ///< Arguments, counted from 0, that stay on the CPU when the rest go to a device.
+  std::optional<c10::ScalarType> autocast{};  ///< The forward runs under autocast to this dtype.
   /// The sample that a search derived this one from. Null for one that somebody gave.
   std::shared_ptr<const Sample> origin{};
 };

@@ -38,6 +38,10 @@ class Instance {
   virtual void resume(c10::ArrayRef<at::Tensor> /*state*/, const std::function<void()>& backward) {
     backward();
   }
+
+  /// Runs `calls`, each of which finds what those before it have cached in the instance. For one
+  /// that otherwise forgets that after each call.
+  virtual void in_succession(const std::function<void()>& calls) { calls(); }
 };
 
 /// What gets checked: an operator, a callable, a module or a generated program.

@@ -59,4 +59,11 @@ inline std::vector<const torch::autograd::Node*> nodes_behind(c10::ArrayRef<at::
   return nodes_from(roots);
 }
 
+inline std::vector<const torch::autograd::Node*> custom_functions_behind(
+    c10::ArrayRef<at::Tensor> tensors) {
+  std::vector<const torch::autograd::Node*> nodes = nodes_behind(tensors);
+  std::erase_if(nodes, [](const auto* node) { return !is_custom_function(*node); });
+  return nodes;
+}
+
 }  // namespace cct

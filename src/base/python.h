@@ -1,5 +1,6 @@
 #pragma once
 
+#include <c10/util/FunctionRef.h>
 #include <cct/subject.h>
 #include <sys/types.h>
 
@@ -14,6 +15,10 @@
 // src/python implements. The library itself links to nothing of Python's.
 
 namespace cct {
+
+// Takes a tensor that autograd saves, and returns the way to get it back.
+using Unpack = std::function<at::Tensor()>;
+using Pack = std::function<Unpack(const at::Tensor&)>;
 
 class Python {
  public:
@@ -83,6 +88,16 @@ class Python {
 
   // Runs `body`, in which each call of a torch.nn layer is a call of `kLayerOperator`.
   virtual void with_layers_as_calls(const std::function<void()>& body) const = 0;
+
+  virtual void with_saved_tensor_hooks(const Pack& pack, c10::function_ref<void()> body) const = 0;
+
+  // Where `forward` makes a tensor on the default device that it returns or mixes with others.
+  virtual std::optional<RawStack> find_default_device(
+      c10::function_ref<std::vector<at::Tensor>()> forward) const = 0;
+
+  virtual void collect_garbage() const = 0;
+
+  virtual bool is_cuda_capturing() const = 0;
 
   // For a tensor that Python has not seen yet.
   virtual void give_subclass_type(const at::Tensor& tensor) const = 0;

@@ -63,6 +63,8 @@ at::Tensor Random::tensor(at::IntArrayRef sizes, c10::ScalarType dtype, Domain d
   if (real == at::kFloat) return draw_tensor<float>(*this, sizes, dtype, domain);
   if (real == at::kDouble) return draw_tensor<double>(*this, sizes, dtype, domain);
   if (c10::isComplexType(dtype)) return tensor(sizes, at::kComplexDouble, domain).to(dtype);
+  if (dtype == at::kFloat4_e2m1fn_x2)
+    return tensor(sizes, at::kByte, {.low = 0, .high = 255}).view(dtype);
   if (dtype == at::kBool) return tensor(sizes, at::kDouble) > 0;
 
   at::Tensor values = tensor(sizes, at::kDouble, domain);

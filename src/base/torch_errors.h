@@ -23,6 +23,10 @@ enum class TorchError : uint8_t {
   NoSuchDerivative,
   NoBackwardMethod,  // Of an autograd Function in Python.
   RefusesTangent,    // From the fallback that declares that an operator has no derivative.
+  RefusesHooks,      // For saved tensors, as torch.func does.
+  NothingRequiresGrad,
+  InferenceTensor,   // It is saved or written outside of inference mode.
+  NoVersionCounter,  // An inference tensor is asked for one.
   SingularMatrix,
   IllDefinedDerivative,
 

@@ -214,6 +214,8 @@ at::Tensor as_doubles(const at::Tensor& tensor) {
   }
   if (dense.is_quantized()) dense = dense.dequantize();
   if (dense.layout() != at::kStrided) dense = dense.to_dense();
+  // PyTorch converts it to nothing, so its bytes stand for it.
+  if (dense.scalar_type() == at::kFloat4_e2m1fn_x2) dense = dense.view(at::kByte);
   const auto dtype = dense.is_complex() ? at::kComplexDouble : at::kDouble;
   if (dense._is_zerotensor()) return at::zeros(dense.sizes(), dtype);
   return at::empty(dense.sizes(), dtype).copy_(dense.cpu());

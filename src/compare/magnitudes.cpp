@@ -49,6 +49,12 @@ double epsilon(c10::ScalarType dtype) {
       return 0x1p-10;
     case at::kBFloat16:
       return 0x1p-7;
+    case at::kFloat8_e4m3fn:
+    case at::kFloat8_e4m3fnuz:
+      return 0x1p-3;
+    case at::kFloat8_e5m2:
+    case at::kFloat8_e5m2fnuz:
+      return 0x1p-2;
     default:
       return 0;
   }
@@ -62,6 +68,11 @@ Format::Format(c10::ScalarType its_dtype, int64_t longest_sum)
                policy::kUnitsPerRootOfTerms * std::sqrt(static_cast<double>(longest_sum)));
   unit = std::max(epsilon(dtype), roundings * epsilon(at::kFloat)) / 2;
   least_normal = dtype == at::kHalf ? 0x1p-14 : dtype == at::kDouble ? 0x1p-500 : 0x1p-126;
+  // Nothing computes in float8, so a result is rounded to it once. An element may be one step off.
+  if (epsilon(dtype) > 0 && !has_arithmetic(dtype)) {
+    unit = epsilon(dtype) / policy::kElementUnits;
+    least_normal = (epsilon(dtype) == 0x1p-3 ? 0x1p-6 : 0x1p-14) / policy::kTypicalShare;
+  }
 }
 
 at::Tensor magnitudes_of(const at::Tensor& tensor) {

@@ -4,8 +4,14 @@
 
 namespace cct {
 
-// The distance from 1 to the next number of the dtype. Zero for integers and booleans.
+// The distance from 1 to the next number of the dtype. Zero for integers and booleans, and for
+// e8m0 and fp4, whose few values are compared as integers are.
 double epsilon(c10::ScalarType dtype);
+
+// Whether operators compute in it. In float8 they only store.
+inline bool has_arithmetic(c10::ScalarType dtype) {
+  return epsilon(dtype) > 0 && c10::elementSize(dtype) > 1;
+}
 
 // How finely a result is computed. See Note [The model of noise].
 struct Format {

@@ -21,7 +21,7 @@ double chance_of(double value, uint64_t seed) {
 }
 
 bool has_own_memory(const at::Tensor& tensor) {
-  return is_dense(tensor) && epsilon(tensor.scalar_type()) > 0 && !tensor.is_lazy() &&
+  return is_dense(tensor) && has_arithmetic(tensor.scalar_type()) && !tensor.is_lazy() &&
          !at::isTensorSubclassLike(tensor) && tensor.is_non_overlapping_and_dense();
 }
 
@@ -79,7 +79,8 @@ class ArithmeticGauge final : public Observer {
         !matches_any("*copy*,*clone*,*_like*,*::new_*,*fill*,*view*", op.schema().name());
     any_tensor(results_of(op, stack), [&](const at::Tensor& tensor) {
       if (!is_dense(tensor) || tensor.numel() == 0 || !is_inexact(tensor)) return false;
-      if (epsilon(tensor.scalar_type()) > epsilon(seen.narrowest))
+      if (has_arithmetic(tensor.scalar_type()) &&
+          epsilon(tensor.scalar_type()) > epsilon(seen.narrowest))
         seen.narrowest = tensor.scalar_type();
       if (may_sum)
         seen.longest_sum = std::max({seen.longest_sum, terms, elements / tensor.numel()});

@@ -3,6 +3,7 @@
 #include <c10/core/GradMode.h>
 #include <c10/core/InferenceMode.h>
 
+#include "exec/device_memory.h"
 #include "exec/filled_memory.h"
 #include "exec/full_precision.h"
 #include "exec/quiet.h"
@@ -19,7 +20,7 @@ class StandardConditions {
     take_type_of_tensors_on(device);
     if (device.is_cpu() || device.is_meta()) return;
     precision_.emplace();
-    if (!device.is_lazy()) device_memory_.emplace();
+    if (!device.is_lazy()) watch_device_memory();
   }
 
  private:
@@ -28,7 +29,6 @@ class StandardConditions {
   Quiet quiet_;
   FilledMemory memory_;
   std::optional<FullPrecision> precision_;
-  std::optional<FilledDeviceMemory> device_memory_;
 };
 
 }  // namespace cct

@@ -48,6 +48,8 @@ Tensors differentiate(c10::ArrayRef<at::Tensor> outputs, c10::ArrayRef<at::Tenso
   Tensors gradients(leaves.size());
   if (roots.empty() || variables.empty()) return gradients;
   const BackwardOnThisThread observable;
+  // Training leaves autocast before its backward, though cct may have been called within it.
+  const c10::impl::ExcludeDispatchKeyGuard no_autocast(c10::autocast_dispatch_keyset);
   Tensors found = through_python([&] {
     if (has_reentrant_checkpoint(roots))
       return grad_by_accumulating(roots, variables, cotangents, create_graph);

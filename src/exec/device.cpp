@@ -9,6 +9,7 @@
 #include <map>
 #include <unordered_map>
 
+#include "base/python.h"
 #include "base/refusal.h"
 #include "exec/lazy.h"
 #include "subject/options_table.h"
@@ -106,6 +107,18 @@ void synchronize(c10::Device device) {
   if (device.is_lazy()) synchronize_lazy_tensors();
 }
 
+bool is_capturing(c10::Device device) {
+  if (device.is_cpu() || device.is_meta() || device.is_lazy()) return false;
+  // Older releases can tell only from Python.
+  return [&](const auto& stream) {
+    if constexpr (requires { stream.is_capturing(); }) {
+      return stream.is_capturing();
+    } else {
+      return device.is_cuda() && python() != nullptr && python()->is_cuda_capturing();
+    }
+  }(c10::impl::getDeviceGuardImpl(device.type())->getStream(device));
+}
+
 bool stays_on_cpu(const c10::FunctionSchema& schema, size_t argument) {
   if (argument >= schema.arguments().size()) return false;
   const std::string& name = schema.arguments()[argument].name();
@@ -137,8 +150,11 @@ Tensors copy_to(c10::Device device, c10::ArrayRef<at::Tensor> tensors) {
 Tensors copy_to(c10::Device device, const Subject& subject, const Inputs& inputs,
                 const Tensors& tensors) {
   Tensors copies = copy_to(device, tensors);
-  for (size_t i = 0; subject.schema() != nullptr && i < copies.size(); ++i) {
-    if (stays_on_cpu(*subject.schema(), inputs.slots()[i].argument)) copies[i] = tensors[i];
+  for (size_t i = 0; i < copies.size(); ++i) {
+    const size_t argument = inputs.slots()[i].argument;
+    if (contains(inputs.sample().on_cpu, static_cast<int64_t>(argument)) ||
+        (subject.schema() != nullptr && stays_on_cpu(*subject.schema(), argument)))
+      copies[i] = tensors[i];
   }
   return copies;
 }

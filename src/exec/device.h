@@ -49,6 +49,9 @@ void forget_failure(c10::Device device);
 // Finishes the work that the backend has put off.
 void synchronize(c10::Device device);
 
+// Whether its stream is being captured into a graph, so that nothing can be read back.
+bool is_capturing(c10::Device device);
+
 // Whether LibTorch wants this argument on the CPU, whatever the device of the others.
 bool stays_on_cpu(const c10::FunctionSchema& schema, size_t argument);
 
@@ -56,7 +59,7 @@ bool stays_on_cpu(const c10::FunctionSchema& schema, size_t argument);
 // grad.
 Tensors copy_to(c10::Device device, c10::ArrayRef<at::Tensor> tensors);
 
-// The same for one tensor in each slot, but for those that LibTorch wants on the CPU.
+// The same for one tensor in each slot, but for those that LibTorch or the sample wants on the CPU.
 Tensors copy_to(c10::Device device, const Subject& subject, const Inputs& inputs,
                 const Tensors& tensors);
 

@@ -3,6 +3,7 @@
 #include <ATen/ops/scalar_tensor.h>
 
 #include "base/text.h"
+#include "exec/autocast.h"
 #include "exec/device.h"
 #include "intercept/observer.h"
 
@@ -101,6 +102,8 @@ void Execution::rewind() const {
 }
 
 Effects Execution::call(Tensors tensors) {
+  std::optional<AutocastScope> autocast;
+  if (sample_.autocast) autocast.emplace(device().type(), sample_.autocast);
   Effects effects{.returned = inputs_.call(*instance_, tensors)};
   last_state_ = inputs_.state_among(tensors).vec();
   mark_generators();

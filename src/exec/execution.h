@@ -78,6 +78,9 @@ class Execution {
   // Runs a backward of the last call, with the state and the generator as that left them.
   void resume(const std::function<void()>& backward);
 
+  // See `Instance::in_succession`.
+  void in_succession(const std::function<void()>& calls) { instance_->in_succession(calls); }
+
   // A gradient that is to come back through an output, changed as the inputs are.
   at::Tensor moved(const at::Tensor& tensor) const {
     return setup_.move ? setup_.move(tensor) : tensor;

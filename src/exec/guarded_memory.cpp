@@ -17,6 +17,7 @@
 #include <vector>
 
 #include "exec/breadcrumbs.h"
+#include "exec/device_memory.h"
 
 namespace cct {
 namespace {
@@ -106,6 +107,14 @@ class Arena final : public c10::Allocator {
     return mprotect(page, page_, is_write ? PROT_READ | PROT_WRITE : PROT_READ) == 0;
   }
 
+  void note(const GuardedMemory::Overrun& found) {
+    if (!setup) return;
+    if (setup->is_fatal) std::abort();
+    leave_breadcrumb(GuardedMemory::kPhase);
+    if (!overrun) overrun = found;
+    if (overrun->data == found.data) overrun->is_write = overrun->is_write || found.is_write;
+  }
+
   void inspect_all() {
     const std::scoped_lock lock(mutex_);
     for (Block& block : blocks_) inspect(block);
@@ -164,14 +173,6 @@ class Arena final : public c10::Allocator {
     TORCH_CHECK(mprotect(end - room, room, PROT_READ | PROT_WRITE) == 0, "out of memory");
     blocks_.push_back({end, room});
     return blocks_.size() - 1;
-  }
-
-  void note(const GuardedMemory::Overrun& found) {
-    if (!setup) return;
-    if (setup->is_fatal) std::abort();
-    leave_breadcrumb(GuardedMemory::kPhase);
-    if (!overrun) overrun = found;
-    if (overrun->data == found.data) overrun->is_write = overrun->is_write || found.is_write;
   }
 
   void inspect(Block& block) {
@@ -233,6 +234,7 @@ GuardedMemory::~GuardedMemory() {
     sigaction(SIGSEGV, &arena.outer_action, nullptr);
   }
   arena.close_guards();
+  forget_tails();
   arena.has_refused = is_guarding = false;
 }
 
@@ -244,12 +246,16 @@ void GuardedMemory::place_tightly(c10::function_ref<void()> make) {
 
 std::optional<GuardedMemory::Overrun> GuardedMemory::overrun() {
   Arena::get().inspect_all();
+  if (const void* data = find_overwritten_tail())
+    Arena::get().note({.is_write = true, .data = data});
   return Arena::get().overrun;
 }
 
 bool GuardedMemory::has_refused() { return Arena::get().has_refused; }
 
 bool GuardedMemory::is_on() { return is_guarding; }
+
+With GuardedMemory::outside() { return Arena::get().setup.value().outside; }
 
 bool GuardedMemory::has_overread() {
   const std::optional<Overrun>& overrun = Arena::get().overrun;

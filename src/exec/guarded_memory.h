@@ -15,7 +15,7 @@ namespace cct {
 // each CPU tensor of a guarded run ends where a stretch of forbidden addresses begins. An access
 // there is noted and then let through, to memory that nothing else uses. That is exact, it spares
 // the heap, and it costs no worker. The bytes just before a tensor hold a pattern, which a write
-// spoils and a read carries into the results.
+// spoils and a read carries into the results. For other devices, see Note [Device memory].
 class GuardedMemory {
  public:
   // The pattern is NaN in every floating-point dtype, and far out of range as an index.
@@ -50,6 +50,7 @@ class GuardedMemory {
 
   // They do not nest.
   static bool is_on();
+  static With outside();
 
   // What `make` allocates ends exactly at its guard, if there are guards. All else is aligned, as
   // kernels expect.

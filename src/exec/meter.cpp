@@ -96,9 +96,19 @@ SubjectPtr Meter::limited(SubjectPtr subject, double most_work) {
 void Meter::on_call(const c10::OperatorHandle& op, Stack& stack,
                     c10::function_ref<void()> proceed) {
   // What PyTorch's own kernel calls in turn is part of its time.
-  if (is_in_pytorchs_kernel_ || decomposes(op)) return proceed();
+  if (is_in_pytorchs_kernel_) return proceed();
   const std::string& name = op.schema().name();
-  if (std::isfinite(limit_)) saw_kernel_ = saw_kernel_ || is_users(name) || only_allocates(name);
+  // torch.tensor hides its own memory from every mode.
+  const bool is_hidden = c10::impl::tls_is_dispatch_key_excluded(c10::DispatchKey::Python);
+  if (std::isfinite(limit_) && !is_in_pytorchs_composite_ && !is_hidden)
+    saw_kernel_ = saw_kernel_ || (is_users(name) && !decomposes(op)) || only_allocates(name);
+  if (decomposes(op)) {
+    const absl::Cleanup leave = [this, outer = is_in_pytorchs_composite_] {
+      is_in_pytorchs_composite_ = outer;
+    };
+    is_in_pytorchs_composite_ = is_in_pytorchs_composite_ || !is_users(name);
+    return proceed();
+  }
   add(products_in(op.schema(), arguments_of(op, stack)) / kProductsInOneWork);
   {
     is_in_pytorchs_kernel_ = !is_users(name);

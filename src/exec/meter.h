@@ -42,6 +42,7 @@ class Meter final : private Observer {
   double work_of_a_call_ = 0;
   bool has_refused_ = false;
   bool is_in_pytorchs_kernel_ = false;
+  bool is_in_pytorchs_composite_ = false;
   bool saw_kernel_ = false;
   bool saw_interpreter_ = false;
   int64_t configs_ = 0;

@@ -49,4 +49,16 @@ void with_usual_threads(c10::function_ref<void()> body) {
   });
 }
 
+// The count is the region's own. `at::set_num_threads` would take milliseconds to remake pools.
+void with_threads(int count, c10::function_ref<void()> body) {
+  static const auto set_count =
+      reinterpret_cast<void (*)(int)>(dlsym(RTLD_DEFAULT, "omp_set_num_threads"));
+  if (at::get_num_threads() == count) return body();
+  TORCH_CHECK(set_count != nullptr, "this LibTorch has no OpenMP");
+  in_parallel_region([&] {
+    set_count(count);
+    body();
+  });
+}
+
 }  // namespace cct

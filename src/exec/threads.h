@@ -15,4 +15,7 @@ void keep_to_one_thread();
 // Runs `body` with as many threads as there were before that.
 void with_usual_threads(c10::function_ref<void()> body);
 
+// Runs it with so many in `at::parallel_for` and in any other loop of OpenMP's.
+void with_threads(int count, c10::function_ref<void()> body);
+
 }  // namespace cct

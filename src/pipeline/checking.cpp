@@ -7,6 +7,9 @@
 #include "base/text.h"
 #include "pipeline/targets.h"
 #include "report/reproducer.h"
+#include "subject/checks.h"
+#include "subject/operators.h"
+#include "subject/settings.h"
 
 namespace cct {
 namespace {
@@ -18,8 +21,10 @@ constexpr size_t kRecordsInUnit = 32;
 struct Portion {
   const Target* target = nullptr;
   std::span<const CaseRecord> records{};
-  bool ends_target = true;
-  const Check* check = nullptr;  // Null for all of them.
+  bool ends_target = false;
+  std::vector<const Check*> checks{};  // For its own cases.
+  bool is_isolated = false;
+  bool repeats_samples = false;  // Another has told if they cannot be made.
 };
 
 // Its checks are then what the workers share.
@@ -27,13 +32,22 @@ bool is_one_call(const Target& target) {
   return target.given.size() == 1 && target.records.empty();
 }
 
-// Tracing with fake tensors takes as long as all the other checks, so `meta` starts first.
-std::vector<Portion> portions_by_check(const Target& target, std::span<const Check* const> checks) {
+// The portions of a target's own cases. `modes` has to make the first call in its process, and may
+// leave that spoiled. A device takes too long to start for that.
+std::vector<Portion> portions_of_cases(const Target& target, const Session& session) {
+  const bool shares_checks = is_one_call(target) && session.pool_options().jobs > 1;
+  const bool can_isolate = is_users(target.op) && device_type_of(session.options()).empty();
   std::vector<Portion> portions;
-  for (const Check* check : checks) portions.push_back({&target, {}, /*ends_target=*/false, check});
-  std::ranges::stable_partition(portions,
-                                [](const Portion& each) { return each.check->name() == "meta"; });
-  portions.back().ends_target = true;
+  for (const Check* check : session.checks()) {
+    const bool is_isolated = can_isolate && check->name() == kModesCheck;
+    if (portions.empty() || shares_checks || is_isolated || portions.back().is_isolated)
+      portions.push_back(
+          {.target = &target, .is_isolated = is_isolated, .repeats_samples = !portions.empty()});
+    portions.back().checks.push_back(check);
+  }
+  // Tracing with fake tensors takes as long as all the other checks, so `meta` starts first.
+  std::ranges::stable_partition(
+      portions, [](const Portion& each) { return each.checks.front()->name() == "meta"; });
   return portions;
 }
 
@@ -42,19 +56,14 @@ std::vector<Portion> portions_of_shard(const std::vector<Target>& targets, const
   for (size_t i = 0; i < targets.size(); ++i) {
     if (!session.in_shard(i)) continue;
     const Target& target = targets[i];
-    std::span<const CaseRecord> rest = target.records;
-    if (is_one_call(target) && session.pool_options().jobs > 1) {
-      std::ranges::copy(portions_by_check(target, session.checks()), std::back_inserter(portions));
-      continue;
+    if (target.records.empty() || target.entry != nullptr || !target.given.empty() ||
+        !target.guesses.empty())
+      std::ranges::copy(portions_of_cases(target, session), std::back_inserter(portions));
+    for (std::span<const CaseRecord> rest = target.records; !rest.empty();) {
+      portions.push_back({&target, rest.first(std::min(rest.size(), kRecordsInUnit))});
+      rest = rest.subspan(portions.back().records.size());
     }
-    if (!rest.empty() &&
-        (target.entry != nullptr || !target.given.empty() || !target.guesses.empty())) {
-      portions.push_back({&target, {}, /*ends_target=*/false});
-    }
-    for (; rest.size() > kRecordsInUnit; rest = rest.subspan(kRecordsInUnit)) {
-      portions.push_back({&target, rest.first(kRecordsInUnit), /*ends_target=*/false});
-    }
-    portions.push_back({&target, rest});
+    portions.back().ends_target = true;
   }
   return portions;
 }
@@ -66,7 +75,7 @@ void check_shard(const std::vector<Target>& targets, const Job& job, Session& se
     const Portion& portion = portions[unit];
     if (!portion.records.empty()) return check_records(portion.records, job, worker);
     Job part = job;
-    if (portion.check != nullptr) part.checks = {portion.check};
+    part.checks = portion.checks;
     check_target(*portion.target, part, worker);
   };
 
@@ -84,13 +93,17 @@ void check_shard(const std::vector<Target>& targets, const Job& job, Session& se
     }
     conclusions.add(*std::exchange(open, nullptr), std::exchange(raw, {}));
   };
-  session.run(portions.size(), work, [&](UnitOutput output) {
+  const auto receive = [&](UnitOutput output) {
     const Portion& portion = portions[output.unit];
     if (portion.target != open) conclude();  // An interruption leaves gaps.
     open = portion.target;
+    if (portion.repeats_samples)
+      std::erase_if(output.results, [](const Result& each) { return each.check == kSamplesCheck; });
     raw.add(std::move(output.results), session);
     if (portion.ends_target) conclude();
-  });
+  };
+  session.run(portions.size(), work, receive,
+              [&](size_t unit) { return portions[unit].is_isolated; });
   conclude();
 }
 
@@ -135,6 +148,7 @@ int run_checks(Session& session, const Rerun& rerun, InHand given) {
                   .show_progress = std::bind_front(&Session::show_progress, &session),
                   .given = std::move(given),
                   .job = &job,
+                  .pool = session.pool_options(),
                   .is_wanted = std::bind_front(&Session::in_shard, &session)});
   session.set_selection(fingerprint(targets, job));
   keep_reproducers_off_inputs(targets, arguments);

@@ -9,6 +9,7 @@
 #include "checks/dynamo/dynamo.h"
 #include "checks/dynamo/flags.h"
 #include "pipeline/last_resort.h"
+#include "run/trials.h"
 #include "run/unchecked.h"
 #include "subject/checks.h"
 #include "subject/settings.h"
@@ -68,6 +69,7 @@ Session::Session(const Arguments& arguments, Audience& audience,
   for (const std::string& error : list.errors) add_input_error(error);
   state_->expectations = list.lines;
   state_->update = open_expectation_update(arguments, std::move(list), unknown);
+  do_without_workers_if_need_be();
   if (uses_torch_compile(options)) expect_compiling(compiler_name_of(options));
   if (validation == Validation::BySession) validate(state_->checks, options);
 }
@@ -87,6 +89,21 @@ Report Session::report_for(int status) const {
   if (!report.input_errors.empty()) refuse(absl::StrJoin(report.input_errors, "\n"));
   if (status == kExitUsage && report.complete) refuse("a report could not be written.");
   return report;
+}
+
+// Workers are forks, and none takes along a device that a library has started while it was loaded.
+void Session::do_without_workers_if_need_be() {
+  const Arguments& arguments = state_->arguments;
+  const std::string device = device_of_samples(state_->options);
+  const bool may_have_started =
+      arguments.has(flags::kImport) || (arguments.has(flags::kLoad) && !device.empty());
+  if (state_->pool.in_process || arguments.are_keywords() || !may_have_started ||
+      can_work_in_a_fork(device))
+    return;
+  state_->pool.in_process = state_->pool.owns_process = true;
+  state_->pool.jobs = 1;
+  out() << "NOTE A library has started a device as it was loaded, so cct checks with no workers. A "
+           "crash will end the run, and no timeout holds.\n";
 }
 
 void Session::expect_compiling(const std::string& backend) {
@@ -125,8 +142,10 @@ bool Session::in_shard(size_t number) const {
 }
 
 void Session::run(size_t count, WorkerPool::Work work,
-                  const std::function<void(UnitOutput)>& receive) {
+                  const std::function<void(UnitOutput)>& receive,
+                  std::function<bool(size_t unit)> is_isolated) {
   WorkerPool pool(state_->pool, std::move(work));
+  if (is_isolated) pool.isolate(std::move(is_isolated));
   size_t done = 0;
   pool.watch([&](const ItemName& item) {
     audience_->show_progress(done, count, absl::StrCat(item.op, ": ", item.check));

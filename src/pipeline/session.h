@@ -63,7 +63,8 @@ class Session {
 
   // Runs units 0 to `count - 1` in workers, showing progress. `receive` gets their output in
   // order.
-  void run(size_t count, WorkerPool::Work work, const std::function<void(UnitOutput)>& receive);
+  void run(size_t count, WorkerPool::Work work, const std::function<void(UnitOutput)>& receive,
+           std::function<bool(size_t unit)> is_isolated = nullptr);
 
   // Takes all the raw results of one operator, and says which checks left it `unchecked`. Returns
   // them with the expectations applied, for `add`. `whole` is false if cases were left out.
@@ -97,6 +98,8 @@ class Session {
   int finish(std::string_view summary = "");
 
  private:
+  void do_without_workers_if_need_be();
+
   struct State;
   std::shared_ptr<State> state_;  // The last resort has it too.
   Audience* audience_;

@@ -26,7 +26,7 @@ std::vector<CaseRecord> corpus_of(const Arguments& arguments, const Selecting& s
 
 Guessing read_guessing(const Arguments& arguments, const Selecting& selecting) {
   Guessing guessing{.expansion = read_expansion(arguments),
-                    .pool = read_pool_options(arguments),
+                    .pool = selecting.pool.value_or(read_pool_options(arguments)),
                     .corpus = arguments.get(kCorpus),
                     .show_progress = selecting.show_progress};
   if (arguments.has(kSearch) && arguments.get(kSearch) >= 0)

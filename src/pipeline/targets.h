@@ -60,6 +60,7 @@ struct Selecting {
   InHand given{};
   // That which the samples are for, if there is one. Only it gets a survey.
   const Job* job = nullptr;
+  std::optional<PoolOptions> pool{};  // In place of what the arguments say.
   // By its number, whether a target will be run here. No other is searched.
   std::function<bool(size_t)> is_wanted{};
 };

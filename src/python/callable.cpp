@@ -67,6 +67,11 @@ class CallableInstance final : public Instance {
                    backward);
   }
 
+  void in_succession(const std::function<void()>& calls) override {
+    run_then_close(with_gil([&] { return hold(callable_->attr("state").attr("remembering")()); }),
+                   calls);
+  }
+
  private:
   Held callable_;
   NamedTensors state_;

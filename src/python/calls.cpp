@@ -33,6 +33,15 @@ void run_then_close(const Held& scope, c10::function_ref<void()> body) {
   close();
 }
 
+void run_within(const Held& manager, c10::function_ref<void()> body) {
+  const Held scope = with_gil([&] {
+    py::object stack = helper("contextlib", "ExitStack")();
+    stack.attr("enter_context")(*manager);
+    return hold(std::move(stack));
+  });
+  run_then_close(scope, body);
+}
+
 void throw_as_cpp(const py::error_already_set& error) {
   if (error.matches(PyExc_KeyboardInterrupt)) {
     // Each call of Python then fails at once, and so does the last, which is the caller's own.

@@ -15,6 +15,9 @@ PythonFrames runs_from(pybind11::handle runs);
 // Runs `body` without the GIL, and then closes the scope, which is an `ExitStack`.
 void run_then_close(const Held& scope, c10::function_ref<void()> body);
 
+// The same within a context manager.
+void run_within(const Held& manager, c10::function_ref<void()> body);
+
 [[noreturn]] void throw_as_cpp(const pybind11::error_already_set& error);
 
 // Runs `body` with the GIL, and lets no exception of Python's out.

@@ -150,6 +150,37 @@ class Interpreter final : public Python {
                    body);
   }
 
+  void with_saved_tensor_hooks(const Pack& pack, c10::function_ref<void()> body) const override {
+    const Held hooks = with_gil([&] {
+      return hold(helper("torch.autograd.graph", "saved_tensors_hooks")(
+          py::cpp_function(
+              [pack](const at::Tensor& tensor) { return py::cpp_function(pack(tensor)); }),
+          py::cpp_function([](const py::function& unpack) { return unpack(); })));
+    });
+    run_within(hooks, body);
+  }
+
+  std::optional<RawStack> find_default_device(
+      c10::function_ref<std::vector<at::Tensor>()> forward) const override {
+    const Held strays = with_gil([] { return hold(helper("cct._default_device", "Strays")()); });
+    std::vector<at::Tensor> results;
+    run_within(strays, [&] { results = forward(); });
+    return with_gil([&]() -> std::optional<RawStack> {
+      const py::object culprit = strays->attr("culprit")(results);
+      if (culprit.is_none()) return std::nullopt;
+      return interleave({}, runs_from(culprit));
+    });
+  }
+
+  void collect_garbage() const override {
+    with_gil([] { helper("gc", "collect")(); });
+  }
+
+  bool is_cuda_capturing() const override {
+    return with_gil(
+        [] { return helper("torch.cuda", "is_current_stream_capturing")().cast<bool>(); });
+  }
+
   void give_subclass_type(const at::Tensor& tensor) const override {
     with_gil([&] {
       static const py::handle subclass = helper("cct._torch", "CompositeCompliantTensor").release();

@@ -329,6 +329,7 @@ void define(py::module_& module) {
     const py::gil_scoped_release for_autograd;
     return can_work_in_a_fork(device_of_samples(device));
   });
+  module.def("is_capturing", [](const std::string& device) { return is_capturing(device); });
   module.attr("STALLED_BY_FORK") = kStalledByFork;
   module.def("is_exported", [](const std::string& path) {
     return kind_of_model_file(path) == ModelFile::Exported;

@@ -134,6 +134,9 @@ absl::Status add_sample(const Case& test_case, Lines& lines) {
   if (!sample.unused_outputs.empty()) {
     lines.push_back("sample.unused_outputs = " + cpp_ints(sample.unused_outputs) + ";");
   }
+  if (!sample.on_cpu.empty()) lines.push_back("sample.on_cpu = " + cpp_ints(sample.on_cpu) + ";");
+  if (sample.autocast)
+    lines.push_back(c10::str("sample.autocast = c10::ScalarType::", *sample.autocast, ";"));
   if (!sample.nonsmooth.empty()) {
     lines.push_back("sample.nonsmooth = " + cpp_string(sample.nonsmooth) + ";");
   }

@@ -4,8 +4,8 @@
 #include "base/text.h"
 #include "run/run_case.h"
 #include "run/shrinking.h"
-#include "run/survey_trial.h"
 #include "run/surveys.h"
+#include "run/trials.h"
 #include "search/shrink.h"
 #include "search/sketch_name.h"
 #include "subject/checks.h"
@@ -19,18 +19,16 @@ namespace {
 
 constexpr size_t kTriesToShrinkHere = 100;
 
-Result shrunk_result(const search::Origins& origins, const std::string& sample, const Check& check,
-                     const Options& options) {
-  const auto result_on = [&](const search::Sketch& sketch) {
-    return run_case(origins.case_named(origins.name_of(sketch), options.seed), check, options);
-  };
+Result shrunk_result(const search::Origins& origins, Trials& trials, const std::string& sample,
+                     const Check& check, const Options& options) {
   search::Sketch sketch = origins.sketch_named(sample);
-  const search::Sketch& example = origins.base_of(sketch);
-  const Result first = result_on(sketch);
-  sketch = search::shrink(
-      sketch, example, search::Goal::Nearest, kTriesToShrinkHere,
-      [&](const search::Sketch& other) { return fails_alike(result_on(other), first); });
-  Result result = result_on(sketch);
+  const Result first = trials.check(sample, check);
+  sketch = search::shrink(sketch, origins.base_of(sketch), search::Goal::Nearest,
+                          kTriesToShrinkHere, [&](const search::Sketch& other) {
+                            return fails_alike(trials.check(origins.name_of(other), check), first);
+                          });
+  Result result =
+      run_case(origins.case_named(origins.name_of(sketch), options.seed), check, options);
   for (Finding& finding : result.findings) {
     finding.notes.push_back({describe_guess(origins, origins.name_of(sketch), options.seed)});
   }
@@ -41,20 +39,18 @@ std::vector<Result> results_of_survey(const Subject& subject, const Sample& samp
                                       const Options& options) {
   search::Origins origins(borrowed(subject), options.reference);
   const search::Sketch example = origins.add_example({.sample = sample});
-  Options quiet = options;
-  quiet.explain = false;
-  const Surveys surveys = run_surveys(
-      origins, example, {.compares = true, .options = {options.seed}},
-      [&](const std::string& name, search::Trial trial, const search::Allowance& allowance) {
-        return run_survey_trial(origins.case_named(name, options.seed), trial, allowance, quiet);
-      });
+  Trials trials(origins, options, {.in_process = true});
+  const Surveys surveys =
+      run_surveys(origins, example, {.compares = true, .options = {options.seed}},
+                  std::bind_front(&Trials::run_metered, &trials));
+  if (trials.loss()) return {*trials.loss()};
   const Check& check = *find_checks({std::string(kReferenceCheck)})->front();
   std::vector<Result> results;
   for (const std::string& name : surveys.compared.samples) {
-    Result result = shrunk_result(origins, name, check, options);
+    Result result = shrunk_result(origins, trials, name, check, options);
     if (result.verdict == Verdict::Violation) results.push_back(std::move(result));
   }
-  if (std::optional<Result> summary = summary_of(surveys, subject.name())) {
+  if (std::optional<Result> summary = summary_of(surveys, subject.name(), trials.has_held_back())) {
     results.push_back(
         {.check = "samples", .verdict = Verdict::NotApplicable, .caveats = summary->caveats});
   }

@@ -173,7 +173,12 @@ void search_in_worker(const Quest& quest, const Guessing& guessing, Worker& work
   }
   for (const std::string& sample : surveys.alone.samples) send(Word::Surveyed, sample);
   for (const std::string& sample : surveys.compared.samples) send(Word::Compared, sample);
-  if (std::optional<Result> summary = summary_of(surveys, op)) send_result(*std::move(summary));
+  if (std::optional<Result> summary = summary_of(surveys, op, trials.has_held_back()))
+    send_result(*std::move(summary));
+  if (std::optional<Result> loss = trials.loss()) {
+    loss->findings.front().notes.push_back({"The search made it as " + loss->name + "."});
+    send_result(*std::move(loss));
+  }
   if (!found.reason.empty()) send(Word::Reason, found.reason);
 
   const auto case_of = [&](const search::Attempt& attempt) {

@@ -7,6 +7,7 @@
 #include "exec/device.h"
 #include "exec/execution.h"
 #include "run/libraries.h"
+#include "run/safe_guesses.h"
 #include "search/sketch_name.h"
 #include "subject/advice.h"
 #include "subject/checks.h"
@@ -54,17 +55,16 @@ Options fitted(Options options, const Case& test_case) {
   return options;
 }
 
-// Whatever else the check concluded may have come of that.
-Result with_device_lost(Result result, std::string cause) {
+}  // namespace
+
+Result with_device_lost(Result result, std::string cause, std::string_view after) {
   result.verdict = Verdict::Crash;
   result.reason = std::move(cause);
   result.findings = {{.rule = std::string(to_string(result.verdict)),
-                      .message = "After this check, " + result.reason,
+                      .message = absl::StrCat("After ", after, ", ", result.reason),
                       .fix = advice("crash/device")}};
   return result;
 }
-
-}  // namespace
 
 bool may_run_on_device(const OpInfo& entry, const Check& check, const Options& options) {
   return entry.devices.empty() || contains(entry.devices, device_type_of(options)) ||
@@ -80,6 +80,16 @@ Result run_case(const Case& test_case, const Check& check, const Options& option
             .reason = "the entry runs only on " + join_as_prose(test_case.entry->devices)};
   }
   const auto [device, moves_to] = placement_of(check, test_case.sample, options);
+  if (const auto why = test_case.speculative && test_case.entry != nullptr &&
+                               is_tagged_for_strides(*test_case.subject)
+                           ? why_not_promised(test_case, device)
+                           : std::nullopt) {
+    return {.name = test_case.name,
+            .op = test_case.subject->name(),
+            .check = check.name(),
+            .verdict = Verdict::NotApplicable,
+            .reason = *why};
+  }
   const bool was_usable = is_working(device);
   const bool has_other_form = check.name() == kReferenceCheck && test_case.candidate != nullptr;
   SubjectPtr subject = has_other_form ? test_case.candidate : test_case.subject;
@@ -92,7 +102,7 @@ Result run_case(const Case& test_case, const Check& check, const Options& option
   result.name = test_case.name;
   leave_to_python(result);
   if (const auto cause = was_usable ? why_lost(device) : std::nullopt) {
-    return with_device_lost(std::move(result), *cause);
+    return with_device_lost(std::move(result), *cause, "this check");
   }
   if (result.verdict == Verdict::Error && test_case.speculative) {
     const bool gradients =

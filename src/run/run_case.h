@@ -11,4 +11,7 @@ bool may_run_on_device(const OpInfo& entry, const Check& check, const Options& o
 // Throws nothing: an exception becomes the verdict `error`.
 Result run_case(const Case& test_case, const Check& check, const Options& options);
 
+// Makes it a crash, since whatever else it concluded may have come of that.
+Result with_device_lost(Result result, std::string cause, std::string_view after);
+
 }  // namespace cct

@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "exec/meter.h"
+#include "run/safe_guesses.h"
 #include "sample/describe.h"
 #include "search/shrink.h"
 #include "search/sketch_name.h"
@@ -81,7 +82,8 @@ std::string describe_guess(const search::Origins& origins, const std::string& na
                       ":\n", inputs);
 }
 
-std::optional<Result> summary_of(const Surveys& surveys, const std::string& op) {
+std::optional<Result> summary_of(const Surveys& surveys, const std::string& op,
+                                 bool has_held_back) {
   const auto& [compared, alone] = surveys;
   Result summary{.name = op + "/search"};
   if (compared.tried > 0) {
@@ -99,6 +101,7 @@ std::optional<Result> summary_of(const Surveys& surveys, const std::string& op) 
     if (!each->obstacle.empty())
       add_caveat(summary, "no other inputs were tried, since " + each->obstacle);
   }
+  if (has_held_back) add_caveat(summary, std::string(kOnlySafeGuesses));
   if (summary.reason.empty() && summary.caveats.empty()) return std::nullopt;
   if (summary.reason.empty()) {
     summary.verdict = Verdict::NotApplicable;

@@ -28,6 +28,6 @@ std::optional<search::Attempt> smallest_fault(const search::Surveyed& surveyed,
 std::string describe_guess(const search::Origins& origins, const std::string& name, uint64_t seed);
 
 // A result that counts what was tried, with a caveat for what was refused or could not be tried.
-std::optional<Result> summary_of(const Surveys& surveys, const std::string& op);
+std::optional<Result> summary_of(const Surveys& surveys, const std::string& op, bool has_held_back);
 
 }  // namespace cct

@@ -8,11 +8,13 @@
 #include <unistd.h>
 
 #include "base/json_text.h"
+#include "base/refusal.h"
 #include "exec/conditions.h"
 #include "exec/derivatives.h"
 #include "exec/device.h"
 #include "run/channel.h"
 #include "run/run_case.h"
+#include "run/safe_guesses.h"
 #include "run/survey_trial.h"
 #include "subject/codec.h"
 #include "subject/settings.h"
@@ -31,10 +33,10 @@ void silence_this_process() {
   close(nowhere);
 }
 
-PoolOptions for_trials(PoolOptions pool) {
-  if (pool.timeout_seconds == 0 || pool.timeout_seconds > kSecondsForOneTrial) {
-    pool.timeout_seconds = kSecondsForOneTrial;
-  }
+// On a device, a call with new sizes may compile and tune its kernels first.
+PoolOptions for_trials(PoolOptions pool, const Options& options) {
+  const double most = device_of_samples(options).empty() ? kSecondsForOneTrial : kSecondsOnADevice;
+  if (pool.timeout_seconds == 0 || pool.timeout_seconds > most) pool.timeout_seconds = most;
   pool.jobs = 1;
   return pool;
 }
@@ -51,7 +53,7 @@ struct Trials::Request {
 };
 
 Trials::Trials(const search::Origins& origins, Options options, PoolOptions pool)
-    : origins_(&origins), options_(std::move(options)), pool_(for_trials(pool)) {
+    : origins_(&origins), options_(std::move(options)), pool_(for_trials(pool, options_)) {
   start_afresh();
   void* memory =
       mmap(nullptr, sizeof(Request), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
@@ -78,23 +80,51 @@ Case Trials::requested_guess() {
   return *std::move(guess);
 }
 
+std::optional<std::string> Trials::why_not_made(const Case& guess, c10::Device device) {
+  if (loss_) return "an earlier call has ruined the device";
+  if (auto why = why_not_promised(guess, device)) return why;
+  if (!pool_.in_process || pool_.owns_process || device.is_cpu() || cannot_ruin_a_device(guess))
+    return std::nullopt;
+  has_held_back_ = true;
+  return std::string(kOnlySafeGuesses);
+}
+
+search::Outcome Trials::outcome_of(const Case& guess) const {
+  if (!request_->most_work)
+    return search::run_trial(guess, request_->trial, device_of_samples(options_));
+  const search::Allowance allowance{
+      *request_->most_work, absl::StrSplit(request_->failures.view(), '\n', absl::SkipEmpty())};
+  return run_survey_trial(guess, request_->trial, allowance, options_);
+}
+
 void Trials::serve(Worker& worker) {
   if (!pool_.in_process && !std::exchange(is_silent_, true)) silence_this_process();
   const Case guess = requested_guess();
-  if (request_->check != nullptr) {
-    return worker.run({}, [&] { return run_case(guess, *request_->check, options_); });
+  const std::string named = device_of_samples(options_);
+  const c10::Device device = named.empty() ? main_device(guess.sample) : c10::Device(named);
+  const std::optional<std::string> why_not = why_not_made(guess, device);
+  if (!why_not && !named.empty()) {
+    open_device(device);
+    worker.preparing({});  // The time that this takes is not the guess's.
   }
-  const std::string device = device_of_samples(options_);
-  search::Outcome outcome;
-  if (const std::optional<double> most_work = request_->most_work) {
-    const search::Allowance allowance{
-        *most_work, absl::StrSplit(request_->failures.view(), '\n', absl::SkipEmpty())};
-    outcome = run_survey_trial(guess, request_->trial, allowance, options_);
-  } else {
-    outcome = search::run_trial(guess, request_->trial, device);
+  if (request_->check != nullptr) {
+    return worker.run({}, [&] {
+      return why_not ? verdict_because(Verdict::NotApplicable, *why_not)
+                     : run_case(guess, *request_->check, options_);
+    });
+  }
+  search::Outcome outcome{.complaint = why_not.value_or("")};
+  if (!why_not) {
+    const absl::StatusOr<search::Outcome> made = catching([&] { return outcome_of(guess); });
+    outcome = made.value_or(search::Outcome{.complaint = std::string(made.status().message())});
   }
   // A guess that takes the device down counts as one that kills its worker.
-  if (const auto cause = device.empty() ? std::nullopt : why_lost(device)) worker.give_up(*cause);
+  if (const auto cause = why_not ? std::nullopt : why_lost(device)) {
+    if (!pool_.in_process) worker.give_up(*cause);
+    loss_ =
+        with_device_lost({.name = guess.name, .sample = guess.sample.name}, *cause, "this call");
+    outcome = {.complaint = *cause};
+  }
   worker.send(to_bytes(to_json(outcome)));
 }
 

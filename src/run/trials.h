@@ -23,6 +23,11 @@ class Trials {
   // What the check makes of it. That is not safe unless a trial has found it valid.
   Result check(const std::string& name, const Check& check);
 
+  // Only a search in the caller's process has either: whether it has held back guesses that might
+  // have ruined its device, and the crash that has.
+  bool has_held_back() const { return has_held_back_; }
+  const std::optional<Result>& loss() const { return loss_; }
+
   // The end of a worker that runs it alone, with its stack. Nothing if the worker lives.
   std::optional<Result> death_of(const std::string& name);
 
@@ -30,7 +35,9 @@ class Trials {
   struct Request;
 
   Case requested_guess();
+  std::optional<std::string> why_not_made(const Case& guess, c10::Device device);
   void serve(Worker& worker);
+  search::Outcome outcome_of(const Case& guess) const;
   void start_afresh();
   UnitOutput ask(const std::string& name);
 
@@ -42,6 +49,8 @@ class Trials {
 
   // Only a worker changes these.
   bool is_silent_ = false;
+  bool has_held_back_ = false;
+  std::optional<Result> loss_;
   std::optional<Case> tried_on_meta_;  // Its real trial comes next, on the same tensors.
 };
 

@@ -76,25 +76,28 @@ class WorkerPool::Supervisor {
   }
 
   std::function<void(const ItemName&)> on_tick;
+  std::function<bool(size_t unit)> is_isolated = [](size_t /*unit*/) { return false; };
 
  private:
   using Process = std::unique_ptr<WorkerProcess>;
 
-  Process start_worker() const {
+  Process start_worker(size_t first_unit) const {
+    PoolOptions options = options_;
+    if (is_isolated(first_unit)) options.units_per_worker = 1;
     std::vector<int> sockets;
     sockets.reserve(workers_.size());
     for (const Process& worker : workers_) sockets.push_back(worker->socket());
-    return std::make_unique<WorkerProcess>(options_, work_, sockets);
+    return std::make_unique<WorkerProcess>(options, work_, sockets);
   }
 
   void hand_out(size_t end) {
     std::erase_if(workers_, [](const Process& worker) { return worker->spent(); });
-    for (const Process& worker : workers_) {
-      if (next_unit_ < end && !worker->busy()) worker->assign({.unit = next_unit_++});
-    }
-    while (next_unit_ < end && std::ssize(workers_) < std::max(options_.jobs, 1)) {
-      workers_.push_back(start_worker());
-      workers_.back()->assign({.unit = next_unit_++});
+    while (next_unit_ < end &&
+           std::ranges::count_if(workers_, &WorkerProcess::busy) < std::max(options_.jobs, 1)) {
+      auto idle = std::ranges::find_if_not(workers_, &WorkerProcess::busy);
+      if (idle == workers_.end() || is_isolated(next_unit_))
+        idle = workers_.insert(workers_.end(), start_worker(next_unit_));
+      (*idle)->assign({.unit = next_unit_++});
     }
   }
 
@@ -129,7 +132,7 @@ class WorkerPool::Supervisor {
       finish(*worker);
     } else if (status == WorkerProcess::Status::Died) {
       UnitOutput so_far = worker->take_output();
-      worker = start_worker();
+      worker = start_worker(so_far.unit);
       worker->assign(std::move(so_far));
     }
   }
@@ -167,6 +170,10 @@ WorkerPool::~WorkerPool() = default;
 
 bool WorkerPool::run(size_t begin, size_t end, const Receive& receive) {
   return supervisor_->run(begin, end, receive);
+}
+
+void WorkerPool::isolate(std::function<bool(size_t unit)> is_isolated) {
+  supervisor_->is_isolated = std::move(is_isolated);
 }
 
 void WorkerPool::watch(std::function<void(const ItemName&)> on_tick) {
@@ -214,11 +221,13 @@ PoolOptions read_pool_options(const Arguments& arguments) {
   const bool traces = arguments.has(kTrace);
   // Each worker takes a context on the device, and they take turns there.
   constexpr int kJobsOnDevice = 4;
-  const int usual_jobs = device_of_samples(arguments.get(kDevice)).empty()
-                             ? available_cores()
-                             : std::min(available_cores(), kJobsOnDevice);
+  const bool is_on_a_device = !device_of_samples(arguments.get(kDevice)).empty();
+  const int usual_jobs =
+      is_on_a_device ? std::min(available_cores(), kJobsOnDevice) : available_cores();
   PoolOptions pool{.jobs = arguments.has(kJobs) ? arguments.get(kJobs) : usual_jobs,
-                   .timeout_seconds = arguments.get(kTimeout),
+                   .timeout_seconds = is_on_a_device && !arguments.has(kTimeout)
+                                          ? kSecondsOnADevice
+                                          : arguments.get(kTimeout),
                    .memory_mb = arguments.get(kMemory),
                    .in_process = arguments.has(kInProcess) || arguments.has(kBreak)};
   // Or the traces would interleave.

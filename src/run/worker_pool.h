@@ -28,8 +28,12 @@ struct PoolOptions {
   int64_t memory_mb = flags::kMemory.fallback;  // What a worker may allocate.
   size_t units_per_worker = 0;                  // After so many, a fresh worker takes over.
   bool in_process = false;                      // No fork, and so no protection: for debuggers.
+  bool owns_process = false;   // Whether that process is cct's own, with nothing else to run.
   bool show_warnings = false;  // LibTorch's, which a run of every operator has dozens of.
 };
+
+// The usual timeout on a device, where a first call may compile and tune its kernels.
+inline constexpr double kSecondsOnADevice = 300;
 
 PoolOptions read_pool_options(const Arguments& arguments);
 
@@ -93,6 +97,9 @@ class WorkerPool {
   // jobs. On SIGINT or SIGTERM (see `InterruptScope`) it gets whatever had finished, and the result
   // is false.
   bool run(size_t begin, size_t end, const Receive& receive);
+
+  // Gives each such unit a worker that runs no other.
+  void isolate(std::function<bool(size_t unit)> is_isolated);
 
   // Has `run` say, many times a second while it waits, what its first busy worker is doing.
   void watch(std::function<void(const ItemName&)> on_tick);

@@ -63,8 +63,8 @@ class CaseLister {
 
  private:
   void add_record(const std::shared_ptr<CaseSource>& source, const JsonRecord& json) {
-    check_keys(json.value,
-               {"name", "op", "args", "kwargs", "unused_outputs", "nonsmooth", "format"});
+    check_keys(json.value, {"name", "op", "args", "kwargs", "unused_outputs", "nonsmooth", "on_cpu",
+                            "autocast", "format"});
     CaseRecord record{.name = member_or(json.value, "name", as_case_name, std::string()),
                       .op = operator_named(member(json.value, "op", as_nonempty_string)),
                       .source = source,
@@ -142,6 +142,20 @@ Ints as_output_numbers(const Json& json) {
   return outputs;
 }
 
+Ints as_argument_numbers(const c10::FunctionSchema& schema, const Json& json) {
+  if (!json.IsArray()) refuse_value("a list of names of arguments", json);
+  Ints numbers;
+  for (const Json& name : json.GetArray())
+    numbers.push_back(static_cast<int64_t>(argument_named(schema, as_string(name))));
+  return numbers;
+}
+
+c10::ScalarType as_autocast_dtype(const Json& json) {
+  const c10::ScalarType dtype = as_dtype(json);
+  if (dtype != at::kHalf && dtype != at::kBFloat16) refuse_value("float16 or bfloat16", json);
+  return dtype;
+}
+
 Case decode(const CaseRecord& record, uint64_t seed, int64_t max_elements) {
   const Json json = parse_json(std::string(record.text));
   Case result{.name = record.name,
@@ -152,6 +166,12 @@ Case decode(const CaseRecord& record, uint64_t seed, int64_t max_elements) {
                    .args = decode_arguments(json, *result.subject->schema(), tensors),
                    .unused_outputs = member_or(json, "unused_outputs", as_output_numbers, Ints{}),
                    .nonsmooth = member_or(json, "nonsmooth", as_string, std::string())};
+  if (json.HasMember("on_cpu")) {
+    result.sample.on_cpu = member(
+        json, "on_cpu", std::bind_front(as_argument_numbers, std::cref(*result.subject->schema())));
+  }
+  if (json.HasMember("autocast"))
+    result.sample.autocast = member(json, "autocast", as_autocast_dtype);
   result.dtype = main_dtype(result.sample);
   return result;
 }
@@ -195,6 +215,11 @@ std::string encode(const Case& test_case) {
   if (!kwargs.ObjectEmpty()) put(json, "kwargs", std::move(kwargs));
   if (!sample.unused_outputs.empty()) put(json, "unused_outputs", sample.unused_outputs);
   if (!sample.nonsmooth.empty()) put(json, "nonsmooth", sample.nonsmooth);
+  if (!sample.on_cpu.empty()) {
+    put(json, "on_cpu",
+        names_of(sample.on_cpu, [&](int64_t i) { return schema->arguments().at(i).name(); }));
+  }
+  if (sample.autocast) put(json, "autocast", dtype_name(*sample.autocast));
   return to_line(json);
 }
 

@@ -73,6 +73,14 @@ struct Floating {
   }
 };
 
+// It has no sign and no zero, which a conversion would drop in silence.
+struct PowerOfTwo : Floating<c10::Float8_e8m0fnu> {
+  static void read(const Json& json, std::byte* element) {
+    if (as_double(json) <= 0) refuse_range<c10::Float8_e8m0fnu>(json);
+    Floating::read(json, element);
+  }
+};
+
 template <class T>
 struct Complex {
   static void read(const Json& json, std::byte* element) {
@@ -95,6 +103,10 @@ constexpr auto kCodecs = std::to_array<std::pair<c10::ScalarType, ElementCodec>>
     {c10::kBFloat16, kCodec<Floating<c10::BFloat16>>},
     {c10::kFloat8_e5m2, kCodec<Floating<c10::Float8_e5m2>>},
     {c10::kFloat8_e4m3fn, kCodec<Floating<c10::Float8_e4m3fn>>},
+    {c10::kFloat8_e5m2fnuz, kCodec<Floating<c10::Float8_e5m2fnuz>>},
+    {c10::kFloat8_e4m3fnuz, kCodec<Floating<c10::Float8_e4m3fnuz>>},
+    {c10::kFloat8_e8m0fnu, kCodec<PowerOfTwo>},
+    {c10::kFloat4_e2m1fn_x2, kCodec<Integer<uint8_t>>},  // Two numbers in one byte.
     {c10::kComplexHalf, kCodec<Complex<c10::Half>>},
     {c10::kComplexFloat, kCodec<Complex<float>>},
     {c10::kComplexDouble, kCodec<Complex<double>>},

@@ -6,6 +6,7 @@
 #include <array>
 
 #include "base/text.h"
+#include "compare/magnitudes.h"
 #include "subject/slots.h"
 
 namespace cct {
@@ -21,6 +22,8 @@ Ints long_dims(const at::Tensor& tensor) {
 }
 
 at::Tensor poison(at::IntArrayRef sizes, const at::Tensor& like) {
+  if (like.scalar_type() == at::kFloat4_e2m1fn_x2)
+    return at::zeros(sizes, like.options().dtype(at::kByte)).view(like.scalar_type());
   return at::full(sizes, is_inexact(like) ? NAN : 0, like.options());
 }
 
@@ -52,7 +55,9 @@ at::Tensor narrowed(const at::Tensor& tensor) {
 
 at::Tensor offset(const at::Tensor& tensor) {
   if (tensor.numel() == 0) return {};
-  return filled(poison({tensor.numel() + 2}, tensor).slice(0, 2).view(tensor.sizes()), tensor);
+  const int64_t skipped = tensor.is_cpu() ? 2 : kDeviceAlignment / tensor.element_size();
+  return filled(poison({tensor.numel() + skipped}, tensor).slice(0, skipped).view(tensor.sizes()),
+                tensor);
 }
 
 // With as much memory behind it as a contiguous one has, so that reading that is safe. Repeated
@@ -79,8 +84,8 @@ at::Tensor expanded_from_one(const at::Tensor& tensor) {
 }
 
 at::Tensor negative_view(const at::Tensor& tensor) {
-  const bool has_arithmetic = is_inexact(tensor) && tensor.element_size() > 1;
-  return has_arithmetic ? at::_neg_view(packed(tensor).neg_()).tensor_data() : at::Tensor();
+  return has_arithmetic(tensor.scalar_type()) ? at::_neg_view(packed(tensor).neg_()).tensor_data()
+                                              : at::Tensor();
 }
 
 // PyTorch calls it contiguous, and so passes it on as it is.

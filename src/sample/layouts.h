@@ -18,6 +18,10 @@ struct Layout {
   bool changes_strides = true;
 };
 
+// In bytes. A kernel on a device loads whole vectors of a contiguous tensor, and PyTorch's own
+// libraries count on as much.
+inline constexpr int64_t kDeviceAlignment = 256;
+
 std::span<const Layout> all_layouts();
 
 // Those, and then one that only a kernel which reads strides by itself can tell from a contiguous

@@ -1,3 +1,4 @@
+#include <ATen/autocast_mode.h>
 #include <absl/cleanup/cleanup.h>
 #include <absl/container/flat_hash_map.h>
 #include <absl/container/flat_hash_set.h>
@@ -11,10 +12,13 @@
 #include <mutex>
 #include <system_error>
 
+#include "base/dtypes.h"
 #include "base/random.h"
 #include "base/refusal.h"
 #include "base/text.h"
+#include "exec/autocast.h"
 #include "exec/derivatives.h"
+#include "exec/device.h"
 #include "intercept/arguments.h"
 #include "intercept/keys.h"
 #include "intercept/observer.h"
@@ -72,6 +76,31 @@ Stack copies_of(const Stack& args, int64_t max_elements) {
   return snapshot_of(map_tensors(args, compact));
 }
 
+// The arguments whose tensors are there, in a call on another device.
+Ints left_on_cpu(const Stack& args) {
+  Ints places;
+  for (int64_t i = 0; i < std::ssize(args) && !main_device({.args = args}).is_cpu(); ++i) {
+    const Tensors tensors = slot_tensors_in({args[i]});
+    if (!tensors.empty() && std::ranges::all_of(tensors, &at::Tensor::is_cpu)) places.push_back(i);
+  }
+  return places;
+}
+
+// The dtype of the autocast that is on, if that has a rule for the call.
+std::optional<c10::ScalarType> autocast_of(const c10::OperatorHandle& op,
+                                           std::span<const c10::IValue> args) {
+  std::optional<c10::ScalarType> dtype;
+  any_tensor(args, [&](const at::Tensor& tensor) {
+    const c10::DeviceType device = tensor.device().type();
+    if (autocast_on(device) &&
+        op.hasKernelForDispatchKey(
+            at::autocast::get_autocast_dispatch_key_from_device_type(device)))
+      dtype = autocast_on(device);
+    return dtype.has_value();
+  });
+  return dtype;
+}
+
 // Hides the recorder's own calls from observers, and from a mode such as the one on a
 // compiled function's first run.
 struct OwnCalls {
@@ -88,6 +117,8 @@ class Recording::Recorder final {
   struct Call {
     std::string name{};
     Stack args{};
+    Ints on_cpu{};
+    std::optional<c10::ScalarType> autocast{};  // If that casts a call within it.
     std::string signature{};
     std::string behaviour{};  // The traits of its values, and in the end its `path`.
     uint64_t path = 0;        // A hash of the calls that it makes.
@@ -115,6 +146,8 @@ class Recording::Recorder final {
           if (is_transformed(given))
             refuse("the call is under a transform, or on a tensor subclass");
           call.args = as_autograd_saw(given, op.schema(), has_grad);
+          if (is_capturing(main_device({.args = call.args}))) refuse("a graph is being captured");
+          call.on_cpu = left_on_cpu(call.args);
           call.signature = signature_of(call.name, call.args);
           call.behaviour = value_traits_of(call.args);
           const bool is_large = count_elements(call.args) > options_.max_elements;
@@ -137,7 +170,9 @@ class Recording::Recorder final {
     if (!name) return;
     const auto line = catching([&] {
       return require(encode_case(
-          {.name = *name, .subject = operator_subject(call.name), .sample = {.args = call.args}}));
+          {.name = *name,
+           .subject = operator_subject(call.name),
+           .sample = {.args = call.args, .on_cpu = call.on_cpu, .autocast = call.autocast}}));
     });
 
     const std::scoped_lock lock(mutex_);
@@ -218,8 +253,10 @@ class Recording::Watch final : public Observer {
     if (call_) return follow(op, stack, proceed);
     if (recorder_->has_ended || !recorder_->wants(op)) return proceed();
 
-    const bool has_grad = at::GradMode::is_enabled();
     const std::span<const c10::IValue> args = arguments_of(op, stack);
+    // The rule casts the arguments and makes the call again, which is the one to record.
+    if (autocast_of(op, args)) return proceed();
+    const bool has_grad = at::GradMode::is_enabled();
     {
       const OwnCalls unseen;
       call_ = recorder_->begin(op, c10::ArrayRef(args.data(), args.size()), has_grad);
@@ -227,7 +264,7 @@ class Recording::Watch final : public Observer {
     bool threw = true;
     const absl::Cleanup leave = [&] {
       Recorder::Call call = *std::exchange(call_, std::nullopt);
-      absl::StrAppend(&call.behaviour, call.path);
+      absl::StrAppend(&call.behaviour, call.path, call.autocast ? dtype_name(*call.autocast) : "");
       const OwnCalls unseen;
       const std::span<const c10::IValue> results =
           threw ? std::span<c10::IValue>() : results_of(op, stack);
@@ -245,10 +282,12 @@ class Recording::Watch final : public Observer {
  private:
   // A call within the recorded one. A mask that it makes picks a branch, as an `if` does.
   void follow(const c10::OperatorHandle& op, Stack& stack, c10::function_ref<void()> proceed) {
+    if (const auto dtype = autocast_of(op, arguments_of(op, stack))) call_->autocast = dtype;
     proceed();
+    if (!call_ || !call_->refusal.empty()) return;
     const OwnCalls unseen;
     const std::string step = op.operator_name().name + mask_traits_of(results_of(op, stack));
-    if (call_) call_->path = derive_seed(call_->path, step);
+    call_->path = derive_seed(call_->path, step);
   }
 
   std::shared_ptr<Recorder> recorder_;

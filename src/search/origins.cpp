@@ -61,6 +61,8 @@ Case Origins::case_named(std::string_view name, uint64_t seed) const {
                  .args = arguments_of(sketch, derive_seed(seed, op)),
                  .unused_outputs = real.sample.unused_outputs,
                  .nonsmooth = real.sample.nonsmooth,
+                 .on_cpu = real.sample.on_cpu,
+                 .autocast = real.sample.autocast,
                  .origin = base.sample};
   made.dtype = main_dtype(made.sample);
   const Retyping retyping =

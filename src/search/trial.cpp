@@ -59,15 +59,6 @@ bool are_alike(double a, double b) {
          (std::isnan(a) && std::isnan(b));
 }
 
-// A device's memory has no guards, so there a read past a tensor has to show in the results.
-at::Tensor with_poisoned_end(const at::Tensor& tensor) {
-  constexpr int64_t kPoisonedElements = 1024;
-  if (tensor.is_cpu() || !is_dense(tensor) || !is_packed(tensor)) return tensor;
-  const at::Tensor memory = at::full({tensor.numel() + kPoisonedElements},
-                                     is_inexact(tensor) ? NAN : 1, tensor.options());
-  return memory.as_strided(tensor.sizes(), tensor.strides()).copy_(tensor).tensor_data();
-}
-
 // The numbers in a call that its code may compare with constants.
 Ints numbers_of(const Sample& sample) {
   Ints numbers;
@@ -169,7 +160,6 @@ class PlainRuns {
   std::vector<double> forward(GuardedMemory::Setup setup, bool is_first) {
     Tensors results;
     guarded(setup, [&](Tensors tensors) {
-      if (is_first) std::ranges::transform(tensors, tensors.begin(), with_poisoned_end);
       results = results_of(tensors, is_first);
       const c10::FunctionSchema* schema = execution_.subject().schema();
       for (size_t i = 0; schema != nullptr && i < tensors.size(); ++i) {

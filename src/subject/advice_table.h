@@ -308,6 +308,80 @@ inline constexpr auto kAdvice = std::to_array<Advice>({
      "it works with the batch at dim 0. Move it there with movedim, compute on the moved tensor, "
      "and return the dim at which the result has it."},
 
+    // modes.
+    {"autocast_throws/forward",
+     "under autocast a product is narrower than its inputs. Cast to the dtype of the tensor that "
+     "you write into, or exclude the Autocast keys here.",
+     "under autocast a product is narrower than its inputs. Cast to the dtype of the tensor that "
+     "you write into, or keep this code out of autocast with "
+     "torch.amp.custom_fwd(cast_inputs=...)."},
+    {"autocast_throws/backward",
+     "the backward runs outside autocast, with a narrow gradient and wide saved tensors. Cast them "
+     "to one dtype, or exclude the Autocast keys in the forward.",
+     "the backward runs outside autocast, with a narrow gradient and wide saved tensors. Put "
+     "torch.amp.custom_fwd and custom_bwd on a Function, or call torch.library.register_autocast "
+     "for an operator, or cast them to one dtype."},
+    {"autocast_mismatch",
+     "the calls inside it are cast too. Go by the dtype of each tensor that they return, or "
+     "exclude the Autocast keys here.",
+     "the calls inside it are cast too. Go by the dtype of each tensor that they return, or put "
+     "them under torch.autocast(..., enabled=False)."},
+    {"offload_mismatch",
+     "a saved tensor may come back as another one, in other memory. Keep its values alone, and "
+     "take its pointer, its strides and all else from what the backward gets.",
+     "a saved tensor may come back as another one, in other memory. Do not count on its identity, "
+     "its attributes, its pointer or its strides."},
+    {"checkpoint_mismatch",
+     "checkpointing runs the forward twice. Have it save the same tensors each time, and draw "
+     "random numbers from PyTorch's generator alone."},
+    {"checkpoint_mismatch/twice", "call get_saved_variables() once, and keep its result.",
+     "read ctx.saved_tensors once, and keep the result in a variable."},
+    {"unsaved_tensor",
+     "pass $ to save_for_backward, which notices a write. saved_data and static variables do not.",
+     "pass $ to ctx.save_for_backward, which notices a write. An attribute of ctx or of a class "
+     "does not."},
+    {"graph_leak",
+     "something keeps a tensor of each call. An output in saved_data keeps its own node alive, so "
+     "pass it to save_for_backward.",
+     "something keeps a tensor of each call. An output that is an attribute of ctx keeps its own "
+     "node alive, so pass it to ctx.save_for_backward. Detach what you log or cache."},
+    {"inference_mismatch",
+     "compute the same result whether or not a gradient is recorded. Look at what depends on "
+     "GradMode or on requires_grad().",
+     "compute the same result whether or not a gradient is recorded. Look at what depends on "
+     "torch.is_grad_enabled(), requires_grad or ctx.needs_input_grad."},
+    {"inference_mismatch/version",
+     "an inference tensor has no version. Ask is_inference() first, and cache nothing by such a "
+     "tensor."},
+    {"spoils_training",
+     "the first call caches a tensor that autograd cannot use. Make it under "
+     "c10::InferenceMode(false), and cache nothing that is derived from a parameter.",
+     "the first call caches a tensor that autograd cannot use. Make it under "
+     "torch.inference_mode(False), and cache nothing that is derived from a parameter."},
+    {"result_drifts",
+     "clear whatever it keeps between calls, such as an accumulator. Draw random numbers from "
+     "PyTorch's generator, which a seed and checkpointing restore."},
+    {"result_overwritten",
+     "return a new tensor from each call, and not a workspace that the next one uses."},
+    {"shared_context",
+     "keep what the backward needs in its own context, with save_for_backward. A static variable "
+     "or a workspace is shared by all calls.",
+     "keep what the backward needs on its own ctx, with save_for_backward. A class, a module, a "
+     "global or a workspace is shared by all calls."},
+    {"stale_cache",
+     "something is cached by a tensor's identity or address, and outlives a write to it. Add its "
+     "_version() to the key, or compute it again.",
+     "something is cached by a tensor's identity or address, and outlives a write to it. Add its "
+     "_version to the key, or compute it again."},
+    {"thread_mismatch",
+     "cover the whole range whatever the number of threads, and give each thread its own scratch "
+     "memory and partial sum, as at::parallel_reduce does.",
+     "cover the whole range whatever the number of threads, and give each thread its own scratch "
+     "memory and partial sum."},
+    {"default_dtype", "give each new tensor a dtype, as with x.options() or at::kFloat.",
+     "give each new tensor a dtype, as with x.new_zeros(n) or dtype=torch.float32."},
+    {"default_device", "give it a device, as with x.new_zeros(n) or device=x.device."},
+
     // Runs that do not end well.
     {"timeout", "end the loop that the stack shows, or raise --timeout if the sample is slow."},
     {"timeout/thread",

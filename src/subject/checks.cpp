@@ -17,7 +17,7 @@ namespace {
 
 constexpr auto kDefaultChecks =
     std::to_array<std::string_view>({"operator", "backward", "forward_ad", "double_backward",
-                                     "gradcheck", "schema", "meta", "layout", "vmap"});
+                                     "gradcheck", "schema", "meta", "layout", "vmap", "modes"});
 constexpr auto kComplianceChecks = std::span(kDefaultChecks).first<4>();
 
 std::map<std::string, std::unique_ptr<Check>, std::less<>>& registered_checks() {

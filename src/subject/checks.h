@@ -8,6 +8,7 @@ namespace cct {
 inline constexpr std::string_view kComplianceGroup = "compliance";
 inline constexpr std::string_view kAllGroup = "all";
 inline constexpr std::string_view kVmapCheck = "vmap";
+inline constexpr std::string_view kModesCheck = "modes";
 inline constexpr std::string_view kDeviceCheck = "device";
 inline constexpr std::string_view kReferenceCheck = "reference";
 

@@ -19,6 +19,8 @@ class ForwardingInstance : public Instance {
     inner_->resume(state, backward);
   }
 
+  void in_succession(const std::function<void()>& calls) override { inner_->in_succession(calls); }
+
  protected:
   std::unique_ptr<Instance> inner_;
 };

@@ -96,6 +96,14 @@ bool addresses_memory(std::string_view op) {
       op);
 }
 
+bool is_tagged_for_strides(const Subject& subject) {
+  if (subject.schema() == nullptr || !is_users(subject.name())) return false;
+  const std::optional<c10::OperatorHandle> op = operator_of(subject);
+  return op && (op->hasTag(at::Tag::needs_contiguous_strides) ||
+                op->hasTag(at::Tag::needs_exact_strides) ||
+                op->hasTag(at::Tag::needs_fixed_stride_order));
+}
+
 bool only_allocates(std::string_view op) {
   return matches_any(
       "aten::empty*,aten::new_empty*,aten::_empty*,aten::resize*,aten::_resize_output*", op);

@@ -38,6 +38,9 @@ std::string python_module_of(std::string_view op);
 // Whether it is one of LibTorch's operators that are defined by where elements lie in memory.
 bool addresses_memory(std::string_view op);
 
+// Whether it is a user's operator whose tags say that it must get its arguments' usual strides.
+bool is_tagged_for_strides(const Subject& subject);
+
 // Whether it is one of those that make memory and are not meant to write it.
 bool only_allocates(std::string_view op);
 

@@ -27,6 +27,11 @@ constexpr auto kFragileRules = std::to_array<Fragility>({
     {"meta_*", kTracing},
     {"missing_alias,false_tag", "torch.compile"},
     {"vmap_*", "vmap"},
+    {"autocast_*", "autocast"},
+    {"offload_mismatch", "hooks for saved tensors, such as save_on_cpu"},
+    {"checkpoint_mismatch", "activation checkpointing"},
+    {"default_dtype", "torch.set_default_dtype"},
+    {"default_device", "torch.set_default_device, and on inputs that are on a GPU"},
 });
 
 // What the worker was doing says whether plain tensors would have crashed it.

@@ -228,6 +228,14 @@ Stack snapshot_of(const Stack& values, bool with_grad) {
   });
 }
 
+Tensors copy_results(Tensors results) {
+  for (at::Tensor& tensor : results) {
+    if (tensor.defined() && tensor.layout() == at::kStrided && !tensor.is_nested())
+      tensor = copy_tensors(tensor).front();
+  }
+  return results;
+}
+
 // Without `set_`, which a backend may lack.
 at::Tensor elements_of(const c10::Storage& storage, c10::ScalarType dtype) {
   const c10::DispatchKeySet keys(c10::computeDispatchKey(dtype, at::kStrided, storage.device()));

@@ -39,6 +39,7 @@ class Inputs {
   // Keeps a reference to `sample`. Undefined tensors and wrapped numbers are not slots.
   Inputs(const Subject& subject, const Sample& sample, const std::vector<NamedTensor>& state);
 
+  const Sample& sample() const { return *sample_; }
   const std::vector<Slot>& slots() const { return slots_; }
 
   // Copies of the slots' tensors with the same strides, offsets, aliasing and conjugate bits, on
@@ -77,6 +78,9 @@ Tensors copy_tensors(c10::ArrayRef<at::Tensor> tensors);
 
 // The values with such copies of their tensors, which require grad as they do if `with_grad`.
 Stack snapshot_of(const Stack& values, bool with_grad = true);
+
+// Copies of what a step has returned, which a later one, or the subject itself, may write.
+Tensors copy_results(Tensors results);
 
 // A tensor of all the bytes of the storage, in place.
 at::Tensor elements_of(const c10::Storage& storage, c10::ScalarType dtype);

@@ -30,6 +30,11 @@ std::string message_from(const Provocation& provoke) try {
 
 at::Tensor leaf(at::IntArrayRef sizes = {2, 2}) { return at::ones(sizes).requires_grad_(); }
 
+at::Tensor inference_tensor() {
+  const c10::InferenceMode inference;
+  return at::ones({2});
+}
+
 void trace(const std::function<at::Tensor(const at::Tensor&)>& function) {
   const auto call = [&](Stack inputs) { return Stack{function(inputs[0].toTensor())}; };
   torch::jit::tracer::trace({at::ones({2})}, call, [](const at::Tensor&) { return ""; });
@@ -87,6 +92,10 @@ std::vector<std::pair<Kind, Provocation>> provocations() {
              .on(c10::DispatchKey::Autograd, torch::autograd::autogradNotImplementedFallback());
          with_tangent([](auto& x) { test::call("planted::has_no_derivative", x); });
        }},
+      {Kind::NothingRequiresGrad, [] { at::ones({}).backward(); }},
+      {Kind::InferenceTensor, [] { leaf() * inference_tensor(); }},
+      {Kind::InferenceTensor, [] { inference_tensor().add_(1); }},
+      {Kind::NoVersionCounter, [] { inference_tensor()._version(); }},
       {Kind::SingularMatrix, [] { at::linalg_solve(at::ones({2, 2}), at::ones({2})); }},
       {Kind::IllDefinedDerivative,
        [] {
@@ -107,7 +116,7 @@ std::vector<std::pair<Kind, Provocation>> provocations() {
 }
 
 TEST(TorchErrors, AreWordedAsCctExpects) {
-  std::set<Kind> tried = {Kind::FakeHasNoValues, Kind::NoFakeKernel,
+  std::set<Kind> tried = {Kind::FakeHasNoValues, Kind::NoFakeKernel, Kind::RefusesHooks,
                           Kind::NoBackwardMethod};  // Those are Python's.
   for (const auto& [kind, provoke] : provocations()) {
     const std::string message = message_from(provoke);

@@ -112,7 +112,7 @@ TEST_F(Cli, AProjectMayStartWithWhatIsWrong) {
 
 TEST_F(Cli, AnEntryThatThisLibTorchLacksIsCounted) {
   EXPECT_THAT(check("sound.future", 0),
-              AllOf(SizeIs(9), Each(Is("sound.future", Verdict::NotApplicable))));
+              AllOf(SizeIs(10), Each(Is("sound.future", Verdict::NotApplicable))));
 }
 
 TEST_F(Cli, AnOutVariantTakesNoGradientCheck) {

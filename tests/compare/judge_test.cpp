@@ -38,6 +38,25 @@ TEST(Judge, DescribesAMismatch) {
             "absolute, 1 relative).");
 }
 
+TEST(Judge, LetsFloat8BeOneStepOffAndNoMore) {
+  const at::Tensor x = Random(0).tensor({4096}, at::kFloat);
+  for (const c10::ScalarType dtype : {at::kFloat8_e4m3fn, at::kFloat8_e5m2, at::kFloat8_e4m3fnuz}) {
+    const at::Tensor expected = x.to(dtype);
+    EXPECT_EQ(judge(x.to(at::kBFloat16).to(dtype), expected).verdict, Verdict::Pass) << dtype;
+    EXPECT_EQ(judge((x * 1.1).to(dtype), expected).verdict, Verdict::Violation) << dtype;
+    const at::Tensor one_doubled = x.clone();
+    one_doubled[x.argmax()].mul_(2);
+    EXPECT_EQ(judge(one_doubled.to(dtype), expected).verdict, Verdict::Violation) << dtype;
+  }
+}
+
+TEST(Judge, ComparesFp4ByItsBits) {
+  const at::Tensor pairs = at::tensor({0x12, 0x34}, at::kByte);
+  EXPECT_EQ(
+      judge((pairs + 1).view(at::kFloat4_e2m1fn_x2), pairs.view(at::kFloat4_e2m1fn_x2)).verdict,
+      Verdict::Violation);
+}
+
 TEST(Judge, ReportsEveryMismatchOnce) {
   const at::Tensor x = values({1, 2});
   const NamedTensors actual = {

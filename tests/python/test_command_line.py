@@ -107,3 +107,21 @@ def test_a_reproducer_runs_from_any_folder(tmp_path):
     python("-m", "cct", "check", *words, "--repro", tmp_path)
     (script,) = tmp_path.glob("*.py")
     assert "the formula gives a change of" in python("-E", script, cwd=tmp_path).stderr
+
+
+STARTS_THE_DEVICE = """
+import os, types, torch
+torch.ops.load_library(os.environ["CCT_TOY_DEVICE"])
+torch._register_device_module("toy", types.ModuleType("toy"))
+torch.ones(1, device="toy")
+assert os.environ["PYTORCH_NVML_BASED_CUDA_CHECK"] == "1"
+torch.library.define("eager::twice", "(Tensor x) -> Tensor")
+torch.library.impl("eager::twice", "CompositeImplicitAutograd", lambda x: x * 2)
+"""
+
+
+def test_an_import_may_start_the_device(tmp_path):
+    (tmp_path / "eager.py").write_text(STARTS_THE_DEVICE)
+    words = ["check", "--import", "eager.py", "--device", "toy", "--checks", "operator,backward"]
+    run = python("-m", "cct", *words, cwd=tmp_path)
+    assert (run.returncode, "no workers" in run.stdout) == (0, True), run.stdout + run.stderr

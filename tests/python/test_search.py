@@ -457,3 +457,14 @@ def test_a_refusal_of_far_offsets_is_told():
 
     report = verify(lambda x: x * 2, twice)
     assert report.ok and "offsets must fit in 32 bits" in str(report)
+
+
+def test_the_search_keeps_the_strides_that_a_tag_asks_for():
+    def twice(x: Tensor) -> Tensor:
+        return (x.as_strided((x.numel(),), (1,)) * 2).view(x.shape)
+
+    tags = (torch.Tag.needs_contiguous_strides,)
+    op = torch.library.custom_op("searched::contiguous", twice, mutates_args=(), tags=tags)
+    op.register_fake(lambda x: x.new_empty(x.shape))
+    cct.check(op, rows(), reference=lambda x: x * 2)
+    assert not verify(lambda x: x * 2, twice).ok

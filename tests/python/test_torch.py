@@ -289,6 +289,18 @@ def on_fakes(function):
             function(x)
 
 
+def offloaded(function):
+    def call(x):
+        with torch.autograd.graph.save_on_cpu():
+            return function(x)
+
+    return call
+
+
+def test_factories_are_known():
+    assert _torch.is_factory(torch.arange) and not _torch.is_factory(torch.zeros_like)
+
+
 @pytest.mark.parametrize(
     ("kind", "transform", "function"),
     [
@@ -296,6 +308,7 @@ def on_fakes(function):
         ("FakeHasNoValues", None, lambda x: bool(x.sum() > 0)),
         ("FakeHasNoValues", None, lambda x: x.numpy()),
         ("NoBackwardMethod", with_backward, NoBackward.apply),
+        ("RefusesHooks", offloaded, torch.func.grad(torch.sum)),
         ("GapOfTransform", torch.vmap, OldStyle.apply),
         ("GapOfTransform", torch.vmap, torch.rand_like),
         ("BeyondVmap", torch.vmap, lambda x: x.masked_select(x > 0)),

@@ -229,13 +229,22 @@ TEST(EncodeCase, KeepsEveryDtypesBits) {
   Random random(1);
   for (const c10::ScalarType dtype :
        {at::kFloat, at::kDouble, at::kHalf, at::kBFloat16, at::kComplexFloat, at::kComplexDouble,
-        at::kBool, at::kByte, at::kChar, at::kShort, at::kInt, at::kLong, at::kFloat8_e5m2}) {
+        at::kBool, at::kByte, at::kChar, at::kShort, at::kInt, at::kLong, at::kFloat8_e5m2,
+        at::kFloat8_e5m2fnuz, at::kFloat8_e4m3fnuz, at::kFloat8_e8m0fnu, at::kFloat4_e2m1fn_x2}) {
     round_trip(case_of("aten::clone", {random.tensor({500}, dtype, {.low = -99, .high = 99})}));
   }
   // 7.038531e-26 is the float whose shortest digits round to its neighbour by way of a double.
   round_trip(case_of("aten::clone", {at::tensor({0x1.5c87fap-84F, -0.0F, 1e-45F, 3.4028235e38F,
                                                  INFINITY, -INFINITY, NAN})}));
   round_trip(case_of("aten::clone", {at::tensor({INT64_MIN, INT64_MAX})}));
+}
+
+TEST(DecodeCase, RefusesWhatASettingOrAScaleCannotBe) {
+  const std::string call =
+      R"({"op":"aten::clone","args":[{"tensor":{"dtype":"float8_e8m0fnu","values":[)";
+  EXPECT_THAT(error_in(call + "-2]}}]}"), HasSubstr("-2 does not fit float8_e8m0fnu"));
+  EXPECT_THAT(error_in(call + R"(2]}}],"on_cpu":["slef"]})"), HasSubstr("Did you mean 'self'?"));
+  EXPECT_THAT(error_in(call + R"(2]}}],"autocast":"int32"})"), HasSubstr("float16 or bfloat16"));
 }
 
 TEST(EncodeCase, KeepsLayoutsAndAliases) {

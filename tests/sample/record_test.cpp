@@ -8,6 +8,8 @@
 
 #include <thread>
 
+#include "exec/autocast.h"
+#include "exec/execution.h"
 #include "sample/case_file.h"
 
 namespace cct {
@@ -49,6 +51,22 @@ TEST_F(Record, WritesTheOutermostCallsOfItsScope) {
   x.cos();
   EXPECT_THAT(names(), ElementsAre("aten::linear/0", "aten::sin/0"));
   EXPECT_TRUE(cases()[1].sample.args[0].toTensor().equal(at::linear(x, x)));
+}
+
+TEST_F(Record, WritesACallAsAutocastHasCastIt) {
+  const at::Tensor square = x.mm(x.t());
+  {
+    const auto recording = record(path, {.operators = "aten::mm,aten::linalg_pinv"});
+    const AutocastScope autocast(c10::kCPU, at::kBFloat16);
+    square.mm(square);
+    at::linalg_pinv(x);  // It has no rule, and the product within it has.
+  }
+  ASSERT_EQ(cases().size(), 2);
+  EXPECT_EQ(cases()[0].dtype, at::kBFloat16);
+  EXPECT_EQ(cases()[0].sample.autocast, std::nullopt);
+  const Case inverse = cases()[1];
+  Execution again(*inverse.subject, inverse.sample, {});
+  EXPECT_EQ(again.call(again.fresh_inputs()).outputs()[0].scalar_type(), at::kBFloat16);
 }
 
 TEST_F(Record, WritesTheBackwardPassWithoutChangingIt) {

@@ -56,7 +56,8 @@ class Mutant:
     def forward(self, *inputs: Tensor) -> Tensor:
         if not self.takes_any_dtype and inputs[0].dtype != self.dtype:
             raise RuntimeError(f"expected {self.dtype}")
-        output = self.formula.forward(*map(self._inside, inputs)).to(inputs[0].dtype)
+        with torch.autocast("cpu", enabled=False):  # As a kernel is, which autocast cannot enter.
+            output = self.formula.forward(*map(self._inside, inputs)).to(inputs[0].dtype)
         return self._spoiled(output, "output").contiguous()
 
     def backward(self, grad: Tensor, *inputs: Tensor) -> Tensors:

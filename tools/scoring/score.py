@@ -17,6 +17,7 @@ from typing import NamedTuple
 
 import forms
 import torch
+from mode_score import try_modes
 from mutants import DTYPES, Mutant, least_wrong, mutant_of, sound_subject
 from networks import NETWORKS
 from stock_modules import PRECISIONS, check_stock_module, left_out_modules, stock_modules
@@ -177,17 +178,19 @@ def main() -> bool:
     parser = argparse.ArgumentParser(prog="tools/score", description=__doc__)
     parser.add_argument("--library", required=True, help=argparse.SUPPRESS)
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--mutants", type=int, help="wrong ones to try: 2000, or 500 kernels")
-    parser.add_argument("--sound", type=int, help="sound subjects to try: 400, or 100 kernels")
+    parser.add_argument("--mutants", type=int, help="wrong ones to try: 2000, or 500 of a family")
+    parser.add_argument("--sound", type=int, help="sound subjects to try: 400, or 100 of a family")
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
     parser.add_argument("--verbose", action="store_true", help="show the reports that are wrong")
     family = parser.add_mutually_exclusive_group()
     family.add_argument("--networks", action="store_true", help="try those under Inductor instead")
     family.add_argument("--modules", action="store_true", help="try all of torch.nn instead")
     family.add_argument("--kernels", action="store_true", help="try faults that an example hides")
+    family.add_argument("--modes", action="store_true", help="try faults that a setting shows")
     parser.add_argument("--search", action="store_true", help="leave the search on for --modules")
-    is_of_kernels = parser.parse_known_args()[0].kernels
-    parser.set_defaults(mutants=500 if is_of_kernels else 2000, sound=100 if is_of_kernels else 400)
+    chosen = parser.parse_known_args()[0]
+    mutants, sound = (500, 100) if chosen.kernels or chosen.modes else (2000, 400)
+    parser.set_defaults(mutants=mutants, sound=sound)
     given = parser.parse_args()
     if given.search and not given.modules:
         parser.error("--search goes with --modules")
@@ -209,9 +212,11 @@ def main() -> bool:
             return try_modules(pool, given.seed, given.search)
         if given.kernels:
             return try_kernels(pool, given.seed, given.mutants, given.sound, given.verbose)
-        sound = pool.map(try_sound, [f"{given.seed}s{i}" for i in range(given.sound)])
-        mutants = pool.map(try_mutant, seeds_of_mutants(given.seed, given.mutants))
-        return summarize(list(sound), list(mutants), given.verbose)
+        if given.modes:
+            return try_modes(pool, given.seed, given.mutants, given.sound, given.verbose)
+        of_sound = pool.map(try_sound, [f"{given.seed}s{i}" for i in range(given.sound)])
+        of_mutants = pool.map(try_mutant, seeds_of_mutants(given.seed, given.mutants))
+        return summarize(list(of_sound), list(of_mutants), given.verbose)
 
 
 if __name__ == "__main__":

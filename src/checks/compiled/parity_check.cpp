@@ -4,6 +4,7 @@
 
 #include "checks/dynamo/flags.h"
 #include "exec/device.h"
+#include "exec/device_memory.h"
 #include "exec/full_precision.h"
 #include "subject/settings.h"
 
@@ -33,7 +34,10 @@ Result compare_on_device(const Subject& reference, const Sample& sample, const O
   const c10::InferenceMode or_there_are_no_gradients(false);
   const Sample there = sample_on(device_of_samples(options), reference, sample);
   std::optional<FullPrecision> precision;
-  if (!main_device(there).is_cpu()) precision.emplace();
+  if (!main_device(there).is_cpu()) {
+    precision.emplace();
+    watch_device_memory();
+  }
   return compare(there);
 }
 

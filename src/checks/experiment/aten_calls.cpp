@@ -1,10 +1,10 @@
 #include "checks/experiment/aten_calls.h"
 
-#include <ATen/autocast_mode.h>
 #include <absl/cleanup/cleanup.h>
 
 #include "base/graph.h"
 #include "base/python.h"
+#include "exec/autocast.h"
 #include "intercept/arguments.h"
 #include "intercept/registration.h"
 #include "subject/operators.h"
@@ -13,20 +13,6 @@ namespace cct {
 namespace {
 
 c10::DeviceType device_of(const Stack& args) { return main_device({.args = args}).type(); }
-
-std::optional<c10::ScalarType> autocast_on(c10::DeviceType device) {
-  if (!at::autocast::is_autocast_available(device) || !at::autocast::is_autocast_enabled(device)) {
-    return std::nullopt;
-  }
-  return at::autocast::get_autocast_dtype(device);
-}
-
-void set_autocast(c10::DeviceType device, std::optional<c10::ScalarType> dtype) {
-  if (autocast_on(device) == dtype) return;
-  at::autocast::set_autocast_enabled(device, dtype.has_value());
-  if (dtype) at::autocast::set_autocast_dtype(device, *dtype);
-  at::autocast::clear_cache();
-}
 
 std::string sizes_and_options_of(std::span<const c10::IValue> args) {
   std::string text;
@@ -74,12 +60,12 @@ std::string AtenCall::name() const {
 }
 
 SubjectPtr AtenCall::alone() const {
-  const auto call = [op = op, autocast = autocast](Stack stack) {
-    const c10::DeviceType device = device_of(stack);
-    const absl::Cleanup restore = [device, outer = autocast_on(device)] {
-      set_autocast(device, outer);
-    };
-    set_autocast(device, autocast);
+  const c10::DeviceType device = device_of(args);
+  // A check may put the call under an autocast of its own, as it does the subject.
+  const bool is_subjects = autocast != autocast_on(device);
+  const auto call = [op = op, autocast = autocast, device, is_subjects](Stack stack) {
+    std::optional<AutocastScope> scope;
+    if (is_subjects) scope.emplace(device, autocast);
     op.callBoxed(stack);
     return stack;
   };
@@ -105,7 +91,9 @@ void OutermostCalls::on_call(const c10::OperatorHandle& op, Stack& stack,
   call.is_made_by_pytorch = python() != nullptr &&
                             std::ranges::none_of(op.schema().returns(), is_tensor) &&
                             python()->is_running_pytorchs_line();
-  const char* phase = is_in_backward_ ? "backward" : c10::GradMode::is_enabled() ? "" : "no_grad";
+  const char* phase = is_in_backward_                                   ? "backward"
+                      : c10::GradMode::is_enabled() == began_with_grad_ ? ""
+                                                                        : "no_grad";
   call.signature = c10::str(name_of(op), phase, call.is_made_by_pytorch,
                             sizes_and_options_of(arguments_of(op, stack)));
   on_outermost(std::move(call), stack, proceed);

@@ -32,7 +32,10 @@ std::vector<AtenCall> aten_calls_of(ExperimentKind kind, const Subject& subject,
 // Sees the same calls.
 class OutermostCalls : public RunObserver {
  public:
-  void begin_forward() override { is_in_backward_ = false; }
+  void begin_forward() override {
+    is_in_backward_ = false;
+    began_with_grad_ = c10::GradMode::is_enabled();
+  }
   void begin_backward() override { is_in_backward_ = true; }
   void on_call(const c10::OperatorHandle& op, Stack& stack,
                c10::function_ref<void()> proceed) final;
@@ -43,6 +46,7 @@ class OutermostCalls : public RunObserver {
 
  private:
   bool is_in_backward_ = false;
+  bool began_with_grad_ = true;
   bool is_inside_ = false;
 };
 

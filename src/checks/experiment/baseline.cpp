@@ -49,17 +49,6 @@ Result derivative_throws(const std::string& phase, const std::exception& error,
   return result;
 }
 
-// A later step, or the subject itself, may write what a step has returned.
-Tensors snapshot(const Tensors& tensors) {
-  Tensors copies = tensors;
-  for (at::Tensor& tensor : copies) {
-    if (tensor.defined() && tensor.layout() == at::kStrided && !tensor.is_nested()) {
-      tensor = copy_tensors(tensor).front();
-    }
-  }
-  return copies;
-}
-
 // Each step's results, with their positions as names.
 Steps numbered(const std::vector<Tensors>& results) {
   Steps steps(results.size());
@@ -98,7 +87,7 @@ std::vector<Tensors> Baseline::run_on(const Given& given, const RunStep& run) {
   std::vector<Tensors> results;
   results.reserve(given.size());
   for (size_t step = 0; step < given.size(); ++step) {
-    results.push_back(snapshot(run(*this, step, copy_tensors(given[step]))));
+    results.push_back(copy_results(run(*this, step, copy_tensors(given[step]))));
   }
   return results;
 }
@@ -161,7 +150,7 @@ std::optional<Result> Baseline::run_first_time(const Given& instead) {
     const Step& next = steps_.emplace_back(std::get<Step>(std::move(planned)));
     leave_breadcrumb("plain " + next.phase);
     try {
-      results_.push_back(snapshot(
+      results_.push_back(copy_results(
           run_step(step, instead.empty() ? copy_slots(next.slots) : copy_tensors(instead[step]))));
     } catch (const std::exception& error) {
       return failure_of(next.phase, error, witness.origin_of(error));

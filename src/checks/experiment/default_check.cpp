@@ -23,6 +23,8 @@ Result DefaultCheck::run(const Subject& subject, const Sample& sample,
   const auto [device, moves_to] = placement_of(*this, sample, options);
   const StandardConditions conditions(device);
   const Sample there = moves_to.empty() ? sample : sample_on(moves_to, subject, sample);
+  if (std::optional<Finding> found = judge_first_call(subject, there))
+    return {.verdict = Verdict::Violation, .findings = {*std::move(found)}};
   const auto overrun_on = [&](const Subject& each,
                               const Sample& its_sample) -> std::optional<Result> {
     // The search has run its own samples under guards.
@@ -95,8 +97,9 @@ void DefaultCheck::excuse_faults_of_calls(Result& result, const Subject& subject
     const Check& forward = *find_checks({compliance_check_of("forward")})->front();
     return static_cast<const DefaultCheck&>(forward).examine(call, its_sample, for_call);
   };
-  excuse_pytorchs_calls(result, subject, sample,
-                        {kind(), compares_formulas(), options.seed, of_subject, of_call});
+  excuse_pytorchs_calls(
+      result, subject, sample,
+      {kind(), compares_formulas(), name() == kModesCheck, options.seed, of_subject, of_call});
 }
 
 }  // namespace cct

@@ -24,6 +24,12 @@ class DefaultCheck : public Check {
   // Whether it reports an access outside a tensor, which it then looks for before any other run.
   virtual bool checks_bounds() const { return false; }
 
+  // What only shows before anything else has called the subject.
+  virtual std::optional<Finding> judge_first_call(const Subject& /*subject*/,
+                                                  const Sample& /*sample*/) const {
+    return std::nullopt;
+  }
+
   virtual Result examine_sample(const Subject& subject, const Sample& sample,
                                 const Options& options) const = 0;
 

@@ -74,8 +74,7 @@ Survey survey_of(const Subject& subject, const Sample& sample) {
     return execution.call(std::move(tensors));
   }();
   absl::flat_hash_set<const c10::TensorImpl*> served;
-  for (const torch::autograd::Node* node : nodes_behind(effects.tensors)) {
-    if (!is_custom_function(*node)) continue;
+  for (const torch::autograd::Node* node : custom_functions_behind(effects.tensors)) {
     for (const auto& edge : node->next_edges()) {
       served.insert(leaf_of(edge.function.get()).unsafeGetTensorImpl());
     }

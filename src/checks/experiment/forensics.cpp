@@ -38,6 +38,26 @@ class CallsInOrder final : public Observer {
   After after_;
 };
 
+class FirstReader final : public Observer {
+ public:
+  explicit FirstReader(const at::Tensor& watched) : watched_(&watched) {}
+
+  void on_call(const c10::OperatorHandle& op, Stack& stack,
+               c10::function_ref<void()> proceed) override {
+    const auto is_watched = [this](const at::Tensor& given) {
+      return is_dense(given) && given.is_alias_of(*watched_);
+    };
+    if (!site && any_tensor(arguments_of(op, stack), is_watched))
+      site = {name_of(op), current_node_name(), capture_stack()};
+    proceed();
+  }
+
+  std::optional<Site> site;
+
+ private:
+  const at::Tensor* watched_;
+};
+
 void observe(CallsInOrder::After after, c10::function_ref<void()> run) {
   CallsInOrder calls(after);
   const ObserverScope scope(calls);
@@ -83,6 +103,13 @@ Site where_written(const at::Tensor& watched, c10::function_ref<void()> run) {
   };
   observe(note, run);
   return found.value_or(Site{});
+}
+
+Site where_read(const at::Tensor& watched, c10::function_ref<void()> run) {
+  FirstReader reader(watched);
+  const ObserverScope scope(reader);
+  throw_in(run);
+  return reader.site.value_or(Site{});
 }
 
 RawStack where_stored(c10::function_ref<at::Tensor()> run) {

@@ -28,6 +28,9 @@ Site where_made(c10::function_ref<at::Tensor()> run);
 // The innermost call of `run` during which `watched` changes.
 Site where_written(const at::Tensor& watched, c10::function_ref<void()> run);
 
+// The first call of `run` that is given the memory of `watched`.
+Site where_read(const at::Tensor& watched, c10::function_ref<void()> run);
+
 // The last store of an interpreted Triton kernel into the tensor which `run` returns, or else the
 // last of all. Empty if there is none.
 RawStack where_stored(c10::function_ref<at::Tensor()> run);

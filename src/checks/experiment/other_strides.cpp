@@ -6,7 +6,8 @@
 namespace cct {
 
 std::vector<Given> with_other_strides(const Baseline& plain, size_t step) {
-  if (!is_users(plain.subject().name())) return {};
+  if (!is_users(plain.subject().name()) || (step == 0 && is_tagged_for_strides(plain.subject())))
+    return {};
   const std::vector<Slot>& slots = plain.steps()[step].slots;
   std::vector<Given> all;
   for (const Layout& layout : all_layouts()) {
@@ -27,7 +28,8 @@ std::vector<Given> with_other_strides(const Baseline& plain, size_t step) {
 }
 
 Sample sample_of(const Baseline& plain, const Given& given) {
-  return {.args = plain.execution().inputs().arguments(given[0])};
+  return {.args = plain.execution().inputs().arguments(given[0]),
+          .autocast = plain.sample().autocast};
 }
 
 std::vector<Note> unusual_layouts_of(const std::vector<Slot>& slots) {

@@ -95,7 +95,8 @@ Check::Rule out_of_bounds_rule() {
 
 std::optional<Result> overrun_result(const Subject& subject, const Sample& sample,
                                      const Execution::Setup& setup, bool explain) {
-  if (GuardedMemory::is_on() || !main_device(sample).is_cpu()) return std::nullopt;
+  const c10::Device device = main_device(sample);
+  if (GuardedMemory::is_on() || device.is_meta() || device.is_lazy()) return std::nullopt;
   const auto run = [&](bool locates) {
     Execution execution(subject, sample, setup);
     return run_under_guards(execution, locates);

@@ -62,9 +62,8 @@ SlotNames behind_own_backward(const SlotNames& slots, const Subject& subject, co
   Tensors tensors = execution.fresh_inputs();
   const Tensors leaves = execution.require_grad(tensors);
   const Effects effects = execution.call(std::move(tensors));
-  std::vector<const torch::autograd::Node*> functions = nodes_behind(effects.tensors);
-  std::erase_if(functions, [](const auto* node) { return !is_custom_function(*node); });
-  const std::vector<const torch::autograd::Node*> behind = nodes_from(functions);
+  const std::vector<const torch::autograd::Node*> behind =
+      nodes_from(custom_functions_behind(effects.tensors));
   SlotNames served;
   for (size_t i = 0; i < leaves.size(); ++i) {
     const std::string& name = execution.slots()[i].name;

@@ -150,6 +150,8 @@ void excuse_guilty_calls(Result& result, const Subject& subject, const Sample& s
   for (Finding& hidden : own.findings) {
     // A stand-in's own constants are plain.
     if (hidden.rule == rules::kPlainFactory) continue;
+    const auto has_its_rule = [&](const Guilt& each) { return each.finding.rule == hidden.rule; };
+    if (examination.changes_settings && std::ranges::none_of(guilts, has_its_rule)) continue;
     if (rules_left.contains(hidden.rule) || updates_a_tangent(hidden)) continue;
     hidden.notes.push_back({"A fault of PyTorch's own " + guilts.front().op +
                             " hides this one, so a sound call stood in for that."});

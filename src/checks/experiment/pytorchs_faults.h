@@ -15,6 +15,8 @@ namespace cct {
 struct Examination {
   ExperimentKind kind = ExperimentKind::Operator;
   bool compares_formulas = false;  // With finite differences.
+  // Whether it runs the subject in settings where a stand-in does not follow the call.
+  bool changes_settings = false;
   uint64_t seed = 0;
   Examine examine;
   Examine examine_call;  // Likewise, for a call that may have no derivative though the subject has.

@@ -7,10 +7,10 @@
 
 namespace cct {
 
-Reference::Reference(Baseline& plain, const Options& options, const Given& given)
+Reference::Reference(Baseline& plain, const Options& options, const Given& given, Sides sides)
     : plain_(plain),
       results_(given.empty() ? plain.results() : plain.run_on(given)),
-      judge_({.tolerance = options.tolerance}, plain.reruns(given), Sides::SameKernels) {}
+      judge_({.tolerance = options.tolerance}, plain.reruns(given), sides) {}
 
 std::optional<Reference::Disagreement> Reference::compare(size_t step, const Tensors& found) {
   const Tensors& wanted = results(step);

@@ -16,7 +16,8 @@ class Reference {
   };
 
   // The baseline's own run, or a new one on `given`. Throws if the subject does.
-  Reference(Baseline& plain, const Options& options, const Given& given = {});
+  Reference(Baseline& plain, const Options& options, const Given& given = {},
+            Sides sides = Sides::SameKernels);
 
   const Tensors& results(size_t step) const { return results_.at(step); }
 

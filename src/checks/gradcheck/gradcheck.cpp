@@ -58,8 +58,10 @@ std::string why_nonsmooth(const Subject& subject, const Sample& sample) {
 // The types to take finite differences in, before the sample's own. Many kernels have no double.
 std::vector<c10::ScalarType> wider_types(const Execution& execution) {
   double coarsest = 0;
-  for (const Slot& slot : execution.slots())
-    coarsest = std::max(coarsest, epsilon(slot.tensor.scalar_type()));
+  for (const Slot& slot : execution.slots()) {
+    if (has_arithmetic(slot.tensor.scalar_type()))
+      coarsest = std::max(coarsest, epsilon(slot.tensor.scalar_type()));
+  }
   std::vector<c10::ScalarType> types = {at::kDouble, at::kFloat};
   std::erase_if(types, [&](c10::ScalarType type) { return epsilon(type) >= coarsest; });
   return types;

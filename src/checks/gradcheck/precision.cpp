@@ -85,7 +85,7 @@ void fill_in_zeros(at::Tensor& found, at::Tensor& truth) {
 
 bool has_plain_values(const at::Tensor& tensor) {
   return tensor.defined() && !tensor.is_nested() && !tensor.is_meta() && !tensor.is_quantized() &&
-         tensor.numel() > 0 && (!is_inexact(tensor) || epsilon(tensor.scalar_type()) > 0);
+         tensor.numel() > 0 && (!is_inexact(tensor) || has_arithmetic(tensor.scalar_type()));
 }
 
 class WiderComparison {

@@ -94,6 +94,7 @@ class Rearrangement {
         packed_[step][slot] = packed(packed_[step][slot]);
       }
     }
+    if (is_tagged_) ledger_.leave_out("its tags say that its arguments must keep their strides");
     if (movable_.empty()) return ledger_.leave_out("no tensor has another layout");
     if (throw_in([&] {
           reference_.emplace(plain_, options_, own.places.empty() ? Given{} : packed_);
@@ -112,6 +113,8 @@ class Rearrangement {
  private:
   const Slot& slot_at(Place place) const { return plain_.steps()[place.step].slots[place.slot]; }
 
+  bool keeps_strides(Place place) const { return place.step == 0 && is_tagged_; }
+
   // A write through one of two aliases shows in the other, which moving either would change.
   bool can_move(Place place) const {
     const Slot& slot = slot_at(place);
@@ -119,6 +122,7 @@ class Rearrangement {
       return &other != &slot && (slot.written || other.written) && is_dense(other.tensor) &&
              other.tensor.is_alias_of(slot.tensor);
     };
+    if (keeps_strides(place) && is_dense(slot.tensor) && !slot.tensor.is_contiguous()) return false;
     return is_dense(slot.tensor) && std::ranges::none_of(plain_.steps()[place.step].slots, is_tied);
   }
 
@@ -129,6 +133,7 @@ class Rearrangement {
     size_t count = 0;
     for (const Place place : movable_) {
       if (contains(faulty_, &slot_at(place)) || (slot_at(place).written && !keeps_values)) continue;
+      if (layout.changes_strides && keeps_strides(place)) continue;
       // An input of one value is a singular point of too many functions.
       if (layout.values == Layout::Values::AllEqual && place.step == 0) continue;
       const at::Tensor tensor = layout.of(packed_[place.step][place.slot]);
@@ -283,6 +288,7 @@ class Rearrangement {
   const Options& options_;
   Ledger& ledger_;
   Given packed_;
+  bool is_tagged_ = is_tagged_for_strides(plain_.subject());
   std::vector<Place> movable_;
   std::vector<const Slot*> faulty_;  // One layout of a slot is enough to report.
   std::optional<Reference> reference_;

@@ -58,6 +58,7 @@ class MetaCheck final : public ContractCheck {
 
  private:
   void judge(PlainRuns& plain, const Options& options, Ledger& ledger) const override {
+    if (plain.forward().sample().autocast) return ledger.leave_out("autocast casts no Meta tensor");
     Baseline& longest = plain.longest();
     if (judge_calls(longest, longest.given(), /*with_subject=*/true, options, ledger)) {
       judge_variations(longest, options, ledger);

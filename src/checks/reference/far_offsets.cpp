@@ -149,7 +149,7 @@ void judge_far_offsets(const Subject& subject, const Sample& sample, const Optio
   };
   if (!main_device(sample).is_cpu() || std::ranges::any_of(given, shares_memory)) return;
   const size_t tensors = std::min(given.size(), kMostTensorsPlaced);
-  if (std::ranges::any_of(given, can_lie_far_apart)) {
+  if (!is_tagged_for_strides(subject) && std::ranges::any_of(given, can_lie_far_apart)) {
     FarRuns runs(subject, sample, options, /*gradients=*/true);
     if (runs.is_random()) return;  // Random numbers go to elements in the order of their memory.
     judge_far_rows(runs, tensors, options, ledger);

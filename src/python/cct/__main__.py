@@ -7,6 +7,8 @@ from cct._process import enter, flush_output, native, settle_autograd, warm_up
 
 try:
     if any(word.partition("=")[0] == "--import" for word in sys.argv):
+        # Or torch.cuda.is_available() would start the driver, which no worker could then use.
+        os.environ.setdefault("PYTORCH_NVML_BASED_CUDA_CHECK", "1")
         warm_up()
         settle_autograd()
     status = enter(native.main, sys.argv[1:])

@@ -10,6 +10,7 @@ from unittest import mock
 import torch
 
 from cct import _callable, _library, _torch
+from cct._process import native
 from cct._torch import is_subclass, tree_leaves, tree_map_only
 
 # Of one Function. Past the first limit, a call must differ from the rest in more than its sizes.
@@ -21,8 +22,13 @@ CALL_THREW = "the call threw"
 class FunctionCall(NamedTuple):
     args: tuple[Any, ...]
     kwargs: dict[str, Any]
-    autocast: torch.dtype | None  # The CPU's.
+    autocast: tuple[str, torch.dtype] | None  # With the type of its device.
     caller: str  # The test.
+
+
+def _autocast_on(device: str) -> tuple[str, torch.dtype] | None:
+    is_on = torch.amp.is_autocast_available(device) and torch.is_autocast_enabled(device)
+    return (device, torch.get_autocast_dtype(device)) if is_on else None
 
 
 def _signature_of(call: Any) -> str:
@@ -105,10 +111,13 @@ class FunctionCalls:
 
     @torch.compiler.disable  # type: ignore[untyped-decorator]
     def _copy_of_new_call(self, function: type, call: Any) -> tuple[str, FunctionCall] | None:
-        autocast = torch.get_autocast_dtype("cpu") if torch.is_autocast_enabled("cpu") else None
         tensors = [leaf for leaf in tree_leaves(call) if isinstance(leaf, torch.Tensor)]
+        device = next((x.device for x in tensors if not x.is_cpu), torch.device("cpu"))
+        autocast = _autocast_on(device.type)
         if any(is_subclass(x) or x.is_meta or _torch.is_transformed(x) for x in tensors):
             refusal = "the call is under a transform, or on a tensor subclass"
+        elif native.is_capturing(str(device)):
+            refusal = "a graph is being captured"
         elif (signature := _signature_of((call, autocast))) in self.kept[function]:
             return None
         elif sum(tensor.numel() for tensor in tensors) > self._max_elements:

@@ -57,7 +57,7 @@ def _check_operators(keywords: Keywords) -> str:
 def _check_function(keywords: Keywords, function: type, case: str, call: FunctionCall) -> str:
     subject = _callable.Callable(function, call.args, call.kwargs)
     subject.name, _, subject.sample = case.partition("/")
-    with torch.autocast("cpu", call.autocast, enabled=call.autocast is not None):
+    with torch.autocast(*call.autocast) if call.autocast else contextlib.nullcontext():
         return check_callable({"search": [native.NO_SEARCH], **keywords}, subject)
 
 

@@ -89,6 +89,7 @@ class State:
         self._modules: list[Any] = []
         self._places: list[tuple[Any, str, str]] = []
         self._names: dict[int, str] = {}
+        self._assigned: dict[str, Any] | None = None  # By earlier calls, while it remembers them.
 
     @classmethod
     def of(cls, subject: Any, *, captures: bool = False, like: "State | None" = None) -> "State":
@@ -155,12 +156,23 @@ class State:
     @contextlib.contextmanager
     def replaced(self, by_name: dict[str, Any]) -> Iterator[None]:
         """Afterwards `by_name` has what the code assigned in their place, and nothing else does."""
-        given = dict(by_name)
-        with self.attributes_kept(), self.swapped(given):
+        given = by_name | (self._assigned or {})
+        kept = self.attributes_kept() if self._assigned is None else contextlib.nullcontext()
+        with kept, self.swapped(given):
             yield
             for table, key, name in self._places:
                 if table[key] is not given[name]:
                     by_name[name] = table[key]
+                    if self._assigned is not None:
+                        self._assigned[name] = table[key]
+
+    def remembering(self) -> contextlib.ExitStack:
+        """Until the result is closed, what one call assigns is there for the next."""
+        scope = contextlib.ExitStack()
+        scope.enter_context(self.attributes_kept())
+        scope.callback(setattr, self, "_assigned", self._assigned)
+        self._assigned = {}
+        return scope
 
 
 @contextlib.contextmanager

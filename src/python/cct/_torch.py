@@ -239,6 +239,13 @@ def unseen_copy(tensor: Any) -> Any:
         return tensor.detach().clone().requires_grad_(tensor.requires_grad)
 
 
+def is_factory(function: object) -> bool:
+    """Whether it is one of those that follow the default device."""
+    from torch.utils._device import _device_constructors
+
+    return function in _device_constructors()
+
+
 def has_active_modes() -> bool:
     return bool(torch._C._len_torch_dispatch_stack() or torch._C._len_torch_function_stack())
 

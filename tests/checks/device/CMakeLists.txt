@@ -3,6 +3,7 @@ foreach(example toy_device gated_module)
   cct_compile(${example} quick)
   target_link_libraries(${example} PRIVATE cct)
 endforeach()
+target_include_directories(toy_device INTERFACE ${PROJECT_SOURCE_DIR}/docs/examples)
 
 cct_test(device toy_device)
 target_link_options(device_test PRIVATE LINKER:--no-as-needed)

@@ -9,6 +9,7 @@
 #include "search/origins.h"
 #include "search/trial.h"
 #include "subject/checks.h"
+#include "toy_device.h"
 
 namespace cct::test {
 namespace {
@@ -46,7 +47,9 @@ TEST(OnDevice, TheDevicesOwnKernelIsWhatIsChecked) {
 TEST(OnDevice, ABackwardRunsUnderTheMode) {
   const Formula reads_a_new_tensor = [](const Tensor& grad, const Tensor& x) {
     const Tensor two = at::full({}, 2, x.options());
-    return grad * x * *two.const_data_ptr<float>();
+    float value = 0;
+    toy::launch([&] { value = *two.const_data_ptr<float>(); });
+    return grad * x * value;
   };
   EXPECT_THAT(check_square(on_toy({"backward"}), reads_a_new_tensor), Breaks("data_ptr"));
 }
@@ -78,7 +81,8 @@ TEST(OnDevice, GuessesAreTriedThere) {
   EXPECT_EQ(complaint_on("toy"), "");
 }
 
-TEST(OnDevice, LosingTheDeviceCostsOneResult) {
+// GoogleTest runs a suite of this name first, before the device has started in this process.
+TEST(OnDeviceDeathTest, LosingTheDeviceCostsOneResult) {
   const auto ruins = [](const Tensor& x) {
     static torch::Library library(torch::Library::IMPL, "aten", c10::DispatchKey::PrivateUse1, "",
                                   0);

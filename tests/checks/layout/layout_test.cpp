@@ -16,6 +16,19 @@ MATCHER_P(FailsWhen, layout, std::string("fails when a tensor is ") + layout) {
          testing::Value(arg.findings[0].message, HasSubstr(layout));
 }
 
+TEST(Layout, ATagMayAskForTheUsualStrides) {
+  const auto kernel = [](const Tensor& x) { return raw_twice(x); };
+  EXPECT_THAT(Planted("f(Tensor x) -> Tensor").cpu(kernel).check("layout", values({3, 4})),
+              Breaks("layout_mismatch"));
+  for (const at::Tag tag : {at::Tag::needs_contiguous_strides, at::Tag::needs_exact_strides,
+                            at::Tag::needs_fixed_stride_order}) {
+    const Result result =
+        Planted("tagged(Tensor x) -> Tensor", {tag}).cpu(kernel).check("layout", values({3, 4}));
+    EXPECT_THAT(result, Passes());
+    EXPECT_THAT(result.reason, HasSubstr("its tags"));
+  }
+}
+
 TEST(Layout, EachLayoutIsTried) {
   EXPECT_THAT(with_kernel(twice), Passes());
   EXPECT_THAT(with_kernel(raw_twice), FailsWhen("transposed"));

@@ -22,3 +22,4 @@ if(CCT_SANITIZERS)
 endif()
 add_dependencies(guessing_test cct_cli guessed_operators guessed_rare guessed_instrumented
                  guessed_toy_only toy_device)
+target_link_libraries(guessed_toy_only PRIVATE toy_device)

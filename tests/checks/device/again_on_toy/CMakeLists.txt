@@ -7,8 +7,8 @@ target_link_libraries(toy_redirect PUBLIC cct_internal toy_device)
 
 # The backend has no sparse or quantized tensors. On it, LibTorch refuses `set_data` between any
 # subclass and a plain tensor, so that fault breaks another rule and its twin is at fault too.
-set(impossible *.StaysOnSparseResults*:*.ConcludeNothingOfTensorsThat*:*/SetDataIntoPlain)
-foreach(area wrapper compliance gradcheck schema meta layout vmap)
+set(impossible *.StaysOnSparseResults*:*.ConcludeNothingOfTensorsThat*:*/SetDataIntoPlain:OnTheCpu.*)
+foreach(area wrapper compliance gradcheck schema meta layout vmap modes)
   add_executable(${area}_on_toy $<TARGET_OBJECTS:${area}_test>)
   target_link_libraries(${area}_on_toy PRIVATE toy_redirect cct_settings GTest::gmock
                         GTest::gtest_main)

@@ -7,13 +7,40 @@
 
 #include <list>
 
+#include "subject/forwarding.h"
 #include "subject/operators.h"
+#include "toy_device.h"
 
 namespace {
 
 void use_cpu_kernel(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
-  op.callBoxedForDispatchKey(c10::DispatchKey::CPU, *stack);
+  toy::launch([&] { op.callBoxedForDispatchKey(c10::DispatchKey::CPU, *stack); });
 }
+
+// The planted code stands for a device's kernels, so it may touch the memory that cct may not.
+class Launched final : public cct::AlteredSubject {
+ public:
+  using AlteredSubject::AlteredSubject;
+
+  std::unique_ptr<cct::Instance> instantiate(c10::Device device,
+                                             c10::ScalarType dtype) const override {
+    return std::make_unique<Kernel>(inner_->instantiate(device, dtype));
+  }
+
+ private:
+  struct Kernel final : cct::ForwardingInstance {
+    using ForwardingInstance::ForwardingInstance;
+
+    cct::Stack call(cct::Stack args, c10::ArrayRef<at::Tensor> state) override {
+      toy::launch([&] { args = inner_->call(std::move(args), state); });
+      return args;
+    }
+
+    void resume(c10::ArrayRef<at::Tensor> state, const std::function<void()>& backward) override {
+      toy::launch([&] { inner_->resume(state, backward); });
+    }
+  };
+};
 
 }  // namespace
 
@@ -49,5 +76,5 @@ cct::Result check_on_toy(const cct::Subject& subject, const cct::Sample& sample,
   }
   cct::Options there = options;
   there.settings["device"] = "toy";
-  return real_check(subject, sample, there);
+  return real_check(Launched(cct::borrowed(subject)), sample, there);
 }
