@@ -40,6 +40,7 @@ struct Wording {
 constexpr auto kWordings = std::to_array<Wording>({
     {CCT_KIND(NoKernel), "*Could not run '*"},
     {CCT_KIND(NoKernelForDtype), "*implemented for '*"},
+    {CCT_KIND(MixedDtypes), "*the same dtype*,*xpected scalar type*"},
     {CCT_KIND(InternalAssert), "*INTERNAL ASSERT*"},
     {CCT_KIND(DivisionByZero), "*ZeroDivisionError"},
     {CCT_KIND(UnresolvedLazyBit), "*cloned_mutable_input*"},

@@ -13,6 +13,7 @@ namespace cct {
 enum class TorchError : uint8_t {
   NoKernel,
   NoKernelForDtype,
+  MixedDtypes,
   InternalAssert,
   DivisionByZero,
   UnresolvedLazyBit,  // The fallback for conjugate and negative views cannot serve this schema.

@@ -112,6 +112,11 @@ inline constexpr double kResidueOfExample = 1e-4;
 inline constexpr double kMostResidueInHalf = 0.02;
 // Inputs that have grown so much saturate a softmax in single precision, whose results then tie.
 inline constexpr double kSaturatingGrowth = 25;
+// A rounding in single precision of a product that has grown so much is as large as 1. A backward
+// that computes an exponent again then keeps no digit.
+inline constexpr double kGrowthPastAllDigits = 0x1p19;
+// Two independent errors differ by 1.4 times their size, and a wrong formula's by a few roundings.
+inline constexpr double kErraticShare = 0.5;
 // A move that breaks exact ties in double precision, and that no sound function magnifies.
 inline constexpr double kOffATie = 1e-11;
 

@@ -29,6 +29,7 @@ at::Tensor VmapLevel::batch(const at::Tensor& whole, int64_t dim) const {
 
 at::Tensor stack_of_two(const at::Tensor& first, const at::Tensor& second, int64_t dim) {
   const c10::impl::ExcludeDispatchKeyGuard outside(kLayerKeys);
+  const c10::impl::ExcludeDispatchKeyGuard no_autocast(c10::autocast_dispatch_keyset);
   return at::stack({first, second}, dim).contiguous();
 }
 

@@ -22,8 +22,6 @@ Ints long_dims(const at::Tensor& tensor) {
 }
 
 at::Tensor poison(at::IntArrayRef sizes, const at::Tensor& like) {
-  if (like.scalar_type() == at::kFloat4_e2m1fn_x2)
-    return at::zeros(sizes, like.options().dtype(at::kByte)).view(like.scalar_type());
   return at::full(sizes, is_inexact(like) ? NAN : 0, like.options());
 }
 

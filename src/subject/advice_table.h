@@ -369,10 +369,10 @@ inline constexpr auto kAdvice = std::to_array<Advice>({
      "keep what the backward needs on its own ctx, with save_for_backward. A class, a module, a "
      "global or a workspace is shared by all calls."},
     {"stale_cache",
-     "something is cached by a tensor's identity or address, and outlives a write to it. Add its "
-     "_version() to the key, or compute it again.",
-     "something is cached by a tensor's identity or address, and outlives a write to it. Add its "
-     "_version to the key, or compute it again."},
+     "something is cached, and outlives a write to what it was made from. Compute it again, or key "
+     "it by that tensor and its _version().",
+     "something is cached, and outlives a write to what it was made from. Compute it again, or key "
+     "it by that tensor and its _version."},
     {"thread_mismatch",
      "cover the whole range whatever the number of threads, and give each thread its own scratch "
      "memory and partial sum, as at::parallel_reduce does.",

@@ -8,14 +8,20 @@ using NamedTensors = std::vector<NamedTensor>;
 
 Tensors tensors_of(const NamedTensors& named);
 
+// PyTorch can neither fill nor convert one, nor copy it to other strides.
+inline bool is_packed_fp4(const at::Tensor& tensor) {
+  return tensor.scalar_type() == at::kFloat4_e2m1fn_x2;
+}
+
 inline bool is_inexact(const at::Tensor& tensor) {
-  return tensor.is_floating_point() || tensor.is_complex();
+  return (tensor.is_floating_point() && !is_packed_fp4(tensor)) || tensor.is_complex();
 }
 
 // Whether it is an ordinary tensor: sizes and strides over a storage.
 inline bool is_dense(const at::Tensor& tensor) {
   return tensor.defined() && tensor.layout() == at::kStrided && tensor.has_storage() &&
-         !tensor.is_quantized() && !tensor.is_nested() && !tensor._is_zerotensor();
+         !tensor.is_quantized() && !tensor.is_nested() && !tensor._is_zerotensor() &&
+         !is_packed_fp4(tensor);
 }
 
 // Every tensor in `values`, through lists, tuples and dicts, undefined ones included.

@@ -71,6 +71,7 @@ std::vector<std::pair<Kind, Provocation>> provocations() {
   return {
       {Kind::NoKernel, [] { at::_coalesce(at::ones({2})); }},
       {Kind::NoKernelForDtype, [] { at::softmax(at::ones({2}, at::kLong), 0); }},
+      {Kind::MixedDtypes, [] { at::ones({2, 2}).mm(at::ones({2, 2}, at::kDouble)); }},
       {Kind::InternalAssert, [] { TORCH_INTERNAL_ASSERT(false); }},
       {Kind::DivisionByZero, [] { at::ones({2}, at::kLong).remainder(0); }},
       {Kind::UnresolvedLazyBit,

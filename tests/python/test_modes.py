@@ -130,6 +130,78 @@ def log_of_outputs(faulty):
     return (logged,)
 
 
+@breaks("graph_leak")
+def running_total(faulty):
+    class Total(nn.Module):
+        total = 0
+
+        def forward(self, x):
+            self.total = self.total + (x if faulty else x.detach()).mean()
+            return x.tanh()
+
+    return (Total(),)
+
+
+@breaks("inference_mismatch")
+def in_place_with_no_gradient(faulty):
+    return (lambda x: x.mul_(2).clone() if faulty and not torch.is_grad_enabled() else x * 2,)
+
+
+@breaks("autocast_throws")
+def mask_of_the_inputs_dtype(faulty):
+    def masked(x):
+        scores = x @ x.T
+        return scores.masked_fill(scores > 1, torch.finfo((x if faulty else scores).dtype).min)
+
+    return (masked,)
+
+
+@breaks("shared_context")
+def number_on_the_class(faulty):
+    def forward(ctx, x, scale):
+        (type(ctx) if faulty else ctx).scale = scale
+        return x * scale
+
+    return function(forward, lambda ctx, grad: (grad * ctx.scale, None)), matrix(), 2.0
+
+
+@breaks("result_overwritten")
+def static_output(faulty):
+    class Static(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.register_buffer("out", torch.zeros(3, 4))
+
+        def forward(self, x):
+            out = self.out.copy_(x * 2)
+            return out if faulty else out.clone()
+
+    return Static(), matrix().detach()
+
+
+@breaks("stale_cache")
+def weight_merged_for_serving(faulty):
+    def is_valid(module):
+        is_kept = not torch.is_grad_enabled() and module.cached.grad_fn is None
+        return is_kept if faulty else is_current(module)
+
+    return (Normalized(is_valid),)
+
+
+@breaks("result_drifts")
+def generator_of_its_own(faulty):
+    generator = torch.Generator() if faulty else None
+    return (lambda x: x * torch.rand(x.shape, generator=generator),)
+
+
+@breaks("default_device")
+def ramp_in_the_backward(faulty):
+    def backward(ctx, grad):
+        return grad + 0 * torch.arange(4, device=None if faulty else grad.device)
+
+    return (function(lambda ctx, x: x.clone(), backward),)
+
+
 @breaks("inference_mismatch")
 def fast_path(faulty):
     def activation(x):
@@ -190,7 +262,7 @@ def is_current(module):
 @breaks("spoils_training")
 def weight_cached_with_no_gradient(faulty):
     def is_detached(module):
-        return module.cached.grad_fn is None
+        return module.cached.grad_fn is None and module.version == module.weight._version
 
     return (Normalized(is_detached if faulty else is_current),)
 
@@ -362,7 +434,23 @@ def forces(x):
     return -torch.autograd.grad(x.sin().sum(), x, create_graph=True)[0]
 
 
+class FittedToItsFirstBatch(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.bias, self.is_fitted = nn.Parameter(torch.zeros(4)), False
+
+    def forward(self, x):
+        if not self.is_fitted:
+            self.bias.data.copy_(-x.detach().mean(0))
+            self.is_fitted = True
+        return x + self.bias
+
+
 SOUND = {
+    "fitted to its first batch": FittedToItsFirstBatch,
+    "a loss for training alone": lambda: (
+        lambda x: (x * 2, x.mean() if torch.is_grad_enabled() else None, x * 3)
+    ),
     "counts its steps": Counting,
     "reentrant checkpoint": lambda: Checkpointed(True),
     "checkpoint": lambda: Checkpointed(False),
@@ -380,3 +468,17 @@ SOUND = {
 def test_state_and_recomputation_by_design_pass(name):
     report = modes(SOUND[name](), search=False)
     assert report.ok, str(report)
+
+
+@pytest.mark.parametrize("dtype", ["float8_e4m3fn", "float8_e8m0fnu", "float4_e2m1fn_x2"])
+def test_the_default_checks_take_narrow_dtypes(dtype):
+    def as_bytes(x: Tensor) -> Tensor:
+        if x.itemsize != 1:
+            raise TypeError("expected one byte for each element")
+        return x.view(torch.uint8).clone(memory_format=torch.contiguous_format)
+
+    op = operator(as_bytes)
+    op.register_fake(lambda x: x.new_empty(x.shape, dtype=torch.uint8))
+    x = torch.arange(1, 13, dtype=torch.uint8).view(3, 4).view(getattr(torch, dtype))
+    cct.check(op, x)
+    cct.check(torch.ops.aten.clone.default, x)

@@ -199,6 +199,16 @@ def test_a_swallowed_nan_is_fragile():
     assert verify(torch.relu, swallows, fail_on="wrong").ok
 
 
+def test_a_nan_that_pytorchs_attention_swallows_is_named_and_passes():
+    q, k, v = rows(3, 1, 1, 4, 8)
+    q[0, 0, 0, 0] = float("nan")
+    report = verify(attention, F.scaled_dot_product_attention, q, k, v, search=False)
+    assert report.ok
+    if F.scaled_dot_product_attention(q, k, v).isfinite().all():
+        assert "has a fault (swallowed_nan)" in str(report)
+    assert not verify(attention, lambda *x: attention(*x).nan_to_num(), q, k, v, search=False).ok
+
+
 def test_a_candidate_may_stay_finite_where_the_reference_overflows():
     def naive(x):
         return (1 + x.exp()).log()
@@ -377,6 +387,24 @@ def test_what_only_extremes_tell_apart_is_no_fault(name):
     reference, candidate, sizes = SOUND_PAIRS[name]
     torch.manual_seed(0)
     cct.verify(reference, candidate, [torch.randn(each, requires_grad=True) for each in sizes])
+
+
+def test_the_residue_of_flash_attention_under_autocast_is_no_fault():
+    torch.manual_seed(0)
+    args = [torch.randn(1, 2, 32, 32, requires_grad=True) for _ in "qkv"]
+    with torch.autocast("cpu"):
+        cct.verify(attention, F.scaled_dot_product_attention, args)
+
+
+@pytest.mark.parametrize("cap, ok", [(30, True), (float("inf"), False)])
+def test_a_steady_error_in_a_half_precision_gradient_is_no_residue(cap, ok):
+    def capped(x):
+        if x.dtype != torch.bfloat16:
+            raise TypeError("bfloat16 only")
+        return x.clamp(max=30)
+
+    candidate = function(capped, lambda grad, x: grad * (x <= cap))
+    assert verify(lambda x: x.clamp(max=30), candidate, rows().bfloat16().requires_grad_()).ok == ok
 
 
 def test_where_minus_infinity_is_a_mask_it_is_an_answer_too():

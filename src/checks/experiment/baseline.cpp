@@ -4,6 +4,7 @@
 #include "base/torch_errors.h"
 #include "checks/experiment/autograd_kernel.h"
 #include "exec/absence.h"
+#include "exec/autocast.h"
 #include "exec/breadcrumbs.h"
 #include "subject/advice.h"
 #include "subject/checks.h"
@@ -188,7 +189,11 @@ Result Baseline::failure_of(const std::string& phase, const std::exception& erro
     return verdict_because(Verdict::NotApplicable,
                            "a tensor subclass lacks what forward AD needs: " + message_of(error));
   }
-  return derivative_throws(phase, error, thrown);
+  Result result = derivative_throws(phase, error, thrown);
+  if (!is_forward && (sample().autocast || autocast_on(execution_.device().type())) &&
+      says(message_of(error), TorchError::MixedDtypes))
+    result.findings.front().fix = advice("autocast_throws/backward");
+  return result;
 }
 
 }  // namespace cct

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "base/torch_errors.h"
 #include "checks/experiment/forensics.h"
+#include "compare/magnitudes.h"
 #include "exec/derivatives.h"
 #include "subject/checks.h"
 #include "subject/forwarding.h"
@@ -126,7 +127,7 @@ bool asks_for_gradients(const Sample& sample) {
 
 Sample with_implied_gradients(const Subject& subject, const Sample& sample) {
   const auto can_require_grad = [](const at::Tensor& tensor) {
-    return is_dense(tensor) && is_inexact(tensor);
+    return is_dense(tensor) && has_arithmetic(tensor.scalar_type());
   };
   const Tensors given = tensors_of(flatten_outputs(sample.args));
   if (std::ranges::any_of(given, requires_grad) || std::ranges::none_of(given, can_require_grad))

@@ -50,6 +50,9 @@ bool may_be_guilty(const AtenCall& call, const Examination& examination) {
   const std::string op = name_of(call.op);
   // These do as they are told, and the caller answers for that.
   if (addresses_memory(op) || only_allocates(op) || !StandIns::can_replace(call)) return false;
+  // A generator of the caller's own is not rewound for the next run.
+  if (examination.changes_settings && std::ranges::any_of(call.args, &c10::IValue::isGenerator))
+    return false;
   // A formula with a stand-in in it is no longer the forward's, and detach is meant to have none.
   if (examination.compares_formulas) {
     return !call.is_in_backward && any_tensor(call.results, requires_grad);

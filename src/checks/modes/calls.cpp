@@ -7,7 +7,9 @@
 #include <absl/strings/str_cat.h>
 
 #include "base/graph.h"
+#include "base/text.h"
 #include "checks/experiment/parts.h"
+#include "compare/magnitudes.h"
 #include "exec/breadcrumbs.h"
 #include "exec/derivatives.h"
 #include "exec/meter.h"
@@ -17,11 +19,20 @@
 namespace cct::modes {
 namespace {
 
-// An exception is traced to its call only in an observed run.
+// Sees the innermost call that an exception comes out of.
 class Bystander final : private Observer {
-  void on_call(const c10::OperatorHandle& /*op*/, Stack& /*stack*/,
-               c10::function_ref<void()> proceed) override {
+ public:
+  std::string op;
+  std::string message;
+
+ private:
+  void on_call(const c10::OperatorHandle& called, Stack& /*stack*/,
+               c10::function_ref<void()> proceed) override try {
+    op.clear();
     proceed();
+  } catch (const std::exception& error) {
+    if (op.empty()) std::tie(op, message) = std::pair(name_of(called), message_of(error));
+    throw;
   }
 
   ObserverScope scope_{*this};
@@ -32,8 +43,9 @@ class Bystander final : private Observer {
 at::Tensor other_integers(const at::Tensor& tensor) {
   const at::Tensor flat = tensor.flatten().to(at::kLong);
   const int64_t count = flat.numel();
+  if (count == 1) return at::zeros_like(tensor);
   if (count < 3 || tensor.scalar_type() == at::kBool || (flat.diff() < 0).any().item<bool>())
-    return tensor.dim() == 0 ? tensor : tensor.roll(1, -1);
+    return tensor.roll(1, -1);
   const at::Tensor moved = flat.clone();
   const at::Tensor inner = moved.narrow(0, 1, count - 2);
   inner.add_((flat.narrow(0, 2, count - 2) - inner + 1).floor_divide(2));
@@ -42,10 +54,11 @@ at::Tensor other_integers(const at::Tensor& tensor) {
 
 }  // namespace
 
-Calls::Calls(Baseline& plain, const Options& options, Ledger& ledger)
+Calls::Calls(Baseline& plain, const Options& options, Ledger& ledger, Role role)
     : plain_(plain),
       options_(options),
       ledger_(ledger),
+      role_(role),
       reference_(plain, options, {}, Sides::OtherKernels),
       execution_(
           plain.subject(), plain.sample(),
@@ -91,6 +104,7 @@ Call Calls::forward(Tensors inputs, MakeCall make, Draws draws) {
   if (draws == Draws::TheSame) execution_.rewind();
   Tensors leaves = execution_.require_grad(inputs);
   std::erase_if(leaves, [](const at::Tensor& leaf) { return !leaf.defined(); });
+  const c10::AutoGradMode grad_mode(role_ == Role::Training);
   return {std::move(leaves), make(std::move(inputs))};
 }
 
@@ -121,7 +135,7 @@ Results Calls::in_succession(Run body) {
 }
 
 std::optional<Fault> Calls::exception_in(std::string setting, Run run, Results& results) {
-  setting_ = std::move(setting);
+  setting_ = absl::StrCat(role_ == Role::Serving ? "under no_grad, " : "", setting);
   const std::optional<Throw> thrown = throw_in([&] { results = run(); });
   if (!thrown) {
     ledger_.count_run();
@@ -130,8 +144,13 @@ std::optional<Fault> Calls::exception_in(std::string setting, Run run, Results& 
   Fault fault{.what = absl::StrCat("the ", phase_, " throws: ", thrown->message),
               .phase = phase_,
               .site = thrown->site};
-  const Bystander bystander;
-  if (const std::optional<Throw> again = throw_in([&] { run(); })) fault.site = again->site;
+  Bystander bystander;
+  if (const std::optional<Throw> again = throw_in([&] { run(); })) {
+    fault.site = again->site;
+    // The subject may have caught that one, and raised its own.
+    if (fault.site.op.empty() && again->message.starts_with(bystander.message))
+      fault.site.op = bystander.op;
+  }
   return fault;
 }
 
@@ -172,7 +191,25 @@ void Calls::report(const char* rule, const Fault& fault, std::string fix) {
 Sample requiring_grad(Sample sample) {
   if (asks_for_gradients(sample)) return sample;
   sample.args = map_tensors(sample.args, [](const at::Tensor& tensor) {
-    return tensor.detach().requires_grad_(is_inexact(tensor));
+    return tensor.detach().requires_grad_(has_arithmetic(tensor.scalar_type()));
+  });
+  return sample;
+}
+
+Sample with_more_rows(Sample sample) {
+  std::optional<int64_t> rows;
+  sample.args = map_tensors(sample.args, [&](const at::Tensor& tensor) {
+    if (!is_dense(tensor) || tensor.dim() == 0) return tensor;
+    if (!rows) rows = tensor.size(0);
+    if (tensor.size(0) != *rows) return tensor;
+    at::Tensor more = at::cat(Tensors(4, tensor.detach()));
+    if (more.is_floating_point()) {
+      // Equal rows would hide a mix-up, and their roundings would add up in a sum.
+      Ints sizes(more.dim(), 1);
+      sizes[0] = more.size(0);
+      more.mul_(Random(*rows).tensor(sizes, at::kFloat, {.low = 0.9, .high = 1}).to(more.device()));
+    }
+    return more.requires_grad_(tensor.requires_grad());
   });
   return sample;
 }
@@ -180,6 +217,13 @@ Sample requiring_grad(Sample sample) {
 at::Tensor other_values(const at::Tensor& tensor, Change change) {
   const at::Tensor values = tensor.detach();
   if (!is_inexact(values)) return change == Change::Bold ? other_integers(values) : values;
+  if (!has_arithmetic(values.scalar_type()))
+    return values.contiguous()
+        .flatten()
+        .view(at::kByte)
+        .roll(1)
+        .view(values.scalar_type())
+        .view(values.sizes());
   // That keeps signs, order, symmetry and most ranges.
   const at::Tensor scaled = values * 0.75;
   return change == Change::Bold ? scaled.flatten().roll(1).view(values.sizes()) : scaled;
@@ -190,7 +234,7 @@ bool overwrite(const at::Tensor& tensor, Change change) {
       at::has_internal_overlap(tensor) == at::MemOverlap::Yes)
     return false;
   bool has_written = false;
-  // Some dtypes have no arithmetic.
+  // Some dtypes lack the kernels for it.
   throw_in([&] {
     const at::Tensor values = other_values(tensor, change);
     has_written = has_changed(values, tensor.detach());

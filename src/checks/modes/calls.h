@@ -36,7 +36,9 @@ class Calls {
   using Run = c10::function_ref<Results()>;
   using MakeCall = c10::function_ref<Effects(Tensors inputs)>;
 
-  Calls(Baseline& plain, const Options& options, Ledger& ledger);
+  // Those of a server are all under no_grad, and need a baseline with no backward.
+  enum class Role : uint8_t { Training, Serving };
+  Calls(Baseline& plain, const Options& options, Ledger& ledger, Role role = Role::Training);
 
   Baseline& plain() { return plain_; }
   Execution& execution() { return execution_; }
@@ -69,6 +71,7 @@ class Calls {
   // module is meant to change with each call.
   Results in_succession(Run body);
   void forgo_succession() { has_succession_ = false; }
+  bool has_succession() const { return has_succession_; }
 
   // Makes the run, and holds it to `reference`, or else to the plain one. `setting` is what follows
   // the phase in a crash's report.
@@ -83,6 +86,7 @@ class Calls {
   Baseline& plain_;
   const Options& options_;
   Ledger& ledger_;
+  Role role_;
   Reference reference_;
   Execution execution_;
   std::string setting_;
@@ -94,6 +98,10 @@ class Calls {
 
 // If none of its tensors does, the sample with all requiring grad that can.
 Sample requiring_grad(Sample sample);
+
+// The first tensor has four times as many rows, and so has each that had as many as it. The subject
+// may not take that.
+Sample with_more_rows(Sample sample);
 
 // Other values for a tensor, which are likely to be as valid as its own. The bold ones change more.
 enum class Change : uint8_t { Bold, Gentle };

@@ -87,7 +87,8 @@ bool judge_default_dtype(Calls& calls, c10::ScalarType dtype) {
   return true;
 }
 
-// Only Python has one, and PyTorch sets it aside within an operator and within a backward.
+// Only Python has one, and PyTorch sets it aside within an operator. A backward does not get it
+// either, but a tensor that it makes with no device is as wrong on a GPU.
 void judge_default_device(Calls& calls) {
   const auto has_dims = [](const Slot& slot) {
     return is_dense(slot.tensor) && slot.tensor.dim() > 0;
@@ -97,9 +98,11 @@ void judge_default_device(Calls& calls) {
     return;
   std::optional<RawStack> stray;
   const auto run = [&] {
-    calls.forward(calls.fresh_inputs(), [&](const Tensors& inputs) {
-      stray = python()->find_default_device([&] { return calls.execution().call(inputs).tensors; });
-      return Effects{};
+    stray = python()->find_default_device([&] {
+      const Call call = calls.forward(calls.fresh_inputs());
+      Tensors results = calls.has_backward() ? calls.backward(call) : Tensors();
+      std::ranges::copy(call.effects.tensors, std::back_inserter(results));
+      return results;
     });
     return Results{};
   };

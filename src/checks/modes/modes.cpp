@@ -41,8 +41,15 @@ class ModesCheck final : public ContractCheck {
     Calls calls(plain.longest(), options, ledger);
     if (!judge_repetition(calls)) return;
     judge_sequences(calls);
+    if (calls.is_users() && ledger.findings().empty()) {
+      Calls served(plain.forward(), options, ledger, Calls::Role::Serving);
+      if (!calls.has_succession()) served.forgo_succession();
+      // `judge_inference` reports a difference in one call.
+      if (!served.fault_in("in one call", [&] { return served.run(); })) judge_sequences(served);
+    }
     judge_inference(calls);
     judge_saved_tensors(calls);
+    judge_leak(calls);
     judge_autocast(calls);
     judge_threads(calls);
     judge_defaults(calls);

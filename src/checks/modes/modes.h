@@ -25,6 +25,7 @@ inline constexpr const char* kDefaultDevice = "default_device";
 void judge_autocast(Calls& calls);
 
 void judge_saved_tensors(Calls& calls);
+void judge_leak(Calls& calls);
 
 void judge_inference(Calls& calls);
 // For a process that has not called the subject yet, since what it caches then is kept for good.

@@ -137,53 +137,6 @@ void judge_later_writes(Calls& calls) {
   }
 }
 
-// Lives as long as the node that it is a hook of.
-struct SignOfLife final : torch::autograd::FunctionPreHook {
-  explicit SignOfLife(std::shared_ptr<std::string> its_node) : node(std::move(its_node)) {}
-  Tensors operator()(const Tensors& gradients) override { return gradients; }
-
-  std::shared_ptr<std::string> node;
-};
-
-// The nodes of the user's Functions, for as long as they live after a forward and its backward.
-std::vector<std::weak_ptr<std::string>> nodes_after_step(Calls& calls) {
-  const Call call = calls.forward(calls.fresh_inputs());
-  std::vector<std::weak_ptr<std::string>> nodes;
-  for (const torch::autograd::Node* node : custom_functions_behind(call.effects.tensors)) {
-    auto sign = std::make_unique<SignOfLife>(std::make_shared<std::string>(node_name(*node)));
-    nodes.push_back(sign->node);
-    const_cast<torch::autograd::Node*>(node)->add_pre_hook(std::move(sign));
-  }
-  calls.backward(call);
-  return nodes;
-}
-
-void judge_leak(Calls& calls) {
-  std::vector<std::weak_ptr<std::string>> nodes;
-  const auto is_alive = [](const auto& node) { return !node.expired(); };
-  Results none;
-  calls.exception_in(
-      "once a step is over and its tensors are dropped",
-      [&] {
-        nodes = nodes_after_step(calls);
-        // To keep the last few calls, as a cache does, is no leak.
-        constexpr int kLaterSteps = 10;
-        for (int i = 0; i < kLaterSteps && std::ranges::any_of(nodes, is_alive); ++i) {
-          nodes_after_step(calls);
-          if (python() != nullptr && i == kLaterSteps - 1) python()->collect_garbage();
-        }
-        return Results{};
-      },
-      none);
-  const auto kept = std::ranges::find_if(nodes, is_alive);
-  if (kept == nodes.end()) return;
-  calls.report(kGraphLeak,
-               {.what = "its graph is still not freed ten steps later",
-                .phase = "backward",
-                .site = {.node = *kept->lock()}},
-               advice("graph_leak"));
-}
-
 }  // namespace
 
 void judge_saved_tensors(Calls& calls) {
@@ -199,9 +152,7 @@ void judge_saved_tensors(Calls& calls) {
   if (moved) return calls.report(kOffloadMismatch, *moved, advice("offload_mismatch"));
   judge_checkpoint(calls);
   // PyTorch's own formulas are generated, and save all that they use.
-  if (!has_functions) return;
-  judge_later_writes(calls);
-  judge_leak(calls);
+  if (has_functions) judge_later_writes(calls);
 }
 
 }  // namespace cct::modes

@@ -2,7 +2,9 @@
 #include <ATen/ATen.h>
 #include <absl/strings/str_cat.h>
 
+#include "base/refusal.h"
 #include "checks/experiment/effort.h"
+#include "checks/experiment/overruns.h"
 #include "checks/modes/modes.h"
 #include "compare/closeness.h"
 #include "subject/advice.h"
@@ -44,6 +46,21 @@ std::optional<Call> other_forward(Calls& calls, const Tensors& earlier, Calls::D
     if (!throw_in([&] { call = calls.forward(inputs, draws); })) break;
   }
   return call;
+}
+
+// A call with other sizes and other numbers, as far as the subject takes them.
+void call_in_another_shape(Calls& calls) {
+  const Subject& subject = calls.plain().subject();
+  for (const bool grows : {true, false}) {
+    const auto call = [&] {
+      Sample other = grows ? with_more_rows(calls.plain().sample()) : calls.plain().sample();
+      for (c10::IValue& arg : other.args) arg = arg.isDouble() ? arg.toDouble() / 2 : arg;
+      if (grows && overrun_result(subject, other, {}, /*explain=*/false))
+        refuse("it takes no such sizes");
+      if (refusal_of(subject, other, calls.has_backward())) refuse("it takes no such call");
+    };
+    if (!throw_in(call)) return;
+  }
 }
 
 // Two forwards and then their backwards, as in gradient accumulation or a pipeline.
@@ -92,6 +109,27 @@ bool backward_draws(Calls& calls) {
          });
 }
 
+// A cache of keys is written in part and returned whole by design. A workspace is all written.
+bool reuses_a_buffer(Calls& calls) {
+  const Tensors inputs = calls.fresh_inputs();
+  const at::Tensor output = calls.forward(inputs).effects.tensors.at(0);
+  Tensors next = calls.fresh_inputs();
+  bool is_a_buffer = false;
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    if (calls.is_argument(i)) {
+      overwrite(next[i], Change::Gentle);
+    } else {
+      next[i] = inputs[i];
+      is_a_buffer = is_a_buffer ||
+                    (calls.slots()[i].written && is_dense(output) && output.is_alias_of(inputs[i]));
+    }
+  }
+  if (!is_a_buffer || output.numel() < 2) return false;
+  const at::Tensor before = output.detach().clone();
+  calls.forward(std::move(next));
+  return output.detach().ne(before).all().item<bool>();
+}
+
 void judge_interleaving(Calls& calls) {
   const Calls::Draws draws = backward_draws(calls) ? Calls::Draws::TheSame : Calls::Draws::TheNext;
   Interleaving both;
@@ -103,6 +141,35 @@ void judge_interleaving(Calls& calls) {
   } else if (fault) {
     calls.report(kSharedContext, *fault, advice("shared_context"));
   }
+}
+
+void judge_buffers(Calls& calls) {
+  bool is_reused = false;
+  Results none;
+  calls.exception_in(
+      "when a call on other values comes before its results are used",
+      [&] {
+        is_reused = reuses_a_buffer(calls);
+        return Results{};
+      },
+      none);
+  if (!is_reused) return;
+  calls.report(
+      kResultOverwritten,
+      {"the second call overwrites the first one's output, which is a buffer", "output", "forward"},
+      advice("result_overwritten"));
+}
+
+void judge_another_shape(Calls& calls) {
+  const auto run = [&] {
+    const Call first = calls.forward(calls.fresh_inputs());
+    call_in_another_shape(calls);
+    return calls.finish(first);
+  };
+  if (const auto fault =
+          calls.fault_in("when a call with other sizes and numbers comes before its backward",
+                         [&] { return calls.in_succession(run); }))
+    calls.report(kSharedContext, *fault, advice("shared_context"));
 }
 
 // Returns whether it has found a fault. The call after the write is held to one on new tensors.
@@ -121,11 +188,13 @@ bool judge_reuse(Calls& calls, std::span<const size_t> slots, const std::string&
     const auto twice = [&] {
       Tensors inputs = calls.fresh_inputs();
       calls.finish(calls.forward(inputs));
-      overwrite_all(inputs);
       const Tensors unwritten = calls.fresh_inputs();
       for (size_t i = 0; i < inputs.size(); ++i) {
         if (calls.slots()[i].written) inputs[i] = unwritten[i];
+        // A module may fit its parameters to its first batch. Any other such write is for `schema`.
+        if (is_dense(inputs[i]) && has_changed(inputs[i].detach(), unwritten[i])) return Results{};
       }
+      overwrite_all(inputs);
       return calls.finish(calls.forward(std::move(inputs)));
     };
     std::optional<Fault> fault = calls.fault_in(
@@ -197,7 +266,12 @@ bool judge_repetition(Calls& calls) {
 
 void judge_sequences(Calls& calls) {
   judge_interleaving(calls);
-  if (calls.ledger().findings().empty()) judge_reused_inputs(calls);
+  const auto is_clean = [&] { return calls.ledger().findings().empty(); };
+  const bool has_state = !calls.slots().empty() && !calls.is_argument(calls.slots().size() - 1);
+  if (is_clean() && has_state) judge_buffers(calls);
+  if (is_clean() && calls.is_users() && calls.has_backward() && calls.has_kernel())
+    judge_another_shape(calls);
+  if (is_clean()) judge_reused_inputs(calls);
 }
 
 }  // namespace cct::modes

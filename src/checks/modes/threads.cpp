@@ -19,7 +19,6 @@ namespace {
 // `parallel_for` keeps up to 32,768 elements to one thread, at its usual grain size.
 constexpr int64_t kElementsForSeveralThreads = 100'000;
 constexpr int64_t kMostElementsOfAResult = 1'000'000;
-constexpr int64_t kGrowth = 4;
 // No count of calls or elements shows that a kernel's own loops take quadratic time.
 constexpr std::clock_t kLongestRunToGrow = CLOCKS_PER_SEC / 20;
 constexpr int kTriesAtARace = 4;
@@ -40,31 +39,12 @@ int odd_thread_count(const std::vector<Slot>& slots) {
   return 11;
 }
 
-// The first tensor has more rows, and so has each that had as many.
-Sample with_more_rows(Sample sample) {
-  std::optional<int64_t> rows;
-  Random random(most_elements(slot_tensors_in(sample.args)));
-  sample.args = map_tensors(sample.args, [&](const at::Tensor& tensor) {
-    if (!is_dense(tensor) || tensor.dim() == 0) return tensor;
-    if (!rows) rows = tensor.size(0);
-    if (tensor.size(0) != *rows) return tensor;
-    at::Tensor more = at::cat(Tensors(kGrowth, tensor.detach()));
-    if (more.is_floating_point()) {
-      // Equal rows would hide a mix-up, and their roundings would add up in a sum.
-      Ints sizes(more.dim(), 1);
-      sizes[0] = more.size(0);
-      more.mul_(random.tensor(sizes, at::kFloat, {.low = 0.9, .high = 1}));
-    }
-    return more.requires_grad_(tensor.requires_grad());
-  });
-  return sample;
-}
-
 // Nothing if the subject takes no more rows.
 std::optional<Sample> large_enough_to_split(Baseline& plain, const Options& options) {
   std::optional<Sample> large;
   for (int64_t elements = most_elements(slot_tensors_in(plain.sample().args));
-       elements > 0 && elements < kElementsForSeveralThreads; elements *= kGrowth) {
+       elements > 0 && elements < kElementsForSeveralThreads;
+       elements = most_elements(slot_tensors_in(large->args))) {
     const std::clock_t start = std::clock();
     Sample next;
     if (throw_in([&] { next = with_more_rows(large.value_or(plain.sample())); }) ||

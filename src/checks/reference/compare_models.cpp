@@ -24,6 +24,7 @@
 #include "subject/advice.h"
 #include "subject/checks.h"
 #include "subject/forwarding.h"
+#include "subject/severity.h"
 
 namespace cct {
 namespace {
@@ -205,6 +206,22 @@ void explain_findings(Result& result, const Side& candidate, const Execution& re
   }
 }
 
+void excuse_swallowed_nan(Result& result, const Side& candidate, const Execution& reference,
+                          const Observation& expected) {
+  const auto swallowed = std::ranges::find(result.findings, kSwallowedNan, &Finding::rule);
+  if (swallowed == result.findings.end()) return;
+  const std::optional<std::string> culprit = attention_that_swallows_nan([&] {
+    run_candidate(candidate, reference, {.seed = reference.setup().seed, .gradients = false},
+                  expected);
+  });
+  if (!culprit) return;
+  swallowed->expected =
+      absl::StrCat("it is PyTorch's own fault: ", *culprit, " drops the NaN that it is given");
+  add_caveat(result, absl::StrCat("PyTorch's own ", *culprit, " has a fault (", kSwallowedNan,
+                                  "), which does not fail this run"));
+  expect_if_excused(result);
+}
+
 enum class Gradients : uint8_t {
   AskedFor,
   Implied,  // Only those are compared that a backward of the candidate's own gives.
@@ -226,8 +243,8 @@ Result judge_candidate(const Side& reference, const Side& candidate, const Execu
   const bool draws_alike = !runs.observations.empty() &&
                            runs.observations.front().next_draw == expected.next_draw &&
                            (is_python(*candidate.given) || expected.next_draw == 0);
-  Judge judge(derived ? without_tolerances(settings.comparison) : settings.comparison,
-              reruns_of_both(reference, candidate, execution, expected, draws_alike));
+  const Reruns reruns = reruns_of_both(reference, candidate, execution, expected, draws_alike);
+  Judge judge(derived ? without_tolerances(settings.comparison) : settings.comparison, reruns);
   for (Observation& actual : runs.observations) {
     if (settings.level == Level::Run) break;
     Observation common = expected;
@@ -250,7 +267,7 @@ Result judge_candidate(const Side& reference, const Side& candidate, const Execu
                              ? find_swallowed_nan(execution, actual, common)
                              : std::nullopt)
       judge.add(*std::move(swallowed));
-    if (derived) derived->excuse(judge, actual, common);
+    if (derived) derived->excuse(judge, reruns, actual, common);
     compare_observations(judge, actual, common);
   }
   if (runs.thrown && (gradients == Gradients::AskedFor ||
@@ -259,9 +276,11 @@ Result judge_candidate(const Side& reference, const Side& candidate, const Execu
     judge.add(*std::move(runs.thrown));
   }
   Result result = judge.result();
-  if (derived && derived->has_left_out_ties() && result.verdict == Verdict::Pass)
-    result = verdict_because(Verdict::Inconclusive, "ties among the inputs decide its result");
+  if (derived && derived->has_left_out_results() && result.verdict == Verdict::Pass)
+    result = verdict_because(Verdict::Inconclusive,
+                             "ties among the inputs, or their last digits, decide its result");
   remark_on_resolution(result);
+  excuse_swallowed_nan(result, candidate, execution, expected);
   if (settings.guards && settings.explain) explain_findings(result, candidate, execution, expected);
   return result;
 }

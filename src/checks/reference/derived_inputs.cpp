@@ -123,10 +123,41 @@ double DerivedInputs::growth() {
   return *growth_;
 }
 
+// Under autocast, that is not the dtype of its results.
+c10::ScalarType DerivedInputs::narrowest() {
+  if (!narrowest_)
+    narrowest_ = arithmetic_of([&] { throw_in([&] { reruns_.reference({}); }); }).narrowest;
+  return *narrowest_;
+}
+
 double DerivedInputs::residue_in(c10::ScalarType dtype) {
   const double rounding = policy::kElementUnits * policy::kScaleOfZero * Format(dtype).unit;
   const double residue = std::max(rounding * growth(), policy::kResidueOfExample);
   return at::isReducedFloatingType(dtype) ? std::min(residue, policy::kMostResidueInHalf) : residue;
+}
+
+// A fused backward takes differences with its rounded output, as flash attention does, which leaves
+// a residue that no run of the reference shows. Unlike a wrong formula's error, that is another
+// one once the inputs have moved by a few roundings.
+bool DerivedInputs::is_erratic(const NamedTensor& expected, const at::Tensor& actual) {
+  const at::Tensor error = as_doubles(actual) - as_doubles(expected.tensor);
+  const auto size = error.norm().item<double>();
+  if (!expected.name.starts_with("grad(") || !reruns_.candidate || !std::isfinite(size))
+    return false;
+  if (!beside_) {
+    beside_.emplace();
+    throw_in([&] {
+      const auto moved = [&] {
+        return Perturbation{.move = moving(policy::kMoveUnits * Format(narrowest()).unit, 0)};
+      };
+      beside_ = {reruns_.candidate(moved()).at(0), reruns_.reference(moved()).at(0)};
+    });
+  }
+  const at::Tensor found = find_tensor(beside_->first, expected.name);
+  const at::Tensor wanted = find_tensor(beside_->second, expected.name);
+  return are_paired(found, wanted) && found.sizes() == error.sizes() &&
+         (as_doubles(found) - as_doubles(wanted) - error).norm().item<double>() >
+             policy::kErraticShare * size;
 }
 
 at::Tensor DerivedInputs::allowance_for(const NamedTensor& expected) {
@@ -171,12 +202,13 @@ void DerivedInputs::excuse_indices(const NamedTensor& expected, at::Tensor& actu
   if (infinities_ != Infinities::Absent || growth() > policy::kSaturatingGrowth ||
       is_decided_by_ties(expected)) {
     actual = other;
-    has_left_out_ties_ = true;
+    has_left_out_results_ = true;
   }
 }
 
 void DerivedInputs::excuse_values(Judge& judge, const NamedTensor& expected, at::Tensor& actual) {
   const auto& [name, other] = expected;
+  const at::Tensor given = actual;
   const auto excuse_all_but_nan = [&] {
     actual = taken_from(other, ~as_doubles(actual).isnan(), actual);
   };
@@ -189,12 +221,16 @@ void DerivedInputs::excuse_values(Judge& judge, const NamedTensor& expected, at:
   // The rest takes more runs, and the example may be large.
   if (!judge.difference(name, actual, other)) return;
   actual = agreeing_within(allowance_for(expected), other, actual);
-  if (!judge.difference(name, actual, other) || !is_decided_by_ties(expected)) return;
+  if (!judge.difference(name, actual, other) ||
+      !(is_erratic(expected, given) || is_decided_by_ties(expected)))
+    return;
   excuse_all_but_nan();
-  has_left_out_ties_ = true;
+  has_left_out_results_ = true;
 }
 
-void DerivedInputs::excuse(Judge& judge, Observation& actual, Observation& expected) {
+void DerivedInputs::excuse(Judge& judge, const Reruns& reruns, Observation& actual,
+                           Observation& expected) {
+  reruns_ = reruns;
   if (has_gained(reference_->sample(), holds_nan)) {
     actual = expected = {};
     return;
@@ -204,7 +240,8 @@ void DerivedInputs::excuse(Judge& judge, Observation& actual, Observation& expec
                                [&](const NamedTensor& each) { return is_out_of_range(each); });
   };
   const bool has_no_answer = leaves_range(expected.outputs) || leaves_range(expected.inputs_after);
-  if (has_no_answer || leaves_range(expected.gradients) || infinities_ == Infinities::Carried)
+  if (has_no_answer || leaves_range(expected.gradients) || infinities_ == Infinities::Carried ||
+      (!expected.gradients.empty() && growth() > policy::kGrowthPastAllDigits))
     actual.gradients = expected.gradients = {};
 
   const NamedTensors wanted = expected.all();

@@ -9,7 +9,7 @@
 // - where the reference overflows, or leaves its domain, it has no answer to hold the candidate to;
 // - an error is none if it is a mere residue beside the result, or beside the example's;
 // - an absolute tolerance that was chosen for the example grows with the result;
-// - a result that ties decide is not compared;
+// - a result that ties decide is not compared, nor is a gradient whose error is erratic;
 // - a NaN need only come out again.
 namespace cct {
 
@@ -31,10 +31,10 @@ class DerivedInputs {
 
   // Whether infinities among the inputs leave nothing to compare.
   bool is_spoiled() const { return infinities_ == Infinities::Spoiling; }
-  bool has_left_out_ties() const { return has_left_out_ties_; }
+  bool has_left_out_results() const { return has_left_out_results_; }
 
   // Takes out of the two all that is no fault.
-  void excuse(Judge& judge, Observation& actual, Observation& expected);
+  void excuse(Judge& judge, const Reruns& reruns, Observation& actual, Observation& expected);
 
  private:
   // The reference's tensor of this name on the example, or an undefined one.
@@ -43,16 +43,22 @@ class DerivedInputs {
   bool is_decided_by_ties(const NamedTensor& expected);
   void excuse_indices(const NamedTensor& expected, at::Tensor& actual);
   void excuse_values(Judge& judge, const NamedTensor& expected, at::Tensor& actual);
+  c10::ScalarType narrowest();
   double growth();
   double size_on_example(std::string_view name);
   double residue_in(c10::ScalarType dtype);
+  bool is_erratic(const NamedTensor& expected, const at::Tensor& actual);
   at::Tensor allowance_for(const NamedTensor& expected);
 
   const Execution* reference_;
   const Comparison* comparison_;
   Infinities infinities_;
-  bool has_left_out_ties_ = false;
+  Reruns reruns_;
+  bool has_left_out_results_ = false;
+  // The candidate's and the reference's results on inputs that have moved a little.
+  std::optional<std::pair<NamedTensors, NamedTensors>> beside_;
   std::optional<double> growth_;
+  std::optional<c10::ScalarType> narrowest_;
   std::optional<Steps> off_ties_;  // The first is on the ties.
   std::optional<NamedTensors> on_example_;
 };

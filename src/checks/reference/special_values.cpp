@@ -5,7 +5,9 @@
 
 #include "checks/experiment/forensics.h"
 #include "compare/closeness.h"
+#include "intercept/arguments.h"
 #include "subject/advice.h"
+#include "subject/operators.h"
 #include "subject/severity.h"
 
 namespace cct {
@@ -38,6 +40,29 @@ bool absorbs_one_infinity(const Execution& reference) {
   });
   return !outputs.empty() && count_infinities(outputs) == 0;
 }
+
+class SwallowingAttention final : private Observer {
+ public:
+  std::optional<std::string> op;
+
+ private:
+  void on_call(const c10::OperatorHandle& called, Stack& stack,
+               c10::function_ref<void()> proceed) override {
+    const std::string name = name_of(called);
+    if (name != "aten::scaled_dot_product_attention") return proceed();
+    const at::Tensor query = arguments_of(called, stack)[0].toTensor();
+    const at::Tensor key = arguments_of(called, stack)[1].toTensor();
+    proceed();
+    const Unobserved own_work;
+    // A NaN in a query belongs in all of its row of the result, and one in a key in all rows of its
+    // head.
+    const auto rows_with_nan = [](const at::Tensor& each) { return each.isnan().any(-1); };
+    const at::Tensor owed = rows_with_nan(query) | rows_with_nan(key).any(-1, /*keepdim=*/true);
+    if ((owed & ~stack.back().toTensor().isnan().all(-1)).any().item<bool>()) op = name;
+  }
+
+  ObserverScope scope_{*this};
+};
 
 }  // namespace
 
@@ -99,6 +124,12 @@ std::optional<Finding> find_swallowed_nan(const Execution& reference, Observatio
     }
   }
   return first;
+}
+
+std::optional<std::string> attention_that_swallows_nan(c10::function_ref<void()> run) {
+  SwallowingAttention watch;
+  throw_in(run);
+  return watch.op;
 }
 
 Infinities role_of_infinities(const Execution& reference, const Observation& expected) {

@@ -36,4 +36,8 @@ enum class Infinities : uint8_t {
 
 Infinities role_of_infinities(const Execution& reference, const Observation& expected);
 
+// The call of PyTorch's own attention that drops a NaN during `run`, if one does. Its CPU kernel
+// takes a short row of NaN for one that is masked out, and its caller can do nothing about that.
+std::optional<std::string> attention_that_swallows_nan(c10::function_ref<void()> run);
+
 }  // namespace cct
