@@ -86,8 +86,9 @@ class Python {
   // Whether this thread's call was made by PyTorch's own Python, as by torch.nn.functional.
   virtual bool is_running_pytorchs_line() const = 0;
 
-  // Runs `body`, in which each call of a torch.nn layer is a call of `kLayerOperator`.
-  virtual void with_layers_as_calls(const std::function<void()>& body) const = 0;
+  // Runs `body`, in which each call of a torch.nn layer is a call of `kLayerOperator`. One with
+  // many tensors is taken part by part, unless `is_whole`.
+  virtual void with_layers_as_calls(bool is_whole, const std::function<void()>& body) const = 0;
 
   virtual void with_saved_tensor_hooks(const Pack& pack, c10::function_ref<void()> body) const = 0;
 

@@ -145,9 +145,9 @@ class Interpreter final : public Python {
     return with_gil([] { return helper("cct._frames", "is_called_by_pytorch")().cast<bool>(); });
   }
 
-  void with_layers_as_calls(const std::function<void()>& body) const override {
-    run_then_close(with_gil([] { return hold(helper("cct._layers", "as_operator_calls")()); }),
-                   body);
+  void with_layers_as_calls(bool is_whole, const std::function<void()>& body) const override {
+    run_then_close(
+        with_gil([&] { return hold(helper("cct._layers", "as_operator_calls")(is_whole)); }), body);
   }
 
   void with_saved_tensor_hooks(const Pack& pack, c10::function_ref<void()> body) const override {

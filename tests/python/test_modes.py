@@ -279,7 +279,7 @@ def accumulator(faulty):
 
 @breaks("result_overwritten")
 def workspace(faulty):
-    space = functools.cache(lambda sizes: torch.inference_mode(False)(torch.empty)(sizes))
+    space = functools.cache(torch.inference_mode(False)(torch.empty))
 
     def twice(x: Tensor) -> Tensor:
         y = space(x.shape).copy_(x * 2)
@@ -446,7 +446,20 @@ class FittedToItsFirstBatch(nn.Module):
         return x + self.bias
 
 
+class EncoderUnderAutocast(nn.Module):
+    """PyTorch's fast path for no_grad gives another dtype."""
+
+    def __init__(self):
+        super().__init__()
+        self.layer = nn.TransformerEncoderLayer(4, 2, 8, batch_first=True).eval()
+
+    def forward(self, x):
+        with torch.autocast("cpu"):
+            return self.layer(x[None])
+
+
 SOUND = {
+    "a fault of PyTorch's": EncoderUnderAutocast,
     "fitted to its first batch": FittedToItsFirstBatch,
     "a loss for training alone": lambda: (
         lambda x: (x * 2, x.mean() if torch.is_grad_enabled() else None, x * 3)

@@ -170,8 +170,9 @@ void excuse_pytorchs_calls(Result& result, const Subject& subject, const Sample&
     excuse_guilty_calls(result, subject, sample, examination, /*needs_layer=*/false);
   }
   if (python() != nullptr && std::ranges::any_of(result.findings, is_open)) {
-    python()->with_layers_as_calls(
-        [&] { excuse_guilty_calls(result, subject, sample, examination, /*needs_layer=*/true); });
+    python()->with_layers_as_calls(examination.changes_settings, [&] {
+      excuse_guilty_calls(result, subject, sample, examination, /*needs_layer=*/true);
+    });
   }
   for (Finding& finding : result.findings) {
     if (updates_a_tangent(finding)) excuse(result, finding, "forward AD of an in-place call");

@@ -134,7 +134,7 @@ Results Calls::in_succession(Run body) {
   return results;
 }
 
-std::optional<Fault> Calls::exception_in(std::string setting, Run run, Results& results) {
+std::optional<Fault> Calls::exception_in(std::string_view setting, Run run, Results& results) {
   setting_ = absl::StrCat(role_ == Role::Serving ? "under no_grad, " : "", setting);
   const std::optional<Throw> thrown = throw_in([&] { results = run(); });
   if (!thrown) {
@@ -154,9 +154,9 @@ std::optional<Fault> Calls::exception_in(std::string setting, Run run, Results& 
   return fault;
 }
 
-std::optional<Fault> Calls::fault_in(std::string setting, Run run, Reference* reference) {
+std::optional<Fault> Calls::fault_in(std::string_view setting, Run run, Reference* reference) {
   Results results;
-  if (auto thrown = exception_in(std::move(setting), run, results)) return thrown;
+  if (auto thrown = exception_in(setting, run, results)) return thrown;
   if (reference == nullptr) reference = &reference_;
   for (size_t step = 0; step < results.size(); ++step) {
     const auto found = reference->compare(step, results[step]);

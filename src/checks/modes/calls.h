@@ -75,9 +75,9 @@ class Calls {
 
   // Makes the run, and holds it to `reference`, or else to the plain one. `setting` is what follows
   // the phase in a crash's report.
-  std::optional<Fault> fault_in(std::string setting, Run run, Reference* reference = nullptr);
+  std::optional<Fault> fault_in(std::string_view setting, Run run, Reference* reference = nullptr);
   // The same for a run whose results are to be judged in another way.
-  std::optional<Fault> exception_in(std::string setting, Run run, Results& results);
+  std::optional<Fault> exception_in(std::string_view setting, Run run, Results& results);
 
   // Its message starts with the setting of the last run.
   void report(const char* rule, const Fault& fault, std::string fix);

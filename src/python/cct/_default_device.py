@@ -10,10 +10,10 @@ from cct import _frames, _torch
 # These say where their result is to be.
 _MOVES = frozenset(("to", "cpu", "cuda", "type_as", "new_tensor"))
 # These take a tensor from another device than their first: to copy it, as an index or as lengths.
-_CROSS_DEVICES = _MOVES | frozenset(
-    "copy_ __getitem__ __setitem__ expand_as reshape_as view_as is_same_size is_set_to "
-    "tensor_split ctc_loss _pack_padded_sequence".split()
-)
+_CROSS_DEVICES = _MOVES | {
+    *("copy_", "__getitem__", "__setitem__", "tensor_split", "ctc_loss", "_pack_padded_sequence"),
+    *("expand_as", "reshape_as", "view_as", "is_same_size", "is_set_to"),
+}
 
 
 def _tensors_in(value: Any) -> list[Any]:
@@ -27,11 +27,11 @@ def _is_told_where(name: str, args: Any, kwargs: Any) -> bool:
     return kwargs.get("device") is not None or (name in _MOVES and bool(args))
 
 
-class Strays(TorchFunctionMode):
+class Strays(TorchFunctionMode):  # type: ignore[misc]
     """A stray comes from a factory that was given no device, or from strays alone."""
 
     def __init__(self) -> None:
-        super().__init__()  # type: ignore[no-untyped-call]
+        super().__init__()
         # With each, which stays alive for its id, the call of its factory.
         self._strays: dict[int, tuple[Any, _frames.Runs]] = {}
         self._mixed_in: _frames.Runs | None = None

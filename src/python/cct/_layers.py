@@ -11,7 +11,7 @@ from cct import _registrations, _torch
 from cct._process import native
 from cct._state import State
 
-# A larger module is taken layer by layer, since nothing bounds the work on one call.
+# A larger module is taken layer by layer, since nothing bounds the permutations of one call.
 _MOST_TENSORS = 8
 
 
@@ -75,9 +75,9 @@ def _library() -> Any:
     return library
 
 
-def _call(module: Any, *args: Any, **kwargs: Any) -> Any:
+def _call(module: Any, is_whole: bool, /, *args: Any, **kwargs: Any) -> Any:
     state = State.of(module) if is_stock(module) else None
-    if state is None or len(state.tensors) > _MOST_TENSORS:
+    if state is None or (len(state.tensors) > _MOST_TENSORS and not is_whole):
         return _usual_call(module, *args, **kwargs)
     shape, tensors = _Shape.split((args, kwargs, state.tensors))
     key = f"{type(module).__name__} {module} {module.training} {shape}"
@@ -86,10 +86,11 @@ def _call(module: Any, *args: Any, **kwargs: Any) -> Any:
     return _results[key].join(outputs)
 
 
-def as_operator_calls() -> contextlib.ExitStack:
+def as_operator_calls(is_whole: bool) -> contextlib.ExitStack:
     """Until the result is closed."""
     _library()
     scope = contextlib.ExitStack()
     scope.callback(_latest.clear)
-    scope.enter_context(mock.patch.object(torch.nn.Module, "__call__", _call))
+    call = functools.partialmethod(_call, is_whole)
+    scope.enter_context(mock.patch.object(torch.nn.Module, "__call__", call))
     return scope
