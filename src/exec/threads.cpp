@@ -53,10 +53,14 @@ void with_usual_threads(c10::function_ref<void()> body) {
 void with_threads(int count, c10::function_ref<void()> body) {
   static const auto set_count =
       reinterpret_cast<void (*)(int)>(dlsym(RTLD_DEFAULT, "omp_set_num_threads"));
+  // LLVM's threads would spin for a fifth of a second afterwards, on the cores of other workers.
+  static const auto set_spin =
+      reinterpret_cast<void (*)(int)>(dlsym(RTLD_DEFAULT, "kmp_set_blocktime"));
   if (at::get_num_threads() == count) return body();
   TORCH_CHECK(set_count != nullptr, "this LibTorch has no OpenMP");
   in_parallel_region([&] {
     set_count(count);
+    if (set_spin != nullptr) set_spin(0);
     body();
   });
 }
