@@ -102,8 +102,9 @@ void Session::do_without_workers_if_need_be() {
     return;
   state_->pool.in_process = state_->pool.owns_process = true;
   state_->pool.jobs = 1;
-  out() << "NOTE A library has started a device as it was loaded, so cct checks with no workers. A "
-           "crash will end the run, and no timeout holds.\n";
+  out()
+      << "NOTE No fork of this process can work, as when a library starts a device while it is "
+         "loaded. So cct checks with no workers: a crash will end the run, and no timeout holds.\n";
 }
 
 void Session::expect_compiling(const std::string& backend) {

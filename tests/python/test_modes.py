@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+import os
 
 import pytest
 import torch
@@ -495,3 +496,14 @@ def test_the_default_checks_take_narrow_dtypes(dtype):
     x = torch.arange(1, 13, dtype=torch.uint8).view(3, 4).view(getattr(torch, dtype))
     cct.check(op, x)
     cct.check(torch.ops.aten.clone.default, x)
+
+
+def test_other_values_keep_to_their_columns():
+    def pool(x, boxes):
+        if boxes[:, 0].max() >= len(x):
+            os.abort()  # As a kernel that takes its batch index on trust.
+        return x[boxes[:, 0].long()] * boxes[:, 1:].sum(1, keepdim=True)
+
+    for dtype in (torch.float32, torch.int64):
+        boxes = torch.tensor([[0, 50, 90], [2, 70, 80]], dtype=dtype)
+        assert modes(pool, matrix(), boxes, search=False).ok

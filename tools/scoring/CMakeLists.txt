@@ -16,3 +16,9 @@ add_test(NAME score.kernels COMMAND ${CCT_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/sc
          --library $<TARGET_FILE:scored_operators> --kernels --mutants 24 --sound 9)
 set_tests_properties(score.kernels PROPERTIES LABELS "unit;python" COST 90
                      ENVIRONMENT PYTHONPATH=${PROJECT_BINARY_DIR}/python)
+
+cct_needs(score.modes cct_python scored_operators)
+add_test(NAME score.modes COMMAND ${CCT_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/score.py --jobs 1
+         --library $<TARGET_FILE:scored_operators> --modes --mutants 15 --sound 5)
+set_tests_properties(score.modes PROPERTIES LABELS "unit;python"
+                     ENVIRONMENT PYTHONPATH=${PROJECT_BINARY_DIR}/python)

@@ -39,11 +39,13 @@ class Bystander final : private Observer {
 };
 
 // Offsets stay in order, with the same ends. Other integers change places, which keeps a
-// permutation, a set of indices and the sum of some lengths.
+// permutation, a set of indices and the sum of some lengths. Each column keeps its own, since the
+// next may have another range.
 at::Tensor other_integers(const at::Tensor& tensor) {
   const at::Tensor flat = tensor.flatten().to(at::kLong);
   const int64_t count = flat.numel();
   if (count == 1) return at::zeros_like(tensor);
+  if (count != tensor.size(-1)) return tensor.roll(1, 0);
   if (count < 3 || tensor.scalar_type() == at::kBool || (flat.diff() < 0).any().item<bool>())
     return tensor.roll(1, -1);
   const at::Tensor moved = flat.clone();
@@ -218,15 +220,10 @@ at::Tensor other_values(const at::Tensor& tensor, Change change) {
   const at::Tensor values = tensor.detach();
   if (!is_inexact(values)) return change == Change::Bold ? other_integers(values) : values;
   if (!has_arithmetic(values.scalar_type()))
-    return values.contiguous()
-        .flatten()
-        .view(at::kByte)
-        .roll(1)
-        .view(values.scalar_type())
-        .view(values.sizes());
+    return other_values(values.view(at::kByte), change).view(values.scalar_type());
   // That keeps signs, order, symmetry and most ranges.
   const at::Tensor scaled = values * 0.75;
-  return change == Change::Bold ? scaled.flatten().roll(1).view(values.sizes()) : scaled;
+  return change == Change::Bold && values.dim() > 0 ? scaled.roll(1, 0) : scaled;
 }
 
 bool overwrite(const at::Tensor& tensor, Change change) {

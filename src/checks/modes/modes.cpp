@@ -2,7 +2,6 @@
 #include "checks/modes/modes.h"
 
 #include "checks/experiment/contract_check.h"
-#include "exec/threads.h"
 #include "subject/checks.h"
 #include "subject/operators.h"
 

@@ -52,6 +52,8 @@ std::optional<Call> other_forward(Calls& calls, const Tensors& earlier, Calls::D
 void call_in_another_shape(Calls& calls) {
   const Subject& subject = calls.plain().subject();
   for (const bool grows : {true, false}) {
+    // Sizes that do not fit are safe to try only under guard pages.
+    if (grows && !calls.execution().device().is_cpu()) continue;
     const auto call = [&] {
       Sample other = grows ? with_more_rows(calls.plain().sample()) : calls.plain().sample();
       for (c10::IValue& arg : other.args) arg = arg.isDouble() ? arg.toDouble() / 2 : arg;
