@@ -359,8 +359,9 @@ inline constexpr auto kAdvice = std::to_array<Advice>({
      "the first call caches a tensor that autograd cannot use. Make it under "
      "torch.inference_mode(False), and cache nothing that is derived from a parameter."},
     {"result_drifts",
-     "clear whatever it keeps between calls, such as an accumulator. Draw random numbers from "
-     "PyTorch's generator, which a seed and checkpointing restore."},
+     "clear whatever it keeps between calls, such as an accumulator. If a module is meant to "
+     "change a tensor, make that a buffer. Draw random numbers from PyTorch's generator, which a "
+     "seed and checkpointing restore."},
     {"result_overwritten",
      "return a new tensor from each call, and not a workspace that the next one uses."},
     {"shared_context",

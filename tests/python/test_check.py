@@ -287,3 +287,24 @@ def test_a_worker_leaves_nothing_in_shared_memory(tmp_path):
     pid = int((tmp_path / "pid").read_text())
     assert pid != os.getpid()
     assert list(Path("/dev/shm").glob(f"*_{pid}_*")) == []
+
+
+@pytest.mark.parametrize("is_faulty", [False, True])
+def test_a_tensors_attributes_come_with_it_and_are_left_as_they_were(is_faulty):
+    class Scaled(torch.autograd.Function):
+        @staticmethod
+        def forward(ctx, x):
+            x.uses.add_(1)
+            ctx.gain = x.gain
+            return x * x.gain
+
+        @staticmethod
+        def backward(ctx, grad):
+            return grad if is_faulty else grad * ctx.gain
+
+    x = torch.randn(3, 4, requires_grad=True)
+    x.gain, x.uses = torch.full((3, 4), 2.0), torch.zeros(())
+    report = cct.check(Scaled, (x,), checks="gradcheck", in_process=True, raise_exception=False)
+    assert report.ok != is_faulty, str(report)
+    assert all(result.verdict != "error" for result in report.results)
+    assert x.uses == 0

@@ -1,5 +1,6 @@
 """Each fault that only a setting of training or serving shows, and its mended twin."""
 
+import collections
 import functools
 import itertools
 import os
@@ -96,6 +97,28 @@ def attribute_of_a_saved_tensor(faulty):
         save(ctx, x)
 
     return (square(keep, lambda ctx: saved(ctx) if not faulty else (x := saved(ctx)) * x.gain / 2),)
+
+
+@breaks("offload_mismatch")
+def attribute_of_a_parameter(faulty):
+    def forward(ctx, x, w):
+        ctx.save_for_backward(x, w)
+        ctx.gain = w.gain
+        return x * w * w.gain
+
+    def backward(ctx, grad):
+        x, w = ctx.saved_tensors
+        grad = grad * (getattr(w, "gain", 1.0) if faulty else ctx.gain)
+        return grad * w, (grad * x).sum(0)
+
+    class Scale(nn.Module):
+        def forward(self, x):
+            return function(forward, backward).apply(x, self.weight)
+
+    module = Scale()
+    module.weight = nn.Parameter(torch.randn(4))
+    module.weight.gain = torch.full((4,), 2.0)
+    return (module,)
 
 
 @breaks("checkpoint_mismatch")
@@ -447,6 +470,23 @@ class FittedToItsFirstBatch(nn.Module):
         return x + self.bias
 
 
+class Schedule:
+    def __init__(self):
+        self.step, self.history = 0, []
+
+
+class WarmsUp(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.schedule, self.recent = Schedule(), collections.deque(maxlen=1000)
+
+    def forward(self, x):
+        self.schedule.step += 1
+        self.schedule.history.append(len(x))
+        self.recent.append(len(x))
+        return x * (self.schedule.step + len(self.schedule.history) + len(self.recent))
+
+
 class EncoderUnderAutocast(nn.Module):
     """PyTorch's fast path for no_grad gives another dtype."""
 
@@ -466,6 +506,7 @@ SOUND = {
         lambda x: (x * 2, x.mean() if torch.is_grad_enabled() else None, x * 3)
     ),
     "counts its steps": Counting,
+    "counts them in a helper": WarmsUp,
     "reentrant checkpoint": lambda: Checkpointed(True),
     "checkpoint": lambda: Checkpointed(False),
     "batch norm and dropout": lambda: nn.Sequential(nn.BatchNorm1d(4), nn.Dropout()),

@@ -9,7 +9,7 @@ from typing import Any
 import torch
 
 from cct import _torch
-from cct._copies import fresh_object, fresh_subclass
+from cct._copies import fresh_object, fresh_subclass, give_attributes
 from cct._layers import is_stock
 from cct._outputs import Sight, has_fields, outputs_with_history
 from cct._report import first_few
@@ -128,11 +128,16 @@ class Callable:
             leaves = [given.get(place, leaf) for place, leaf in enumerate(self._leaves)]
         elif len(leaves) != len(self._leaves):
             raise TypeError(f"{self.name} takes {len(self._places)} tensors, not {len(leaves)}")
+        for place, (name, original) in zip(self._places, self.inputs.items(), strict=True):
+            if isinstance(leaves[place], torch.Tensor):
+                give_attributes(leaves[place], original, name)
         return tree_unflatten(leaves, self._structure)
 
     def __call__(self, inputs: list[Any], state: list[Any]) -> list[Any]:
         args, kwargs = self.arguments(inputs)
         given = dict(zip(self.state.tensors, state, strict=True))
+        for name, stand_in in given.items():
+            give_attributes(stand_in, self.state.tensors[name], name)
         before, held_before = self._held_by(args, kwargs), self._held_by_objects(args, kwargs)
         stored = {}
         if self._is_side:

@@ -1,4 +1,4 @@
-"""Copies of the arguments that are no plain tensors, which a call may write."""
+"""Copies of what a call is given beside plain tensors, and may write."""
 
 import copy
 import gc
@@ -38,3 +38,19 @@ def fresh_object(value: Any) -> Any:
         return copy.deepcopy(value, copies)
     except (TypeError, RuntimeError, copy.Error):
         return value
+
+
+def give_attributes(stand_in: Any, original: Any, name: str) -> None:
+    """Such as a weight's `scale`. Private ones are PyTorch's marks, or caches of the old values."""
+    for key, value in vars(original).items():
+        if key.startswith("_") or key in vars(stand_in):
+            continue
+        if stand_in.shape != original.shape and _holds_tensors(value):
+            raise ValueError(f"{name}.{key} fits only the sizes that {name} was given with")
+        setattr(stand_in, key, fresh_object(value))
+
+
+def _holds_tensors(value: Any) -> bool:
+    copies: dict[int, Any] = {}
+    _enter_copies(value, copies, set())
+    return any(isinstance(part, torch.Tensor) for part in copies.values())

@@ -1,21 +1,25 @@
 """The parameters and buffers of a module or a function, and other tensors in their place."""
 
+import collections
 import contextlib
 import copy
 import dataclasses
 import functools
 import gc
 import inspect
+import sys
 from collections.abc import Iterator
-from types import CellType
+from types import CellType, SimpleNamespace
 from typing import Any
 
 import torch
 import torch.utils.weak
 
 from cct import _frames, _torch
+from cct._outputs import has_fields
 
-_BOXES = (list, dict, set)
+_BOXES = (list, dict, set, collections.deque)
+_NOT_THE_USERS = sys.stdlib_module_names - {"__main__"} | {"torch"}
 
 
 class _Cell:
@@ -64,9 +68,21 @@ def _contents(box: Any) -> list[int]:
     return [*map(id, box), *map(id, box.values() if isinstance(box, dict) else ())]
 
 
+def _is_helper(value: object) -> bool:
+    """Such as a schedule. A queue or a logger has to keep what happens to it."""
+    kind = type(value)
+    is_users = kind.__module__.partition(".")[0] not in _NOT_THE_USERS
+    return (
+        (is_users or kind is SimpleNamespace) and has_fields(value) and hasattr(value, "__dict__")
+    )
+
+
 @contextlib.contextmanager
 def _attributes_kept(modules: list[Any]) -> Iterator[None]:
-    boxes = [box for module in modules for box in (vars(module), *vars(module).values())]
+    parts = (part for module in modules for part in vars(module).values())
+    helpers = {id(part): part for part in parts if type(part) not in _BOXES and _is_helper(part)}
+    owners = (*modules, *helpers.values())
+    boxes = [box for owner in owners for box in (vars(owner), *vars(owner).values())]
     # Most are empty tables of hooks.
     saved = [(box, copy.copy(box) if box else ()) for box in boxes if isinstance(box, _BOXES)]
     try:
@@ -76,7 +92,7 @@ def _attributes_kept(modules: list[Any]) -> Iterator[None]:
             # Dynamo may have a guard on its version.
             if (box or before) and _contents(box) != _contents(before):
                 box.clear()
-                (box.extend if isinstance(box, list) else box.update)(before)
+                (box.update if isinstance(box, dict | set) else box.extend)(before)
 
 
 class State:
