@@ -1,7 +1,5 @@
 #include "python/callable.h"
 
-#include <torch/csrc/jit/python/pybind_utils.h>
-
 #include "checks/dynamo/dynamo.h"
 #include "exec/device.h"
 #include "python/calls.h"
@@ -21,10 +19,18 @@ NamedTensors named_tensors(const py::dict& by_name) {
 
 using NamedValues = std::vector<std::pair<std::string, c10::IValue>>;
 
+// pip's PyTorch does not export what `toTypeInferredIValue` calls.
+c10::IValue option_from(py::handle value) {
+  if (py::isinstance<py::bool_>(value)) return value.cast<bool>();
+  if (py::isinstance<py::int_>(value)) return value.cast<int64_t>();
+  if (py::isinstance<py::float_>(value)) return value.cast<double>();
+  return value.cast<std::string>();
+}
+
 NamedValues options_of(const py::object& callable) {
   NamedValues options;
   for (const auto& [name, value] : callable.attr("options").cast<py::dict>()) {
-    options.emplace_back(name.cast<std::string>(), torch::jit::toTypeInferredIValue(value));
+    options.emplace_back(name.cast<std::string>(), option_from(value));
   }
   return options;
 }
