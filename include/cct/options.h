@@ -19,8 +19,8 @@ struct Tolerance {
 };
 
 struct Options {
-  /// The checks that `cct::check` runs, or the groups "compliance" and "all". Empty means the
-  /// default ones.
+  /// The checks that `cct::check` runs, or the groups "compliance", "subclass" and "all". Empty
+  /// means the default ones, or those of the subclass that `settings` names.
   std::vector<std::string> checks{};
   uint64_t seed = 0;
   /// Replaces the tolerance that the dtype would give.

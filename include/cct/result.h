@@ -108,6 +108,8 @@ struct Result {
 
   std::vector<Finding> findings{};
   std::vector<std::string> operators{};  ///< For a program, the operators that it calls.
+  /// For a tensor subclass, the operators that it would have to support for every mix to run.
+  std::vector<std::string> unsupported{};
   /// For a pass: the smallest relative error that it would have caught, were a whole tensor off by
   /// that. Zero where all values were the same.
   double resolution = 0;
@@ -211,6 +213,7 @@ inline constexpr auto fields<Result> = std::tuple{
     Field("seconds", &Result::seconds, kUnlessBlank),
     Field("slots", &Result::slots, kUnlessBlank),
     Field("operators", &Result::operators, kUnlessBlank),
+    Field("unsupported", &Result::unsupported, kUnlessBlank),
     Field("stale", &Result::stale, kUnlessBlank),
     Field("findings", &Result::findings),
 };

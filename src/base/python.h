@@ -133,6 +133,9 @@ struct PythonError : std::runtime_error {
   RawStack stack;
   // Whether PyTorch's own Python code raised it, or a function that does nothing else.
   bool is_declared;
+  // Set if it is a tensor subclass's way to say that it lacks support: the operator, if that is
+  // known.
+  std::optional<std::string> refuses;
 };
 
 // Runs code that may call Python. An exception left set there would fail the next call too.

@@ -16,6 +16,7 @@ enum class TorchError : uint8_t {
   MixedDtypes,
   InternalAssert,
   DivisionByZero,
+  NumberIsNoTensor,   // From Python's call of an operator.
   UnresolvedLazyBit,  // The fallback for conjugate and negative views cannot serve this schema.
 
   WritesLeaf,
@@ -26,8 +27,9 @@ enum class TorchError : uint8_t {
   RefusesTangent,    // From the fallback that declares that an operator has no derivative.
   RefusesHooks,      // For saved tensors, as torch.func does.
   NothingRequiresGrad,
-  InferenceTensor,   // It is saved or written outside of inference mode.
-  NoVersionCounter,  // An inference tensor is asked for one.
+  InferenceTensor,     // It is saved or written outside of inference mode.
+  NoVersionCounter,    // An inference tensor is asked for one.
+  SetsVersionCounter,  // A view of another tensor has been made as an inference tensor.
   SingularMatrix,
   IllDefinedDerivative,
 

@@ -19,6 +19,8 @@ Sample prepare(const Subject& subject, const Sample& given, const Execution::Set
   return sample;
 }
 
+}  // namespace
+
 c10::IValue numbers_as_tensors(const c10::IValue& value) {
   if (value.isScalar()) return at::scalar_tensor(value.toScalar(), value.toScalar().type());
   if (value.isGenericDict()) {
@@ -33,8 +35,6 @@ c10::IValue numbers_as_tensors(const c10::IValue& value) {
   for (c10::IValue& item : items) item = numbers_as_tensors(item);
   return c10::ivalue::Tuple::create(std::move(items));
 }
-
-}  // namespace
 
 TensorChange Execution::Setup::widening_and_move() const {
   std::array<TensorChange, 2> changes = {widened ? widening(*widened) : nullptr, move};

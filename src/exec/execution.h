@@ -114,6 +114,9 @@ class Execution {
   std::vector<std::string> output_names_;
 };
 
+// See `Setup::numbers`.
+c10::IValue numbers_as_tensors(const c10::IValue& value);
+
 // Calls the subject once, under the observer, on inputs that require grad as the sample's do.
 void observe_forward(const Subject& subject, const Sample& sample, Execution::Setup setup,
                      Observer& observer);

@@ -5,6 +5,7 @@
 
 #include "base/files.h"
 #include "base/text.h"
+#include "checks/subclass/samples.h"
 #include "pipeline/targets.h"
 #include "report/reproducer.h"
 #include "subject/checks.h"
@@ -129,6 +130,22 @@ void add_unclaimed_expectations(const std::vector<Target>& targets, Session& ses
   }
 }
 
+// Any one operator may have no tensor that a class takes, but not all.
+void fail_if_nothing_was_wrapped(Session& session) {
+  const Result* first = nullptr;
+  for (const Result& result : session.report().results) {
+    if (result.verdict != Verdict::NotApplicable || !result.unsupported.empty()) return;
+    if (first == nullptr && result.reason.starts_with(subclass::kNothingWrapped)) first = &result;
+  }
+  if (first == nullptr) return;
+  session.add({.name = first->op,
+               .op = first->op,
+               .check = first->check,
+               .verdict = Verdict::Unchecked,
+               .reason = absl::StrCat("the class took no sample of this run. On ", first->name,
+                                      ", ", first->reason)});
+}
+
 }  // namespace
 
 std::vector<Flag> check_flags() {
@@ -157,6 +174,7 @@ int run_checks(Session& session, const Rerun& rerun, InHand given) {
   check_shard(targets, job, session, conclusions);
   conclusions.follow_up();
   add_unclaimed_expectations(targets, session);
+  fail_if_nothing_was_wrapped(session);
   for (size_t i = 0; i < targets.size(); ++i) {
     if (session.in_shard(i)) session.out() << describe_unguessed(targets[i]);
   }

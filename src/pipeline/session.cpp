@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "checks/dynamo/dynamo.h"
 #include "checks/dynamo/flags.h"
+#include "checks/subclass/classes.h"
 #include "pipeline/last_resort.h"
 #include "run/trials.h"
 #include "run/unchecked.h"
@@ -69,6 +70,8 @@ Session::Session(const Arguments& arguments, Audience& audience,
   for (const std::string& error : list.errors) add_input_error(error);
   state_->expectations = list.lines;
   state_->update = open_expectation_update(arguments, std::move(list), unknown);
+  // Here, or each worker would import it.
+  if (arguments.has(kSubclassFlag)) subclass::class_of(options);
   do_without_workers_if_need_be();
   if (uses_torch_compile(options)) expect_compiling(compiler_name_of(options));
   if (validation == Validation::BySession) validate(state_->checks, options);
@@ -95,8 +98,9 @@ Report Session::report_for(int status) const {
 void Session::do_without_workers_if_need_be() {
   const Arguments& arguments = state_->arguments;
   const std::string device = device_of_samples(state_->options);
-  const bool may_have_started =
-      arguments.has(flags::kImport) || (arguments.has(flags::kLoad) && !device.empty());
+  const bool may_have_started = arguments.has(flags::kImport) ||
+                                subclass::is_in_python(state_->options) ||
+                                (arguments.has(flags::kLoad) && !device.empty());
   if (state_->pool.in_process || arguments.are_keywords() || !may_have_started ||
       can_work_in_a_fork(device))
     return;

@@ -3,6 +3,8 @@
 #include <absl/strings/str_cat.h>
 
 #include "base/text.h"
+#include "checks/subclass/classes.h"
+#include "checks/subclass/round_trips.h"
 #include "run/corpus.h"
 #include "run/libraries.h"
 #include "run/missing_kernels.h"
@@ -45,7 +47,7 @@ void refuse_if_import_brings_nothing(const Arguments& arguments) {
   };
   if (!arguments.has(flags::kImport) || !arguments.operands.empty() ||
       !loaded_operators().empty() || !loaded_entries().empty() || arguments.has(flags::kDevice) ||
-      arguments.has("compiler") ||
+      arguments.has("compiler") || arguments.has(kSubclassFlag) ||
       std::ranges::any_of(arguments.all(flags::kChecks), is_users_check)) {
     return;
   }
@@ -54,6 +56,26 @@ void refuse_if_import_brings_nothing(const Arguments& arguments) {
       " defines no operator and no autograd Function. Import the submodule that has them, or give "
       "a function and its arguments to cct.check. For PyTorch's own operators, name a pattern "
       "such as 'aten::*'.");
+}
+
+// Those of a class in Python come first, since compiling takes longest.
+std::vector<Target> select_entries_and_round_trips(RegistryQuery query) {
+  if (!subclass::is_in_python(query.guessing.options))
+    return require(select_entries(Registry::global(), query));
+  RegistryQuery of_trips{.guessing = query.guessing};
+  const auto names_trips = [](const std::string& pattern) {
+    return pattern.starts_with(subclass::kRoundTripPrefix);
+  };
+  const bool takes_all = query.patterns.empty();
+  std::ranges::copy_if(query.patterns, std::back_inserter(of_trips.patterns), names_trips);
+  std::erase_if(query.patterns, names_trips);
+  std::vector<Target> targets;
+  if (takes_all || !of_trips.patterns.empty())
+    targets = require(select_entries(subclass::round_trips(), of_trips));
+  if (takes_all || !query.patterns.empty())
+    std::ranges::move(require(select_entries(Registry::global(), query)),
+                      std::back_inserter(targets));
+  return targets;
 }
 
 std::vector<Target> select_unsearched(const Arguments& arguments, const Selecting& selecting,
@@ -73,14 +95,13 @@ std::vector<Target> select_unsearched(const Arguments& arguments, const Selectin
   }
   if (!arguments.has(kCases)) {
     refuse_if_import_brings_nothing(arguments);
-    return require(
-        select_entries(Registry::global(), {.patterns = arguments.operands,
-                                            .guessing = guessing,
-                                            .users_operators = loaded_operators(),
-                                            .users_entries = loaded_entries(),
-                                            .corpus = std::move(corpus),
-                                            .searches_entries = searches_all(arguments),
-                                            .ignores_entries = arguments.has(kIgnoreEntries)}));
+    return select_entries_and_round_trips({.patterns = arguments.operands,
+                                           .guessing = guessing,
+                                           .users_operators = loaded_operators(),
+                                           .users_entries = loaded_entries(),
+                                           .corpus = std::move(corpus),
+                                           .searches_entries = searches_all(arguments),
+                                           .ignores_entries = arguments.has(kIgnoreEntries)});
   }
   arguments.refuse_any({kIgnoreEntries}, "with " + arguments.spell(kCases));
   std::vector<CaseRecord> records = records_of(read_case_files(arguments.all(kCases)), selecting);

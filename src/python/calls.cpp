@@ -50,8 +50,10 @@ void throw_as_cpp(const py::error_already_set& error) {
   }
   const py::tuple described =
       helper("cct._frames", "describe")(error.value(), error.trace() ? error.trace() : py::none());
-  throw PythonError(described[0].cast<std::string>(), interleave({}, runs_from(described[1])),
-                    described[2].cast<bool>());
+  PythonError raised(described[0].cast<std::string>(), interleave({}, runs_from(described[1])),
+                     described[2].cast<bool>());
+  raised.refuses = described[3].cast<std::optional<std::string>>();
+  throw std::move(raised);
 }
 
 }  // namespace cct

@@ -12,6 +12,7 @@
 #include "checks/dynamo/dynamo.h"
 #include "checks/saved/model_file.h"
 #include "cli/program.h"
+#include "exec/device.h"
 #include "exec/kept_tensors.h"
 #include "exec/quiet.h"
 #include "exec/triton.h"
@@ -21,6 +22,7 @@
 #include "pipeline/verifying.h"
 #include "python/callable.h"
 #include "python/calls.h"
+#include "python/classes.h"
 #include "python/dynamo.h"
 #include "python/interpreter.h"
 #include "report/json.h"
@@ -296,6 +298,7 @@ class OpenRecording {
 void define(py::module_& module) {
   attach_interpreter();
   attach_dynamo();
+  attach_classes();
   py::register_local_exception_translator([](std::exception_ptr thrown) {
     try {
       std::rethrow_exception(std::move(thrown));

@@ -12,6 +12,7 @@
 #include <tuple>
 
 #include "base/text.h"
+#include "checks/subclass/breach.h"
 #include "report/locations.h"
 #include "report/raw_kernels.h"
 #include "report/text_parts.h"
@@ -70,6 +71,10 @@ std::vector<std::string> identity_of(const Problem& problem) {
     });
     if (&first != &finding) return identity_of({&result, &first});
   }
+  if (is_subclass_check(result.check) && finding.frames.empty())
+    return {rule, finding.at.empty() ? result.op : finding.at};
+  // Its frame is only where to begin.
+  if (rule == subclass::kRoundTrip) return {rule, result.op};
   const Frame* frame = source_frame(finding);
   const Frame* culprit = culprit_frame(finding);
   const std::string& function = culprit == nullptr ? finding.phase : culprit->function;
@@ -86,6 +91,7 @@ std::vector<std::string> identity_of(const Problem& problem) {
       return absl::StrCat(each.function, ":", each.line);
     });
     identity.insert(identity.begin(), rule);
+    if (is_subclass_check(result.check)) identity.push_back(finding.fix);
     return identity;
   }
   // One line may call many functions that have no lines, each with a fault of its own.
@@ -115,9 +121,11 @@ std::vector<std::string> in_check_order(const std::set<std::string>& checks) {
 auto difficulty(const Problem& problem, const CheckOrder& order) {
   const Result& result = *problem.result;
   const bool needs_mode = problem.finding != nullptr && problem.finding->only_under_mode;
+  const bool is_indirect = is_subclass_check(result.check) && problem.finding != nullptr &&
+                           problem.finding->at != result.op;
   return std::tuple_cat(
-      std::tuple(result.name != result.op, !result.name.ends_with(search::kShrunk), needs_mode,
-                 order(result.check), result.slots.size(), result.name.size()),
+      std::tuple(is_indirect, result.name != result.op, !result.name.ends_with(search::kShrunk),
+                 needs_mode, order(result.check), result.slots.size(), result.name.size()),
       std::tie(result.name, result.op, result.check));
 }
 
@@ -168,8 +176,12 @@ std::string describe_extent(const Cause& cause) {
   std::set<std::pair<std::string_view, std::string_view>> cases;
   std::set<std::string> checks;
   std::set<std::string> operators;
+  std::set<std::string> reaching;  // A subclass.
   for (const Problem& problem : cause.problems) {
     const Result& result = *problem.result;
+    if (is_subclass_check(result.check) && problem.finding != nullptr &&
+        absl::StrContains(problem.finding->at, "::"))
+      reaching.insert(problem.finding->at);
     results.insert(&result);
     // A result with its operator's name is about no case.
     if (result.name != result.op) cases.emplace(result.op, result.name);
@@ -184,6 +196,8 @@ std::string describe_extent(const Cause& cause) {
     absl::StrAppend(&consequences, "It also causes ", problem.rule(), " [",
                     problem.finding->severity, "]: ", one_line(problem.finding->message), "\n  ");
   }
+  if (!reaching.empty() && reaching != operators)
+    absl::StrAppend(&consequences, "It goes wrong in ", name_operators(reaching), ".\n  ");
   const std::string in_cases =
       cases.empty() ? "" : absl::StrCat("in ", counted(std::ssize(cases), "case"), " ");
   return consequences +

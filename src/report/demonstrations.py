@@ -28,6 +28,10 @@ def call(t: Tensors) -> Tensors:
     raise NotImplementedError
 
 
+def raw_call(t: Tensors) -> Any:
+    raise NotImplementedError
+
+
 def unchanged(x: Tensor) -> Tensor:
     return x
 
@@ -142,6 +146,61 @@ def works_on_a_subclass(results: Results, wrapped: str) -> None:
 
     found = run(lambda x: TwoTensor(x.detach().clone(), second(x)))
     assert_close([getattr(y, "b", y) for y in found], run(second))
+
+
+def describes_its_contents(x: Tensor, held: Tensor, is_exposed: bool) -> None:
+    def describe(y: Tensor) -> list[Any]:
+        if not is_exposed or y.layout != torch.strided or y.numel() == 0:
+            return [y.layout, y.shape, y.dtype]
+        steps = [step for step, size in zip(y.stride(), y.shape, strict=True) if size > 1]
+        return [y.layout, y.shape, y.dtype, steps, y.storage_offset(), y.is_conj(), y.is_neg()]
+
+    assert describe(x) == describe(held), f"it says {describe(x)}, and holds {describe(held)}"
+    inner = [y for y in vars(x).values() if isinstance(y, Tensor)]
+    assert not any(y.requires_grad for y in inner), "a tensor inside it requires grad"
+
+
+def class_agrees_with_plain(wrap: Change, unwrap: Change, wrapped: str, check: str) -> None:
+    """`wrapped` has a "w" or a "p" for each input, and then for each gradient."""
+    from torch.utils._pytree import tree_leaves
+
+    shares = torch._C._is_alias_of
+    has_grad = check == "subclass_backward"
+
+    def held(x: Tensor) -> Tensor:
+        if type(x) is not Tensor:
+            describes_its_contents(x, unwrap(x), shares(unwrap(x), unwrap(x)))
+        return x if type(x) is Tensor else unwrap(x)
+
+    def observe(change: Change) -> tuple[Any, ...]:
+        letters = iter(wrapped)
+
+        def put(x: Tensor) -> Tensor:
+            is_wrapped = next(letters, wrapped[-1]) == "w"
+            if is_wrapped and has_grad:
+                held(wrap(x))
+            y = change(x.detach()) if is_wrapped else x.detach()
+            return y.requires_grad_(has_grad and x.requires_grad)
+
+        with torch.inference_mode(check == "subclass_inference"):
+            t = [put(x) for x in tensors()]
+        views = [x.detach() for x in t]
+        torch.manual_seed(0)
+        with torch.inference_mode(check in ("subclass_inference", "subclass_serving")):
+            made = backward(t, put) if has_grad else tree_leaves(raw_call(t))
+        next_random = torch.rand(1)
+        with torch.no_grad():
+            pairs = [(x, y) for x in t for y in made if isinstance(y, Tensor) and not has_grad]
+            aliases = [shares(held(x), held(y)) for x, y in pairs if shares(held(x), held(x))]
+            claims = [shares(x, y) for x, y in pairs]
+            values = [held(y) if isinstance(y, Tensor) else y for y in (*made, *t, *views)]
+        return values, next_random, aliases, claims
+
+    values, next_random, aliases, claims = observe(wrap)
+    plain = observe(lambda x: unwrap(wrap(x)).detach())
+    assert_close((values, next_random), plain[:2])
+    assert claims == plain[3], "its results claim other aliases than plain ones have"
+    assert not aliases or aliases == plain[2], "its results share other memory than plain ones do"
 
 
 def works_on_fakes(results: Results) -> None:

@@ -12,10 +12,12 @@
 #include "checks/experiment/parts.h"
 #include "checks/gradcheck/evidence.h"
 #include "checks/reference/observation.h"
+#include "checks/subclass/classes.h"
 #include "exec/device.h"
 #include "report/cpp_literals.h"
 #include "report/demonstrations.h"
 #include "sample/python_literals.h"
+#include "subject/checks.h"
 #include "subject/codec.h"
 #include "subject/settings.h"
 #include "subject/slots.h"
@@ -58,12 +60,15 @@ std::string define_tensors(const std::vector<Slot>& slots, std::string_view func
   return absl::StrCat("\ndef ", function, "():\n", storages, "    return [\n", views, "    ]\n");
 }
 
+std::string call_on_list(const Case& test_case) {
+  size_t next = 0;
+  return python_call(*test_case.subject->schema(), test_case.sample.args,
+                     [&](const at::Tensor& /*tensor*/) { return absl::StrCat("t[", next++, "]"); });
+}
+
 std::string define_call(const Case& test_case, const std::vector<Slot>& slots,
                         std::string_view function = "call") {
-  size_t next = 0;
-  const std::string call =
-      python_call(*test_case.subject->schema(), test_case.sample.args,
-                  [&](const at::Tensor& /*tensor*/) { return absl::StrCat("t[", next++, "]"); });
+  const std::string call = call_on_list(test_case);
   std::string copies;
   std::string written;
   for (size_t i = 0; i < slots.size(); ++i) {
@@ -95,6 +100,17 @@ std::string on_subclass(const Finding& finding, const std::vector<Slot>& slots) 
   }
   return absl::StrCat("works_on_a_subclass(", results_in(finding), ", ", python_string(letters),
                       ")");
+}
+
+std::string on_users_class(const Result& result, const Finding& finding, const Options& options) {
+  if (!subclass::is_in_python(options)) refuse("the class is in C++");
+  const std::vector<std::string> definition = subclass::python_classes()->definition_of(
+      setting(options, kSubclassFlag), setting(options, subclass::kUnwrapFlag));
+  const std::string letters = finding.examples.empty() ? "w" : finding.examples.front();
+  return absl::StrCat("\n", absl::StrJoin(definition, "\n"), "\n\n",
+                      with_its_demonstrations(absl::StrCat("class_agrees_with_plain(wrap, unwrap, ",
+                                                           python_string(letters), ", ",
+                                                           python_string(result.check), ")")));
 }
 
 std::string_view gradcheck_for(const Finding& finding) {
@@ -202,13 +218,16 @@ absl::StatusOr<std::string> python_script(const Case& given, const Result& resul
       evidence = find_evidence(*given.subject, given.sample, options);
       if (!evidence) refuse("the finding did not show again");
       test_case.sample = evidence->sample;
-    } else if (results_in(finding) != "forward") {
+    } else if (results_in(finding) != "forward" || result.check == "subclass_backward") {
       test_case.sample = with_implied_gradients(*given.subject, given.sample);
     }
     const std::vector<Slot> slots = Inputs(*test_case.subject, test_case.sample, {}).slots();
     std::string demonstration;
     if (evidence) {
       demonstration = from_evidence(*evidence);
+    } else if (is_subclass_check(result.check)) {
+      demonstration = absl::StrCat("\ndef raw_call(t):\n    return ", call_on_list(test_case),
+                                   "\n\n", on_users_class(result, finding, options));
     } else if (result.check == "device") {
       demonstration = against_device(test_case, finding, slots, options);
     } else if (result.check == "compiled" && compiler_name_of(options) == "torchscript") {

@@ -16,6 +16,7 @@
 #include "base/python.h"
 #include "base/random.h"
 #include "checks/dynamo/flags.h"
+#include "checks/subclass/classes.h"
 #include "exec/device.h"
 #include "report/cpp_literals.h"
 #include "report/python_script.h"
@@ -309,7 +310,8 @@ absl::StatusOr<Lines> write_reproducer(const fs::path& directory, const Case& te
   const Subject& subject = *test_case.subject;
   const Options options = options_for(check, context.options);
   const bool is_compiled = uses_torch_compile(options);
-  if (!is_compiled && (python() == nullptr || python()->imports_of(subject.name()).empty())) {
+  if (!is_compiled && !subclass::is_in_python(options) &&
+      (python() == nullptr || python()->imports_of(subject.name()).empty())) {
     save(directory / (stem + ".cpp"), reproducer_source(test_case, check, result, context), "");
   }
   if (subject.schema() != nullptr) {

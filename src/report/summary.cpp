@@ -10,6 +10,7 @@
 
 #include "report/table.h"
 #include "report/text_parts.h"
+#include "report/unsupported.h"
 #include "subject/severity.h"
 
 namespace cct {
@@ -21,7 +22,7 @@ void add_reasons(const Report& report, Verdict verdict, std::string& out) {
   std::map<std::string_view, int64_t> counts;
   int64_t left = 0;
   for (const Result& result : report.results) {
-    if (result.verdict != verdict || result.reason.empty()) continue;
+    if (result.verdict != verdict || result.reason.empty() || !result.unsupported.empty()) continue;
     ++counts[result.reason];
     ++left;
   }
@@ -79,7 +80,7 @@ std::string extent_of_search(const Report& report) {
 }
 
 std::string format_counts(const Report& report, TextStyle style) {
-  std::string out = format_caveats(report, style);
+  std::string out = format_unsupported(report) + format_caveats(report, style);
   int64_t permutations = 0;
   int64_t sampled = 0;
   for (const Result& result : report.results) {

@@ -60,7 +60,8 @@ std::vector<Result> results_of_survey(const Subject& subject, const Sample& samp
 }  // namespace
 
 Result check(const Subject& subject, const Sample& sample, const Options& options) {
-  std::vector<std::string> names = options.checks.empty() ? default_check_names() : options.checks;
+  std::vector<std::string> names = checks_asked_for(options);
+  if (names.empty()) names = default_check_names();
   if (options.reference != nullptr) names.emplace_back(kReferenceCheck);
   const absl::StatusOr<std::vector<const Check*>> checks = find_checks(names);
   TORCH_CHECK(checks.ok(), checks.status().message());

@@ -19,7 +19,9 @@ constexpr size_t kMostTries = 150;
 bool is_worth_shrinking(const Target& target, const Result& result) {
   const bool is_quick = result.verdict == Verdict::Violation || result.verdict == Verdict::Error ||
                         result.verdict == Verdict::Crash;
-  return is_quick && result.check != kSamplesCheck && target.only.empty();
+  // One fault of a subclass shows in hundreds of entries, and its finding has the call.
+  return is_quick && result.check != kSamplesCheck && target.only.empty() &&
+         !is_subclass_check(result.check);
 }
 
 const Check& check_behind(const Result& failure, const Job& job) {

@@ -7,6 +7,7 @@
 #include "base/dtypes.h"
 #include "base/stack_trace.h"
 #include "base/text.h"
+#include "checks/subclass/samples.h"
 #include "run/libraries.h"
 #include "run/run_case.h"
 #include "search/sketch_name.h"
@@ -131,9 +132,14 @@ void check_case(const Case& test_case, const Check& check, const Options& option
 
 void check_target(const Target& target, const Job& job, Worker& worker) {
   const std::vector<Case> cases = generate_cases(target, job.expansion, worker);
+  const auto is_spared = [&](const Case& test_case, const Check& check) {
+    return is_subclass_check(check.name()) && test_case.entry != nullptr && target.only.empty() &&
+           !subclass::is_worth_running(test_case, check.name(), cases.front().dtype);
+  };
   for (const Case& test_case : cases) {
     for (const Check* check : job.checks) {
-      if (takes(test_case, *check)) check_case(test_case, *check, job.options, worker);
+      if (takes(test_case, *check) && !is_spared(test_case, *check))
+        check_case(test_case, *check, job.options, worker);
     }
   }
   if (!target.records.empty() || !target.skipped_because.empty()) return;

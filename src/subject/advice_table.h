@@ -394,6 +394,61 @@ inline constexpr auto kAdvice = std::to_array<Advice>({
      "look for a kernel that reads or writes out of bounds, or that fails an assertion. On CUDA, "
      "rerun with --in-process under compute-sanitizer."},
 
+    // A user's subclass.
+    {"subclass_mismatch",
+     "make that call give what it gives on the unwrapped tensors, with every argument, wherever "
+     "the instance is among them. If the class rounds on purpose, set a tolerance with allclose."},
+    {"subclass_throws",
+     "handle that call, or say that it is not supported by throwing c10::NotImplementedError. An "
+     "instance may be any of the arguments, and the others may be plain.",
+     "handle that call, or say that it is not supported by raising NotImplementedError. An "
+     "instance may be any of the arguments, and the others may be plain."},
+    {"subclass_throws/view",
+     "a view of a normal tensor must be a normal tensor, in inference mode too. Make the instance "
+     "under torch.inference_mode(inner.is_inference())."},
+    {"subclass_metadata",
+     "give each instance the sizes, strides, dtype and layout of what it holds, and update them "
+     "after a call that changes those in place. Composite operators and autograd go by them."},
+    {"subclass_offset", "give each instance the storage offset of what it holds.",
+     "pass storage_offset=inner.storage_offset() to _make_wrapper_subclass."},
+    {"subclass_lazy_bit",
+     "copy both bits to each instance, with _set_conj and _set_neg. Without them PyTorch does not "
+     "resolve a conjugate or negative view before a kernel reads it."},
+    {"subclass_inner_grad",
+     "detach what goes into an instance, and have only the instance require grad."},
+    {"subclass_view_copies",
+     "apply the view to the tensors inside, and do not copy them. Or else a write through the "
+     "view, as in loading a shard of a weight, is lost."},
+    {"subclass_copy_shares",
+     "copy the tensors inside. Or else a later write to one instance changes the other."},
+    {"subclass_alias", "give a view its base's storage, and any other result one of its own.",
+     "end __torch_dispatch__ with return_and_correct_aliasing(func, args, kwargs, out). Decompose "
+     "a composite operator before that, since its schema says only that it may return a view."},
+    {"subclass_lost_write",
+     "write into the tensors that the instance holds, and do not put new ones in their place."},
+    {"subclass_writes_input", "work on a copy of what that argument holds."},
+    {"subclass_random",
+     "make a random call once, with PyTorch's own generator, so that a seed gives the numbers that "
+     "it gives without the class."},
+    {"subclass_inference_gap",
+     "in inference mode a composite operator arrives whole. Handle it, or call its decomposition.",
+     "in inference mode a composite operator arrives whole. Handle it, or return "
+     "func.decompose(*args, **kwargs) unless that is NotImplemented."},
+    {"subclass_round_trip/deepcopy",
+     "have aten::clone return an instance, and keep only what can be copied in its attributes."},
+    {"subclass_round_trip/save", "keep all of its state in attributes that can be pickled."},
+    {"subclass_round_trip/parameter", "have aten::detach return an instance of the same class."},
+    {"subclass_round_trip/compile_mixed",
+     "while torch.compile traces, a plain tensor is a FakeTensor or a FunctionalTensor, and is "
+     "among the types. Take those for plain, and do not return NotImplemented for them."},
+    {"subclass_round_trip",
+     "have __tensor_flatten__ name every tensor that it holds, with all its other state in the "
+     "context. __tensor_unflatten__ must build it from just those, with the sizes and strides "
+     "given."},
+    {"subclass_other_class",
+     "start __torch_dispatch__ by returning NotImplemented if types has a class that it does not "
+     "know, other than FakeTensor and FunctionalTensor. PyTorch then asks that class."},
+
     // Compilers and devices.
     {"compiled/dynamo",
      "keep that code from Dynamo with torch.compiler.disable. If it calls a custom operator, first "

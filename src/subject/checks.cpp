@@ -59,7 +59,8 @@ std::vector<const Check*> all_checks() {
   std::vector<const Check*> checks;
   for (const auto& [name, check] : registered_checks()) checks.push_back(check.get());
   std::ranges::stable_sort(checks, {}, [](const Check* check) {
-    return std::ranges::find(kDefaultChecks, check->name());
+    return std::pair(std::ranges::find(kDefaultChecks, check->name()),
+                     std::ranges::find(kSubclassChecks, check->name()));
   });
   return checks;
 }
@@ -68,9 +69,21 @@ std::vector<std::string> default_check_names() { return names_of(kDefaultChecks)
 
 std::vector<std::string> check_names_in(std::string_view name) {
   if (name == kComplianceGroup) return {kComplianceChecks.begin(), kComplianceChecks.end()};
+  if (name == kSubclassGroup) return names_of(kSubclassChecks);
   if (name != kAllGroup) return {std::string(name)};
   return names_of(all_checks(), &Check::name);
 }
+
+std::vector<std::string> group_names() {
+  return names_of(std::array{kComplianceGroup, kSubclassGroup, kAllGroup});
+}
+
+std::vector<std::string> checks_asked_for(const Options& options) {
+  if (!options.checks.empty() || !options.settings.contains(kSubclassFlag)) return options.checks;
+  return {std::string(kSubclassGroup)};
+}
+
+bool is_subclass_check(std::string_view name) { return contains(kSubclassChecks, name); }
 
 bool is_compliance_check(std::string_view name) { return contains(kComplianceChecks, name); }
 
@@ -89,10 +102,12 @@ absl::StatusOr<std::vector<const Check*>> find_checks(const std::vector<std::str
   std::vector<const Check*> checks;
   for (const std::string& word : names) {
     for (const std::string& name : check_names_in(absl::StripAsciiWhitespace(word))) {
+      // Those have no class to check, unless one is named.
+      if (is_subclass_check(name) && absl::StripAsciiWhitespace(word) == kAllGroup) continue;
       const auto found = registered_checks().find(name);
       if (found == registered_checks().end()) {
         std::vector<std::string> known = check_names_in(kAllGroup);
-        known.insert(known.end(), {std::string(kComplianceGroup), std::string(kAllGroup)});
+        std::ranges::move(group_names(), std::back_inserter(known));
         return absl::NotFoundError(
             absl::StrCat("unknown check '", name, "'.", did_you_mean(name, known)));
       }
@@ -162,6 +177,9 @@ Result join_results(std::vector<Result> results) {
   for (Result& result : results) {
     if (result.check == joined.check && result.name == joined.name) continue;
     for (std::string& caveat : result.caveats) add_caveat(joined, std::move(caveat));
+    for (std::string& op : result.unsupported) {
+      if (!contains(joined.unsupported, op)) joined.unsupported.push_back(std::move(op));
+    }
     joined.exhaustive = joined.exhaustive && result.exhaustive;
     if (joined.verdict == Verdict::Pass)
       joined.resolution = std::max(joined.resolution, result.resolution);

@@ -7,12 +7,16 @@ namespace cct {
 
 inline constexpr std::string_view kComplianceGroup = "compliance";
 inline constexpr std::string_view kAllGroup = "all";
+inline constexpr std::string_view kSubclassGroup = "subclass";
+inline constexpr std::string_view kSubclassFlag = "subclass";
+inline constexpr auto kSubclassChecks = std::to_array<std::string_view>(
+    {"subclass_forward", "subclass_backward", "subclass_inference", "subclass_serving"});
 inline constexpr std::string_view kVmapCheck = "vmap";
 inline constexpr std::string_view kModesCheck = "modes";
 inline constexpr std::string_view kDeviceCheck = "device";
 inline constexpr std::string_view kReferenceCheck = "reference";
 
-// Every registered check: the default ones in order, then the others by name.
+// Every registered check: the default ones and a subclass's in order, then the others by name.
 std::vector<const Check*> all_checks();
 
 std::vector<std::string> default_check_names();
@@ -20,7 +24,15 @@ std::vector<std::string> default_check_names();
 // The checks of the group of that name, or else the name alone.
 std::vector<std::string> check_names_in(std::string_view name);
 
+// Those of the groups.
+std::vector<std::string> group_names();
+
+// The names in `options.checks`. With none there, a subclass brings its own. Empty for the
+// defaults.
+std::vector<std::string> checks_asked_for(const Options& options);
+
 bool is_compliance_check(std::string_view name);
+bool is_subclass_check(std::string_view name);
 
 // The compliance check that ends with this phase.
 std::string compliance_check_of(std::string_view phase);

@@ -26,6 +26,8 @@ inline bool is_users(std::string_view op) {
   return !op.starts_with("aten::") && !op.starts_with("prims::") && !op.starts_with("profiler::");
 }
 
+SubjectPtr operator_subject(c10::OperatorHandle op);
+
 // The subject's operator, if it is one.
 std::optional<c10::OperatorHandle> operator_of(const Subject& subject);
 

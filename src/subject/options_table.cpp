@@ -47,7 +47,7 @@ std::vector<Flag> options_table(unsigned traits) {
   std::vector<Flag> table = flags::common();
   absl::StrAppend(&std::ranges::find(table, flags::kChecks.name, &Flag::name)->help, ": any of ",
                   absl::StrJoin(check_names_in(kAllGroup), ", "), ", or the groups ",
-                  kComplianceGroup, " and ", kAllGroup);
+                  join_as_prose(group_names()));
   for (const Check* check : all_checks()) {
     for (const Check::Flag& own : check->flags()) {
       auto flag = std::ranges::find(table, own.name, &Flag::name);
@@ -70,12 +70,16 @@ Options read_options(const Arguments& arguments, std::ostream& trace) {
     if (flag.traits & flags::kSetting)
       options.settings[flag.name] = arguments.texts(flag.name).back();
   }
+  options.checks = checks_asked_for(options);
   return options;
 }
 
 bool reads_flag(const Check& check, const Flag& flag) {
   if (flag.traits & flags::kWrapper) {
+    const bool chooses_mixes =
+        flag.name == flags::kMaxPermutations.name || flag.name == flags::kPermutation.name;
     return is_compliance_check(check.name()) ||
+           (chooses_mixes && is_subclass_check(check.name())) ||
            !is_in_checker(reinterpret_cast<uintptr_t>(&typeid(check)));
   }
   const auto is_it = [&](const auto& other) { return other.name == flag.name; };

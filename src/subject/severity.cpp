@@ -30,6 +30,8 @@ constexpr auto kFragileRules = std::to_array<Fragility>({
     {"autocast_*", "autocast"},
     {"offload_mismatch", "hooks for saved tensors, such as save_on_cpu"},
     {"checkpoint_mismatch", "activation checkpointing"},
+    {"subclass_alias,subclass_offset,subclass_inner_grad", kTracing},
+    {"subclass_other_class", "another tensor subclass in the same call"},
     {"default_dtype", "torch.set_default_dtype"},
     {"default_device", "torch.set_default_device, and on inputs that are on a GPU"},
 });
@@ -43,7 +45,7 @@ std::string_view what_crashes(const Finding& crash) {
 
 std::string_view what_breaks(const Finding& finding, const std::string& check) {
   // Whoever compares a compiler, a device or a candidate means to use it.
-  if (!contains(default_check_names(), check)) return "";
+  if (!contains(default_check_names(), check) && !finding.rule.starts_with("subclass_")) return "";
   if (finding.rule == to_string(Verdict::Crash)) return what_crashes(finding);
   const auto* found = std::ranges::find_if(
       kFragileRules, [&](const Fragility& each) { return matches_any(each.rules, finding.rule); });

@@ -77,7 +77,11 @@ std::string Subject::argument_name(size_t index) const {
 SubjectPtr operator_subject(std::string_view name) {
   absl::StatusOr<c10::OperatorHandle> op = find_operator(name);
   TORCH_CHECK(op.ok(), op.status().message());
-  return std::make_shared<OperatorSubject>(*std::move(op));
+  return operator_subject(*std::move(op));
+}
+
+SubjectPtr operator_subject(c10::OperatorHandle op) {
+  return std::make_shared<OperatorSubject>(std::move(op));
 }
 
 SubjectPtr boxed_subject(std::string name, std::function<Stack(Stack)> function,

@@ -97,6 +97,8 @@ std::vector<std::pair<Kind, Provocation>> provocations() {
       {Kind::InferenceTensor, [] { leaf() * inference_tensor(); }},
       {Kind::InferenceTensor, [] { inference_tensor().add_(1); }},
       {Kind::NoVersionCounter, [] { inference_tensor()._version(); }},
+      {Kind::SetsVersionCounter,
+       [] { inference_tensor().unsafeGetTensorImpl()->set_version_counter(1); }},
       {Kind::SingularMatrix, [] { at::linalg_solve(at::ones({2, 2}), at::ones({2})); }},
       {Kind::IllDefinedDerivative,
        [] {
@@ -118,7 +120,7 @@ std::vector<std::pair<Kind, Provocation>> provocations() {
 
 TEST(TorchErrors, AreWordedAsCctExpects) {
   std::set<Kind> tried = {Kind::FakeHasNoValues, Kind::NoFakeKernel, Kind::RefusesHooks,
-                          Kind::NoBackwardMethod};  // Those are Python's.
+                          Kind::NoBackwardMethod, Kind::NumberIsNoTensor};  // Those are Python's.
   for (const auto& [kind, provoke] : provocations()) {
     const std::string message = message_from(provoke);
     EXPECT_TRUE(says(message, kind)) << "kind " << static_cast<int>(kind) << ": " << message;

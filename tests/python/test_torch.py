@@ -2,6 +2,7 @@
 
 import ast
 import contextlib
+import functools
 import inspect
 import sys
 from pathlib import Path
@@ -308,6 +309,7 @@ def test_factories_are_known():
         ("FakeHasNoValues", None, lambda x: bool(x.sum() > 0)),
         ("FakeHasNoValues", None, lambda x: x.numpy()),
         ("NoBackwardMethod", with_backward, NoBackward.apply),
+        ("NumberIsNoTensor", functools.partial, lambda x: torch.ops.aten.rsub.Tensor(x, 1.5)),
         ("RefusesHooks", offloaded, torch.func.grad(torch.sum)),
         ("GapOfTransform", torch.vmap, OldStyle.apply),
         ("GapOfTransform", torch.vmap, torch.rand_like),
@@ -328,3 +330,31 @@ def test_no_device_is_made_up():
     with _torch.no_made_up_devices():
         assert torch._C._ensureCUDADeviceGuardSet is not usual
     assert vars(torch._C).get("_ensureCUDADeviceGuardSet") is usual
+
+
+class Declining(torch.Tensor):
+    @classmethod
+    def __torch_dispatch__(cls, func, types, args=(), kwargs=None):
+        return NotImplemented
+
+
+class DecliningTwice(Declining):
+    @classmethod
+    def __torch_function__(cls, func, types, args=(), kwargs=None):
+        return NotImplemented
+
+
+def test_a_class_that_declines_a_call():
+    x = _torch.hollow_instance(Declining, torch.ones(2))
+    assert _torch.operator_that_no_class_took(error_of(torch.sin, x)).endswith("aten.sin.default")
+    assert _torch.operator_that_no_class_took(error_of(torch.sin, 1)) is None
+    assert not _torch.has_torch_function(x)
+    assert _torch.has_torch_function(_torch.hollow_instance(DecliningTwice, x))
+    with _torch.without_dispatch_key("Python"):
+        assert torch.empty_like(x).shape == (2,)
+
+
+def test_a_view_shares_memory():
+    x = torch.ones(2)
+    assert _torch.shares_memory(x, x[1:])
+    assert not _torch.shares_memory(x, x.clone())

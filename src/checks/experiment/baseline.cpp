@@ -111,6 +111,7 @@ Reruns Baseline::reruns(Given given, const RunStep& candidate) const {
     Baseline other(kind_, subject(), sample(),
                    {.seed = setup.seed,
                     .widened = setup.widened,
+                    .numbers = execution_.setup().numbers,
                     .change_state = setup.change_state,
                     .writes_like = &execution_},
                    tensors);

@@ -1,6 +1,6 @@
 """The entry points for tests."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from cct._report import CheckError, Report
@@ -82,6 +82,38 @@ def verify(
     from cct._sides import run
 
     return _report(run(reference, candidate, args, kwargs, as_keywords(options)), raise_exception)
+
+
+def check_subclass(
+    wrap: Callable[[Any], Any],
+    unwrap: Callable[[Any], Any],
+    *patterns: str,
+    model: object = None,
+    args: Sequence[Any] | None = None,
+    kwargs: Mapping[str, Any] | None = None,
+    raise_exception: bool = True,
+    **options: Any,
+) -> Report:
+    """Checks a tensor subclass that has a `__torch_dispatch__`, by running operators on it.
+
+    `wrap(plain)` makes an instance, and may be the class itself. A tensor on which it raises stays
+    plain. `unwrap(instance)` gives its values as a plain tensor.
+
+    The operators are the registry's, or those that the patterns name. With a `model` and its
+    `args`, they are those that the model calls, on its own calls. Each runs with every mix of
+    instances and plain tensors, and is held to the same call on `unwrap(wrap(x))`. One that the
+    class refuses is listed, and is no failure.
+
+    `options` are those of `check`. Raises `CheckError` if anything fails, unless `raise_exception`
+    is false.
+    """
+    __tracebackhide__ = True
+    from cct._subclass import run
+
+    if (model is None) != (args is None and kwargs is None):
+        raise TypeError("model and args go together")
+    example = None if model is None else (model, () if args is None else args, kwargs or {})
+    return _report(run(wrap, unwrap, patterns, example, as_keywords(options)), raise_exception)
 
 
 def _report(text: str, raise_exception: bool) -> Report:

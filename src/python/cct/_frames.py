@@ -9,7 +9,7 @@ from pathlib import Path
 from types import CodeType, FrameType, TracebackType
 from typing import NamedTuple
 
-from cct import _torch, _triton
+from cct import _refusals, _torch, _triton
 from cct._process import enter
 from cct._torch_errors import gist
 
@@ -81,8 +81,11 @@ def _only_raises(codes: list[CodeType]) -> bool:
     return not any(step.opname.startswith("RETURN") for step in dis.get_instructions(codes[0]))
 
 
-def describe(error: BaseException, trace: TracebackType | None) -> tuple[str, Runs, bool]:
-    """Its message, its frames, and `PythonError::is_declared`."""
+def describe(
+    error: BaseException, trace: TracebackType | None
+) -> tuple[str, Runs, bool, str | None]:
+    """Its message, its frames, and the last two fields of a `PythonError`."""
+    refused = _refusals.operator_refused_by(error, trace, _PLUMBING)
     while (inner := _torch.wrapped_by_dynamo(error)) is not None:
         error, trace = inner, inner.__traceback__
     places = list(traceback.walk_tb(trace))[::-1]
@@ -93,4 +96,5 @@ def describe(error: BaseException, trace: TracebackType | None) -> tuple[str, Ru
     if type(error) is not RuntimeError:
         message = f"{message} ({type(error).__name__})".lstrip()
     is_torchs = file.startswith(_torch.FOLDER) and file not in _torch.DISPATCH_FILES
-    return message, _runs(places), is_torchs or _only_raises([at[0].f_code for at in places])
+    is_declared = is_torchs or _only_raises([at[0].f_code for at in places])
+    return message, _runs(places), is_declared, refused

@@ -15,7 +15,7 @@ _PLAIN_VALUES = (int, float, complex, str, bytes, enum.Enum, torch.dtype, torch.
 _CODE = (type, types.ModuleType, types.FunctionType, types.MethodType, types.BuiltinFunctionType)
 
 
-def _fields_of(value: object) -> dict[str, Any]:
+def fields_of(value: object) -> dict[str, Any]:
     slots = (
         name
         for kind in type(value).__mro__
@@ -44,7 +44,7 @@ def _holds_tensors_unseen(value: Any) -> bool:
 def has_fields(value: object) -> bool:
     """Whether it is an object that may hold tensors, such as a cache."""
     is_other = isinstance(value, (*_PLAIN_VALUES, torch.Tensor)) or callable(value)
-    return not is_other and not isinstance(value, _CODE) and bool(_fields_of(value))
+    return not is_other and not isinstance(value, _CODE) and bool(fields_of(value))
 
 
 class Sight:
@@ -67,19 +67,19 @@ class Sight:
             if not _torch.dispatches_to_python(torch.func.debug_unwrap(value)):
                 return value
             items = self._inside_subclass(value)
-        elif isinstance(value, list | tuple) and not _fields_of(value):
+        elif isinstance(value, list | tuple) and not fields_of(value):
             return tuple(self.parts_of(item, within) for item in value)
         elif isinstance(value, list | tuple | Mapping):
             items = dict(value.items() if isinstance(value, Mapping) else enumerate(value))
             held = {*map(id, items.values()), id(None)}
-            extra = _fields_of(value) if isinstance(value, list | tuple | dict) else {}
+            extra = fields_of(value) if isinstance(value, list | tuple | dict) else {}
             items |= {f".{name}": field for name, field in extra.items() if id(field) not in held}
         elif dataclasses.is_dataclass(value):
             items = {part.name: getattr(value, part.name) for part in dataclasses.fields(value)}
         elif type(value).__module__ == "numpy" and _is_numeric_array(value):
             return torch.tensor(value.copy(), device="cpu")
         else:
-            items = _fields_of(value)
+            items = fields_of(value)
         if not items and not isinstance(value, Mapping):
             self.opaque.add(type(value).__name__)
         spell = str if len({*map(str, items)}) == len(items) else repr

@@ -7,6 +7,7 @@ Dynamo and the fake tensors take seconds to import, so only the functions that n
 import contextlib
 import importlib
 import inspect
+import re
 import sys
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -267,6 +268,35 @@ def dispatches_to_python(tensor: Any) -> bool:
 
 def is_subclass(value: object) -> bool:
     return isinstance(value, torch.Tensor) and dispatches_to_python(value)
+
+
+def operator_that_no_class_took(error: BaseException) -> str | None:
+    """If the error means that every `__torch_dispatch__` has returned NotImplemented."""
+    found = re.match(r"Multiple dispatch failed for '([^']*)'", str(error))
+    return found[1] if found and isinstance(error, TypeError) else None
+
+
+def has_torch_function(subclass: Any) -> bool:
+    """Whether its class has one of its own."""
+    owner = next(kind for kind in type(subclass).__mro__ if "__torch_function__" in vars(kind))
+    disabled = torch._C._disabled_torch_function_impl
+    return owner is not torch.Tensor and vars(owner)["__torch_function__"] is not disabled
+
+
+def shares_memory(a: Any, b: Any) -> bool:
+    return bool(torch._C._is_alias_of(a, b))
+
+
+def without_dispatch_key(key_name: str) -> Any:
+    keys = torch._C.DispatchKeySet(torch._C._parse_dispatch_key(key_name))
+    return torch._C._ExcludeDispatchKeyGuard(keys)
+
+
+def hollow_instance(kind: Any, like: Any) -> Any:
+    """Of a subclass that has a `__torch_dispatch__`."""
+    return torch.Tensor._make_wrapper_subclass(
+        kind, like.shape, dtype=like.dtype, device=like.device
+    )
 
 
 def make_parameter(tensor: Any) -> None:

@@ -6,6 +6,7 @@
 
 #include "base/files.h"
 #include "base/json_text.h"
+#include "checks/subclass/round_trips.h"
 #include "run/expectations/expectations.h"
 #include "run/target.h"
 #include "subject/checks.h"
@@ -60,7 +61,7 @@ std::string as_version(const Json& json) {
 std::string subject_named(const std::string& spelling, UnknownNames unknown) {
   const Registry& registry = Registry::global();
   for (const std::string& name : {spelling, canonical_operator_name(spelling)}) {
-    if (registry.find(name) != nullptr) return name;
+    if (registry.find(name) != nullptr || subclass::round_trip_named(name) != nullptr) return name;
   }
   const auto op = find_operator(spelling);
   if (op.ok()) return name_of(*op);
@@ -80,9 +81,8 @@ std::string subject_named(const std::string& spelling, UnknownNames unknown) {
 
 Names check_names() {
   Names names = check_names_in(kAllGroup);
-  for (const std::string_view name : {kComplianceGroup, kAllGroup, kSamplesCheck}) {
-    names.emplace_back(name);
-  }
+  std::ranges::move(group_names(), std::back_inserter(names));
+  names.emplace_back(kSamplesCheck);
   return names;
 }
 

@@ -1,0 +1,116 @@
+#include "checks/subclass/contents.h"
+
+#include <ATen/ATen.h>
+#include <ATen/MemoryOverlap.h>
+
+#include "base/dtypes.h"
+#include "base/refusal.h"
+#include "compare/closeness.h"
+#include "intercept/observer.h"
+#include "subject/slots.h"
+
+namespace cct::subclass {
+namespace {
+
+bool is_same_memory(const at::Tensor& a, const at::Tensor& b) {
+  return is_dense(a) && is_dense(b) && a.is_alias_of(b);
+}
+
+// Those of dimensions with one element or none lead nowhere.
+bool has_other_strides(const at::Tensor& a, const at::Tensor& b) {
+  for (int64_t dim = 0; dim < a.dim() && a.numel() > 0; ++dim) {
+    if (a.size(dim) > 1 && a.stride(dim) != b.stride(dim)) return true;
+  }
+  return false;
+}
+
+// A small one, such as a codebook, may well be shared by copies.
+const at::Tensor& main_tensor_of(const Contents& contents) {
+  if (contents.is_exposed || contents.inner.empty()) return contents.values;
+  return *std::ranges::max_element(contents.inner, {}, &at::Tensor::numel);
+}
+
+}  // namespace
+
+Contents::Contents(const Subclass& kind, const at::Tensor& tensor)
+    : outer(tensor), is_instance(tensor.defined() && kind.is_instance(tensor)), values(tensor) {
+  if (!is_instance) return;
+  const Unobserved own_work;
+  const c10::AutoGradMode no_grad(false);
+  values = within([&] { return kind.unwrap(tensor); }, "unwrap fails");
+  if (!values.defined() || kind.is_instance(values)) refuse("unwrap gives no plain tensor");
+  if (kind.inner) inner = kind.inner(tensor);
+  is_exposed = inner.empty() ? is_same_memory(values, kind.unwrap(tensor))
+                             : std::ranges::any_of(inner, std::bind_front(is_same_memory, values));
+  if (!kind.inner && is_exposed) inner = {values};
+}
+
+bool Contents::shares_memory_with(const Contents& other) const {
+  return is_same_memory(main_tensor_of(*this), main_tensor_of(other));
+}
+
+at::Tensor Contents::as_argument() const {
+  if (is_exposed || !is_dense(values) || outer.layout() != at::kStrided ||
+      values.sizes() != outer.sizes() || !has_other_strides(outer, values) ||
+      at::has_internal_overlap(outer) == at::MemOverlap::Yes)
+    return values;
+  // Composite operators go by the strides that it claims.
+  return at::empty_strided(outer.sizes(), outer.strides(), values.options()).copy_(values.detach());
+}
+
+std::vector<Breach> Contents::disagreements() const {
+  std::vector<Breach> found;
+  const auto compare = [&](const char* rule, const char* what, const auto& says, const auto& has) {
+    if (says != has)
+      found.push_back({rule, c10::str("says that its ", what, " ", says, ", but holds ", has)});
+    return says == has;
+  };
+  if (!is_instance) return found;
+  if (std::ranges::any_of(inner, &at::Tensor::requires_grad))
+    found.push_back({kInnerGrad, "holds a tensor that requires grad", {}, /*spoils_run=*/false});
+  if (!compare(kMetadata, "layout is", outer.layout(), values.layout()) || values.is_nested() ||
+      !compare(kMetadata, "sizes are", outer.sizes(), values.sizes()) ||
+      !compare(kMetadata, "dtype is", dtype_name(outer.scalar_type()),
+               dtype_name(values.scalar_type())) ||
+      !compare(kMetadata, "device is", outer.device(), values.device()) || !is_exposed ||
+      !is_dense(values))
+    return found;
+  if (has_other_strides(outer, values))
+    compare(kMetadata, "strides are", outer.strides(), values.strides());
+  const auto spell = [](bool is_set) { return std::string_view(is_set ? "True" : "False"); };
+  compare(kLazyBit, "is_conj() is", spell(outer.is_conj()), spell(values.is_conj()));
+  compare(kLazyBit, "is_neg() is", spell(outer.is_neg()), spell(values.is_neg()));
+  if (values.numel() > 0 &&
+      !compare(kOffset, "storage offset is", outer.storage_offset(), values.storage_offset()))
+    found.back().spoils_run = false;
+  return found;
+}
+
+std::variant<at::Tensor, std::string> try_to_wrap(const Subclass& kind,
+                                                  const at::Tensor& plain) try {
+  if (!is_dense(plain)) return "cct wraps only dense tensors";
+  const Unobserved own_work;
+  at::Tensor instance = kind.wrap(plain);
+  if (instance.defined() && kind.is_instance(instance)) return instance;
+  return "wrap returns a plain tensor, or one whose class has no __torch_dispatch__";
+} catch (const std::exception& error) {
+  return "wrap throws: " + message_of(error);
+}
+
+double loss_of_storing(const Subclass& kind, const at::Tensor& values) {
+  if (!is_dense(values) || !is_inexact(values) || values.numel() == 0) return 0;
+  double loss = 0;
+  // A few values may happen to fit.
+  for (const double scale : {1.0, 0.83, 1.19}) {
+    const at::Tensor scaled = values.detach() * scale;
+    const auto stored = try_to_wrap(kind, scaled.clone());
+    if (!std::holds_alternative<at::Tensor>(stored)) return 0;
+    const at::Tensor kept = Contents(kind, std::get<at::Tensor>(stored)).values;
+    if (kept.sizes() != scaled.sizes()) return 0;
+    const at::Tensor errors = (as_doubles(kept) - as_doubles(scaled)).abs().nan_to_num(0, 0, 0);
+    loss = std::max(loss, errors.max().item<double>() / scale);
+  }
+  return loss;
+}
+
+}  // namespace cct::subclass

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cct/subclass.h>
+
+#include <optional>
+
+#include "checks/subclass/breach.h"
+
+// What an instance holds, and whether it tells the truth about that.
+namespace cct::subclass {
+
+// A plain tensor is its own.
+struct Contents {
+  Contents(const Subclass& kind, const at::Tensor& tensor);
+
+  bool shares_memory_with(const Contents& other) const;
+
+  // The plain tensor that a reference gets in the instance's place. It may be `values` itself.
+  at::Tensor as_argument() const;
+
+  // How the instance's metadata disagrees with what it holds. The texts follow its name.
+  std::vector<Breach> disagreements() const;
+
+  at::Tensor outer;
+  bool is_instance = false;
+  at::Tensor values{};
+  // Whether `values` is the very tensor that it holds. If it is computed, its strides say nothing.
+  bool is_exposed = true;
+  Tensors inner{};
+};
+
+// An instance, or else why `wrap` refuses the tensor.
+std::variant<at::Tensor, std::string> try_to_wrap(const Subclass& kind, const at::Tensor& plain);
+
+// The largest error that storing such values in an instance makes. Zero if it cannot store them.
+double loss_of_storing(const Subclass& kind, const at::Tensor& values);
+
+}  // namespace cct::subclass

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "subject/case.h"
+
+namespace cct::subclass {
+
+// How the reason of a result begins if `wrap` has taken none of its tensors.
+inline constexpr std::string_view kNothingWrapped = "none of its tensors is wrapped";
+
+// Whether the check runs this case of an entry whose first dtype is `usual`. A call into Python is
+// slow, and most of the derived cases would only make the same calls of the class again.
+bool is_worth_running(const Case& test_case, std::string_view check, c10::ScalarType usual);
+
+}  // namespace cct::subclass

@@ -1,0 +1,144 @@
+"""A user's tensor subclass, for the checks that run operators on it."""
+
+import contextlib
+import functools
+import inspect
+import sys
+import tempfile
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from cct import _frames, _registrations, _torch
+from cct._callable import Callable as Call
+from cct._isolation import Keywords, isolated
+from cct._outputs import fields_of
+from cct._process import enter, native
+
+_MOST_ELEMENTS = 1 << 16  # Of a model's call. A larger one is scaled down.
+
+_functions: dict[str, Callable[..., Any]] = {}  # By "module:name".
+
+
+def function_named(name: str) -> Callable[..., Any]:
+    if name not in _functions:
+        module, _, path = name.rpartition(":")
+        if not module:
+            raise ValueError(f"{name!r} is not MODULE:FUNCTION")
+        found: Any = functools.reduce(
+            getattr, path.split("."), _registrations.import_module(module)
+        )
+        if not callable(found):
+            raise TypeError(f"{name} is neither a function nor a class")
+        _functions[name] = found
+    return _functions[name]
+
+
+def definition_of(wrap: str, unwrap: str) -> list[str]:
+    statements = []
+    for variable, name in (("wrap", wrap), ("unwrap", unwrap)):
+        module, _, path = name.rpartition(":")
+        module = Path(module).stem if module.endswith(".py") else module
+        imports = _registrations.statements_to_import([module])
+        if imports and all(part.isidentifier() for part in path.split(".")):
+            statements += [*imports[:-1], f"{variable} = {imports[-1]}.{path}"]
+        else:
+            statements.append(
+                f"{variable} = ...  # Put yours here. It has no name to import it by."
+            )
+    return list(dict.fromkeys(statements))
+
+
+def inner_tensors(instance: Any) -> list[Any]:
+    """The plain ones, through lists, dicts and other instances."""
+    found = []
+    for value in fields_of(instance).values():
+        if type(value) is torch.Tensor:
+            found.append(value)
+        elif isinstance(value, torch.Tensor | list | tuple | dict):
+            for part in _torch.tree_leaves(value):
+                if _torch.is_subclass(part):
+                    found += inner_tensors(part) if part is not instance else []
+                elif isinstance(part, torch.Tensor):
+                    found.append(part)
+    return found
+
+
+def own_classes(instance: Any) -> list[type]:
+    return [kind for kind in type(instance).__mro__ if kind not in torch.Tensor.__mro__]
+
+
+def where_defined(instance: Any, methods: list[str]) -> _frames.Runs:
+    kinds = own_classes(instance)
+    # The fallback comes last, even if a nearer class has it.
+    for wanted in (methods[:-1], methods[-1:]):
+        found = (getattr(kind, name) for kind in kinds for name in wanted if name in vars(kind))
+        for method in found:
+            if (code := getattr(inspect.unwrap(method), "__code__", None)) is not None:
+                return [[_frames.frame_at(code, _line_of_def(code))]]
+    return []
+
+
+def _line_of_def(code: Any) -> int:
+    """A function's first line is that of its decorators."""
+    lines = range(code.co_firstlineno, code.co_firstlineno + 10)
+    found = (n for n in lines if _frames.frame_at(code, n).source.startswith("def "))
+    return next(found, int(code.co_firstlineno))
+
+
+def _name(function: Callable[..., Any], role: str) -> list[str]:
+    if not callable(function):
+        raise TypeError(f"{role} is a function or a class, and not {function!r}")
+    module, path = getattr(function, "__module__", ""), getattr(function, "__qualname__", "")
+    is_importable = _is_found_at(function, sys.modules.get(module), path)
+    name = f"{module}:{path}" if is_importable else f"{module}:<{role}>"
+    _functions[name] = function
+    return [name]
+
+
+def _is_found_at(function: object, module: object, path: str) -> bool:
+    with contextlib.suppress(AttributeError):
+        return bool(functools.reduce(getattr, path.split("."), module) == function)
+    return False
+
+
+def _check(keywords: Keywords, wrap: Any, unwrap: Any, patterns: list[str]) -> str:
+    __tracebackhide__ = True
+    named = {"subclass": _name(wrap, "wrap"), "unwrap": _name(unwrap, "unwrap")}
+    return enter(native.check_selection, keywords | named, patterns, None)
+
+
+def _record(path: Path, model: Any, args: Sequence[Any], kwargs: Mapping[str, Any]) -> None:
+    """On copies, so that the caller's tensors and generator stay as they are."""
+    call = Call(model, (args,) if isinstance(args, torch.Tensor) else tuple(args), dict(kwargs))
+    inputs = [*map(_torch.unseen_copy, call.inputs.values()), *call.options.values()]
+    state = [_torch.unseen_copy(tensor) for tensor in call.state.tensors.values()]
+    if call.state.subclasses:
+        raise TypeError("give the model with plain tensors: cct puts the class into its calls")
+    recording = native.OpenRecording(str(path), "*", _MOST_ELEMENTS)
+    try:
+        with torch.random.fork_rng(devices=[]):
+            call(inputs, state)
+    finally:
+        skipped = recording.stop()
+    for why, count in skipped.items():
+        warnings.warn(f"cct leaves out {count} of the model's calls: {why}", stacklevel=4)
+
+
+def run(
+    wrap: Any,
+    unwrap: Any,
+    patterns: Sequence[str],
+    example: tuple[Any, Sequence[Any], Mapping[str, Any]] | None,
+    keywords: Keywords,
+) -> str:
+    """Returns the JSON report. `example` is a model and its arguments."""
+    __tracebackhide__ = True
+    with tempfile.TemporaryDirectory() as folder:
+        if example is not None:
+            _record(Path(folder, "calls.jsonl"), *example)
+            keywords = keywords | {"cases": [str(Path(folder, "calls.jsonl"))]}
+        return isolated(_check, keywords, wrap, unwrap, list(patterns))

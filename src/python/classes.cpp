@@ -1,0 +1,67 @@
+#include "python/classes.h"
+
+#include "checks/subclass/classes.h"
+#include "python/calls.h"
+
+namespace cct {
+namespace {
+
+namespace py = pybind11;
+
+template <class Returned>
+std::function<Returned(const at::Tensor&)> calling(py::object function) {
+  return [held = hold(std::move(function))](const at::Tensor& tensor) {
+    return with_gil([&] { return (*held)(tensor).template cast<Returned>(); });
+  };
+}
+
+class ClassesInPython final : public subclass::PythonClasses {
+ public:
+  Subclass named(const std::string& wrap, const std::string& unwrap) const override {
+    return with_gil([&] {
+      const py::object function_named = helper("cct._subclass", "function_named");
+      return Subclass{.wrap = calling<at::Tensor>(function_named(wrap)),
+                      .unwrap = calling<at::Tensor>(function_named(unwrap)),
+                      .is_instance =
+                          [](const at::Tensor& tensor) {
+                            return tensor.key_set().has(c10::DispatchKey::Python);
+                          },
+                      .inner = calling<Tensors>(helper("cct._subclass", "inner_tensors"))};
+    });
+  }
+
+  std::vector<std::string> definition_of(const std::string& wrap,
+                                         const std::string& unwrap) const override {
+    return with_gil([&] {
+      return helper("cct._subclass", "definition_of")(wrap, unwrap)
+          .cast<std::vector<std::string>>();
+    });
+  }
+
+  RawStack where_defined(const at::Tensor& instance,
+                         const std::vector<std::string>& methods) const override {
+    return with_gil([&] {
+      return interleave({}, runs_from(helper("cct._subclass", "where_defined")(instance, methods)));
+    });
+  }
+
+  bool has_torch_function(const at::Tensor& instance) const override {
+    return with_gil(
+        [&] { return helper("cct._torch", "has_torch_function")(instance).cast<bool>(); });
+  }
+
+  at::Tensor round_trip(std::string_view name, const Stack& args) const override {
+    return with_gil([&] {
+      return helper("cct._round_trips", "run")(name, *to_python(args)).cast<at::Tensor>();
+    });
+  }
+};
+
+}  // namespace
+
+void attach_classes() {
+  static const ClassesInPython classes;
+  subclass::set_python_classes(classes);
+}
+
+}  // namespace cct

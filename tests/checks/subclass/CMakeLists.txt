@@ -1,0 +1,1 @@
+cct_test(subclass)
