@@ -4,6 +4,7 @@
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_format.h>
 #include <absl/strings/str_join.h>
+#include <c10/core/InferenceMode.h>
 
 #include <cmath>
 #include <complex>
@@ -110,7 +111,10 @@ std::optional<Mismatch> find_value_mismatch(const at::Tensor& actual, const at::
 bool has_readable_bytes(const at::Tensor& tensor) {
   constexpr c10::DispatchKeySet kLazyBits(
       {c10::DispatchKey::Conjugate, c10::DispatchKey::Negative});
-  static const c10::DispatchKeySet plain_keys = at::empty({0}).key_set() | kLazyBits;
+  static const c10::DispatchKeySet plain_keys = [&] {
+    const c10::InferenceMode with_autograd_keys(false);
+    return at::empty({0}).key_set() | kLazyBits;
+  }();
   return plain_keys.isSupersetOf(tensor.key_set());
 }
 

@@ -2,6 +2,7 @@
 
 #include "checks/subclass/classes.h"
 #include "python/calls.h"
+#include "subject/forwarding.h"
 
 namespace cct {
 namespace {
@@ -14,6 +15,23 @@ std::function<Returned(const at::Tensor&)> calling(py::object function) {
     return with_gil([&] { return (*held)(tensor).template cast<Returned>(); });
   };
 }
+
+// An operator, called through a function of Python's.
+class Spelled final : public ForwardingSubject {
+ public:
+  Spelled(const Subject& op, Held function)
+      : ForwardingSubject(op), function_(std::move(function)) {}
+
+  std::unique_ptr<Instance> instantiate(c10::Device device, c10::ScalarType dtype) const override {
+    const auto call = [function = function_, &returns = schema()->returns()](const Stack& args) {
+      return with_gil([&] { return from_python((*function)(to_python(args)), returns); });
+    };
+    return boxed_subject(name(), call)->instantiate(device, dtype);
+  }
+
+ private:
+  Held function_;
+};
 
 class ClassesInPython final : public subclass::PythonClasses {
  public:
@@ -48,6 +66,18 @@ class ClassesInPython final : public subclass::PythonClasses {
   bool has_torch_function(const at::Tensor& instance) const override {
     return with_gil(
         [&] { return helper("cct._torch", "has_torch_function")(instance).cast<bool>(); });
+  }
+
+  std::vector<std::pair<std::string, SubjectPtr>> spellings_of(const Subject& op) const override {
+    return with_gil([&] {
+      std::vector<std::pair<std::string, SubjectPtr>> spellings;
+      const py::dict by_name = helper("cct._spellings", "spellings_of")(op.name());
+      for (const auto& [name, function] : by_name) {
+        spellings.emplace_back(name.cast<std::string>(),
+                               std::make_shared<Spelled>(op, hold(function.cast<py::object>())));
+      }
+      return spellings;
+    });
   }
 
   at::Tensor round_trip(std::string_view name, const Stack& args) const override {

@@ -50,7 +50,8 @@ std::vector<std::string> identity_of(const Problem& problem) {
             result.verdict == Verdict::Error ? letters_of(result.reason) : result.reason};
   }
   // Its stack shows only where the loop happened to be.
-  if (rule == to_string(Verdict::Timeout)) return {rule, result.op};
+  if (rule == to_string(Verdict::Timeout))
+    return {rule, is_subclass_check(result.check) ? "a subclass" : result.op};
 
   const Finding& finding = *problem.finding;
   // It names the operator to mend, whoever calls that.

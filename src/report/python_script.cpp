@@ -104,6 +104,7 @@ std::string on_subclass(const Finding& finding, const std::vector<Slot>& slots) 
 
 std::string on_users_class(const Result& result, const Finding& finding, const Options& options) {
   if (!subclass::is_in_python(options)) refuse("the class is in C++");
+  if (result.check == "subclass_function") refuse("the finding names the function to call");
   const std::vector<std::string> definition = subclass::python_classes()->definition_of(
       setting(options, kSubclassFlag), setting(options, subclass::kUnwrapFlag));
   const std::string letters = finding.examples.empty() ? "w" : finding.examples.front();

@@ -9,8 +9,9 @@ inline constexpr std::string_view kComplianceGroup = "compliance";
 inline constexpr std::string_view kAllGroup = "all";
 inline constexpr std::string_view kSubclassGroup = "subclass";
 inline constexpr std::string_view kSubclassFlag = "subclass";
-inline constexpr auto kSubclassChecks = std::to_array<std::string_view>(
-    {"subclass_forward", "subclass_backward", "subclass_inference", "subclass_serving"});
+inline constexpr auto kSubclassChecks =
+    std::to_array<std::string_view>({"subclass_forward", "subclass_backward", "subclass_inference",
+                                     "subclass_serving", "subclass_function"});
 inline constexpr std::string_view kVmapCheck = "vmap";
 inline constexpr std::string_view kModesCheck = "modes";
 inline constexpr std::string_view kDeviceCheck = "device";

@@ -136,6 +136,12 @@ class Coarse(torch.Tensor):
         return result
 
 
+class CoarseAtRandom(Coarse):
+    @staticmethod
+    def scaled(result):
+        return (result * 16 + torch.rand_like(result)).floor() / 16
+
+
 class CoarseAndOff(Coarse):
     @staticmethod
     def scaled(result):
@@ -194,6 +200,26 @@ class ComputesInSinglePrecision(Holder):
         return func(*args, **kwargs)
 
 
+class WithAFunction(Holder):
+    @classmethod
+    def __torch_function__(cls, func, types, args=(), kwargs=None):
+        if func is torch.nn.functional.linear:
+            return cls(cls.linear(*tree_map_only(cls, unwrap, args)))
+        if func is torch.Tensor.cos:
+            return NotImplemented
+        with torch._C.DisableTorchFunctionSubclass():
+            return func(*args, **kwargs or {})
+
+    linear = staticmethod(torch.nn.functional.linear)
+
+
+@breaks("subclass_mismatch", "aten::linear")
+class ForgetsTheBias(WithAFunction):
+    @staticmethod
+    def linear(x, weight, bias=None):
+        return torch.nn.functional.linear(x, weight)
+
+
 @breaks("subclass_throws", "aten::where.self")
 class TakesAllForInstances(Holder):
     @classmethod
@@ -216,7 +242,7 @@ class ViewsAsInferenceTensors(Holder):
 class ClaimsToBeContiguous(Holder):
     @staticmethod
     def metadata_of(held):
-        return Holder.metadata_of(held) | {"strides": None, "storage_offset": None}
+        return Holder.metadata_of(held) | {"strides": held.contiguous().stride()}
 
 
 @breaks("subclass_metadata", "aten::gt.Scalar")

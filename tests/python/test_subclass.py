@@ -5,7 +5,7 @@ import torch
 from torch import nn
 
 import cct
-from subclasses import FAULTS, Coarse, CoarseAndOff, Holder, unwrap
+from subclasses import FAULTS, Coarse, CoarseAndOff, CoarseAtRandom, Holder, WithAFunction, unwrap
 from support import findings, python
 
 
@@ -41,6 +41,15 @@ def test_the_sound_class_passes_where_the_faulty_ones_fail():
     assert len(passed) == 4
 
 
+def test_a_torch_function_is_called_as_python_code_calls_it():
+    report = check(WithAFunction, "aten::linear", "aten::cos", checks="subclass_function")
+    assert report.ok, str(report)
+    assert {"aten::linear", "aten::cos"} <= {r.op for r in report.results if r.verdict == "pass"}
+    report = check(fault("ForgetsTheBias"), "aten::linear")
+    assert {result.check for result in report.results if not result.ok} == {"subclass_function"}
+    assert "called as torch.nn.functional.linear" in str(report)
+
+
 def test_one_fault_is_one_cause_and_names_the_call_that_reached_the_class():
     patterns = ("aten::softmax.int", "aten::special_softmax", "aten::_softmax", "nn.Softmin")
     report = check(fault("AlwaysTheLastDim"), *patterns)
@@ -67,6 +76,7 @@ def test_pytorchs_noncompliance_is_counted_and_not_blamed_on_the_class():
 
 def test_a_class_may_round_but_not_be_off():
     assert coarse("aten::mm", "aten::sin", "aten::linear", "aten::t").ok
+    assert coarse("aten::mm", "aten::sin", "aten::addmm", kind=CoarseAtRandom).ok
     report = coarse("aten::mm", kind=CoarseAndOff)
     assert {finding.rule for finding in findings(report)} == {"subclass_mismatch"}
     assert coarse("aten::mm", kind=CoarseAndOff, allclose="0.3:0.1").ok

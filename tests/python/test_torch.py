@@ -346,10 +346,13 @@ class DecliningTwice(Declining):
 
 def test_a_class_that_declines_a_call():
     x = _torch.hollow_instance(Declining, torch.ones(2))
-    assert _torch.operator_that_no_class_took(error_of(torch.sin, x)).endswith("aten.sin.default")
+    assert _torch.operator_that_no_class_took(error_of(torch.sin, x)) == "aten.sin.default"
     assert _torch.operator_that_no_class_took(error_of(torch.sin, 1)) is None
     assert not _torch.has_torch_function(x)
-    assert _torch.has_torch_function(_torch.hollow_instance(DecliningTwice, x))
+    y = _torch.hollow_instance(DecliningTwice, x)
+    assert _torch.has_torch_function(y)
+    for function in (torch.sin, torch.nn.functional.relu):
+        assert _torch.operator_that_no_class_took(error_of(function, y)) == ""
     with _torch.without_dispatch_key("Python"):
         assert torch.empty_like(x).shape == (2,)
 

@@ -136,6 +136,21 @@ class Benchmark:
             )
         yield "Their memory", f"at most {run.megabytes:.0f} MB"
 
+    def subclass(self) -> Rows:
+        script = Path(__file__).with_name("whole_subclass.py")
+        tests = Path(__file__).parents[2] / "tests/python"
+        paths = [self._options.build / "python", tests, *filter(None, [os.getenv("PYTHONPATH")])]
+        command: Command = [
+            "env",
+            f"PYTHONPATH={':'.join(map(str, paths))}",
+            sys.executable,
+            script,
+        ]
+        names = [self._options.subclass, self._options.unwrap]
+        yield f"cct.check_subclass on {names[0]}", describe(measure([*command, *names], repeats=1))
+        seconds = float(subprocess.check_output([*command, *names, self._options.operator]))
+        yield f"The same on {self._options.operator}, once warm", f"{seconds:.2f} s"
+
     def search(self) -> Rows:
         command: Command = [self._cct, "list", "--ignore-entries"]
         listing = subprocess.check_output([*command, "--search", "0"], text=True)
@@ -230,6 +245,7 @@ PARTS: dict[str, Callable[[Benchmark], Rows]] = {
     "registry": Benchmark.registry,
     "python": Benchmark.python,
     "python_search": Benchmark.python_search,
+    "subclass": Benchmark.subclass,
     "search": Benchmark.search,
     "scaling": Benchmark.scaling,
     "fuzz": Benchmark.fuzz,
@@ -250,7 +266,11 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument(
         "--reuse-peer", action="store_true", help="take the Python checker's last time on this file"
     )
-    parser.add_argument("--operator", default="aten::gather", help="for `registry` and `search`")
+    parser.add_argument(
+        "--operator", default="aten::gather", help="for `registry`, `search` and `subclass`"
+    )
+    parser.add_argument("--subclass", default="subclasses:Holder", help="for `subclass`")
+    parser.add_argument("--unwrap", default="subclasses:unwrap", help="for `subclass`")
     parser.add_argument(
         "--every", type=int, default=10, help="`defaults` and `search` take one in so many"
     )

@@ -16,8 +16,6 @@
 namespace cct::subclass {
 namespace {
 
-// The class stores a result, and may round on the way there too.
-constexpr double kLossesAllowed = 2;
 constexpr size_t kMostSlotsShown = 8;
 
 bool is_unchanged(const at::Tensor& a, const at::Tensor& b) {
@@ -93,7 +91,7 @@ bool AuditedCall::run_reference() {
   return has_run;
 }
 
-void AuditedCall::audit(const Stack& returned) {
+void AuditedCall::audit(const Stack& returned) try {
   const NamedTensors found = outputs_among(returned);
   const NamedTensors expected = outputs_among(expected_);
   if (found.size() != expected.size()) {
@@ -117,6 +115,8 @@ void AuditedCall::audit(const Stack& returned) {
     if (!is_spoiled()) audit_aliases(name, output, expected[i].tensor, inputs);
   }
   if (draws_ && !is_spoiled()) audit_generator();
+} catch (const std::invalid_argument& error) {  // From `unwrap`.
+  breaches.push_back({kMetadata, "it makes an instance on which " + message_of(error)});
 }
 
 void AuditedCall::audit_argument(size_t slot, const Contents& now, size_t place) {
@@ -129,7 +129,7 @@ void AuditedCall::audit_argument(size_t slot, const Contents& now, size_t place)
   audit_metadata(given.name, now);
   if (is_spoiled()) return;
   if (!is_unchanged(after_[slot], before_[slot]) && is_unchanged(now.values, before_[slot]) &&
-      loss_of_storing(kind_, after_[slot]) == 0) {
+      !is_lost_in_storing(kind_, now.values, after_[slot])) {
     breaches.push_back({kLostWrite, "it leaves " + given.name + " as it was"});
     return;
   }
@@ -165,6 +165,7 @@ void AuditedCall::audit_value(const std::string& name, const Contents& found,
       actual.sizes() == expected.sizes() && actual.dtype() == expected.dtype())
     return;
   const bool has_drawn = draws_ && !identical(draws_->expected, draws_->before);
+  if (found.is_instance && is_lost_in_storing(kind_, actual, expected)) return;
   std::optional<Baseline> plain;
   if (!has_drawn) {
     plain.emplace(ExperimentKind::Operator, *subject_, Sample{.args = inputs_.arguments(before_)},
@@ -176,9 +177,6 @@ void AuditedCall::audit_value(const std::string& name, const Contents& found,
   if (!difference && !comparison_.tolerance && has_been_through_single(actual, expected))
     difference = {.description = "has only the precision of float32"};
   if (!difference) return;
-  const double loss = found.is_instance ? loss_of_storing(kind_, expected) : 0;
-  if (loss > 0 && !find_mismatch(actual, expected, Tolerance{.atol = kLossesAllowed * loss}))
-    return;
   if (!difference->doubt.empty()) {
     doubt = absl::StrCat("in ", subject_->name(), ", ", difference->doubt);
     return;
@@ -249,9 +247,12 @@ std::string AuditedCall::describe() const {
   for (size_t i = 0; i < given_.args.size(); ++i) {
     const c10::IValue& arg = given_.args[i];
     const c10::Argument& formal = op_.schema().arguments()[i];
-    if ((arg.isScalar() || arg.isString() || arg.isIntList() || arg.isDoubleList()) &&
-        formal.default_value() != arg)
+    if (arg.isInt() && formal.name().ends_with("dtype")) {
+      parts.push_back(absl::StrCat(formal.name(), "=", dtype_name(arg.toScalarType())));
+    } else if ((arg.isScalar() || arg.isString() || arg.isIntList() || arg.isDoubleList()) &&
+               formal.default_value() != arg) {
       parts.push_back(c10::str(formal.name(), "=", arg));
+    }
   }
   return absl::StrCat(subject_->name(), "(", absl::StrJoin(parts, ", "), ")");
 }

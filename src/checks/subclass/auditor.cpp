@@ -98,9 +98,9 @@ void Auditor::on_call(const c10::OperatorHandle& op, Stack& stack,
   if (audit_.is_spoiled()) refuse("the class has gone wrong");
 }
 
-void Auditor::end_with(const std::exception& error) {
+void Auditor::end_with(const std::exception& error, const std::string& op) {
   if (audit_.is_spoiled()) return;
-  if (!thrown_) audit_.refusal = refusal_in(error, "");
+  if (!thrown_) audit_.refusal = refusal_in(error, op);
   if (!thrown_ && !audit_.refusal) {
     const bool is_pythons = dynamic_cast<const PythonError*>(&error) != nullptr;
     thrown_ = breach_by(error, "It throws, where it does not on plain tensors: ",

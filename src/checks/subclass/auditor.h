@@ -36,8 +36,9 @@ class Auditor final : public Observer {
   void on_call(const c10::OperatorHandle& op, Stack& stack,
                c10::function_ref<void()> proceed) override;
 
-  // Takes the exception that has ended a run.
-  void end_with(const std::exception& error);
+  // Takes the exception that has ended a run. `op` is what the class may refuse before any
+  // dispatch.
+  void end_with(const std::exception& error, const std::string& op);
 
  private:
   const Subclass& kind_;

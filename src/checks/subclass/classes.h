@@ -28,6 +28,10 @@ class PythonClasses {
 
   virtual bool has_torch_function(const at::Tensor& instance) const = 0;
 
+  // The operator as each function that may stand for it, such as "torch.Tensor.add", with that
+  // name.
+  virtual std::vector<std::pair<std::string, SubjectPtr>> spellings_of(const Subject& op) const = 0;
+
   // Calls the function of that name in `cct._round_trips`.
   virtual at::Tensor round_trip(std::string_view name, const Stack& args) const = 0;
 };

@@ -4,6 +4,7 @@
 #include <ATen/MemoryOverlap.h>
 
 #include "base/dtypes.h"
+#include "base/random.h"
 #include "base/refusal.h"
 #include "compare/closeness.h"
 #include "intercept/observer.h"
@@ -11,6 +12,12 @@
 
 namespace cct::subclass {
 namespace {
+
+// Rounding at random errs by a whole step, which is twice the loss of rounding to the nearest. And
+// the largest of 16 losses is below two thirds of the worst once in 650 times, for a single
+// element.
+constexpr double kLossesAllowed = 3;
+constexpr int kTriesAtTheLoss = 16;
 
 bool is_same_memory(const at::Tensor& a, const at::Tensor& b) {
   return is_dense(a) && is_dense(b) && a.is_alias_of(b);
@@ -97,20 +104,24 @@ std::variant<at::Tensor, std::string> try_to_wrap(const Subclass& kind,
   return "wrap throws: " + message_of(error);
 }
 
-double loss_of_storing(const Subclass& kind, const at::Tensor& values) {
-  if (!is_dense(values) || !is_inexact(values) || values.numel() == 0) return 0;
-  double loss = 0;
-  // A few values may happen to fit.
-  for (const double scale : {1.0, 0.83, 1.19}) {
-    const at::Tensor scaled = values.detach() * scale;
-    const auto stored = try_to_wrap(kind, scaled.clone());
-    if (!std::holds_alternative<at::Tensor>(stored)) return 0;
+bool is_lost_in_storing(const Subclass& kind, const at::Tensor& actual,
+                        const at::Tensor& expected) {
+  if (!is_dense(expected) || !is_inexact(expected) || expected.numel() == 0) return false;
+  at::Tensor near = expected.detach();
+  Random random(0);
+  for (int i = 0; i < kTriesAtTheLoss; ++i) {
+    const auto stored = try_to_wrap(kind, near.clone());
+    if (!std::holds_alternative<at::Tensor>(stored)) return false;
     const at::Tensor kept = Contents(kind, std::get<at::Tensor>(stored)).values;
-    if (kept.sizes() != scaled.sizes()) return 0;
-    const at::Tensor errors = (as_doubles(kept) - as_doubles(scaled)).abs().nan_to_num(0, 0, 0);
-    loss = std::max(loss, errors.max().item<double>() / scale);
+    if (kept.sizes() != near.sizes()) return false;
+    const auto loss =
+        (as_doubles(kept) - as_doubles(near)).abs().nan_to_num(0, 0, 0).max().item<double>();
+    if (loss > 0 && !find_mismatch(actual, expected, Tolerance{.atol = kLossesAllowed * loss}))
+      return true;
+    const at::Tensor factors = random.tensor(near.sizes(), at::kFloat, {.low = 0.8, .high = 1.1});
+    near = (expected.detach() * factors.to(near.device())).to(near.scalar_type());
   }
-  return loss;
+  return false;
 }
 
 }  // namespace cct::subclass

@@ -32,7 +32,7 @@ struct Contents {
 // An instance, or else why `wrap` refuses the tensor.
 std::variant<at::Tensor, std::string> try_to_wrap(const Subclass& kind, const at::Tensor& plain);
 
-// The largest error that storing such values in an instance makes. Zero if it cannot store them.
-double loss_of_storing(const Subclass& kind, const at::Tensor& values);
+// Whether storing the expected values in an instance may take them as far.
+bool is_lost_in_storing(const Subclass& kind, const at::Tensor& actual, const at::Tensor& expected);
 
 }  // namespace cct::subclass

@@ -40,9 +40,9 @@ void add_disagreements(const Contents& contents, const std::string& name, std::s
 Mixes::Mixes(const Subclass& kind, Baseline& plain, const Options& options)
     : kind_(kind),
       plain_(plain),
-      options_(options),
       comparison_(comparison_from(options)),
-      unchanged_(plain, options, {}, Sides::OtherKernels) {
+      options_{.tolerance = comparison_.tolerance},
+      unchanged_(plain, options_, {}, Sides::OtherKernels) {
   for (const Step& step : plain.steps()) {
     for (const Slot& slot : step.slots) {
       auto made = try_to_wrap(kind, copy_tensors(slot.tensor).front());
@@ -94,34 +94,48 @@ Given Mixes::wrap(const Permutation& permutation, Given& held, Audit& audit) con
 }
 
 // The calls may each be right and their whole be wrong, as when one spoils an earlier result.
-void Mixes::compare(size_t step, const Tensors& results, Reference& reference, Audit& audit) const {
+void Mixes::compare(size_t step, const Tensors& results, Reference& reference, Setting setting,
+                    Audit& audit) const {
   const std::string op = plain_.subject().name();
   const RoundTrip* trip = round_trip_named(op);
+  // The method that has had a say, and that no audit has seen.
+  const char* method = trip != nullptr                ? trip->method
+                       : setting == Setting::Function ? "__torch_function__"
+                                                      : nullptr;
   Tensors values;
   for (const at::Tensor& result : results) {
     // Its parts may be instances, which only PyTorch can take out.
     if (result.defined() && result.layout() != at::kStrided) return;
     const Contents contents(kind_, result);
-    if (trip != nullptr) add_disagreements(contents, "What comes back", op, {trip->method}, audit);
+    if (method != nullptr) add_disagreements(contents, "What comes back", op, {method}, audit);
     values.push_back(contents.values);
+    const size_t place = values.size() - 1;
+    if (setting == Setting::Function && contents.is_instance &&
+        place < reference.results(step).size() &&
+        !identical(values[place], reference.results(step)[place]) &&
+        is_lost_in_storing(kind_, values[place], reference.results(step)[place]))
+      values[place] = reference.results(step)[place];
   }
   if (!audit.is_exact || audit.is_spoiled() || only_allocates(op)) return;
   const auto found = reference.compare(step, values);
   if (!found) return;
   if (!found->doubt.empty()) {
     audit.doubt = found->doubt;
-    return;
-  }
-  if (trip == nullptr && audit.answered.empty()) {
+  } else if (method != nullptr) {
+    audit.breaches.push_back({.rule = kMismatch,
+                              .text = (trip != nullptr ? "its " : "Its ") + found->text,
+                              .methods = {method},
+                              .op = op,
+                              .may_be_pytorchs = true});
+  } else if (audit.answered.empty()) {
     audit.left_out = "PyTorch does not ask the class, and its own result is wrong for one";
-    return;
+  } else {
+    audit.breaches.push_back(
+        {.rule = kMismatch,
+         .text = "Each call that reaches the class is right, but " + found->text,
+         .op = op,
+         .may_be_pytorchs = true});
   }
-  audit.breaches.push_back(
-      {.rule = kMismatch,
-       .text = (trip != nullptr ? "its " : "Each call that reaches the class is right, but ") +
-               found->text,
-       .op = op,
-       .may_be_pytorchs = true});
 }
 
 Audit Mixes::run(const Permutation& permutation, Setting setting) {
@@ -152,16 +166,16 @@ Audit Mixes::run(const Permutation& permutation, Setting setting) {
       leave_breadcrumb(plain_.steps()[step].phase, permutation);
       const Tensors results = through_python([&] {
         std::optional<c10::InferenceMode> mode;
-        if (setting != Setting::Usual) mode.emplace();
+        if (is_in_inference_mode(setting)) mode.emplace();
         const ObserverScope audited(auditor);
         return plain_.run_step(step, std::move(given[step]));
       });
-      compare(step, results, changed ? *changed : unchanged_, audit);
+      compare(step, results, changed ? *changed : unchanged_, setting, audit);
       place_breaches();
     }
     audit.has_ended = step == given.size();
   } catch (const std::exception& error) {
-    auditor.end_with(error);
+    auditor.end_with(error, setting == Setting::Function ? plain_.subject().name() : "");
     place_breaches();
   }
   return audit;

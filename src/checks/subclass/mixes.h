@@ -11,12 +11,17 @@ enum class Setting : uint8_t {
   Usual,
   Inference,  // Both in inference mode.
   Serving,    // It uses them there, and has made them before, as a model's weights are.
+  Function,   // As usual, but the subject is a function that `__torch_function__` sees.
 };
+
+inline bool is_in_inference_mode(Setting setting) {
+  return setting == Setting::Inference || setting == Setting::Serving;
+}
 
 // Runs an experiment with a user's class in some of its slots.
 class Mixes {
  public:
-  // Keeps the references.
+  // Keeps references to the first two.
   Mixes(const Subclass& kind, Baseline& plain, const Options& options);
 
   // Whether `wrap` takes every slot that the permutation wraps.
@@ -30,12 +35,13 @@ class Mixes {
 
  private:
   Given wrap(const Permutation& permutation, Given& held, Audit& audit) const;
-  void compare(size_t step, const Tensors& results, Reference& reference, Audit& audit) const;
+  void compare(size_t step, const Tensors& results, Reference& reference, Setting setting,
+               Audit& audit) const;
 
   const Subclass& kind_;
   Baseline& plain_;
-  const Options& options_;
   Comparison comparison_;
+  Options options_;  // For a reference.
   Reference unchanged_;
   Permutation widest_;
   std::vector<bool> leaks_grad_;  // By slot.

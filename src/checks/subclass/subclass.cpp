@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "base/torch_errors.h"
 #include "checks/compliance/fault_groups.h"
+#include "checks/experiment/forensics.h"
 #include "checks/experiment/ledger.h"
 #include "checks/experiment/parts.h"
 #include "checks/subclass/classes.h"
@@ -34,8 +35,9 @@ bool is_never_dispatched(std::string_view op) {
 
 // How the class came to be asked is no part of its fault.
 void keep_innermost_dispatch(std::vector<Frame>& frames) {
-  const auto entry = std::ranges::find_if(
-      frames, [](const Frame& frame) { return frame.function.ends_with("__torch_dispatch__"); });
+  const auto entry = std::ranges::find_if(frames, [](const Frame& frame) {
+    return matches_any("*__torch_dispatch__,*__torch_function__", frame.function);
+  });
   if (entry != frames.end()) frames.erase(entry + 1, frames.end());
 }
 
@@ -69,9 +71,6 @@ class Examination {
     result.left_out = plan.left_out;
     result.exhaustive = plan.exhaustive;
     std::ranges::set_difference(refused_, answered_, std::back_inserter(result.unsupported));
-    if (python_classes() != nullptr && trip() != nullptr &&
-        python_classes()->has_torch_function(mixes_.example()))
-      add_caveat(result, "operators are called below __torch_function__, which is not checked");
     return result;
   }
 
@@ -94,7 +93,7 @@ class Examination {
       }
     }
     Audit audit = mixes_.run(permutation, setting_);
-    if (setting_ != Setting::Usual && audit.refusal &&
+    if (is_in_inference_mode(setting_) && audit.refusal &&
         mixes_.run(permutation, Setting::Usual).has_ended) {
       audit.breaches.push_back(
           {.rule = kInference,
@@ -174,6 +173,30 @@ class Examination {
   std::set<std::string> answered_;
 };
 
+// The operator again, by each function of Python's that gives its results on plain tensors.
+Result examine_spellings(const Subclass& kind, Baseline& of_op, const Options& options) {
+  const at::Tensor example = Mixes(kind, of_op, options).example();
+  if (!example.defined()) return Examination(kind, of_op, options, Setting::Function).run();
+  if (!is_in_python(options) || !python_classes()->has_torch_function(example))
+    return verdict_because(Verdict::NotApplicable,
+                           "the class has no __torch_function__ of its own");
+  Result worst = verdict_because(Verdict::NotApplicable, "no function of Python's makes this call");
+  if (of_op.subject().schema() == nullptr) return worst;
+  bool is_first = true;
+  for (const auto& [name, function] : python_classes()->spellings_of(of_op.subject())) {
+    Baseline plain(of_op.kind(), *function, of_op.sample(), of_op.execution().setup());
+    if (plain.failure() ||
+        !std::ranges::equal(plain.results(0), of_op.results(0), std::not_fn(has_changed)))
+      continue;
+    Result result = Examination(kind, plain, options, Setting::Function).run();
+    for (Finding& finding : result.findings)
+      finding.notes.push_back({"It was called as " + name + "."});
+    if (std::exchange(is_first, false) || gravity_of(result.verdict) > gravity_of(worst.verdict))
+      worst = std::move(result);
+  }
+  return worst;
+}
+
 class SubclassCheck final : public Check {
  public:
   SubclassCheck(std::string_view name, ExperimentKind kind, Setting setting)
@@ -218,7 +241,7 @@ class SubclassCheck final : public Check {
   }
 
   Result run(const Subject& subject, const Sample& sample, const Options& options) const override {
-    if (setting_ != Setting::Usual && is_never_dispatched(subject.name()))
+    if (is_in_inference_mode(setting_) && is_never_dispatched(subject.name()))
       return verdict_because(Verdict::NotApplicable, "a tensor answers that itself");
     const auto [device, moves_to] = placement_of(*this, sample, options);
     const StandardConditions conditions(device);
@@ -233,6 +256,7 @@ class SubclassCheck final : public Check {
                                                          : "it fails on plain tensors too");
     }
     const Subclass kind = class_of(options);
+    if (setting_ == Setting::Function) return examine_spellings(kind, plain, options);
     return Examination(kind, plain, options, setting_).run();
   }
 
@@ -250,7 +274,8 @@ bool add_check(size_t number, ExperimentKind kind, Setting setting) {
     add_check(0, ExperimentKind::Operator, Setting::Usual) &&
     add_check(1, ExperimentKind::Backward, Setting::Usual) &&
     add_check(2, ExperimentKind::Operator, Setting::Inference) &&
-    add_check(3, ExperimentKind::Operator, Setting::Serving);
+    add_check(3, ExperimentKind::Operator, Setting::Serving) &&
+    add_check(4, ExperimentKind::Operator, Setting::Function);
 
 }  // namespace
 }  // namespace cct::subclass

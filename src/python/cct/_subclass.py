@@ -16,7 +16,7 @@ from cct import _frames, _registrations, _torch
 from cct._callable import Callable as Call
 from cct._isolation import Keywords, isolated
 from cct._outputs import fields_of
-from cct._process import enter, native
+from cct._process import enter, native, no_logging
 
 _MOST_ELEMENTS = 1 << 16  # Of a model's call. A larger one is scaled down.
 
@@ -108,7 +108,8 @@ def _is_found_at(function: object, module: object, path: str) -> bool:
 def _check(keywords: Keywords, wrap: Any, unwrap: Any, patterns: list[str]) -> str:
     __tracebackhide__ = True
     named = {"subclass": _name(wrap, "wrap"), "unwrap": _name(unwrap, "unwrap")}
-    return enter(native.check_selection, keywords | named, patterns, None)
+    with no_logging():
+        return enter(native.check_selection, keywords | named, patterns, None)
 
 
 def _record(path: Path, model: Any, args: Sequence[Any], kwargs: Mapping[str, Any]) -> None:

@@ -271,9 +271,13 @@ def is_subclass(value: object) -> bool:
 
 
 def operator_that_no_class_took(error: BaseException) -> str | None:
-    """If the error means that every `__torch_dispatch__` has returned NotImplemented."""
-    found = re.match(r"Multiple dispatch failed for '([^']*)'", str(error))
-    return found[1] if found and isinstance(error, TypeError) else None
+    """If the error means that every class has returned NotImplemented. Empty for a function."""
+    text = str(error) if isinstance(error, TypeError) else ""
+    if not text.startswith(("Multiple dispatch failed", "no implementation found")):
+        return None
+    return (
+        "" if "__torch_function__" in text else re.sub(r"^torch\._?ops\.", "", text.split("'")[1])
+    )
 
 
 def has_torch_function(subclass: Any) -> bool:
