@@ -22,6 +22,11 @@ add_test(NAME python.registry COMMAND ${CCT_PYTHON} -m cct check --checks meta -
 set_tests_properties(python.registry PROPERTIES LABELS "opinfo;python" COST 40
                      ENVIRONMENT PYTHONPATH=${PROJECT_BINARY_DIR}/python)
 
+add_test(NAME python.sound_subclass COMMAND ${CCT_PYTHON} -m cct check --jobs 1
+         --subclass subclasses:Holder --unwrap subclasses:unwrap)
+set_tests_properties(python.sound_subclass PROPERTIES LABELS "opinfo;python" COST 80
+                     ENVIRONMENT PYTHONPATH=${PROJECT_BINARY_DIR}/python:${CMAKE_CURRENT_SOURCE_DIR})
+
 file(GLOB tests CONFIGURE_DEPENDS test_*.py)
 foreach(test IN LISTS tests)
   cmake_path(GET test STEM stem)

@@ -19,8 +19,9 @@ def fields_of(value: object) -> dict[str, Any]:
     slots = (
         name
         for kind in type(value).__mro__
+        if "__slots__" in vars(kind)
         for name, member in vars(kind).items()
-        if isinstance(member, types.MemberDescriptorType) and "__slots__" in vars(kind)
+        if isinstance(member, types.MemberDescriptorType)
     )
     held = {name: getattr(value, name) for name in slots if hasattr(value, name)}
     return held | getattr(value, "__dict__", {})
