@@ -1,5 +1,7 @@
 #include "python/classes.h"
 
+#include <torch/csrc/autograd/python_variable.h>
+
 #include "checks/subclass/classes.h"
 #include "python/calls.h"
 #include "subject/forwarding.h"
@@ -9,10 +11,13 @@ namespace {
 
 namespace py = pybind11;
 
-template <class Returned>
-std::function<Returned(const at::Tensor&)> calling(py::object function) {
+// What is no tensor comes back as an undefined one.
+std::function<at::Tensor(const at::Tensor&)> calling(py::object function) {
   return [held = hold(std::move(function))](const at::Tensor& tensor) {
-    return with_gil([&] { return (*held)(tensor).template cast<Returned>(); });
+    return with_gil([&] {
+      const py::object returned = (*held)(tensor);
+      return THPVariable_Check(returned.ptr()) ? returned.cast<at::Tensor>() : at::Tensor();
+    });
   };
 }
 
@@ -38,13 +43,17 @@ class ClassesInPython final : public subclass::PythonClasses {
   Subclass named(const std::string& wrap, const std::string& unwrap) const override {
     return with_gil([&] {
       const py::object function_named = helper("cct._subclass", "function_named");
-      return Subclass{.wrap = calling<at::Tensor>(function_named(wrap)),
-                      .unwrap = calling<at::Tensor>(function_named(unwrap)),
-                      .is_instance =
-                          [](const at::Tensor& tensor) {
-                            return tensor.key_set().has(c10::DispatchKey::Python);
-                          },
-                      .inner = calling<Tensors>(helper("cct._subclass", "inner_tensors"))};
+      return Subclass{
+          .wrap = calling(function_named(wrap)),
+          .unwrap = calling(function_named(unwrap)),
+          .is_instance =
+              [](const at::Tensor& tensor) {
+                return tensor.key_set().has(c10::DispatchKey::Python);
+              },
+          .inner =
+              [held = hold(helper("cct._subclass", "inner_tensors"))](const at::Tensor& instance) {
+                return with_gil([&] { return (*held)(instance).cast<Tensors>(); });
+              }};
     });
   }
 

@@ -12,6 +12,7 @@
 #include "checks/experiment/parts.h"
 #include "checks/gradcheck/evidence.h"
 #include "checks/reference/observation.h"
+#include "checks/subclass/breach.h"
 #include "checks/subclass/classes.h"
 #include "exec/device.h"
 #include "report/cpp_literals.h"
@@ -104,7 +105,12 @@ std::string on_subclass(const Finding& finding, const std::vector<Slot>& slots) 
 
 std::string on_users_class(const Result& result, const Finding& finding, const Options& options) {
   if (!subclass::is_in_python(options)) refuse("the class is in C++");
-  if (result.check == "subclass_function") refuse("the finding names the function to call");
+  if (!finding.notes.empty() || finding.rule == subclass::kStale)
+    refuse("the finding says how its call differs from the sample");
+  const bool is_of_aliases = finding.rule == subclass::kCopyShares ||
+                             finding.rule == subclass::kViewCopies ||
+                             finding.rule == subclass::kAlias;
+  if (is_of_aliases && finding.at != result.op) refuse("only a call of ", finding.at, " shows it");
   const std::vector<std::string> definition = subclass::python_classes()->definition_of(
       setting(options, kSubclassFlag), setting(options, subclass::kUnwrapFlag));
   const std::string letters = finding.examples.empty() ? "w" : finding.examples.front();

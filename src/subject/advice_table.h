@@ -406,6 +406,7 @@ inline constexpr auto kAdvice = std::to_array<Advice>({
     {"subclass_throws/view",
      "a view of a normal tensor must be a normal tensor, in inference mode too. Make the instance "
      "under torch.inference_mode(inner.is_inference())."},
+    {"subclass_throws/unwrap", "unwrap must take whatever wrap returns, and give a plain tensor."},
     {"subclass_metadata",
      "give each instance the sizes, strides, dtype and layout of what it holds, and update them "
      "after a call that changes those in place. Composite operators and autograd go by them."},
@@ -427,6 +428,8 @@ inline constexpr auto kAdvice = std::to_array<Advice>({
     {"subclass_lost_write",
      "write into the tensors that the instance holds, and do not put new ones in their place."},
     {"subclass_writes_input", "work on a copy of what that argument holds."},
+    {"subclass_stale",
+     "drop what the instance has cached whenever it, or a view of it, is written."},
     {"subclass_random",
      "make a random call once, with PyTorch's own generator, so that a seed gives the numbers that "
      "it gives without the class."},
@@ -435,9 +438,9 @@ inline constexpr auto kAdvice = std::to_array<Advice>({
      "in inference mode a composite operator arrives whole. Handle it, or return "
      "func.decompose(*args, **kwargs) unless that is NotImplemented."},
     {"subclass_round_trip/deepcopy",
-     "have aten::clone return an instance, and keep only what can be copied in its attributes."},
+     "have aten.clone return an instance, and keep only what can be copied in its attributes."},
     {"subclass_round_trip/save", "keep all of its state in attributes that can be pickled."},
-    {"subclass_round_trip/parameter", "have aten::detach return an instance of the same class."},
+    {"subclass_round_trip/parameter", "have aten.detach return an instance of the same class."},
     {"subclass_round_trip/compile_mixed",
      "while torch.compile traces, a plain tensor is a FakeTensor or a FunctionalTensor, and is "
      "among the types. Take those for plain, and do not return NotImplemented for them."},

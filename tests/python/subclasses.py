@@ -3,6 +3,7 @@
 import contextlib
 
 import torch
+import torch.nn.functional as F
 from torch._subclasses.fake_tensor import FakeTensor
 from torch._subclasses.functional_tensor import FunctionalTensor
 from torch.utils._python_dispatch import return_and_correct_aliasing
@@ -148,6 +149,39 @@ class CoarseAndOff(Coarse):
         return result * 1.25
 
 
+class Scaled(torch.Tensor):
+    """A tensor and one factor, which alone is written by a product with a number."""
+
+    @staticmethod
+    def __new__(cls, held, scale=None):
+        return torch.Tensor._make_wrapper_subclass(cls, held.shape, dtype=held.dtype)
+
+    def __init__(self, held, scale=None):
+        self.held, self.scale = held.detach(), torch.ones(()) if scale is None else scale
+
+    def restored(self):
+        return (self.held * self.scale).to(self.dtype)
+
+    @classmethod
+    def __torch_dispatch__(cls, func, types, args=(), kwargs=None):
+        if func is aten.clone.default and not kwargs:
+            return cls(args[0].held.clone(), cls.copied(args[0].scale))
+        if func is aten.mul_.Tensor and isinstance(args[1], float):
+            args[0].scale.mul_(args[1])
+            return args[0]
+        return NotImplemented
+
+    copied = staticmethod(torch.clone)
+
+
+class SharesItsScale(Scaled):
+    copied = staticmethod(lambda scale: scale)
+
+
+class Outer(Holder):
+    pass
+
+
 def elsewhere(x):
     """The same in all but its memory."""
     with torch.inference_mode(x.is_inference()):
@@ -203,21 +237,74 @@ class ComputesInSinglePrecision(Holder):
 class WithAFunction(Holder):
     @classmethod
     def __torch_function__(cls, func, types, args=(), kwargs=None):
-        if func is torch.nn.functional.linear:
-            return cls(cls.linear(*tree_map_only(cls, unwrap, args)))
         if func is torch.Tensor.cos:
             return NotImplemented
         with torch._C.DisableTorchFunctionSubclass():
-            return func(*args, **kwargs or {})
+            return cls.function(func, args, kwargs or {})
 
-    linear = staticmethod(torch.nn.functional.linear)
+    @staticmethod
+    def function(func, args, kwargs):
+        return func(*args, **kwargs)
 
 
 @breaks("subclass_mismatch", "aten::linear")
 class ForgetsTheBias(WithAFunction):
     @staticmethod
-    def linear(x, weight, bias=None):
-        return torch.nn.functional.linear(x, weight)
+    def function(func, args, kwargs):
+        return func(*args) if func is F.linear else func(*args, **kwargs)
+
+
+@breaks("subclass_mismatch", "aten::embedding")
+class DoublesItsRows(WithAFunction):
+    @staticmethod
+    def function(func, args, kwargs):
+        return func(*args, **kwargs) * 2 if func is F.embedding else func(*args, **kwargs)
+
+
+@breaks("subclass_mismatch", "aten::linear")
+class CutsTheGraph(WithAFunction):
+    @staticmethod
+    def function(func, args, kwargs):
+        return func(*args, **kwargs).detach() if func is F.linear else func(*args, **kwargs)
+
+
+def dropping(keyword):
+    def compute(cls, func, args, kwargs):
+        return func(*args, **{key: value for key, value in kwargs.items() if key != keyword})
+
+    return type(f"Drops_{keyword}", (Holder,), {"compute": classmethod(compute)})
+
+
+breaks("subclass_random", "aten::uniform_")(dropping("generator"))
+breaks("subclass_mismatch", "aten::empty_like")(dropping("dtype"))
+breaks("subclass_mismatch", "aten::zeros_like")(dropping("device"))
+breaks("subclass_mismatch", "aten::contiguous")(dropping("memory_format"))
+
+
+@breaks("subclass_mismatch", "aten::mm")
+class WidensHalves(Holder):
+    @classmethod
+    def compute(cls, func, args, kwargs):
+        result = func(*args, **kwargs)
+        return result.float() if func is aten.mm.default and result.itemsize == 2 else result
+
+
+@breaks("subclass_mismatch", "aten::masked_fill.Scalar")
+class MasksByArithmetic(Holder):
+    @classmethod
+    def compute(cls, func, args, kwargs):
+        if func is aten.masked_fill.Scalar and args[0].is_floating_point():
+            return (args[0] * ~args[1] + args[1] * args[2]).to(args[0].dtype)
+        return func(*args, **kwargs)
+
+
+@breaks("subclass_stale", "aten::mm")
+class CachesItsOperand(Holder):
+    @classmethod
+    def handle(cls, func, args, kwargs):
+        if func is aten.mm.default and isinstance(args[1], cls):
+            args = (args[0], vars(args[1]).setdefault("cached", args[1].held.clone()))
+        return super().handle(func, args, kwargs)
 
 
 @breaks("subclass_throws", "aten::where.self")
@@ -287,7 +374,8 @@ class CopiesSlices(Holder):
 class ClonesLazily(Holder):
     @classmethod
     def compute(cls, func, args, kwargs):
-        return aten.alias.default(args[0]) if func is aten.clone.default else func(*args, **kwargs)
+        is_plain_clone = func is aten.clone.default and not kwargs
+        return aten.alias.default(args[0]) if is_plain_clone else func(*args, **kwargs)
 
 
 @breaks("subclass_alias", "aten::permute")

@@ -5,6 +5,7 @@ import torch
 from torch import nn
 
 import cct
+import subclasses
 from subclasses import FAULTS, Coarse, CoarseAndOff, CoarseAtRandom, Holder, WithAFunction, unwrap
 from support import findings, python
 
@@ -36,7 +37,7 @@ def test_the_fault_is_found_in_the_class(kind, rule, pattern):
 def test_the_sound_class_passes_where_the_faulty_ones_fail():
     report = check(Holder, *{pattern for _, _, pattern in FAULTS}, "subclass::*")
     assert report.ok, str(report)
-    assert not any(result.unsupported for result in report.results)
+    assert {result.sample for result in report.results if result.unsupported} == {"sparse"}
     passed = {result.check for result in report.results if result.verdict == "pass"}
     assert len(passed) == 4
 
@@ -47,7 +48,7 @@ def test_a_torch_function_is_called_as_python_code_calls_it():
     assert {"aten::linear", "aten::cos"} <= {r.op for r in report.results if r.verdict == "pass"}
     report = check(fault("ForgetsTheBias"), "aten::linear")
     assert {result.check for result in report.results if not result.ok} == {"subclass_function"}
-    assert "called as torch.nn.functional.linear" in str(report)
+    assert "called as torch.nn.functional.linear, with keywords" in str(report)
 
 
 def test_one_fault_is_one_cause_and_names_the_call_that_reached_the_class():
@@ -119,7 +120,29 @@ def test_a_run_in_which_nothing_is_wrapped_is_no_pass(wrap, cause):
 def test_an_unwrap_that_does_not_work_is_no_pass(wrong):
     report = check(Holder, "aten::sin", unwrap=wrong)
     assert not report.ok
-    assert "unwrap" in str(report)
+    assert "from 1 cause" in str(report)
+    assert findings(report)[0].fix.startswith("unwrap must")
+
+
+def test_an_accident_in_wrap_is_noted_and_a_refusal_is_not():
+    report = check(lambda x: Holder(x) if x.is_complex() else x.misspelled, "aten::sin")
+    assert "NOTE" in str(report)
+    assert "NOTE" not in str(coarse("aten::sin"))
+
+
+def test_a_copy_may_share_only_what_no_write_changes():
+    for kind, rules in (
+        (subclasses.Scaled, set()),
+        (subclasses.SharesItsScale, {"subclass_copy_shares"}),
+    ):
+        report = check(kind, "aten::clone", unwrap=kind.restored, checks="subclass_forward")
+        assert {finding.rule for finding in findings(report)} == rules, str(report)
+
+
+def test_an_instance_may_hold_one_of_another_class():
+    patterns = ("subclass::deepcopy", "subclass::flatten", "aten::sin")
+    report = check(lambda x: subclasses.Outer(Holder(x)), *patterns, unwrap=lambda x: x.held.held)
+    assert report.ok, str(report)
 
 
 def test_with_a_model_only_its_own_calls_are_checked():
@@ -158,6 +181,12 @@ def test_a_reproducer_raises_until_the_class_is_mended(name, tmp_path):
     assert "AssertionError" in python(script).stderr
     script.write_text(script.read_text().replace(f".{name}", ".Holder"))
     assert python(script).returncode == 0, python(script).stderr
+
+
+def test_no_script_is_written_that_would_not_raise(tmp_path):
+    check(fault("WidensHalves"), "aten::mm", repro=tmp_path, checks="subclass_forward")
+    assert list(tmp_path.glob("*.jsonl"))
+    assert not list(tmp_path.glob("*.py"))
 
 
 def test_the_command_line_gives_a_rerun_that_works():

@@ -19,6 +19,8 @@ namespace {
 constexpr size_t kMostSlotsShown = 8;
 
 bool is_unchanged(const at::Tensor& a, const at::Tensor& b) {
+  if (a.defined() && b.defined() && a.is_meta() && b.is_meta())
+    return a.sizes() == b.sizes() && a.dtype() == b.dtype();
   return identical(a, b) || !has_changed(a, b);
 }
 
@@ -159,6 +161,19 @@ void AuditedCall::audit_metadata(const std::string& name, const Contents& found)
 void AuditedCall::audit_value(const std::string& name, const Contents& found,
                               const at::Tensor& expected, size_t place) {
   at::Tensor actual = found.values;
+  if (actual.defined() && expected.defined()) {
+    if (actual.device() != expected.device()) {
+      breaches.push_back({kMismatch, c10::str(name, " is on ", actual.device(), ", expected ",
+                                              expected.device())});
+      return;
+    }
+    if (asks_for_strides() && is_dense(expected) && found.outer.sizes() == expected.sizes() &&
+        has_other_strides(found.outer, expected)) {
+      breaches.push_back({kMismatch, c10::str(name, " has the strides ", found.outer.strides(),
+                                              ", expected ", expected.strides())});
+      return;
+    }
+  }
   if ((!actual.defined() && !expected.defined()) || is_unchanged(actual, expected)) return;
   is_exact = false;
   if (only_allocates(subject_->name()) && actual.defined() && expected.defined() &&
@@ -197,7 +212,9 @@ void AuditedCall::audit_aliases(const std::string& name, const Contents& output,
         inputs[i].is_instance && op_.schema().arguments()[slot.argument].alias_info() != nullptr;
     if (should_share && !is_promised) continue;
     const bool is_seen = inputs[i].is_exposed || !inputs[i].inner.empty();
-    const bool shares = output.shares_memory_with(inputs[i]);
+    const bool shares = output.shares_memory_with(inputs[i]) ||
+                        (!should_share && output.shares_a_part_with(inputs[i]) &&
+                         write_to_output_reaches(inputs[i]));
     if (is_seen && shares != should_share) {
       breaches.push_back(
           {shares ? kCopyShares : kViewCopies,
@@ -222,6 +239,26 @@ void AuditedCall::audit_generator() {
                                    ? "it leaves the generator where it was, so the next call draws "
                                      "the same numbers"
                                    : "it draws more or fewer random numbers than the plain call"});
+}
+
+bool AuditedCall::asks_for_strides() const {
+  const std::optional<int> place = op_.schema().argumentIndexWithName("memory_format");
+  return place && !op_.schema().is_mutable() && given_.args[*place].isInt() &&
+         given_.args[*place].toMemoryFormat() != at::MemoryFormat::Preserve;
+}
+
+// To share a part, such as the scales, is a fault only if a write changes that part.
+bool AuditedCall::write_to_output_reaches(const Contents& input) const {
+  if (draws_ || op_.schema().is_mutable()) return false;
+  const c10::AutoGradMode no_grad(false);
+  const at::Tensor before = input.values.clone();
+  Stack again = given_.args;
+  through_python([&] { op_.callBoxed(again); });
+  for (const at::Tensor& output : slot_tensors_in(again)) {
+    if (!kind_.is_instance(output) || !is_inexact(output)) continue;
+    for (const Write how : {Write::Scale, Write::Load}) try_to_write(kind_, output, how);
+  }
+  return !is_unchanged(Contents(kind_, input.outer).values, before);
 }
 
 bool AuditedCall::is_spoiled() const { return std::ranges::any_of(breaches, &Breach::spoils_run); }

@@ -38,6 +38,8 @@ class AuditedCall {
   void audit_argument(size_t slot, const Contents& now, size_t place);
   void audit_generator();
   void audit_metadata(const std::string& name, const Contents& found);
+  bool asks_for_strides() const;
+  bool write_to_output_reaches(const Contents& input) const;
   bool is_spoiled() const;
 
   const Subclass& kind_;

@@ -47,8 +47,13 @@ void Auditor::on_call(const c10::OperatorHandle& op, Stack& stack,
 
   const Stack args(arguments_of(op, stack).begin(), arguments_of(op, stack).end());
   std::optional<Unobserved> own_work(std::in_place);
-  AuditedCall call(kind_, comparison_, op, args);
+  auto prepared =
+      catching([&] { return std::make_unique<AuditedCall>(kind_, comparison_, op, args); });
   own_work.reset();
+  // Every instance has been unwrapped before, so this is of another class, which one of those
+  // holds.
+  if (!prepared.ok()) return proceed();
+  AuditedCall& call = **prepared;
   try {
     const StackBase class_begins;
     through_python(proceed);

@@ -17,6 +17,7 @@ inline constexpr const char* kCopyShares = "subclass_copy_shares";
 inline constexpr const char* kAlias = "subclass_alias";
 inline constexpr const char* kLostWrite = "subclass_lost_write";
 inline constexpr const char* kWritesInput = "subclass_writes_input";
+inline constexpr const char* kStale = "subclass_stale";
 inline constexpr const char* kRandom = "subclass_random";
 inline constexpr const char* kInference = "subclass_inference_gap";
 inline constexpr const char* kRoundTrip = "subclass_round_trip";

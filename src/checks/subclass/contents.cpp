@@ -2,8 +2,10 @@
 
 #include <ATen/ATen.h>
 #include <ATen/MemoryOverlap.h>
+#include <ATen/ScalarOps.h>
 
 #include "base/dtypes.h"
+#include "base/python.h"
 #include "base/random.h"
 #include "base/refusal.h"
 #include "compare/closeness.h"
@@ -21,14 +23,6 @@ constexpr int kTriesAtTheLoss = 16;
 
 bool is_same_memory(const at::Tensor& a, const at::Tensor& b) {
   return is_dense(a) && is_dense(b) && a.is_alias_of(b);
-}
-
-// Those of dimensions with one element or none lead nowhere.
-bool has_other_strides(const at::Tensor& a, const at::Tensor& b) {
-  for (int64_t dim = 0; dim < a.dim() && a.numel() > 0; ++dim) {
-    if (a.size(dim) > 1 && a.stride(dim) != b.stride(dim)) return true;
-  }
-  return false;
 }
 
 // A small one, such as a codebook, may well be shared by copies.
@@ -54,6 +48,10 @@ Contents::Contents(const Subclass& kind, const at::Tensor& tensor)
 
 bool Contents::shares_memory_with(const Contents& other) const {
   return is_same_memory(main_tensor_of(*this), main_tensor_of(other));
+}
+
+bool Contents::shares_a_part_with(const Contents& other) const {
+  return std::ranges::find_first_of(inner, other.inner, is_same_memory) != inner.end();
 }
 
 at::Tensor Contents::as_argument() const {
@@ -99,14 +97,50 @@ std::variant<at::Tensor, std::string> try_to_wrap(const Subclass& kind,
   const Unobserved own_work;
   at::Tensor instance = kind.wrap(plain);
   if (instance.defined() && kind.is_instance(instance)) return instance;
-  return "wrap returns a plain tensor, or one whose class has no __torch_dispatch__";
+  return "what wrap returns is no tensor, or its class has no __torch_dispatch__";
 } catch (const std::exception& error) {
-  return "wrap throws: " + message_of(error);
+  const auto* raised = dynamic_cast<const PythonError*>(&error);
+  return absl::StrCat(raised != nullptr && !raised->refuses ? kWrapFails : "wrap refuses: ",
+                      message_of(error));
+}
+
+// Those of dimensions with one element or none lead nowhere.
+bool has_other_strides(const at::Tensor& a, const at::Tensor& b) {
+  for (int64_t dim = 0; dim < a.dim() && a.numel() > 0; ++dim) {
+    if (a.size(dim) > 1 && a.stride(dim) != b.stride(dim)) return true;
+  }
+  return false;
+}
+
+void try_to_write(const Subclass& kind, const at::Tensor& instance, Write how) {
+  const Unobserved own_work;
+  const c10::AutoGradMode no_grad(false);
+  constexpr double kGain = 0.75;  // It keeps signs, order and most ranges.
+  const auto write = [&] {
+    return how == Write::Scale ? instance.mul_(at::native::wrapped_scalar_tensor(kGain))
+                               : instance.copy_(kind.wrap(Contents(kind, instance).values * kGain));
+  };
+  // The audits of those operators report what goes wrong.
+  catching([&] { return through_python(write); }).status().IgnoreError();
 }
 
 bool is_lost_in_storing(const Subclass& kind, const at::Tensor& actual,
                         const at::Tensor& expected) {
-  if (!is_dense(expected) || !is_inexact(expected) || expected.numel() == 0) return false;
+  if (!is_dense(expected) || !is_inexact(expected) || expected.numel() == 0 || expected.is_meta())
+    return false;
+  // It may have no way to store NaN or infinity, and is then not to blame for what it makes of
+  // them.
+  if (!as_doubles(expected).isfinite().all().item<bool>()) {
+    const auto stored = try_to_wrap(kind, expected.detach().clone());
+    const auto* instance = std::get_if<at::Tensor>(&stored);
+    if (instance != nullptr && actual.defined() && actual.sizes() == expected.sizes() &&
+        as_doubles(Contents(kind, *instance).values)
+            .isfinite()
+            .ne(as_doubles(expected).isfinite())
+            .any()
+            .item<bool>())
+      return true;
+  }
   at::Tensor near = expected.detach();
   Random random(0);
   for (int i = 0; i < kTriesAtTheLoss; ++i) {

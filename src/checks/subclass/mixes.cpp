@@ -4,6 +4,7 @@
 
 #include "base/python.h"
 #include "base/refusal.h"
+#include "checks/experiment/forensics.h"
 #include "checks/subclass/contents.h"
 #include "checks/subclass/round_trips.h"
 #include "compare/closeness.h"
@@ -48,7 +49,12 @@ Mixes::Mixes(const Subclass& kind, Baseline& plain, const Options& options)
       auto made = try_to_wrap(kind, copy_tensors(slot.tensor).front());
       const auto* instance = std::get_if<at::Tensor>(&made);
       widest_ += instance != nullptr ? kWrapped : kPlain;
-      leaks_grad_.push_back(plain.steps().size() > 1 && keeps_requires_grad(kind, slot.tensor));
+      const auto leaks = catching([&] {
+        return instance != nullptr && Contents(kind, *instance).is_instance &&
+               plain.steps().size() > 1 && keeps_requires_grad(kind, slot.tensor);
+      });
+      if (!leaks.ok()) unwrap_error_ = leaks.status().message();
+      leaks_grad_.push_back(leaks.value_or(false));
       if (instance != nullptr) {
         example_ = *instance;
       } else if (why_unwrapped_.empty()) {
@@ -76,7 +82,8 @@ Given Mixes::wrap(const Permutation& permutation, Given& held, Audit& audit) con
       if (permutation[place] != kWrapped) continue;
       auto made = try_to_wrap(kind_, tensors[i]);
       if (const auto* why = std::get_if<std::string>(&made)) refuse(*why);
-      const Contents contents(kind_, tensors[i] = std::get<at::Tensor>(std::move(made)));
+      tensors[i] = std::get<at::Tensor>(std::move(made));
+      const Contents contents(kind_, tensors[i]);
       const std::string name = "wrap(" + step.slots[i].name + ")";
       add_disagreements(contents, name, "wrap", constructors(), audit);
       if (leaks_grad_[place]) {
@@ -105,7 +112,7 @@ void Mixes::compare(size_t step, const Tensors& results, Reference& reference, S
   Tensors values;
   for (const at::Tensor& result : results) {
     // Its parts may be instances, which only PyTorch can take out.
-    if (result.defined() && result.layout() != at::kStrided) return;
+    if (result.defined() && (result.layout() != at::kStrided || result.is_meta())) return;
     const Contents contents(kind_, result);
     if (method != nullptr) add_disagreements(contents, "What comes back", op, {method}, audit);
     values.push_back(contents.values);
@@ -116,7 +123,9 @@ void Mixes::compare(size_t step, const Tensors& results, Reference& reference, S
         is_lost_in_storing(kind_, values[place], reference.results(step)[place]))
       values[place] = reference.results(step)[place];
   }
-  if (!audit.is_exact || audit.is_spoiled() || only_allocates(op)) return;
+  const bool has_own_generator =
+      std::ranges::any_of(plain_.sample().args, &c10::IValue::isGenerator);
+  if (!audit.is_exact || audit.is_spoiled() || only_allocates(op) || has_own_generator) return;
   const auto found = reference.compare(step, values);
   if (!found) return;
   if (!found->doubt.empty()) {
@@ -146,6 +155,10 @@ Audit Mixes::run(const Permutation& permutation, Setting setting) {
   const auto place_breaches = [&] {
     for (; placed < audit.breaches.size(); ++placed) audit.breaches[placed].step = step;
   };
+  if (!unwrap_error_.empty()) {
+    return {.breaches = {{kThrows, "On what wrap returns, " + unwrap_error_, constructors(),
+                          /*spoils_run=*/true, "unwrap"}}};
+  }
   Referee witness;  // It sees where an exception is thrown.
   witness.begin({.stacks = true});
   const StackBase base;
@@ -157,10 +170,8 @@ Audit Mixes::run(const Permutation& permutation, Setting setting) {
       return wrap(permutation, held, audit);
     }();
     std::optional<Reference> changed;
-    if (!held.empty() && !audit.is_spoiled() && !catching([&] {
-                                                   return &changed.emplace(plain_, options_, held,
-                                                                           Sides::OtherKernels);
-                                                 }).ok())
+    const auto run_on_held = [&] { changed.emplace(plain_, options_, held, Sides::OtherKernels); };
+    if (!held.empty() && !audit.is_spoiled() && throw_in(run_on_held))
       return {.left_out = "the plain call throws on unwrap(wrap(x))"};
     for (; step < given.size() && !audit.is_spoiled(); ++step) {
       leave_breadcrumb(plain_.steps()[step].phase, permutation);
@@ -179,6 +190,31 @@ Audit Mixes::run(const Permutation& permutation, Setting setting) {
     place_breaches();
   }
   return audit;
+}
+
+std::vector<Breach> Mixes::run_after_writes(const Permutation& permutation) {
+  if (std::ranges::any_of(plain_.execution().slots(), &Slot::written)) return {};
+  Audit audit;
+  Auditor auditor(kind_, comparison_, audit);
+  leave_breadcrumb("forward after a write", permutation);
+  throw_in([&] {
+    Given held;
+    const Tensors given = wrap(permutation, held, audit).front();
+    plain_.run_step(0, given);
+    for (const Write how : {Write::Scale, Write::Load}) {
+      for (const at::Tensor& tensor : given) {
+        if (kind_.is_instance(tensor) && is_inexact(tensor)) try_to_write(kind_, tensor, how);
+      }
+      const ObserverScope audited(auditor);
+      plain_.run_step(0, given);
+    }
+  });
+  std::erase_if(audit.breaches, [](const Breach& breach) { return breach.rule != kMismatch; });
+  for (Breach& breach : audit.breaches) {
+    breach.rule = kStale;
+    breach.text += ". Its instances were used, and then written in place";
+  }
+  return std::move(audit.breaches);
 }
 
 }  // namespace cct::subclass

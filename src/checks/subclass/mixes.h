@@ -33,6 +33,9 @@ class Mixes {
 
   Audit run(const Permutation& permutation, Setting setting);
 
+  // The forward again, after its instances have been used and then written. That meets a cache.
+  std::vector<Breach> run_after_writes(const Permutation& permutation);
+
  private:
   Given wrap(const Permutation& permutation, Given& held, Audit& audit) const;
   void compare(size_t step, const Tensors& results, Reference& reference, Setting setting,
@@ -46,6 +49,7 @@ class Mixes {
   Permutation widest_;
   std::vector<bool> leaks_grad_;  // By slot.
   std::string why_unwrapped_;
+  std::string unwrap_error_;
   at::Tensor example_;
 };
 

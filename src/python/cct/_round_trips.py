@@ -69,14 +69,17 @@ def _require_flatten(x: Any) -> None:
         raise Lacks("__tensor_flatten__ and __tensor_unflatten__")
 
 
+def _another(part: Any) -> Any:
+    return flatten(part) if _torch.is_subclass(part) else copy.deepcopy(part.detach())
+
+
 def flatten(x: Any) -> Any:
     if not _torch.is_subclass(x):
         return x
     _require_flatten(x)
     names, context = x.__tensor_flatten__()
     parts = {name: getattr(x, name) for name in names}
-    # Other tensors than its own, as a compiler gives it.
-    others = _torch.tree_map_only(torch.Tensor, lambda part: copy.deepcopy(part.detach()), parts)
+    others = _torch.tree_map_only(torch.Tensor, _another, parts)  # As a compiler gives it.
     return _is_new(type(x).__tensor_unflatten__(others, context, x.size(), x.stride()), x)
 
 

@@ -47,7 +47,7 @@ def definition_of(wrap: str, unwrap: str) -> list[str]:
             statements += [*imports[:-1], f"{variable} = {imports[-1]}.{path}"]
         else:
             statements.append(
-                f"{variable} = ...  # Put yours here. It has no name to import it by."
+                f'sys.exit("Define {variable} here. It has no name to import it by.")'
             )
     return list(dict.fromkeys(statements))
 
@@ -138,6 +138,8 @@ def run(
 ) -> str:
     """Returns the JSON report. `example` is a model and its arguments."""
     __tracebackhide__ = True
+    if wrong := [pattern for pattern in patterns if not isinstance(pattern, str)]:
+        raise TypeError(f"each pattern is a string of its own, and not {wrong[0]!r}")
     with tempfile.TemporaryDirectory() as folder:
         if example is not None:
             _record(Path(folder, "calls.jsonl"), *example)
