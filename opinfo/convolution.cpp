@@ -157,6 +157,7 @@ CCT_REGISTER(convolution, registry) {
       .devices({"cpu"})
       .dtypes({at::kFloat})
       .samples([](SampleBuilder& s) {
+        at::_nnpack_available();  // It starts NNPACK, which the operator itself does not.
         s.add("image", conv_input(s, 2), conv_weight(s, 2), s.constant({2}), /*padding=*/0);
       });
 

@@ -92,7 +92,11 @@ std::vector<std::string> identity_of(const Problem& problem) {
       return absl::StrCat(each.function, ":", each.line);
     });
     identity.insert(identity.begin(), rule);
-    if (is_subclass_check(result.check)) identity.push_back(finding.fix);
+    if (is_subclass_check(result.check)) {
+      // Many of a class's handlers lead to one line, but its caller tells a shared helper's apart.
+      identity.resize(3);
+      identity.push_back(finding.fix);
+    }
     return identity;
   }
   // One line may call many functions that have no lines, each with a fault of its own.

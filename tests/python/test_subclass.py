@@ -124,6 +124,12 @@ def test_an_unwrap_that_does_not_work_is_no_pass(wrong):
     assert findings(report)[0].fix.startswith("unwrap must")
 
 
+def test_what_an_operator_throws_through_a_torch_function_is_not_the_classes_fault():
+    report = check(WithAFunction, "aten::_saturate_weight_to_fp16", checks="subclass_function")
+    assert report.ok, str(report)
+    assert "not composite compliant" in report.results[0].reason
+
+
 def test_an_accident_in_wrap_is_noted_and_a_refusal_is_not():
     report = check(lambda x: Holder(x) if x.is_complex() else x.misspelled, "aten::sin")
     assert "NOTE" in str(report)

@@ -108,8 +108,11 @@ void Auditor::end_with(const std::exception& error, const std::string& op) {
   if (!thrown_) audit_.refusal = refusal_in(error, op);
   if (!thrown_ && !audit_.refusal) {
     const bool is_pythons = dynamic_cast<const PythonError*>(&error) != nullptr;
-    thrown_ = breach_by(error, "It throws, where it does not on plain tensors: ",
-                        is_pythons ? where_thrown(error) : RawStack());
+    Breach breach = breach_by(error, "It throws, where it does not on plain tensors: ",
+                              is_pythons ? where_thrown(error) : RawStack());
+    // What an operator throws passes through the `__torch_function__` that has called it.
+    breach.may_be_pytorchs = breach.may_be_pytorchs || !op.empty();
+    thrown_ = std::move(breach);
   }
   if (!thrown_) return;
   if (const auto* breach = std::get_if<Breach>(&*thrown_)) audit_.breaches.push_back(*breach);

@@ -68,8 +68,8 @@ class Examination {
   Result noted(Result result) const {
     if (mixes_.why_unwrapped().starts_with(kWrapFails)) {
       add_caveat(result,
-                 "wrap fails on some tensors with an exception that it does not raise itself, and "
-                 "those stay plain. --verbose gives the reasons");
+                 "wrap fails on some tensors by what may be an accident, and those stay plain. "
+                 "--verbose gives the reasons");
     }
     return result;
   }

@@ -13,6 +13,8 @@
 namespace cct::subclass {
 namespace {
 
+constexpr const char* kNoSpelling = "no function of Python's makes this call";
+
 // Python and C++ answer these from a tensor's own fields, whatever the mode.
 bool is_never_dispatched(std::string_view op) {
   return matches_any(
@@ -25,7 +27,7 @@ bool is_never_dispatched(std::string_view op) {
 
 // `how` tells a reader of its findings how the other result came about.
 void keep_worse(Result& worst, Result other, const std::string& how) {
-  if (gravity_of(other.verdict) <= gravity_of(worst.verdict)) return;
+  if (gravity_of(other.verdict) <= gravity_of(worst.verdict) && worst.reason != kNoSpelling) return;
   for (Finding& finding : other.findings) finding.notes.push_back({how});
   worst = std::move(other);
 }
@@ -49,8 +51,7 @@ Result examine_spellings(const Subclass& kind, Baseline& of_op, const Options& o
   if (!is_in_python(options) || !python_classes()->has_torch_function(example))
     return verdict_because(Verdict::NotApplicable,
                            "the class has no __torch_function__ of its own");
-  Result worst =
-      verdict_because(Verdict::NotApplicable, "no function of Python's runs it on the class");
+  Result worst = verdict_because(Verdict::NotApplicable, kNoSpelling);
   if (of_op.subject().schema() == nullptr) return worst;
   for (const auto& [name, function] : python_classes()->spellings_of(of_op.subject())) {
     const std::string how = "It was called as " + name + ".";
