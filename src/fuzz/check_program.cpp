@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "base/torch_errors.h"
 #include "checks/dynamo/flags.h"
+#include "checks/modes/modes.h"
 #include "compare/closeness.h"
 #include "compare/policy.h"
 #include "intercept/registration.h"
@@ -18,6 +19,12 @@
 
 namespace cct::fuzz {
 namespace {
+
+bool calls_users_operator(const Node& node) { return is_users(node.op.operator_name().name); }
+
+bool is_refused_under_autocast(const Finding& finding) {
+  return finding.rule == modes::kAutocastThrows && finding.phase == "forward";
+}
 
 // LibTorch rightly refuses these: a singular matrix, and a result that depends on an arbitrary
 // phase.
@@ -217,6 +224,10 @@ Result check_program(const Program& program, const Check& check, Options options
   if (!std::ranges::all_of(program.leaves, &Leaf::is_input)) {
     set_aside(result, writes_only_under_mode,
               "a write fails only under the mode, where the program's constants stay plain");
+  }
+  if (program.nodes.size() > 1 && std::ranges::none_of(program.nodes, calls_users_operator)) {
+    set_aside(result, is_refused_under_autocast,
+              "under autocast, the program gives an operator a dtype that it does not take");
   }
   const bool differs = std::ranges::any_of(result.findings, is_mismatch);
   if (differs && !others.empty()) return check_each_alone(program, others, check, options);

@@ -53,6 +53,15 @@ TEST(CheckProgram, BlamesNoLastBitForAWrongValue) {
             Verdict::Violation);
 }
 
+TEST(CheckProgram, BlamesNoOperatorForTheDtypeThatAutocastHandsIt) {
+  Builder b;
+  const Value x = b.input(at::eye(2));
+  const Program program = b.returning(b.call("aten::complex", b.call("aten::mm", x, x), x));
+  const Result result = check_program(program, *find_checks({"modes"}).value().front(), {});
+  EXPECT_EQ(result.verdict, Verdict::Inconclusive);
+  EXPECT_THAT(result.reason, testing::HasSubstr("a dtype that it does not take"));
+}
+
 TEST(CheckProgram, NeverGivesAttentionMoreValuesThanKeys) {
   const auto attention = [](int64_t keys) {
     Builder b;
