@@ -113,6 +113,7 @@ class Examination {
     if (!audit.left_out.empty()) ledger_.leave_out(audit.left_out);
     has_run_ = has_run_ || (audit.has_ended && audit.left_out.empty());
     std::vector<Fault> faults;
+    faults.reserve(audit.breaches.size());
     for (Breach& breach : audit.breaches) faults.push_back(fault_of(std::move(breach)));
     return faults;
   }

@@ -35,7 +35,7 @@ Sample with_extremes(Sample sample, const c10::FunctionSchema& schema) {
     if (!is_dense(tensor) || !tensor.is_floating_point() || !std::exchange(is_first, false))
       return tensor;
     const at::Tensor values = tensor.detach().clone(at::MemoryFormat::Contiguous);
-    const std::array<double, 3> extremes = {100, -INFINITY, NAN};
+    const std::array<float, 3> extremes = {100, -INFINITY, NAN};
     for (int64_t i = 0; i < std::min(values.numel(), std::ssize(extremes)); ++i)
       values.view(-1)[i == 2 ? -1 : i].fill_(extremes.at(i));
     return values;
