@@ -108,7 +108,7 @@ void synchronize(c10::Device device) {
 }
 
 bool is_capturing(c10::Device device) {
-  if (device.is_cpu() || device.is_meta() || device.is_lazy()) return false;
+  if (!is_accelerator(device)) return false;
   // Older releases can tell only from Python.
   return [&](const auto& stream) {
     if constexpr (requires { stream.is_capturing(); }) {

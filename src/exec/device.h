@@ -8,6 +8,11 @@
 // What a run needs of a device, whichever it is.
 namespace cct {
 
+// Whether it has memory, streams and random numbers of its own.
+inline bool is_accelerator(c10::Device device) {
+  return !device.is_cpu() && !device.is_meta() && !device.is_lazy();
+}
+
 // Where `read_back` puts a tensor.
 inline c10::Device host() { return c10::kCPU; }
 

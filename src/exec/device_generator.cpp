@@ -4,12 +4,13 @@
 
 #include <cstring>
 
+#include "exec/device.h"
 #include "intercept/observer.h"
 
 namespace cct {
 
 DeviceGeneratorScope::DeviceGeneratorScope(c10::Device device, uint64_t seed) {
-  if (device.is_cpu() || device.is_lazy() || device.is_meta()) return;
+  if (!is_accelerator(device)) return;
   try {
     generator_ = at::globalContext().defaultGenerator(device);
   } catch (const c10::Error&) {

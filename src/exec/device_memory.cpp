@@ -9,6 +9,7 @@
 
 #include <mutex>
 
+#include "exec/device.h"
 #include "exec/filled_memory.h"
 #include "exec/guarded_memory.h"
 #include "exec/quiet.h"
@@ -95,7 +96,7 @@ bool was_overwritten(const Tail& tail) {
 }
 
 at::Tensor prepared(at::Tensor made) {
-  if (made.is_cpu() || made.is_meta() || made.is_lazy() || is_own_work || !is_dense(made) ||
+  if (!is_accelerator(made.device()) || is_own_work || !is_dense(made) ||
       made.storage().nbytes() == 0 || !(FilledMemory::is_on() || GuardedMemory::is_on()))
     return made;
   as_own_work([&] {

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "run/trials.h"
 #include "sample/describe.h"
+#include "sample/variations.h"
 #include "search/repairs.h"
 #include "search/shrink.h"
 #include "search/sketch_name.h"
@@ -98,7 +99,7 @@ void shrink_guesses(const Failures& failures, const Job& job, const PoolOptions&
 // A sketch knows nothing of the variations and variants that are derived from an entry's sample.
 bool can_shrink_sample(const Target& target, const Result& result) {
   return is_worth_shrinking(target, result) && !result.entry.empty() && result.variant == "base" &&
-         result.sample.find('+') == std::string::npos && operator_if_known(target.op).has_value();
+         !is_variation(result.sample) && operator_if_known(target.op).has_value();
 }
 
 void describe_smaller_samples(const Failures& failures, const Job& job, const PoolOptions& pool,

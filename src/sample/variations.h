@@ -4,6 +4,11 @@
 
 namespace cct {
 
+// Whether an entry's sample of that name is one of those below.
+inline bool is_variation(std::string_view sample) {
+  return sample.find('+') != std::string_view::npos;
+}
+
 // The sample in other memory layouts: "name+strided", "name+channels_last" and "name+conj".
 std::vector<Sample> layout_variations(const Sample& sample);
 

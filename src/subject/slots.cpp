@@ -228,6 +228,13 @@ Stack snapshot_of(const Stack& values, bool with_grad) {
   });
 }
 
+bool have_same_strides(const at::Tensor& a, const at::Tensor& b) {
+  for (int64_t dim = 0; a.numel() > 0 && dim < a.dim(); ++dim) {
+    if (a.size(dim) > 1 && a.stride(dim) != b.stride(dim)) return false;
+  }
+  return true;
+}
+
 Tensors copy_results(Tensors results) {
   for (at::Tensor& tensor : results) {
     if (tensor.defined() && tensor.layout() == at::kStrided && !tensor.is_nested())

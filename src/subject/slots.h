@@ -85,6 +85,10 @@ Tensors copy_tensors(c10::ArrayRef<at::Tensor> tensors);
 // The values with such copies of their tensors, which require grad as they do if `with_grad`.
 Stack snapshot_of(const Stack& values, bool with_grad = true);
 
+// Of two tensors of one shape. The stride of a dim with one element, or of a tensor with none,
+// leads nowhere.
+bool have_same_strides(const at::Tensor& a, const at::Tensor& b);
+
 // Copies of what a step has returned, which a later one, or the subject itself, may write.
 Tensors copy_results(Tensors results);
 

@@ -5,17 +5,10 @@
 #include "base/dtypes.h"
 #include "base/text.h"
 #include "subject/advice.h"
+#include "subject/slots.h"
 
 namespace cct {
 namespace {
-
-// That of a dim with one element, or of a tensor with none, leads nowhere.
-bool have_same_strides(const at::Tensor& a, const at::Tensor& b) {
-  for (int64_t dim = 0; a.numel() > 0 && dim < a.dim(); ++dim) {
-    if (a.size(dim) > 1 && a.stride(dim) != b.stride(dim)) return false;
-  }
-  return true;
-}
 
 template <class... Parts>
 MetaDifference differs(std::string fix, std::string_view verb, const Parts&... meta_then_real) {

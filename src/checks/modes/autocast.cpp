@@ -55,16 +55,16 @@ void judge_autocast(Calls& calls) {
       (sample.origin != nullptr && main_dtype(*sample.origin) != at::kFloat))
     return;
 
+  Results results;
   const auto run = [&] {
-    return calls.finish(calls.forward(calls.fresh_inputs(), [&](Tensors inputs) {
+    results = calls.finish(calls.forward(calls.fresh_inputs(), [&](Tensors inputs) {
       const AutocastScope scope(device, narrow);
       return calls.execution().call(std::move(inputs));
     }));
   };
-  Results results;
   const std::string setting =
       absl::StrCat("with the forward under autocast to ", dtype_name(*narrow));
-  if (const std::optional<Fault> thrown = calls.exception_in(setting, run, results)) {
+  if (const std::optional<Fault> thrown = calls.exception_in(setting, run)) {
     const bool is_forward = thrown->phase == "forward";
     if (thrown->is_refusal() || says(thrown->what, TorchError::NoKernel) ||
         (is_forward && says(thrown->what, TorchError::NoKernelForDtype)))

@@ -136,9 +136,9 @@ Results Calls::in_succession(Run body) {
   return results;
 }
 
-std::optional<Fault> Calls::exception_in(std::string_view setting, Run run, Results& results) {
+std::optional<Fault> Calls::exception_in(std::string_view setting, c10::function_ref<void()> run) {
   setting_ = absl::StrCat(role_ == Role::Serving ? "under no_grad, " : "", setting);
-  const std::optional<Throw> thrown = throw_in([&] { results = run(); });
+  const std::optional<Throw> thrown = throw_in(run);
   if (!thrown) {
     ledger_.count_run();
     return std::nullopt;
@@ -147,7 +147,7 @@ std::optional<Fault> Calls::exception_in(std::string_view setting, Run run, Resu
               .phase = phase_,
               .site = thrown->site};
   Bystander bystander;
-  if (const std::optional<Throw> again = throw_in([&] { run(); })) {
+  if (const std::optional<Throw> again = throw_in(run)) {
     fault.site = again->site;
     // The subject may have caught that one, and raised its own.
     if (fault.site.op.empty() && again->message.starts_with(bystander.message))
@@ -158,7 +158,7 @@ std::optional<Fault> Calls::exception_in(std::string_view setting, Run run, Resu
 
 std::optional<Fault> Calls::fault_in(std::string_view setting, Run run, Reference* reference) {
   Results results;
-  if (auto thrown = exception_in(setting, run, results)) return thrown;
+  if (auto thrown = exception_in(setting, [&] { results = run(); })) return thrown;
   if (reference == nullptr) reference = &reference_;
   for (size_t step = 0; step < results.size(); ++step) {
     const auto found = reference->compare(step, results[step]);

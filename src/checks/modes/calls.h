@@ -76,8 +76,8 @@ class Calls {
   // Makes the run, and holds it to `reference`, or else to the plain one. `setting` is what follows
   // the phase in a crash's report.
   std::optional<Fault> fault_in(std::string_view setting, Run run, Reference* reference = nullptr);
-  // The same for a run whose results are to be judged in another way.
-  std::optional<Fault> exception_in(std::string_view setting, Run run, Results& results);
+  // The same for a run that has no results, or whose results are to be judged in another way.
+  std::optional<Fault> exception_in(std::string_view setting, c10::function_ref<void()> run);
 
   // Its message starts with the setting of the last run.
   void report(const char* rule, const Fault& fault, std::string fix);

@@ -74,9 +74,8 @@ bool judge_default_dtype(Calls& calls, c10::ScalarType dtype) {
     return true;
   }
   // Another dtype may get other random numbers.
-  Results unused;
   std::optional<Fault> fault = calls.plain().drew_random_numbers()
-                                   ? calls.exception_in(setting, run, unused)
+                                   ? calls.exception_in(setting, [&] { run(); })
                                    : calls.fault_in(setting, run);
   if (!fault) return false;
   const std::optional<Site> made =
@@ -104,11 +103,9 @@ void judge_default_device(Calls& calls) {
       std::ranges::copy(call.effects.tensors, std::back_inserter(results));
       return results;
     });
-    return Results{};
   };
-  Results none;
   if (const auto thrown =
-          calls.exception_in("when the default device is not that of its arguments", run, none))
+          calls.exception_in("when the default device is not that of its arguments", run))
     return calls.ledger().leave_out("under a torch function mode, " + thrown->what);
   if (!stray) return;
   calls.report(kDefaultDevice,

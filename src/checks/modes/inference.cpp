@@ -76,8 +76,7 @@ std::optional<Fault> fault_of_training_after(Calls& calls, Quietly mode, std::st
   const std::string setting = absl::StrCat("after a first call under ", name);
   if (calls.has_succession()) return calls.fault_in(setting, then_train);
   // Each call changes the module, so that only this exception says anything.
-  Results unused;
-  const std::optional<Fault> thrown = calls.exception_in(setting, then_train, unused);
+  const std::optional<Fault> thrown = calls.exception_in(setting, [&] { then_train(); });
   return thrown && says(thrown->what, TorchError::InferenceTensor) ? thrown : std::nullopt;
 }
 

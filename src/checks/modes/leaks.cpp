@@ -57,13 +57,9 @@ std::optional<std::string> find_leak(Calls& calls) {
 void judge_leak(Calls& calls) {
   if (!calls.has_backward() || !calls.is_users()) return;
   std::optional<std::string> node;
-  Results none;
-  const auto steps = [&] {
-    calls.execution().in_succession([&] { node = find_leak(calls); });
-    return Results{};
-  };
+  const auto steps = [&] { calls.execution().in_succession([&] { node = find_leak(calls); }); };
   if (const auto thrown =
-          calls.exception_in("once a step is over and its tensors are dropped", steps, none))
+          calls.exception_in("once a step is over and its tensors are dropped", steps))
     return calls.ledger().leave_out("over several steps, " + thrown->what);
   if (!node) return;
   calls.report(kGraphLeak,

@@ -13,6 +13,8 @@ namespace cct::modes {
 namespace {
 
 constexpr size_t kMostOverwrittenAlone = 8;
+constexpr const char* kAfterAnotherCall =
+    "when a call on other values comes before its results are used";
 
 // The usual judge would take a difference between two equal calls for the subject's noise.
 std::optional<Fault> drift_in(Calls& calls, const Results& results) {
@@ -135,9 +137,9 @@ bool reuses_a_buffer(Calls& calls) {
 void judge_interleaving(Calls& calls) {
   const Calls::Draws draws = backward_draws(calls) ? Calls::Draws::TheSame : Calls::Draws::TheNext;
   Interleaving both;
-  const std::optional<Fault> fault =
-      calls.fault_in("when a call on other values comes before its results are used",
-                     [&] { return calls.in_succession([&] { return both.run(calls, draws); }); });
+  const std::optional<Fault> fault = calls.fault_in(kAfterAnotherCall, [&] {
+    return calls.in_succession([&] { return both.run(calls, draws); });
+  });
   if (both.overwritten) {
     calls.report(kResultOverwritten, *both.overwritten, advice("result_overwritten"));
   } else if (fault) {
@@ -147,14 +149,7 @@ void judge_interleaving(Calls& calls) {
 
 void judge_buffers(Calls& calls) {
   bool is_reused = false;
-  Results none;
-  calls.exception_in(
-      "when a call on other values comes before its results are used",
-      [&] {
-        is_reused = reuses_a_buffer(calls);
-        return Results{};
-      },
-      none);
+  calls.exception_in(kAfterAnotherCall, [&] { is_reused = reuses_a_buffer(calls); });
   if (!is_reused) return;
   calls.report(
       kResultOverwritten,
@@ -243,7 +238,7 @@ void judge_reused_inputs(Calls& calls) {
 bool judge_repetition(Calls& calls) {
   Results results;
   const char* setting = "when the same call is made again";
-  std::optional<Fault> fault = calls.exception_in(setting, [&] { return calls.run(); }, results);
+  std::optional<Fault> fault = calls.exception_in(setting, [&] { results = calls.run(); });
   if (!fault) fault = drift_in(calls, results);
   if (fault) {
     calls.report(kResultDrifts, *fault, advice("result_drifts"));
@@ -256,8 +251,7 @@ bool judge_repetition(Calls& calls) {
     calls.finish(calls.forward(inputs));
     return calls.finish(calls.forward(calls.next_inputs(inputs)));
   };
-  if (calls.exception_in(
-          setting, [&] { return calls.in_succession(second_call); }, results) ||
+  if (calls.exception_in(setting, [&] { results = calls.in_succession(second_call); }) ||
       drift_in(calls, results)) {
     calls.forgo_succession();
     calls.ledger().leave_out(

@@ -168,7 +168,7 @@ void AuditedCall::audit_value(const std::string& name, const Contents& found,
       return;
     }
     if (asks_for_strides() && is_dense(expected) && found.outer.sizes() == expected.sizes() &&
-        has_other_strides(found.outer, expected)) {
+        !have_same_strides(found.outer, expected)) {
       breaches.push_back({kMismatch, c10::str(name, " has the strides ", found.outer.strides(),
                                               ", expected ", expected.strides())});
       return;

@@ -56,7 +56,7 @@ bool Contents::shares_a_part_with(const Contents& other) const {
 
 at::Tensor Contents::as_argument() const {
   if (is_exposed || !is_dense(values) || outer.layout() != at::kStrided ||
-      values.sizes() != outer.sizes() || !has_other_strides(outer, values) ||
+      values.sizes() != outer.sizes() || have_same_strides(outer, values) ||
       at::has_internal_overlap(outer) == at::MemOverlap::Yes)
     return values;
   // Composite operators go by the strides that it claims.
@@ -80,7 +80,7 @@ std::vector<Breach> Contents::disagreements() const {
       !compare(kMetadata, "device is", outer.device(), values.device()) || !is_exposed ||
       !is_dense(values))
     return found;
-  if (has_other_strides(outer, values))
+  if (!have_same_strides(outer, values))
     compare(kMetadata, "strides are", outer.strides(), values.strides());
   const auto spell = [](bool is_set) { return std::string_view(is_set ? "True" : "False"); };
   compare(kLazyBit, "is_conj() is", spell(outer.is_conj()), spell(values.is_conj()));
@@ -102,14 +102,6 @@ std::variant<at::Tensor, std::string> try_to_wrap(const Subclass& kind,
   const auto* raised = dynamic_cast<const PythonError*>(&error);
   return absl::StrCat(raised != nullptr && !raised->refuses ? kWrapFails : "wrap refuses: ",
                       message_of(error));
-}
-
-// Those of dimensions with one element or none lead nowhere.
-bool has_other_strides(const at::Tensor& a, const at::Tensor& b) {
-  for (int64_t dim = 0; dim < a.dim() && a.numel() > 0; ++dim) {
-    if (a.size(dim) > 1 && a.stride(dim) != b.stride(dim)) return true;
-  }
-  return false;
 }
 
 void try_to_write(const Subclass& kind, const at::Tensor& instance, Write how) {

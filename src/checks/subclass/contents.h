@@ -41,8 +41,6 @@ std::variant<at::Tensor, std::string> try_to_wrap(const Subclass& kind, const at
 enum class Write : uint8_t { Scale, Load };
 void try_to_write(const Subclass& kind, const at::Tensor& instance, Write how);
 
-bool has_other_strides(const at::Tensor& a, const at::Tensor& b);
-
 // Whether storing the expected values in an instance may take them as far.
 bool is_lost_in_storing(const Subclass& kind, const at::Tensor& actual, const at::Tensor& expected);
 

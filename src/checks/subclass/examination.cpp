@@ -10,6 +10,7 @@
 #include "checks/subclass/round_trips.h"
 #include "checks/subclass/samples.h"
 #include "intercept/registration.h"
+#include "sample/variations.h"
 #include "subject/advice.h"
 #include "subject/checks.h"
 #include "subject/operators.h"
@@ -122,7 +123,8 @@ class Examination {
   bool is_worth_repeating(const Permutation& permutation) const {
     const auto wrapped = std::ranges::count(permutation, kWrapped);
     return setting_ == Setting::Usual && plain_.steps().size() == 1 && trip() == nullptr &&
-           !is_variation(plain_.sample()) && (wrapped == 1 || wrapped == std::ssize(permutation));
+           !is_variation(plain_.sample().name) &&
+           (wrapped == 1 || wrapped == std::ssize(permutation));
   }
 
   // No class can work for such an operator. Empty if it is compliant on this mix.

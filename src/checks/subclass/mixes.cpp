@@ -50,8 +50,9 @@ Mixes::Mixes(const Subclass& kind, Baseline& plain, const Options& options)
       const auto* instance = std::get_if<at::Tensor>(&made);
       widest_ += instance != nullptr ? kWrapped : kPlain;
       const auto leaks = catching([&] {
-        return instance != nullptr && Contents(kind, *instance).is_instance &&
-               plain.steps().size() > 1 && keeps_requires_grad(kind, slot.tensor);
+        if (instance == nullptr) return false;
+        const Contents throws_if_unwrap_fails(kind, *instance);
+        return plain.steps().size() > 1 && keeps_requires_grad(kind, slot.tensor);
       });
       if (!leaks.ok()) unwrap_error_ = leaks.status().message();
       leaks_grad_.push_back(leaks.value_or(false));

@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "checks/subclass/round_trips.h"
+#include "sample/variations.h"
 #include "subject/checks.h"
 #include "subject/operators.h"
 #include "subject/slots.h"
@@ -52,20 +53,21 @@ bool is_worth_running(const Case& test_case, std::string_view check, c10::Scalar
   const std::string& name = test_case.sample.name;
   if (const RoundTrip* trip = round_trip_named(test_case.subject->name())) {
     // PyTorch can copy or save no wrapper that has a storage offset, and drops its conjugate bit.
-    return is_forward && (!is_variation(test_case.sample) || trip->name == "flatten" ||
-                          trip->name == "parameter");
+    return is_forward &&
+           (!is_variation(name) || trip->name == "flatten" || trip->name == "parameter");
   }
   if (matches_any("*+grad_*,*+output*", name)) return false;
-  const bool is_first = test_case.sample.varied && !is_variation(test_case.sample);
+  const bool is_first = test_case.sample.varied && !is_variation(name);
   if (is_forward) return test_case.dtype == usual || test_case.dtype != at::kDouble || is_first;
-  return test_case.variant != "out" && !is_variation(test_case.sample) &&
+  return test_case.variant != "out" && !is_variation(name) &&
          (test_case.dtype == usual || (is_first && test_case.dtype != at::kDouble));
 }
 
 std::vector<std::pair<std::string, Sample>> variations_of(const Subject& subject,
                                                           const Sample& sample) {
   const std::optional<c10::OperatorHandle> op = operator_of(subject);
-  if (!op || !sample.varied || is_variation(sample) || main_dtype(sample) != at::kFloat) return {};
+  if (!op || !sample.varied || is_variation(sample.name) || main_dtype(sample) != at::kFloat)
+    return {};
   std::vector<std::pair<std::string, Sample>> variations;
   variations.emplace_back("in bfloat16", sample).second.args =
       map_tensors(sample.args, by_storage([](const at::Tensor& whole) {

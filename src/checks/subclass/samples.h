@@ -11,11 +11,6 @@ inline constexpr std::string_view kNothingWrapped = "none of its tensors is wrap
 // slow, and most of the derived cases would only make the same calls of the class again.
 bool is_worth_running(const Case& test_case, std::string_view check, c10::ScalarType usual);
 
-// Whether the registry has derived it from another.
-inline bool is_variation(const Sample& sample) {
-  return sample.name.find('+') != std::string::npos;
-}
-
 // Of an entry's first sample, what kernels have no use for and classes get wrong. Each comes with
 // words such as "in bfloat16". The operator may not take it.
 std::vector<std::pair<std::string, Sample>> variations_of(const Subject& subject,

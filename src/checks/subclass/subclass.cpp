@@ -13,8 +13,6 @@
 namespace cct::subclass {
 namespace {
 
-constexpr const char* kNoSpelling = "no function of Python's makes this call";
-
 // Python and C++ answer these from a tensor's own fields, whatever the mode.
 bool is_never_dispatched(std::string_view op) {
   return matches_any(
@@ -26,14 +24,14 @@ bool is_never_dispatched(std::string_view op) {
 }
 
 // `how` tells a reader of its findings how the other result came about.
-void keep_worse(Result& worst, Result other, const std::string& how) {
-  if (gravity_of(other.verdict) <= gravity_of(worst.verdict) && worst.reason != kNoSpelling) return;
+void keep_worse(std::optional<Result>& worst, Result other, const std::string& how) {
+  if (worst && gravity_of(other.verdict) <= gravity_of(worst->verdict)) return;
   for (Finding& finding : other.findings) finding.notes.push_back({how});
   worst = std::move(other);
 }
 
 Result examine_with_variations(const Subclass& kind, Baseline& plain, const Options& options) {
-  Result worst = examine_mixes(kind, plain, options, Setting::Usual);
+  std::optional<Result> worst = examine_mixes(kind, plain, options, Setting::Usual);
   for (const auto& [how, sample] : variations_of(plain.subject(), plain.sample())) {
     Baseline varied(plain.kind(), plain.subject(), sample, plain.execution().setup());
     if (varied.failure()) continue;
@@ -41,7 +39,7 @@ Result examine_with_variations(const Subclass& kind, Baseline& plain, const Opti
     if (result.verdict != Verdict::Inconclusive)
       keep_worse(worst, std::move(result), "This is the sample " + how + ".");
   }
-  return worst;
+  return *worst;
 }
 
 // The operator again, by each function of Python's that gives its results on plain tensors.
@@ -51,8 +49,10 @@ Result examine_spellings(const Subclass& kind, Baseline& of_op, const Options& o
   if (!is_in_python(options) || !python_classes()->has_torch_function(example))
     return verdict_because(Verdict::NotApplicable,
                            "the class has no __torch_function__ of its own");
-  Result worst = verdict_because(Verdict::NotApplicable, kNoSpelling);
-  if (of_op.subject().schema() == nullptr) return worst;
+  Result unspelled =
+      verdict_because(Verdict::NotApplicable, "no function of Python's makes this call");
+  if (of_op.subject().schema() == nullptr) return unspelled;
+  std::optional<Result> worst;
   for (const auto& [name, function] : python_classes()->spellings_of(of_op.subject())) {
     const std::string how = "It was called as " + name + ".";
     Baseline forward(of_op.kind(), *function, of_op.sample(), of_op.execution().setup());
@@ -64,7 +64,7 @@ Result examine_spellings(const Subclass& kind, Baseline& of_op, const Options& o
     if (!reverse.failure())
       keep_worse(worst, examine_mixes(kind, reverse, options, Setting::Function), how);
   }
-  return worst;
+  return worst.value_or(unspelled);
 }
 
 class SubclassCheck final : public Check {
