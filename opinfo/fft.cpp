@@ -19,6 +19,7 @@ void one_dimension(SampleBuilder& s) {
 void many_dimensions(SampleBuilder& s) {
   s.add("matrix", s.tensor({2, 4}));
   s.add("resized", s.tensor({2, 2, 3}), Ints{2, 3}, Ints{2, 0}, "ortho");
+  s.add("one_dim", s.tensor({2, 4}), none, Ints{1});
 }
 
 void add_transforms(Registry& registry) {
@@ -33,6 +34,17 @@ void add_transforms(Registry& registry) {
   }
   for (const char* name : {"aten::fft_rfft", "aten::fft_ihfft"}) {
     transform(name, {at::kFloat, at::kDouble});
+  }
+  for (const char* name : {"aten::fft_ihfft2", "aten::fft_ihfftn"}) {
+    const char* reason = "for one dim, the out= form swaps the arguments of conj_physical_out";
+    registry.expect(
+        name,
+        {.rule = "form_mismatch", .reason = reason, .checks = "layout", .samples = "one_dim"});
+    registry.expect(name, {.rule = "out_into_plain",
+                           .reason = reason,
+                           .checks = "operator",
+                           .samples = "one_dim",
+                           .variants = "out"});
   }
   for (const char* name : {"aten::fft_fftshift", "aten::fft_ifftshift"}) {
     registry.op(name).samples([](SampleBuilder& s) {

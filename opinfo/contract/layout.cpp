@@ -90,7 +90,7 @@ CCT_REGISTER(layout_faults, registry) {
   expect_of(
       registry,
       {.rule = "layout_mismatch",
-       .reason = "the fused kernels walk parameters, gradients and state as if all were contiguous",
+       .reason = "the fused kernels walk parameters, gradients and state in memory order",
        .checks = "layout"},
       {"_fused_sgd_", "_fused_sgd_.tensor_lr", "_fused_adam_", "_fused_adam_.tensor_lr",
        "_fused_adamw_", "_fused_adamw_.tensor_lr", "_fused_adagrad_", "_fused_adagrad_.tensor_lr"});
@@ -148,11 +148,13 @@ CCT_REGISTER(layout_faults, registry) {
              .reason = "slow_conv2d_backward reads a strided input as if it were contiguous",
              .checks = "layout"},
             {"thnn_conv2d", "_slow_conv2d_forward", "_slow_conv2d_backward.output_mask"});
-  expect_of(registry,
-            {.rule = "layout_mismatch",
-             .reason = "the kernels read v, g and the gradient as if they were contiguous",
-             .checks = "layout"},
-            {"_weight_norm_interface", "_weight_norm_interface_backward"});
+  expect_of(
+      registry,
+      {.rule = "layout_mismatch",
+       .reason =
+           "the forward reads v and g as if they were contiguous, and the backward its gradient",
+       .checks = "layout"},
+      {"_weight_norm_interface", "_weight_norm_interface_backward"});
   expect_of(
       registry,
       {.rule = "layout_mismatch",
