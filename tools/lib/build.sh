@@ -144,7 +144,11 @@ build() (
   lock "$dir/.lock"
   configure "$dir" "$@" </dev/null
   configure_python "$dir" </dev/null
-  ((${#targets[@]})) || exit 0
+  if ((${#targets[@]} == 0)); then
+    # Ninja would notice a new source only as it builds, after the caller has chosen its targets.
+    [[ -e $dir/build.ninja ]] || exit 0
+    targets=(build.ninja)
+  fi
   set -o pipefail
   cmake --build "$dir" --parallel "$jobs" --target "${targets[@]}" </dev/null 2>&1 |
     show_progress >&2 || die "the build in $dir failed"
