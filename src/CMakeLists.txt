@@ -14,17 +14,21 @@ cct_sources(fast_sources base subject intercept wrapper exec compare sample sear
 # What a run of the default checks spends no time in.
 cct_sources(quick_sources checks/compiled checks/device checks/dynamo checks/reference checks/saved
             checks/stages checks/torchscript pipeline)
-file(GLOB quick_files subject/flag*.cpp exec/device.cpp exec/lazy.cpp exec/module.cpp
+file(GLOB quick_files subject/flag*.cpp subject/rule_book.cpp
+     exec/device.cpp exec/lazy.cpp exec/module.cpp
      checks/verify.cpp report/cpp_literals.cpp report/demonstrations.cpp report/python_script.cpp
      report/repository.cpp report/reproducer.cpp)
 list(APPEND quick_sources ${quick_files})
 list(REMOVE_ITEM fast_sources ${quick_sources})
 
-# The Python of the reproducers, as a string.
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS report/demonstrations.py)
-file(READ report/demonstrations.py text)
-file(CONFIGURE OUTPUT demonstrations.inc CONTENT "R\"python(@text@)python\"
-" @ONLY)
+# Writes NAME.inc, which holds the file as a string literal.
+function(cct_embed name path)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${path})
+  file(READ ${path} text)
+  file(CONFIGURE OUTPUT ${name}.inc CONTENT "R\"embedded(@text@)embedded\"\n" @ONLY)
+endfunction()
+cct_embed(demonstrations report/demonstrations.py)
+cct_embed(rules ${PROJECT_SOURCE_DIR}/docs/reference/rules.md)
 
 foreach(kind fast quick)
   add_library(cct_${kind}_objects OBJECT ${${kind}_sources})

@@ -7,7 +7,7 @@
 #include "base/json.h"
 
 // Reads JSON as people write it: with comments, trailing commas, and Python's NaN and Infinity.
-// docs/case-files.md gives the forms and these limits.
+// docs/reference/case-files.md gives the forms and these limits.
 namespace cct {
 
 inline constexpr size_t kMaxNesting = 64;

@@ -16,6 +16,7 @@
 #include "compare/policy.h"
 #include "compare/values.h"
 #include "subject/checks.h"
+#include "subject/rule_book.h"
 
 namespace cct {
 namespace {
@@ -167,7 +168,7 @@ std::optional<Difference> Judge::error_of(const Witnesses::Place& own, const at:
   std::optional<Difference> found = weigh(own.tensor, truth, own);
   if (found && found->doubt.empty() &&
       weighing_.is_of_ties(own.tensor, truth, own, /*anywhere=*/false)) {
-    found->doubt = "the inputs' last digits decide it";
+    found->doubt = "it depends on the inputs' last digits";
   }
   return found;
 }
@@ -225,12 +226,7 @@ void remark_on_resolution(Result& result) {
 }
 
 std::vector<Check::Rule> comparison_rules() {
-  return {{kValues, "Outputs or gradients whose values differ from the reference's"},
-          {kDtype, "A tensor whose dtype is not the reference's"},
-          {kShape, "A tensor whose sizes are not the reference's"},
-          {kMissing, "An output or gradient that only the reference has"},
-          {kExtra, "An output or gradient that only the candidate has"},
-          {kAliased, "A gradient that shares its memory with the reference's"}};
+  return documented_rules({kValues, kDtype, kShape, kMissing, kExtra, kAliased});
 }
 
 }  // namespace cct

@@ -222,8 +222,9 @@ Result check_program(const Program& program, const Check& check, Options options
     result.verdict = Verdict::NotApplicable;
   }
   if (!std::ranges::all_of(program.leaves, &Leaf::is_input)) {
-    set_aside(result, writes_only_under_mode,
-              "a write fails only under the mode, where the program's constants stay plain");
+    set_aside(
+        result, writes_only_under_mode,
+        "a write fails only when factories are wrapped, where the program's constants stay plain");
   }
   if (program.nodes.size() > 1 && std::ranges::none_of(program.nodes, calls_users_operator)) {
     set_aside(result, is_refused_under_autocast,

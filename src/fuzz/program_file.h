@@ -5,7 +5,7 @@
 
 #include "fuzz/program.h"
 
-// Programs as JSON, as docs/fuzzing.md describes it.
+// Programs as JSON, as docs/reference/fuzzing.md describes it.
 namespace cct::fuzz {
 
 inline constexpr int kProgramFormat = 1;

@@ -185,7 +185,7 @@ std::string describe_unguessed(const Target& target) {
       absl::StrAppend(&text, result.reason, "\n");
   }
   if (!target.guess_note.empty()) {
-    absl::StrAppend(&text, "No sample could be guessed for ", target.op,
+    absl::StrAppend(&text, "No valid input was found for ", target.op,
                     target.guesses.empty() ? "" : " in one of the dtypes", ": ", target.guess_note,
                     "\n  Fill this in, and give it to --cases:\n  ",
                     case_template(*operator_subject(target.op)->schema()), "\n");

@@ -19,7 +19,7 @@ inline constexpr TextFlag kCases{
 inline constexpr TypedFlag<c10::ScalarType> kDtypes{
     .name = "dtypes",
     .value_name = "A,B",
-    .help = "Make the registry's samples and the guesses in these dtypes",
+    .help = "Make samples in these dtypes",
     .parse = [](const std::string& name) { return dtype_named(name); },
     .times = Times::CommaSeparated};
 
@@ -29,8 +29,8 @@ inline constexpr TypedFlag<double> kSearch{
     .name = "search",
     .value_name = "[SECONDS]",
     .help =
-        "Search on from entries and cases too, and for this long on each operator. With 'off', not "
-        "even where there is a reference",
+        "Also search for new inputs near those of entries and case files, for this long on each "
+        "operator. 'off' turns off the search that a reference starts",
     .parse =
         [](const std::string& text) {
           return text == kByCount || text == kNoSearch ? -1 : amount(text);
@@ -39,7 +39,7 @@ inline constexpr TypedFlag<double> kSearch{
 inline constexpr TextFlag kCorpus{
     .name = "corpus",
     .value_name = "DIR",
-    .help = "Check the case files there, search on from them, and add what is found"};
+    .help = "Check the case files there, start the search from them, and save the new samples"};
 inline constexpr Switch kIgnoreEntries{
     .name = "ignore-entries", .help = "Search for operators' samples as if they had no entries"};
 

@@ -197,7 +197,7 @@ std::string preamble(const Result& result, const ReproducerContext& context) {
   absl::StrAppend(
       &out,
       "//\n"
-      "// This test fails until that is mended. Link cct::cct and GTest::gtest_main.\n",
+      "// This test fails until that is fixed. Link cct::cct and GTest::gtest_main.\n",
       context.libraries.empty() ? "// Link what defines your operators and entries too.\n" : "",
       "#include <ATen/ATen.h>\n"
       "#include <cct/cct.h>\n",

@@ -13,6 +13,7 @@
 #include "report/repository.h"
 #include "report/text.h"
 #include "subject/checks.h"
+#include "subject/rule_book.h"
 
 namespace cct {
 namespace {
@@ -24,11 +25,7 @@ constexpr size_t kMostResults = 25'000;
 class RuleTable {
  public:
   RuleTable() : rules_(all_rules()) {
-    add("unexpected_pass", "An expected failure no longer happens.");
-    add("error", "The plain run throws: the sample or the operator is broken.");
-    add("crash", "The process died during the check.");
-    add("timeout", "The check did not finish in time.");
-    add("unchecked", "The operator has no sample, or the check concluded nothing on any.");
+    for (const RuleEntry& entry : rule_book()) add(entry.name, entry.summary);
   }
 
   size_t index_of(const std::string& name) { return add(name, name); }
@@ -126,11 +123,10 @@ Json result_of(const Problem& problem, const Cause& cause, Repository& repositor
 
 Json tool(const RuleTable& rules) {
   const auto describe = [](const Check::Rule& rule) {
-    Json json = json_object("id", rule.name);
-    for (const char* key : {"shortDescription", "fullDescription", "help"}) {
-      put(json, key, message(rule.description));
-    }
-    return json;
+    const auto entry = std::ranges::find(rule_book(), rule.name, &RuleEntry::name);
+    const std::string& help = entry == rule_book().end() ? rule.description : entry->text;
+    return json_object("id", rule.name, "shortDescription", message(rule.description),
+                       "fullDescription", message(rule.description), "help", message(help));
   };
   return json_object("driver",
                      json_object("name", "cct", "rules", to_json(rules.rules(), describe)));

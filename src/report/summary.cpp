@@ -8,6 +8,7 @@
 #include <array>
 #include <map>
 
+#include "base/python.h"
 #include "report/table.h"
 #include "report/text_parts.h"
 #include "report/unsupported.h"
@@ -126,7 +127,8 @@ std::string count_causes(std::span<const Result> results) {
                       fragile == 0 ? ""
                                    : absl::StrCat(", of which ", fragile,
                                                   fragile == 1 ? " is" : " are", " fragile"),
-                      ". --verbose prints every result.\n");
+                      ". --verbose prints every result, and '", program_command(),
+                      " explain RULE' says what a rule means.\n");
 }
 
 std::string format_summary(const Report& report, TextStyle style) {

@@ -71,10 +71,10 @@ Result result_of_fault(const search::Attempt& fault, const Case& guess, const st
   Result result = alone.value_or(
       Result{.verdict = Verdict::Crash,
              .reason = fault.outcome.death,
-             .findings = {
-                 {.rule = std::string(to_string(Verdict::Crash)),
-                  .message = "In the search, " + fault.outcome.death + ".",
-                  .notes = {{"It runs alone, so an earlier guess may have damaged the heap."}}}}});
+             .findings = {{.rule = std::string(to_string(Verdict::Crash)),
+                           .message = "In the search, " + fault.outcome.death + ".",
+                           .notes = {{"It does not crash when run alone, so an earlier generated "
+                                      "input may have damaged the heap."}}}}});
   result.name = guess.subject->name();
   if (result.findings.empty()) return result;
   Finding& finding = result.findings.front();
@@ -192,7 +192,8 @@ void search_in_worker(const Quest& quest, const Guessing& guessing, Worker& work
     std::string text =
         absl::StrCat(op, " does not check a precondition: ", broken->outcome.complaint, " on ",
                      inputs_of(case_of(*broken), "; "));
-    if (found.deaths > 0) absl::StrAppend(&text, ". Guesses that crashed or hung: ", found.deaths);
+    if (found.deaths > 0)
+      absl::StrAppend(&text, ". Generated inputs that crashed or hung: ", found.deaths);
     Result result = remark(op, "precondition", text);
     if (!target.given.empty()) result.caveats = {"it" + text.substr(op.size())};
     send_result(std::move(result));

@@ -5,7 +5,7 @@
 
 namespace cct {
 
-// A word that selects entries, operators or cases, as docs/command-line.md describes.
+// A word that selects entries, operators or cases, as docs/reference/command-line.md describes.
 class Pattern {
  public:
   explicit Pattern(std::string text);

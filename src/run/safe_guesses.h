@@ -13,8 +13,9 @@ std::optional<std::string> why_not_promised(const Case& guess, c10::Device devic
 bool cannot_ruin_a_device(const Case& guess);
 
 inline constexpr std::string_view kOnlySafeGuesses =
-    "an invalid call could ruin the device for the rest of your process, so cct tries no other "
-    "indices there, and no other sizes without a reference. Give tensors on the CPU and name the "
-    "device, and it does";
+    "an invalid call could make the device unusable for the rest of your process, so cct tries no "
+    "other "
+    "indices there, and no other sizes without a reference. To have it try those, pass CPU tensors "
+    "and the option device";
 
 }  // namespace cct

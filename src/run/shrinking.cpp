@@ -116,9 +116,10 @@ void describe_smaller_samples(const Failures& failures, const Job& job, const Po
       continue;
     }
     const Case smaller = origins.case_named(name, job.expansion.seed);
-    worker.send(absl::StrCat(
-        "It fails alike on ", smaller.name, ", which may break an unchecked precondition:\n",
-        absl::StrJoin(describe_arguments(*smaller.subject, smaller.sample), "\n")));
+    worker.send(
+        absl::StrCat("It fails in the same way on ", smaller.name,
+                     ", which may break an unchecked precondition:\n",
+                     absl::StrJoin(describe_arguments(*smaller.subject, smaller.sample), "\n")));
   }
 }
 

@@ -75,7 +75,7 @@ std::optional<search::Attempt> smallest_fault(const search::Surveyed& surveyed,
 std::string describe_guess(const search::Origins& origins, const std::string& name, uint64_t seed) {
   const Case guess = origins.case_named(name, seed);
   const std::string inputs = absl::StrJoin(describe_arguments(*guess.subject, guess.sample), "\n");
-  if (search::base_of(name) != search::kExample) return "The guessed inputs:\n" + inputs;
+  if (search::base_of(name) != search::kExample) return "The generated inputs:\n" + inputs;
   const search::Sketch sketch = origins.sketch_named(name);
   return absl::StrCat("Unlike in the example, ",
                       join_as_prose(search::describe_changes(sketch, origins.base_of(sketch))),
@@ -87,13 +87,14 @@ std::optional<Result> summary_of(const Surveys& surveys, const std::string& op,
   const auto& [compared, alone] = surveys;
   Result summary{.name = op + "/search"};
   if (compared.tried > 0) {
-    add_reason(summary,
-               absl::StrCat("it was held to its reference on ", compared.tried, " other calls"));
+    add_reason(summary, absl::StrCat("it was compared with its reference on ", compared.tried,
+                                     " other calls"));
   }
   if (compared.doubts > 0)
     add_reason(summary, absl::StrCat(compared.doubts, " of those were inconclusive"));
   if (alone.tried > 0) {
-    add_reason(summary, absl::StrCat(alone.tried, " other calls were made under guards, and ",
+    add_reason(summary, absl::StrCat(alone.tried,
+                                     " other calls were screened for out-of-bounds access, and ",
                                      alone.samples.size(), " were checked"));
   }
   if (!compared.refusals.empty()) add_caveat(summary, describe_refusals(compared));

@@ -81,7 +81,7 @@ Case Trials::requested_guess() {
 }
 
 std::optional<std::string> Trials::why_not_made(const Case& guess, c10::Device device) {
-  if (loss_) return "an earlier call has ruined the device";
+  if (loss_) return "an earlier call has left the device unusable";
   if (auto why = why_not_promised(guess, device)) return why;
   if (!pool_.in_process || pool_.owns_process || device.is_cpu() || cannot_ruin_a_device(guess))
     return std::nullopt;

@@ -2,8 +2,8 @@
 
 #include "sample/tensor_codec.h"
 
-// Arguments to JSON and back, as docs/case-files.md describes them. One tensor encoder or decoder
-// serves one call, since its tensors may share memory. All throw as `refuse` does.
+// Arguments to JSON and back, as docs/reference/case-files.md describes them. One tensor encoder or
+// decoder serves one call, since its tensors may share memory. All throw as `refuse` does.
 namespace cct {
 
 // `declared` is a schema argument's `real_type()`. Without one, a dtype is written as its integer.

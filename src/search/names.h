@@ -5,7 +5,7 @@
 // Note [What names suggest]
 // This is all that the search concludes from the name of an argument or an operator: each entry is
 // a list of globs, in lower case. They choose only where it starts and what it tries first, and the
-// operator's refusals correct them. They were drawn from the libraries that docs/search.md counts
+// operator's refusals correct them. They were drawn from the libraries that docs/accuracy.md counts
 // samples for, so those counts are in-sample.
 namespace cct::search::names {
 

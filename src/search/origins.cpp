@@ -12,7 +12,7 @@ namespace cct::search {
 Origins::Origins(SubjectPtr subject, SubjectPtr reference)
     : subject_(std::move(subject)), reference_(std::move(reference)) {
   if (subject_->schema() == nullptr) {
-    obstacle_ = "it has no schema to guess from.";
+    obstacle_ = "it has no schema to generate inputs from.";
     return;
   }
   absl::StatusOr<Sketch> sketch = catching([&] { return likeliest_sketch(*subject_->schema()); });

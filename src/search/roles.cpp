@@ -58,7 +58,7 @@ Term likeliest_term(const c10::Argument& argument, int64_t& dims_seen) {
     term.tensors.assign(term->is_list && !term->has_optional_items ? 2 : 1,
                         usual_tensor(*term.parameter));
   } else if (const c10::IValue item = usual_item(*term.parameter); item.isNone()) {
-    refuse("cct makes up no value for '", argument.name(), "', of type ",
+    refuse("cct cannot generate a value for '", argument.name(), "', of type ",
            argument.real_type()->str(), ".");
   } else if (term->is_list && names_a_size(*term.parameter) && !argument.N()) {
     term.items = {3, 4};

@@ -142,7 +142,7 @@ class ComparingSurveyor final : private Surveyor {
     bool is_new = false;
     const Outcome& outcome = run(sketch, trial_, &is_new);
     if (!outcome.death.empty()) {
-      static const Outcome no_sample{.complaint = "the reference does not survive it"};
+      static const Outcome no_sample{.complaint = "the reference crashes or hangs on it"};
       const Outcome& alone = run(sketch, Trial::Reference);
       if (alone.overran || !alone.death.empty()) return no_sample;
     }

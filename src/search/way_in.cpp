@@ -156,9 +156,9 @@ absl::StatusOr<Attempt> find_way_in(Attempts& attempts, Dice& dice) {
   if (flawed) return polished(*flawed, attempts);
   const size_t deaths = attempts.deaths();
   return absl::NotFoundError(
-      absl::StrCat("none of ", attempts.count(), " guesses was accepted",
+      absl::StrCat("none of ", attempts.count(), " generated inputs was accepted",
                    deaths == 0 ? "" : absl::StrCat(", and ", deaths, " crashed or hung"),
-                   ". Of the likeliest: ", first_complaint));
+                   ". The most plausible one: ", first_complaint));
 }
 
 Attempt scaled_down(const Attempt& real, Attempts& attempts) {

@@ -5,7 +5,7 @@
 
 namespace cct {
 
-// How to mend a finding. A `$`, of which a text has at most one, stands for a name.
+// How to fix a finding. A `$`, of which a text has at most one, stands for a name.
 struct Advice {
   std::string_view key;  // The rule, and after a slash what more the evidence shows.
   std::string_view cpp;
@@ -64,9 +64,9 @@ inline constexpr auto kAdvice = std::to_array<Advice>({
      "change metadata with an operator, such as view, as_strided or conj."},
     {"value_mismatch",
      "make the path for subclasses compute what the plain path does. Look for a branch on "
-     "at::isTensorSubclassLike near the call where the runs part.",
+     "at::isTensorSubclassLike near the call where the two runs first differ.",
      "make the path for subclasses compute what the plain path does. Look for a branch on the "
-     "tensor's type near the call where the runs part."},
+     "tensor's type near the call where the two runs first differ."},
     {"throws_when_wrapped",
      "the code assumes a plain tensor. Look at the path for subclasses, and for a check of the "
      "tensor's type or dispatch keys.",
@@ -110,10 +110,10 @@ inline constexpr auto kAdvice = std::to_array<Advice>({
     // gradcheck.
     {"gradient_mismatch", "derive the formula for $ again."},
     {"gradient_mismatch/not_finite",
-     "look for 0 / 0, or 0 times an infinity, in the formula. at::where does not keep the branch "
-     "that it leaves out from making one in the gradient.",
-     "look for 0 / 0, or 0 times an infinity, in the formula. torch.where does not keep the branch "
-     "that it leaves out from making one in the gradient."},
+     "look for 0 / 0, or 0 times an infinity, in the formula. The branch that at::where leaves out "
+     "can still put a NaN in the gradient.",
+     "look for 0 / 0, or 0 times an infinity, in the formula. The branch that torch.where leaves "
+     "out can still put a NaN in the gradient."},
     {"gradient_mismatch/tie",
      "at a tie, give the gradient to one of the elements, or divide it among them."},
     {"gradient_mismatch/not_linear",
@@ -125,8 +125,8 @@ inline constexpr auto kAdvice = std::to_array<Advice>({
      "detach, or declare that it has none with @once_differentiable."},
     {"gradient_mismatch/zero",
      "no gradient reaches $ there. Look for a missing term, a detach, a computation without grad, "
-     "or a write that replaces an earlier one. If it is meant to get none, refuse one that "
-     "requires grad."},
+     "or a write that replaces an earlier one. If it should have no gradient, raise an error when "
+     "it requires grad."},
     {"gradient_mismatch/factor", "the formula gives $ times the derivative. Check its constants."},
     {"gradient_mismatch/sign", "the sign is wrong."},
     {"gradient_mismatch/conjugate",
@@ -163,25 +163,25 @@ inline constexpr auto kAdvice = std::to_array<Advice>({
      "needs_input_grad, and save whatever any one of them needs. If you call checkpoint, pass "
      "use_reentrant=False."},
     {"gradient_subset/tangent",
-     "take a tangent that is undefined, or an efficient zero tensor, for zeros.",
-     "take a tangent that is None for zeros, and write to none."},
+     "treat a tangent that is undefined, or an efficient zero tensor, as zeros.",
+     "treat a tangent that is None as zeros, and do not write to a tangent."},
     {"gradient_dtype",
      "make the gradient with its input's options(), and not with the default dtype.",
      "make the gradient with its input's dtype, and not with the default one."},
     {"second_backward",
-     "leave what the forward saved as it is: write no saved tensor, and take nothing out of the "
-     "context."},
+     "leave what the forward saved as it is: do not write to a saved tensor, or remove anything "
+     "from the context."},
 
     // schema.
     {"undeclared_write",
-     "write a copy, and mind that contiguous() and to() may return the tensor itself. If the write "
-     "is meant, declare $ as Tensor(a!).",
-     "write a copy, and mind that contiguous() and to() may return the tensor itself. If the write "
-     "is meant, name $ in mutates_args, or as Tensor(a!) in the schema."},
+     "write to a copy. Note that contiguous() and to() may return the tensor itself. If the write "
+     "is intended, declare $ as Tensor(a!).",
+     "write to a copy. Note that contiguous() and to() may return the tensor itself. If the write "
+     "is intended, name $ in mutates_args, or as Tensor(a!) in the schema."},
     {"undeclared_alias/input",
-     "return a clone, and mind that contiguous(), to() and reshape() may return their input. If it "
+     "return a clone. Note that contiguous(), to() and reshape() may return their input. If it "
      "always is a view, declare both it and $ as Tensor(a)."},
-    {"undeclared_alias/output", "give each output memory of its own, with clone()."},
+    {"undeclared_alias/output", "give each output its own memory, with clone()."},
     {"missing_alias/written", "write the result into $ and return that, or return nothing."},
     {"missing_alias/view",
      "return a view for every input, or take the annotation off and always return a copy."},
@@ -300,25 +300,29 @@ inline constexpr auto kAdvice = std::to_array<Advice>({
     // vmap.
     {"vmap_mismatch",
      "a batched tensor has no storage, and its strides are not its entries'. Compute with "
-     "operators alone, and mend the batching rule of any that goes wrong by itself."},
+     "operators alone, and fix the batching rule of any that goes wrong by itself."},
     {"vmap_mismatch/rule",
      "a batching rule must treat each entry alone, for any mix of batched and unbatched arguments. "
-     "Mind that the batch adds a dim before every other."},
+     "Note that the batch adds a dim, which shifts the others."},
     {"vmap_mismatch/dim",
      "it works with the batch at dim 0. Move it there with movedim, compute on the moved tensor, "
      "and return the dim at which the result has it."},
 
     // modes.
     {"autocast_throws/forward",
-     "under autocast a product is narrower than its inputs. Cast to the dtype of the tensor that "
+     "under autocast a matrix product has a lower precision than its inputs. Cast to the dtype of "
+     "the tensor that "
      "you write into, or exclude the Autocast keys here.",
-     "under autocast a product is narrower than its inputs. Cast to the dtype of the tensor that "
+     "under autocast a matrix product has a lower precision than its inputs. Cast to the dtype of "
+     "the tensor that "
      "you write into, or keep this code out of autocast with "
      "torch.amp.custom_fwd(cast_inputs=...)."},
     {"autocast_throws/backward",
-     "the backward runs outside autocast, with a narrow gradient and wide saved tensors. Cast them "
+     "the backward runs outside autocast, with a low-precision gradient and float32 saved tensors. "
+     "Cast them "
      "to one dtype, or exclude the Autocast keys in the forward.",
-     "the backward runs outside autocast, with a narrow gradient and wide saved tensors. Put "
+     "the backward runs outside autocast, with a low-precision gradient and float32 saved tensors. "
+     "Put "
      "torch.amp.custom_fwd and custom_bwd on a Function, or call torch.library.register_autocast "
      "for an operator, or cast them to one dtype."},
     {"autocast_mismatch",
@@ -327,9 +331,9 @@ inline constexpr auto kAdvice = std::to_array<Advice>({
      "the calls inside it are cast too. Go by the dtype of each tensor that they return, or put "
      "them under torch.autocast(..., enabled=False)."},
     {"offload_mismatch",
-     "a saved tensor may come back as another one, in other memory. Keep its values alone, and "
+     "a saved tensor may come back as a copy, in other memory. Keep its values alone, and "
      "take its pointer, its strides and all else from what the backward gets.",
-     "a saved tensor may come back as another one, in other memory. Do not count on its identity, "
+     "a saved tensor may come back as a copy, in other memory. Do not count on its identity, "
      "its attributes, its pointer or its strides."},
     {"checkpoint_mismatch",
      "checkpointing runs the forward twice. Have it save the same tensors each time, and draw "
@@ -443,7 +447,7 @@ inline constexpr auto kAdvice = std::to_array<Advice>({
     {"subclass_round_trip/parameter", "have aten.detach return an instance of the same class."},
     {"subclass_round_trip/compile_mixed",
      "while torch.compile traces, a plain tensor is a FakeTensor or a FunctionalTensor, and is "
-     "among the types. Take those for plain, and do not return NotImplemented for them."},
+     "among the types. Treat those as plain, and do not return NotImplemented for them."},
     {"subclass_round_trip",
      "have __tensor_flatten__ name every tensor that it holds, with all its other state in the "
      "context. __tensor_unflatten__ must build it from just those, with the sizes and strides "
@@ -466,7 +470,7 @@ inline constexpr auto kAdvice = std::to_array<Advice>({
     {"device/between_calls",
      "no single call differs from the CPU's. Look at what $ does between calls (copies, views, "
      "deferred work), and at how each side handles strides."},
-    {"device/call", "mend $."},
+    {"device/call", "correct $."},
 });
 
 }  // namespace cct

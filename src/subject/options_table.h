@@ -23,7 +23,7 @@ enum : uint8_t {
 
 inline std::string permutation(const std::string& text) {
   if (text == "mode" || text.find_first_not_of("wp") == std::string::npos) return text;
-  throw WrongValue("'mode', or a 'w' (wrapped) or 'p' (plain) for each slot");
+  throw WrongValue("'mode', or a 'w' (wrapped) or 'p' (plain) for each tensor");
 }
 
 inline std::string failing_severity(const std::string& text) {
@@ -70,7 +70,7 @@ inline constexpr Switch kStrict{
     .member = &Options::strict, .member_name = "strict"};
 inline constexpr TypedFlag<int64_t> kMaxPermutations{
     .name = "max-permutations", .value_name = "N",
-    .help = "Run a covering set for a sample with more than N",
+    .help = "Past N wrapped/plain permutations, run only enough to cover each pair of tensors",
     .parse = whole_number<int64_t{1}>, .fallback = Options::kDefaultMaxPermutations,
     .group = kChecksGroup, .traits = kWrapper | kRerun,
     .member = &Options::max_permutations, .member_name = "max_permutations"};

@@ -43,7 +43,7 @@ void run_self_test(Referee& referee) {
           "data_ptr is not seen");
 
   const RouterScope mode(Routing::Mode);
-  require(as_wrapper(at::ones({1})) != nullptr, "the mode does not wrap a factory's result");
+  require(as_wrapper(at::ones({1})) != nullptr, "a factory's result is not wrapped");
 }
 
 }  // namespace cct

@@ -9,6 +9,11 @@ TEST_F(Cli, HelpAndVersionSucceed) {
   for (const auto& [command, text] : std::vector<std::pair<std::string, std::string>>{
            {"cct --help", "coverage"},
            {"cct check --load planted.so --help", "--say TEXT"},
+           {"cct explain", "\nvmap\n  vmap_mismatch "},
+           {"cct explain item", "\n- Faulty: `x / x.abs().max().item()`\n"},
+           {"cct explain item",
+            "A guard (docs/reference/checks.md#guarding-a-fast-path) satisfies"},
+           {"cct explain echo --load planted.so", "It was told to say so."},
            {"cct --version", "LibTorch " + torch_version()},
        }) {
     const Outcome outcome = run(command);
@@ -33,6 +38,7 @@ TEST_F(Cli, BadUsageIsRefusedBeforeAnythingRuns) {
   for (const auto& [words, message] : std::vector<std::pair<std::string, std::string>>{
            {"", "Usage"},
            {"chek", "Did you mean 'check'?"},
+           {"explain gradient-mismatch", "Did you mean 'gradient_mismatch'?"},
            {"check --job 2", "Did you mean '--jobs'?"},
            {"check gathr", "Did you mean 'gather'?"},
            {"check gather aten::gathr", "Did you mean 'aten::gather'?"},

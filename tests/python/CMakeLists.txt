@@ -16,6 +16,7 @@ set_target_properties(python_extension PROPERTIES
   PREFIX "" OUTPUT_NAME extension LIBRARY_OUTPUT_DIRECTORY ${fixtures})
 configure_file(fixtures/half_native.py ${fixtures}/half_native/__init__.py COPYONLY)
 
+cct_needs(python.manual cct_python ${CCT_PUBLIC_TARGETS})
 cct_needs(python.* cct_python cct_cli python_package_library python_extension toy_device)
 # The other checks meet the same kernels as in a C++ process.
 add_test(NAME python.registry COMMAND ${CCT_PYTHON} -m cct check --checks meta --jobs 1)
@@ -39,3 +40,7 @@ CCT_TOY_DEVICE=$<TARGET_FILE:toy_device>")
   # Inductor reads it, and cannot precompile its header with the Clang that builds cct.
   set_tests_properties(${name} PROPERTIES ENVIRONMENT_MODIFICATION CXX=unset:)
 endforeach()
+
+set_property(TEST python.manual APPEND PROPERTY ENVIRONMENT
+             CCT_BUILD=${PROJECT_BINARY_DIR} CCT_CMAKE=${CMAKE_COMMAND})
+set_tests_properties(python.manual PROPERTIES LABELS "build;python" COST 150)

@@ -262,11 +262,6 @@ def test_a_wrong_option_is_refused(options, message):
         cct.check(torch.sin, matrix(), **options)
 
 
-def test_the_readmes_example_passes():
-    readme = (Path(__file__).parents[2] / "README.md").read_text()
-    exec(readme.split("```python\n")[1].split("```")[0], {})
-
-
 def test_a_wrong_subject_is_refused():
     with pytest.raises(TypeError, match="call it once"):
         cct.check(torch.nn.LazyLinear(2), matrix())

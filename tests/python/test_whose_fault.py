@@ -37,7 +37,7 @@ def test_the_tangent_of_an_inplace_call_is_pytorchs_to_update():
 
 
 def is_plain(*tensors):
-    """As docs/rules.md has it."""
+    """As docs/reference/checks.md has it."""
     if torch.compiler.is_compiling() or torch._C._are_functorch_transforms_active():
         return False
     is_batched = torch._C._functorch.is_legacy_batchedtensor

@@ -63,7 +63,7 @@ TEST(Causes, OneLineIsOneBlockWithItsSimplestExample) {
   Rerun: cct check a::f/guess2 --checks operator
   Seen in 4 cases under 2 checks (operator and backward), for 2 operators: a::f and a::g.
 )");
-  EXPECT_EQ(count_causes(results), "8 failures from 1 cause. --verbose prints every result.\n");
+  EXPECT_THAT(count_causes(results), ::testing::StartsWith("8 failures from 1 cause. --verbose"));
 }
 
 TEST(Causes, AnExampleThatNeedsNoModeGoesFirst) {

@@ -29,7 +29,7 @@ int check_command(const Arguments& arguments) {
 
 const bool has_check = register_command({
     .name = "check",
-    .summary = "Run checks on the registry's entries, on operators, or on case files",
+    .summary = "Check operators, registry entries or case files",
     .operands = pattern_operands(),
     .flags = check_flags,
     .run = check_command,

@@ -141,7 +141,7 @@ int run_fuzz(const Arguments& arguments) {
 
 const bool has_fuzz =
     register_command({.name = "fuzz",
-                      .summary = "Generate programs, check them, and shrink the ones that fail",
+                      .summary = "Check random programs, and shrink the ones that fail",
                       .flags = [] { return without_leniency(with_session_flags(fuzz_flags())); },
                       .run = run_fuzz});
 

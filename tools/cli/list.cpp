@@ -108,7 +108,7 @@ int list(const Arguments& arguments) {
 
 const bool has_list = register_command({
     .name = "list",
-    .summary = "List entries, with their samples and the checks that apply",
+    .summary = "List what 'check' would run",
     .operands = pattern_operands(),
     .flags =
         [] {

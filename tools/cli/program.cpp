@@ -29,7 +29,8 @@ std::map<std::string, Command>& commands() {
 }
 
 void print_overview(std::ostream& out) {
-  out << "Checks LibTorch operators for composite compliance, correct gradients and parity.\n\n"
+  out << "Finds bugs in PyTorch operators: in gradients, schemas, fake kernels, strides,\n"
+         "vmap and tensor subclasses, and against a reference, a compiler or a device.\n\n"
       << "Usage: " << program_command() << " COMMAND [OPTIONS]\n\n";
   for (const auto& [name, command] : commands()) {
     out << "  " << std::left << std::setw(10) << command.name << command.summary << '\n';

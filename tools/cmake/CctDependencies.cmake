@@ -20,7 +20,7 @@ include(${CMAKE_CURRENT_LIST_DIR}/CctFindTorch.cmake)
 if(NOT TARGET torch)
   message(FATAL_ERROR
     "cct needs LibTorch. Add its prefix to CMAKE_PREFIX_PATH, or unset that and run tools/cct, "
-    "which installs every dependency. See docs/building.md.")
+    "which installs every dependency. See docs/reference/installing.md.")
 endif()
 string(REGEX MATCH "^[0-9]+\\.[0-9]+" CCT_TORCH_RELEASE "${Torch_VERSION}")
 if(NOT CCT_TORCH_RELEASE OR CCT_TORCH_RELEASE VERSION_LESS CCT_OLDEST_TORCH)

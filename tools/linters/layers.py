@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-# From the ground up, as docs/architecture.md lists them.
+# From the ground up, as docs/contributing/architecture.md lists them.
 LAYERS = [
     "base",
     "subject",

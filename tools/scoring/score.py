@@ -1,4 +1,4 @@
-"""Tests cct by mutation. docs/score.md has the method."""
+"""Tests cct by mutation. docs/accuracy.md has the method."""
 
 import argparse
 import collections

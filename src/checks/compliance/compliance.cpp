@@ -15,6 +15,7 @@
 #include "exec/device.h"
 #include "subject/checks.h"
 #include "subject/operators.h"
+#include "subject/rule_book.h"
 #include "subject/settings.h"
 #include "wrapper/rules.h"
 #include "wrapper/tensor.h"
@@ -181,31 +182,18 @@ class ComplianceCheck final : public DefaultCheck {
 
   std::vector<Flag> flags() const override {
     return {{std::string(kNoWrapFlag), "",
-             "Make the compliance checks' runs with no wrapper, to measure what they cost alone",
+             "Wrap no tensor, to measure what the compliance checks' runs cost without that",
              /*lessens=*/true},
             {std::string(kNoReuseFlag), "", "Run every kernel again in every permutation"},
             device_flag()};
   }
 
   std::vector<Rule> rules() const override {
-    const auto rule = [](std::string_view name, const char* description) {
-      return Rule{std::string(name), description};
-    };
-    return {
-        rule(rules::kInplaceIntoPlain, "An in-place call writes a subclass into a plain tensor"),
-        rule(rules::kOutIntoPlain, "An out= call writes a subclass into a plain tensor"),
-        rule(rules::kItem, "A subclass's value is read as a number"),
-        rule(rules::kDataPtr, "A subclass's memory is reached through a pointer"),
-        rule(rules::kResize, "A subclass is resized"),
-        rule(rules::kSetStorage, "A subclass's storage is swapped, or given to a plain tensor"),
-        rule(rules::kMetadata, "A subclass's metadata is edited without the dispatcher"),
-        rule(rules::kValueMismatch, "A result differs from the reference's"),
-        rule(rules::kThrowsWhenWrapped, "A run with subclasses throws, and the plain run does not"),
-        rule(rules::kNoAutogradKernel, "An operator has a backend kernel and no autograd kernel"),
-        rule(rules::kPlainFactory, "Strict: a tensor made from no input is mixed with a subclass"),
-        rule(rules::kValueEscape, "Strict: a subclass's values are turned into a bool"),
-        rule(rules::kPlainOutput, "Strict: a result that depends on subclasses comes back plain"),
-    };
+    return documented_rules({rules::kInplaceIntoPlain, rules::kOutIntoPlain, rules::kItem,
+                             rules::kDataPtr, rules::kResize, rules::kSetStorage, rules::kMetadata,
+                             rules::kValueMismatch, rules::kThrowsWhenWrapped,
+                             rules::kNoAutogradKernel, rules::kPlainFactory, rules::kValueEscape,
+                             rules::kPlainOutput});
   }
 
  private:

@@ -117,13 +117,13 @@ std::optional<Note> History::parting_from(const History& plain) const {
     const Call& ours = finished_[i];
     const Call& theirs = plain.finished_[i];
     if (ours.op != theirs.op) {
-      return Note{absl::StrCat("The runs first part where the wrapped one calls ", ours.text,
+      return Note{absl::StrCat("The two runs first differ where the wrapped one calls ", ours.text,
                                " and the plain one ", theirs.text, "."),
                   resolve_stack(ours.stack)};
     }
     for (size_t k = 0; k < std::min(ours.values.size(), theirs.values.size()); ++k) {
       if (const auto mismatch = Judge({}).difference("", ours.values[k], theirs.values[k])) {
-        return Note{absl::StrCat("The runs first part at ", ours.text, ", whose result ",
+        return Note{absl::StrCat("The two runs first differ at ", ours.text, ", whose result ",
                                  mismatch->description, "."),
                     resolve_stack(ours.stack)};
       }

@@ -16,6 +16,7 @@
 #include "exec/full_precision.h"
 #include "subject/advice.h"
 #include "subject/checks.h"
+#include "subject/rule_book.h"
 #include "subject/settings.h"
 #include "subject/slots.h"
 
@@ -156,9 +157,9 @@ class DeviceComparison {
       finding.node = culprit->op;
       finding.frames = culprit->frames;
       finding.notes.push_back(
-          {.text = absl::StrCat("The first call that the CPU answers otherwise, given the same "
-                                "inputs: ",
-                                culprit->description, ".")});
+          {.text = absl::StrCat(
+               "The first call whose result differs from the CPU's, given the same inputs: ",
+               culprit->description, ".")});
       finding.fix = advice("device/call", culprit->op + " on " + device);
     }
   }
@@ -205,12 +206,7 @@ class DeviceCheck : public Check {
   }
 
   std::vector<Rule> rules() const override {
-    std::vector<Rule> rules = comparison_rules();
-    rules.push_back(
-        {.name = kThrowsOnDevice, .description = "An exception that the CPU does not raise"});
-    rules.push_back(
-        {.name = kWrongDevice, .description = "A result that is not on its inputs' device"});
-    return rules;
+    return documented_rules({kThrowsOnDevice, kWrongDevice}, comparison_rules());
   }
 
   void validate(const Options& options) const override {

@@ -224,10 +224,10 @@ bool Effort::affords(size_t runs) {
 void Effort::qualify(Result& result) const {
   if (sampled_.empty() && !has_refused_) return;
   result.exhaustive = false;
-  add_caveat(result,
-             absl::StrCat(sampled_.empty() ? "each run is long, so cct made a sample of its trials"
-                                           : sampled_,
-                          ". Raise --effort for more"));
+  add_caveat(result, absl::StrCat(sampled_.empty()
+                                      ? "each run is long, so cct made only some of its usual runs"
+                                      : sampled_,
+                                  ". Raise --effort for more"));
 }
 
 }  // namespace cct

@@ -89,10 +89,6 @@ std::optional<Finding> run_under_guards(Execution& execution, bool locates) {
 
 }  // namespace
 
-Check::Rule out_of_bounds_rule() {
-  return {kOutOfBounds, "A kernel reads or writes outside its tensors"};
-}
-
 std::optional<Result> overrun_result(const Subject& subject, const Sample& sample,
                                      const Execution::Setup& setup, bool explain) {
   const c10::Device device = main_device(sample);

@@ -9,8 +9,6 @@ namespace cct {
 
 inline constexpr const char* kOutOfBounds = "out_of_bounds";
 
-Check::Rule out_of_bounds_rule();
-
 // Runs the forward and the backward under guards, and reports the first access outside a tensor.
 // See Note [Guarded memory]. What the subject throws is for other runs to report.
 std::optional<Result> overrun_result(const Subject& subject, const Sample& sample,

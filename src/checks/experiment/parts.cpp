@@ -226,7 +226,7 @@ Result examine_in_parts(ExperimentKind kind, const Subject& subject, const Sampl
   }
   if (!result || result->verdict == Verdict::NotApplicable) return examine(subject, sample);
   if (result->verdict == Verdict::Pass) {
-    add_reason(*result, "for a part of it there is " + absence);
+    add_reason(*result, "for some of its outputs or inputs there is " + absence);
   }
   return *std::move(result);
 }

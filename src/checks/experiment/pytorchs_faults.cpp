@@ -157,7 +157,7 @@ void excuse_guilty_calls(Result& result, const Subject& subject, const Sample& s
     if (examination.changes_settings && std::ranges::none_of(guilts, has_its_rule)) continue;
     if (rules_left.contains(hidden.rule) || updates_a_tangent(hidden)) continue;
     hidden.notes.push_back({"A fault of PyTorch's own " + guilts.front().op +
-                            " hides this one, so a sound call stood in for that."});
+                            " hides this one, so cct replaced that call with a correct one."});
     result.findings.push_back(std::move(hidden));
   }
 }

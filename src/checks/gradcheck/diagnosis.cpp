@@ -43,7 +43,7 @@ class LastCallIn final : public Observer {
 
 Note if_deliberate(const std::string& name) {
   return {absl::StrCat(
-      "If that is meant, as with a straight-through estimator, declare it with the option ",
+      "If that is intended, as with a straight-through estimator, declare it with the option ",
       kSurrogateFlag, "='", name, "'.")};
 }
 
@@ -149,9 +149,10 @@ Finding diagnose(Derivative& function, const FiniteDifferences& differences,
   }
   const size_t suspect = wrong.entry ? wrong.entry->output : first_used(wrong.line.weights);
   if (is_written_unseen(function, suspect)) {
-    finding.message = absl::StrCat("The forward writes ", input.name,
-                                   " unknown to autograd, so whatever uses it afterwards gets a "
-                                   "wrong gradient.");
+    finding.message =
+        absl::StrCat("The forward writes ", input.name,
+                     " without telling autograd, so whatever uses it afterwards gets a "
+                     "wrong gradient.");
     finding.notes.clear();
     finding.fix = advice("gradient_mismatch/unmarked_write", input.name);
     return finding;

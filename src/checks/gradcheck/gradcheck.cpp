@@ -25,6 +25,7 @@
 #include "subject/case.h"
 #include "subject/checks.h"
 #include "subject/operators.h"
+#include "subject/rule_book.h"
 #include "subject/settings.h"
 
 namespace cct {
@@ -302,21 +303,14 @@ class Gradcheck final : public DefaultCheck {
             {"gradcheck-order", "N", "The highest derivative to compare: 1, or 2 (the default)",
              /*lessens=*/true},
             {std::string(kSurrogateFlag), "GLOB,...",
-             "Inputs, outputs or operators whose gradient is meant to be no true derivative",
+             "Inputs, outputs or operators whose gradient differs from the derivative on purpose",
              /*lessens=*/true},
             device_flag()};
   }
 
   std::vector<Rule> rules() const override {
-    return {
-        {std::string(kGradientMismatch), "A backward formula disagrees with finite differences"},
-        {kPrecisionMismatch,
-         "A result is farther from the same call in a wider type than rounding explains"},
-        {kTangentMismatch, "Forward AD disagrees with finite differences"},
-        {kUndefinedGradient, "A backward does not take an undefined grad_output for zeros"},
-        {kGradientSubset, "A derivative depends on which other inputs are differentiated"},
-        {kGradientDtype, "A gradient is computed in less precision than its input has"},
-        {kSecondBackward, "A second backward through a retained graph differs from the first"}};
+    return documented_rules({kGradientMismatch, kPrecisionMismatch, kTangentMismatch,
+                             kUndefinedGradient, kGradientSubset, kGradientDtype, kSecondBackward});
   }
 
   void validate(const Options& options) const override {

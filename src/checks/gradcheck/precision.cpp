@@ -142,7 +142,7 @@ class WiderComparison {
 
     if (step > 1 &&
         !find_mismatch(as_doubles(found), as_doubles(reachable), {.atol = policy::kResidueOfOne}))
-      difference->doubt = "a rounding of 1 leaves as much";
+      difference->doubt = "rounding a term of size 1 would leave as much";
     if (!difference->doubt.empty()) return add_doubt(step, i, *difference);
     findings_.push_back(finding_for(own_, step, i, wider_, difference->description));
     if (evidence_) return;

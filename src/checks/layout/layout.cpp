@@ -4,6 +4,7 @@
 #include "checks/layout/rearrangement.h"
 #include "checks/reference/far_offsets.h"
 #include "subject/operators.h"
+#include "subject/rule_book.h"
 
 namespace cct::layout {
 namespace {
@@ -13,10 +14,7 @@ class LayoutCheck final : public ContractCheck {
   std::string name() const override { return "layout"; }
 
   std::vector<Rule> rules() const override {
-    return {{kMismatch, "The same values in another layout give other results"},
-            {kThrows, "A backward throws on a layout, or a forward fails an internal assertion"},
-            {kFormMismatch, "An in-place or out= form disagrees with the functional one"},
-            offset_overflow_rule()};
+    return documented_rules({kMismatch, kThrows, kFormMismatch, kOffsetOverflow});
   }
 
  private:

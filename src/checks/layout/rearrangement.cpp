@@ -187,7 +187,7 @@ class Rearrangement {
     // Random numbers go to elements in the order of their memory.
     const bool compares = !plain_.drew_random_numbers() || arrangement.places.front().step > 0;
     if (!compares)
-      ledger_.leave_out("it draws random numbers, so its values were only held to being finite");
+      ledger_.leave_out("it draws random numbers, so its values were only checked to be finite");
     for (size_t step = 0; step < arrangement.given.size(); ++step) {
       leave_breadcrumb(absl::StrCat(plain_.steps()[step].phase, " when ", describe(arrangement)));
       Tensors results;
@@ -202,7 +202,7 @@ class Rearrangement {
       if (!found) continue;
       if (reference.is_of_ties(step, results, found->index) &&
           !differs_off_ties(arrangement, step)) {
-        ledger_.leave_out("a result was not compared where its inputs' last digits decide it");
+        ledger_.leave_out("a result was not compared where it depends on its inputs' last digits");
         return false;
       }
       if (found->doubt.empty()) {

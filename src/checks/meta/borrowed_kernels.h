@@ -9,7 +9,8 @@ namespace cct {
 class BorrowedKernels final : public Observer {
  public:
   // What such a kernel throws if the CPU kernel refuses zeros.
-  static constexpr std::string_view kRefusal = "no Meta kernel could be borrowed";
+  static constexpr std::string_view kRefusal =
+      "no CPU kernel could stand in for the missing Meta kernel";
 
   void on_call(const c10::OperatorHandle& op, Stack& stack,
                c10::function_ref<void()> proceed) override;

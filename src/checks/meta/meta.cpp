@@ -5,6 +5,7 @@
 #include "checks/meta/meta_call.h"
 #include "subject/advice.h"
 #include "subject/operators.h"
+#include "subject/rule_book.h"
 
 namespace cct::meta {
 namespace {
@@ -50,10 +51,7 @@ class MetaCheck final : public ContractCheck {
   std::string name() const override { return "meta"; }
 
   std::vector<Rule> rules() const override {
-    return {{kMissing, "An operator has no Meta kernel"},
-            {kMismatch, "A Meta kernel's sizes, dtype, strides or aliasing are not the real one's"},
-            {kThrows, "A call throws on Meta tensors, and not on real ones"},
-            {kPinsSize, "A symbolic size is taken for a plain number"}};
+    return documented_rules({kMissing, kMismatch, kThrows, kPinsSize});
   }
 
  private:

@@ -4,6 +4,7 @@
 #include "checks/experiment/contract_check.h"
 #include "subject/checks.h"
 #include "subject/operators.h"
+#include "subject/rule_book.h"
 
 namespace cct::modes {
 namespace {
@@ -13,21 +14,10 @@ class ModesCheck final : public ContractCheck {
   std::string name() const override { return std::string(kModesCheck); }
 
   std::vector<Rule> rules() const override {
-    return {{kAutocastThrows, "A forward under autocast, or its backward outside, throws"},
-            {kAutocastMismatch, "A result under autocast is off by more than its rounding"},
-            {kOffloadMismatch, "A backward goes wrong once hooks have moved the saved tensors"},
-            {kCheckpointMismatch, "A backward goes wrong under non-reentrant checkpointing"},
-            {kUnsavedTensor, "A backward reads a tensor that was not saved, so misses a write"},
-            {kGraphLeak, "The graph of a call is never freed"},
-            {kInferenceMismatch, "A call under no_grad or inference_mode differs or throws"},
-            {kSpoilsTraining, "A first call under no_grad or inference_mode spoils training"},
-            {kResultDrifts, "The same call gives another result the next time"},
-            {kResultOverwritten, "A later call overwrites the result of an earlier one"},
-            {kSharedContext, "A backward uses what a later forward has left"},
-            {kStaleCache, "A call misses that its input was overwritten since the last one"},
-            {kThreadMismatch, "Several threads give another result than one"},
-            {kDefaultDtype, "A result depends on the default dtype"},
-            {kDefaultDevice, "A tensor is made on the default device, and not on the inputs'"}};
+    return documented_rules({kAutocastThrows, kAutocastMismatch, kOffloadMismatch,
+                             kCheckpointMismatch, kUnsavedTensor, kGraphLeak, kInferenceMismatch,
+                             kSpoilsTraining, kResultDrifts, kResultOverwritten, kSharedContext,
+                             kStaleCache, kThreadMismatch, kDefaultDtype, kDefaultDevice});
   }
 
  private:

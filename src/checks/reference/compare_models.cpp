@@ -235,7 +235,7 @@ Result judge_candidate(const Side& reference, const Side& candidate, const Execu
   if (sample.origin != nullptr) derived.emplace(execution, expected, settings.comparison);
   if (derived && derived->is_spoiled())
     return verdict_because(Verdict::NotApplicable,
-                           absl::StrCat(kReferenceRefuses, "-inf is no mask to it"));
+                           absl::StrCat(kReferenceRefuses, "it does not treat -inf as a mask"));
   CandidateRuns runs = run_candidate(candidate, execution, execution.setup(), expected);
   if (runs.thrown && gradients == Gradients::AskedFor && is_a_refusal(*runs.thrown, sample)) {
     return verdict_because(Verdict::NotApplicable, absl::StrCat(kCandidateRefuses, runs.refusal));

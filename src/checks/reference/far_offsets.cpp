@@ -135,10 +135,6 @@ void judge_far_table(FarRuns& runs, size_t table, size_t indices, const Options&
 
 }  // namespace
 
-Check::Rule offset_overflow_rule() {
-  return {kOffsetOverflow, "Other results once an offset no longer fits in 32 bits"};
-}
-
 void judge_far_offsets(const Subject& subject, const Sample& sample, const Options& options,
                        Ledger& ledger) {
   const Tensors given = slot_tensors_in(sample.args);

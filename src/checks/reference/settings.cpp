@@ -10,6 +10,7 @@
 #include "compare/flags.h"
 #include "compare/judge.h"
 #include "subject/checks.h"
+#include "subject/rule_book.h"
 #include "subject/settings.h"
 
 namespace cct {
@@ -32,23 +33,12 @@ std::vector<Check::Flag> parity_flags() {
 }
 
 std::vector<Check::Rule> parity_rules() {
-  std::vector<Check::Rule> rules = comparison_rules();
-  rules.push_back({kThrowsWhenCompiled,
-                   "An exception from a compiler or its output that eager does not raise"});
-  rules.push_back(
-      {kCandidateThrows, "An exception from a candidate that its reference does not raise"});
-  return rules;
+  return documented_rules({kThrowsWhenCompiled, kCandidateThrows}, comparison_rules());
 }
 
 std::vector<Check::Rule> reference_rules() {
-  std::vector<Check::Rule> rules = parity_rules();
-  rules.insert(
-      rules.end(),
-      {{kSwallowedNan, "A NaN among the inputs that only the reference passes on"},
-       {schema::kBackwardOverwrites, "A backward writes its grad_output or a saved tensor"},
-       out_of_bounds_rule(),
-       offset_overflow_rule()});
-  return rules;
+  return documented_rules(
+      {kSwallowedNan, schema::kBackwardOverwrites, kOutOfBounds, kOffsetOverflow}, parity_rules());
 }
 
 ParitySettings parity_settings(const Options& options) {

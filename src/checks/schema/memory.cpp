@@ -135,9 +135,10 @@ void judge_hidden_writes(Baseline& reverse, const Options& options, Ledger& ledg
     const at::Tensor watched = again[i].tensor_data();
     ledger.add(located(
         {.rule = kUndeclaredWrite,
-         .message = absl::StrCat("The forward overwrites ", slot.name,
-                                 " unknown to autograd, so whatever has saved it for a backward "
-                                 "gets a wrong gradient."),
+         .message =
+             absl::StrCat("The forward overwrites ", slot.name,
+                          " without telling autograd, so whatever has saved it for a backward "
+                          "gets a wrong gradient."),
          .at = slot.name,
          .phase = "forward",
          .fix = advice("gradient_mismatch/unmarked_write", slot.name)},

@@ -6,6 +6,7 @@
 #include "checks/experiment/overruns.h"
 #include "checks/schema/promises.h"
 #include "exec/breadcrumbs.h"
+#include "subject/rule_book.h"
 #include "wrapper/rules.h"
 
 namespace cct::schema {
@@ -23,16 +24,9 @@ class SchemaCheck final : public ContractCheck {
   std::string name() const override { return "schema"; }
 
   std::vector<Rule> rules() const override {
-    return {{kUndeclaredWrite, "An argument is written, and the schema does not mark it"},
-            {kUndeclaredAlias, "An output shares memory that the schema does not say it shares"},
-            {kMissingAlias, "An output is not the alias that the schema declares"},
-            {kViewReplay, "A view cannot be made again from its base"},
-            {kFalseTag, "A tag is false, or one that is needed is missing"},
-            {kBackwardOverwrites, "A backward writes its grad_output or a saved tensor"},
-            {kUnwrittenMemory, "A result holds memory that was never written"},
-            out_of_bounds_rule(),
-            {std::string(rules::kNoAutogradKernel),
-             "An operator has a backend kernel and no autograd kernel"}};
+    return documented_rules({kUndeclaredWrite, kUndeclaredAlias, kMissingAlias, kViewReplay,
+                             kFalseTag, kBackwardOverwrites, kUnwrittenMemory, kOutOfBounds,
+                             rules::kNoAutogradKernel});
   }
 
  private:

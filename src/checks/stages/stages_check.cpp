@@ -4,6 +4,7 @@
 #include "checks/stages/pipeline.h"
 #include "checks/stages/stages.h"
 #include "subject/checks.h"
+#include "subject/rule_book.h"
 #include "subject/settings.h"
 
 namespace cct {
@@ -31,9 +32,7 @@ class StagesCheck : public ParityCheck {
   std::string name() const override { return "stages"; }
 
   std::vector<Rule> rules() const override {
-    std::vector<Rule> rules = parity_rules();
-    rules.push_back({kWrongNode, "A node of a compiled graph that diverges on golden inputs"});
-    return rules;
+    return documented_rules({kWrongNode}, parity_rules());
   }
 
   std::vector<Flag> flags() const override {
@@ -42,9 +41,9 @@ class StagesCheck : public ParityCheck {
         flags.end(),
         {{"stages", "LIST", "The stages to verify ($CCT_STAGES, or all)", /*lessens=*/true},
          {"outputs-only", "", "Compare no intermediate value of a stage", /*lessens=*/true},
-         {"stop-at-mismatch", "", "Leave a sample's stages at the first mismatch",
+         {"stop-at-mismatch", "", "Skip a sample's later stages after a mismatch",
           /*lessens=*/true},
-         {"save-tensors", "DIR", "Save the stages' goldens and mismatching tensors"}});
+         {"save-tensors", "DIR", "Save eager's tensors, and those that differ from them"}});
     return flags;
   }
 

@@ -100,7 +100,7 @@ void Auditor::on_call(const c10::OperatorHandle& op, Stack& stack,
     }
     audit_.breaches.push_back(std::move(breach));
   }
-  if (audit_.is_spoiled()) refuse("the class has gone wrong");
+  if (audit_.is_spoiled()) refuse("the class has already failed on this call");
 }
 
 void Auditor::end_with(const std::exception& error, const std::string& op) {

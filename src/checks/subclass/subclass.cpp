@@ -9,6 +9,7 @@
 #include "exec/conditions.h"
 #include "exec/device.h"
 #include "subject/checks.h"
+#include "subject/rule_book.h"
 
 namespace cct::subclass {
 namespace {
@@ -86,23 +87,9 @@ class SubclassCheck final : public Check {
   }
 
   std::vector<Rule> rules() const override {
-    return {
-        {kMismatch, "A subclass gives another result than plain tensors do"},
-        {kThrows, "A subclass throws, and does not say that it lacks support"},
-        {kMetadata, "An instance's sizes, strides, dtype or layout are not those of its contents"},
-        {kOffset, "An instance's storage offset is not that of its contents"},
-        {kLazyBit, "An instance's conjugate or negative bit is not that of its contents"},
-        {kInnerGrad, "A tensor inside an instance requires grad"},
-        {kViewCopies, "A view of an instance is a copy"},
-        {kCopyShares, "A result that should be new shares an argument's memory"},
-        {kAlias, "An instance's own storage does not show what it is a view of"},
-        {kLostWrite, "A write to an instance is lost, or misses its views"},
-        {kWritesInput, "A subclass changes an argument that the operator only reads"},
-        {kStale, "A call on an instance misses that it was written since the last one"},
-        {kRandom, "A subclass draws other random numbers than plain tensors do"},
-        {kInference, "A subclass refuses in inference mode a call that it otherwise takes"},
-        {kRoundTrip, "An instance does not survive being copied, saved or compiled"},
-        {kOtherClass, "A subclass does not leave a class that it does not know its turn"}};
+    return documented_rules({kMismatch, kThrows, kMetadata, kOffset, kLazyBit, kInnerGrad,
+                             kViewCopies, kCopyShares, kAlias, kLostWrite, kWritesInput, kStale,
+                             kRandom, kInference, kRoundTrip, kOtherClass});
   }
 
   void validate(const Options& options) const override {
@@ -113,7 +100,7 @@ class SubclassCheck final : public Check {
 
   Result run(const Subject& subject, const Sample& sample, const Options& options) const override {
     if (is_in_inference_mode(setting_) && is_never_dispatched(subject.name()))
-      return verdict_because(Verdict::NotApplicable, "a tensor answers that itself");
+      return verdict_because(Verdict::NotApplicable, "the call never reaches the class");
     const auto [device, moves_to] = placement_of(*this, sample, options);
     const StandardConditions conditions(device);
     Sample there = sample_on(moves_to, subject, sample);

@@ -5,6 +5,7 @@
 #include "intercept/registration.h"
 #include "subject/checks.h"
 #include "subject/operators.h"
+#include "subject/rule_book.h"
 
 namespace cct::vmap {
 namespace {
@@ -29,10 +30,7 @@ class VmapCheck final : public ContractCheck {
  public:
   std::string name() const override { return std::string(kVmapCheck); }
 
-  std::vector<Rule> rules() const override {
-    return {{kMismatch, "vmap gives other results than a loop over the batch"},
-            {kThrows, "A call throws under vmap, and not in a loop"}};
-  }
+  std::vector<Rule> rules() const override { return documented_rules({kMismatch, kThrows}); }
 
  private:
   bool moves_elements() const override { return true; }

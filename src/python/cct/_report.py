@@ -97,6 +97,8 @@ class Report:
 
 
 class CheckError(AssertionError):
+    __module__ = "cct"  # What a traceback calls it.
+
     def __init__(self, report: Report) -> None:
         super().__init__(report)
         self.report = report

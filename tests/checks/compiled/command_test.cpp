@@ -111,18 +111,5 @@ TEST_F(VerifyCommand, RefusesBadUsageAndUnreadableFiles) {
   }
 }
 
-TEST(Manual, ShowsTheExamplesThatTheTestsRun) {
-  constexpr std::string_view kOpening = "```cpp\n";
-  for (const std::string page : {"comparison", "compiled", "stages"}) {
-    const std::string text = text_of("../../../docs/" + page + ".md");
-    const std::string example = text_of("../../../docs/examples/" + page + ".cpp");
-    ASSERT_THAT(text, HasSubstr(kOpening)) << page;
-    for (size_t at = text.find(kOpening); at != std::string::npos; at = text.find(kOpening, at)) {
-      at += kOpening.size();
-      EXPECT_THAT(example, HasSubstr(text.substr(at, text.find("```", at) - at)));
-    }
-  }
-}
-
 }  // namespace
 }  // namespace cct

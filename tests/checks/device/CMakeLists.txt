@@ -8,7 +8,7 @@ target_include_directories(toy_device INTERFACE ${PROJECT_SOURCE_DIR}/docs/examp
 cct_test(device toy_device)
 target_link_options(device_test PRIVATE LINKER:--no-as-needed)
 
-# The commands of docs/devices.md.
+# The commands of docs/reference/devices.md.
 set(gated cct_cli check demo.Gated --load $<TARGET_FILE:gated_module>)
 add_test(NAME device.example COMMAND ${gated} --checks operator,backward,device --device lazy)
 add_test(NAME device.example_backend
