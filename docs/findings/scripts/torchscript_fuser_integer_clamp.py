@@ -1,0 +1,14 @@
+"""The CPU fuser truncates a fractional bound when it clamps integers."""
+
+import torch
+from torch.jit._trace import trace  # torch.jit.trace, which 2.16 does not export.
+
+torch._C._jit_override_can_fuse_on_cpu(True)
+torch._C._jit_set_te_must_use_llvm_cpu(False)
+
+x = torch.tensor([3])
+traced = trace(lambda x: x.neg().clamp(-0.5, 1), x)
+for _ in range(3):  # The executor optimizes a graph once it has profiled it.
+    got = traced(x)
+want = x.neg().clamp(-0.5, 1)
+assert got.item() == want.item(), f"{got} should be {want}"
