@@ -23,7 +23,8 @@ struct Options {
   /// means the default ones, or those of the subclass that `settings` names.
   std::vector<std::string> checks{};
   uint64_t seed = 0;
-  /// Replaces the tolerance that the dtype would give.
+  /// The default checks pass what is within it, as well as what rounding explains. Against a
+  /// reference, a compiler or a device, it alone decides.
   std::optional<Tolerance> tolerance{};
 
   /// What the subject is meant to compute, on the same arguments. The check `reference` is then one

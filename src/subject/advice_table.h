@@ -375,9 +375,9 @@ inline constexpr auto kAdvice = std::to_array<Advice>({
      "global or a workspace is shared by all calls."},
     {"stale_cache",
      "something is cached, and outlives a write to what it was made from. Compute it again, or key "
-     "it by that tensor and its _version().",
+     "it by that tensor and its _version(), which an is_inference() tensor lacks.",
      "something is cached, and outlives a write to what it was made from. Compute it again, or key "
-     "it by that tensor and its _version."},
+     "it by that tensor and its _version, which an is_inference() tensor lacks."},
     {"thread_mismatch",
      "cover the whole range whatever the number of threads, and give each thread its own scratch "
      "memory and partial sum, as at::parallel_reduce does.",

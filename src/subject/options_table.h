@@ -55,7 +55,7 @@ inline constexpr TypedFlag<int> kJobs{
     .help = "How many workers to run (default: one for each processor, up to 4 on a device)",
     .parse = whole_number<1, 1024>, .traits = kWorkers | kCommandLine};
 inline constexpr TypedFlag<double> kTimeout{
-    .name = "timeout", .value_name = "SECONDS", .help = "The limit on one result, or 0",
+    .name = "timeout", .value_name = "SECONDS", .help = "The limit on one result, or 0. A device or torch.compile raises the default",
     .parse = amount, .fallback = 120, .traits = kWorkers | kRerun};
 inline constexpr TypedFlag<int64_t> kMemory{
     .name = "memory", .value_name = "MB", .help = "The limit on one worker, or 0",

@@ -68,8 +68,10 @@ void judge_strictly(const OperatorFacts& op, std::span<const c10::IValue> argume
   for (size_t i = 0; i < arguments.size(); ++i) {
     if (std::ranges::count(op.writes, i, &OperatorFacts::Write::argument) > 0) continue;
     for_each_tensor(arguments[i], [&](const at::Tensor& tensor) {
+      // Forward AD has zero tensors for missing tangents, and sizes its results on Meta copies.
+      if (!is_wrappable(tensor) || tensor._is_zerotensor() || tensor.is_meta()) return;
       // DTensor takes a 0-dim tensor as it takes a number.
-      if (is_wrappable(tensor) && tensor.dim() > 0 && !tensor._is_zerotensor()) plain = tensor;
+      if (tensor.dim() > 0) plain = tensor;
     });
   }
   if (plain.defined()) {

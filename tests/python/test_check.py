@@ -262,6 +262,14 @@ def test_a_wrong_option_is_refused(options, message):
         cct.check(torch.sin, matrix(), **options)
 
 
+def test_a_constant_is_no_plain_factory_under_forward_ad():
+    options = {"checks": "forward_ad", "strict": True, "search": False, "raise_exception": False}
+    assert cct.check(lambda x: x * 2 + x.new_ones(4), (matrix(),), **options).ok
+    assert (
+        "plain_factory" in cct.check(lambda x: x + torch.ones(4), (matrix(),), **options).headline
+    )
+
+
 def test_a_wrong_subject_is_refused():
     with pytest.raises(TypeError, match="call it once"):
         cct.check(torch.nn.LazyLinear(2), matrix())

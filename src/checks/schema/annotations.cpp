@@ -168,18 +168,24 @@ class Call {
       return;
     }
     if (!is_users(facts_.name) || !is_inexact(inputs_[base])) return;
-    Tensors others = execution_.fresh_inputs();
-    at::Tensor replayed;
-    const auto replay = [&] {
-      others[base].copy_(others[base].flatten().flip(0).view(others[base].sizes()).neg());
-      replayed = execution_.call(others).tensors.at(output);
-    };
-    if (throw_in(replay) || (share_memory(replayed, others[base]) && lie_alike(replayed, view)))
+    // Negating changes every sign and order, and rolling moves every extreme.
+    const at::Tensor values = execution_.fresh_inputs()[base].flatten();
+    for (const at::Tensor& changed : {values.neg(), values.roll(1)}) {
+      Tensors others = execution_.fresh_inputs();
+      at::Tensor replayed;
+      const auto replay = [&] {
+        others[base].copy_(changed.reshape(others[base].sizes()));
+        replayed = execution_.call(others).tensors.at(output);
+      };
+      if (throw_in(replay) || (share_memory(replayed, others[base]) && lie_alike(replayed, view)))
+        continue;
+      add(kViewReplay, output_name(output),
+          absl::StrCat("returns a view with ", describe_layout(view), ", and one with ",
+                       describe_layout(replayed), " when ", slots()[base].name,
+                       " has other values"),
+          advice("view_replay/values"));
       return;
-    add(kViewReplay, output_name(output),
-        absl::StrCat("returns a view with ", describe_layout(view), ", and one with ",
-                     describe_layout(replayed), " when ", slots()[base].name, " has other values"),
-        advice("view_replay/values"));
+    }
   }
 
   c10::OperatorHandle op_;

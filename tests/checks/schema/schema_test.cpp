@@ -110,6 +110,10 @@ TEST(Schema, AViewMustReplay) {
   const Tensor x = at::tensor({1.0, 2.0, 5.0, 0.5});
   const char* schema = "f(Tensor(a) x) -> Tensor(a)";
   EXPECT_THAT(Planted(schema).cpu(largest).check("schema", x), Breaks("view_replay"));
+  const Tensor ascending = at::tensor({1.0, 2.0, 3.0});
+  EXPECT_THAT(Planted(schema).cpu(largest).check("schema", ascending), Breaks("view_replay"));
+  const auto widest = [](const Tensor& x) { return x.select(0, x.abs().argmax().item<int64_t>()); };
+  EXPECT_THAT(Planted(schema).cpu(widest).check("schema", x), Breaks("view_replay"));
   EXPECT_THAT(Planted(schema).cpu(untracked).check("schema", x), Breaks("view_replay"));
   EXPECT_THAT(Planted(schema).cpu(second).check("schema", x), Passes());
 }
