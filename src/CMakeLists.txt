@@ -54,6 +54,8 @@ add_library(cct SHARED $<TARGET_OBJECTS:cct_fast_objects> $<TARGET_OBJECTS:cct_q
 target_link_libraries(cct PRIVATE cct_settings)
 target_link_options(cct PRIVATE ${CCT_HIDE_INLINE_COPIES} LINKER:-Bsymbolic-functions
                         INTERFACE ${CCT_SANITIZERS})
+# For pip's libtorch_cuda.so, the linker finds the system's NCCL before the one that it will load.
+target_link_options(cct INTERFACE LINKER:--allow-shlib-undefined)
 target_compile_features(cct PUBLIC cxx_std_20)
 target_include_directories(cct PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_link_libraries(cct PUBLIC torch PRIVATE ${cct_private_libraries})
