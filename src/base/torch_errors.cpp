@@ -43,6 +43,7 @@ constexpr auto kWordings = std::to_array<Wording>({
     {CCT_KIND(MixedDtypes), "*the same dtype*,*xpected scalar type*"},
     {CCT_KIND(InternalAssert), "*INTERNAL ASSERT*"},
     {CCT_KIND(DivisionByZero), "*ZeroDivisionError"},
+    {CCT_KIND(ReturnsAlias), "*must not also be an input to this custom operator*"},
     {CCT_KIND(NumberIsNoTensor), "*Expected a value of type 'Tensor' for argument*"},
     {CCT_KIND(UnresolvedLazyBit), "*cloned_mutable_input*"},
     {CCT_KIND(WritesLeaf), "*leaf Variable that requires grad*"},

@@ -16,6 +16,7 @@ enum class TorchError : uint8_t {
   MixedDtypes,
   InternalAssert,
   DivisionByZero,
+  ReturnsAlias,       // From a custom_op, whose kernel has run by then.
   NumberIsNoTensor,   // From Python's call of an operator.
   UnresolvedLazyBit,  // The fallback for conjugate and negative views cannot serve this schema.
 

@@ -103,8 +103,8 @@ bool differs_only_in_shape(const search::Sketch& guess, const search::Sketch& fi
     return std::ranges::all_of(term.tensors, [&](const search::TensorSketch& tensor) {
       const search::TensorSketch& like = usual.tensors.empty() ? tensor : usual.tensors.front();
       return tensor.numel() <= kMostTemplateElements && tensor.layout == 0 && !tensor.alias &&
-             std::tie(tensor.dtype, tensor.fill, tensor.is_constant) ==
-                 std::tie(like.dtype, like.fill, like.is_constant);
+             std::tie(tensor.dtype, tensor.fill, tensor.twist, tensor.is_constant) ==
+                 std::tie(like.dtype, like.fill, like.twist, like.is_constant);
     });
   });
 }

@@ -29,8 +29,8 @@ inline constexpr TypedFlag<double> kSearch{
     .name = "search",
     .value_name = "[SECONDS]",
     .help =
-        "Also search for new inputs near those of entries and case files, for this long on each "
-        "operator. 'off' turns off the search that a reference starts",
+        "Also search for new inputs near the given ones: for this long on each operator, or with "
+        "'count' for a fixed amount of work. 'off' turns off the search that a reference starts",
     .parse =
         [](const std::string& text) {
           return text == kByCount || text == kNoSearch ? -1 : amount(text);

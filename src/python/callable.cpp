@@ -128,6 +128,10 @@ class CallableSubject final : public PythonSubject {
     return with_gil([&] { return callable_->attr("is_pytorchs").cast<bool>(); });
   }
 
+  bool is_compiled() const override {
+    return with_gil([&] { return callable_->attr("is_compiled").cast<bool>(); });
+  }
+
   bool is_specialized() const override {
     return with_gil([&] { return callable_->attr("is_specialized").cast<bool>(); });
   }

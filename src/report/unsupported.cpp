@@ -28,9 +28,8 @@ std::string format_unsupported(const Report& report) {
   if (needed_by.empty()) return "";
   std::vector<std::string> ops = names_of(std::views::keys(needed_by));
   std::ranges::stable_sort(ops, std::greater(), [&](auto& op) { return needed_by[op].size(); });
-  std::string out =
-      absl::StrCat("The class does not support ", counted(std::ssize(ops), "operator"),
-                   ". By how many of the checked ones need each:\n");
+  std::string out = absl::StrCat("The class does not support ",
+                                 counted(std::ssize(ops), "operator"), ". Most needed first:\n");
   for (const std::string& op : ops | std::views::take(kUnsupportedShown)) {
     absl::StrAppendFormat(&out, "%8d  %s%s\n", needed_by[op].size(), one_line(op),
                           working.contains(op) ? " (on some arguments)" : "");

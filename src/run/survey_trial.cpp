@@ -118,8 +118,9 @@ Outcome compare_in_trial(const Case& guess, Trial trial, const std::vector<std::
 
   for (const Subject* side : {&candidate_of(guess), guess.reference.get()}) {
     const auto* written = subject_as<PythonSubject>(*side);
-    outcome.is_specialized =
-        outcome.is_specialized || (written != nullptr && written->is_specialized());
+    if (written == nullptr) continue;
+    outcome.is_specialized = outcome.is_specialized || written->is_specialized();
+    outcome.is_compiled = outcome.is_compiled || written->is_compiled();
   }
   const bool gives_other_dtype =
       std::ranges::count(result->findings, "dtype_mismatch", &Finding::rule) > 0;

@@ -88,14 +88,15 @@ std::optional<Result> summary_of(const Surveys& surveys, const std::string& op,
   Result summary{.name = op + "/search"};
   if (compared.tried > 0) {
     add_reason(summary, absl::StrCat("it was compared with its reference on ", compared.tried,
-                                     " other calls"));
+                                     " other calls",
+                                     compared.had_compiler_off ? ", with torch.compile off" : ""));
   }
   if (compared.doubts > 0)
     add_reason(summary, absl::StrCat(compared.doubts, " of those were inconclusive"));
   if (alone.tried > 0) {
-    add_reason(summary, absl::StrCat(alone.tried,
-                                     " other calls were screened for out-of-bounds access, and ",
-                                     alone.samples.size(), " were checked"));
+    add_reason(summary,
+               absl::StrCat(alone.tried, " other calls were tried for crashes and overruns, and ",
+                            alone.samples.size(), " of them got every check"));
   }
   if (!compared.refusals.empty()) add_caveat(summary, describe_refusals(compared));
   for (const search::Surveyed* each : {&compared, &alone}) {

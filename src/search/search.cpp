@@ -45,6 +45,29 @@ std::vector<Attempt> roots_among(const std::vector<Sketch>& real_calls, Attempts
   return roots;
 }
 
+// A cap, a saturation or an overflow in a formula takes no path of its own, so no trial shows it.
+std::vector<Sketch> with_larger_values(const Attempt& root, Attempts& attempts) {
+  std::vector<Sketch> sketches;
+  for (const Twist twist : {Twist::Within20, Twist::Within200, Twist::Within2000}) {
+    Sketch sketch = root.sketch;
+    bool is_changed = false;
+    for (TensorSketch* tensor : sketch.tensors()) {
+      // Any other fill may be all that the operator takes.
+      const bool is_free = tensor->fill == Fill::Signed || tensor->fill == Fill::Given;
+      if (!is_free || tensor->is_constant || !c10::isFloatingType(tensor->dtype)) continue;
+      tensor->twist = twist;
+      is_changed = true;
+    }
+    if (!is_changed) break;
+    const Outcome outcome = attempts.run(sketch);
+    if (!outcome.is_valid() || outcome.has_nan > root.outcome.has_nan ||
+        outcome.has_infinity > root.outcome.has_infinity)
+      break;
+    sketches.push_back(std::move(sketch));
+  }
+  return sketches;
+}
+
 Attempt smallest(const Attempt& fault, Attempts& attempts) {
   const Outcome known = fault.outcome;
   if (known.hung) return fault;
@@ -86,6 +109,10 @@ Found find_samples(const Origins& origins, const std::vector<Sketch>& real_calls
     const std::string name = origins.name_of(kept.sketch);
     if (!kept.is_checked && !contains(found.samples, name)) found.samples.push_back(name);
     found.edges.insert(kept.edges.begin(), kept.edges.end());
+  }
+  if (!roots.empty() && roots.front().outcome.is_differentiable) {
+    for (const Sketch& sketch : with_larger_values(roots.front(), attempts))
+      found.samples.push_back(origins.name_of(sketch));
   }
   found.deaths = attempts.deaths();
   if (const Attempt* broken = attempts.broken_precondition()) found.broken_precondition = *broken;

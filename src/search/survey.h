@@ -27,10 +27,11 @@ struct Surveyed {
     size_t count = 0;
   };
 
-  std::vector<std::string> samples{};         // By name.
-  std::string obstacle{};                     // Why nothing could be tried, if that is so.
-  size_t tried = 0;                           // Valid calls, beside the first.
-  size_t doubts = 0;                          // Those on which a comparison concluded nothing.
+  std::vector<std::string> samples{};  // By name.
+  std::string obstacle{};              // Why nothing could be tried, if that is so.
+  size_t tried = 0;                    // Valid calls, beside the first.
+  size_t doubts = 0;                   // Those on which a comparison concluded nothing.
+  bool had_compiler_off = false;
   std::map<std::string, Refusal> refusals{};  // The candidate's, by their gist.
   std::optional<Attempt> fault{};
   std::optional<Attempt> broken_precondition{};

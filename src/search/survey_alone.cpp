@@ -70,6 +70,10 @@ class LoneSurveyor final : private Surveyor {
     for (const Twist twist : {Twist::AllNegative, Twist::Small, Twist::Within200}) {
       if (suits(twist, ground_)) edits.push_back(with_twist(twist));
     }
+    for (const Twist twist : {Twist::Within2000, Twist::ZeroRow}) {
+      if (ground_.outcome.has_own_backward && suits(twist, ground_))
+        edits.push_back(with_twist(twist));
+    }
     for (const Dimension& each : ground_.dimensions) edits.push_back(with_size(ground_, each, 1));
     for (const c10::ScalarType dtype : other_dtypes(ground_)) {
       if (has_own_code()) edits.push_back(with_dtype(dtype));

@@ -142,9 +142,11 @@ Ints sizes_to_try(const Dimension& dimension) {
 Stack numbers_near(const Term& term, bool changes_numbers) {
   const c10::IValue& item = term.items.front();
   if (item.isBool()) return {!item.toBool()};
-  if (item.isInt() && term->kind == Kind::Int && names_a_dim(*term.parameter) &&
-      std::abs(item.toInt()) < 4)
+  if (item.isInt() && term->kind == Kind::Int &&
+      (item.toInt() == -1 || (names_a_dim(*term.parameter) && std::abs(item.toInt()) < 4)))
     return {0, -1, 1};
+  // A factor of 1 hides a term. A half is valid for nearly anything, even a probability.
+  if (!changes_numbers && item.isDouble() && item.toDouble() == 1) return {0.5};
   if (!changes_numbers) return {};
   if (item.isInt() && term->kind != Kind::Dtype && term->kind != Kind::MemoryFormat &&
       term->kind != Kind::Other) {

@@ -20,6 +20,7 @@ class ComparingSurveyor final : private Surveyor {
   Surveyed survey(const Sketch& root) && {
     if (!start_from(root, Trial::Screened)) return std::move(found_);
     allowance_.failures = first_.failures;
+    found_.had_compiler_off = first_.is_compiled;
     note(ground_.sketch, ground_.outcome);
     if (!ground_.outcome.is_differentiable) trial_ = Trial::ScreenedForward;
     const auto step = [this](const Sketch& sketch) { return is_worth_going_on(compare(sketch)); };

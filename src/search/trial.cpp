@@ -313,6 +313,9 @@ Outcome run_trial(const Case& guess, Trial trial, const std::string& device) {
     PlainRuns(subject, sample, trial, outcome).run();
   });
   if (trial == Trial::OnMeta) return outcome;
+  // The kernel took the call, and PyTorch refused its result. The checks will say so.
+  if (says(outcome.complaint, TorchError::ReturnsAlias))
+    return {.features = {absl::HashOf(TorchError::ReturnsAlias)}, .elements = outcome.elements};
   outcome.comparisons = comparisons_made();
   if (!outcome.is_valid()) return outcome;
   if (outcome.constants.empty() && trial != Trial::Tight && trial != Trial::Plain)

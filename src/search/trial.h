@@ -56,6 +56,7 @@ struct Outcome {
   std::vector<std::string> failures{};  // The rule and the place of each finding.
   bool is_in_doubt = false;
   bool is_specialized = false;  // Whether a side was traced for the example's sizes and dtypes.
+  bool is_compiled = false;     // Whether a side is, outside a search.
 
   bool is_valid() const { return complaint.empty(); }
 };
@@ -144,6 +145,7 @@ inline constexpr auto fields<search::Outcome> = std::tuple{
     Field("refusal", &search::Outcome::refusal, kUnlessBlank),
     Field("failures", &search::Outcome::failures, kUnlessBlank),
     Field("is_specialized", &search::Outcome::is_specialized, kUnlessBlank),
+    Field("is_compiled", &search::Outcome::is_compiled, kUnlessBlank),
     Field("is_in_doubt", &search::Outcome::is_in_doubt, kUnlessBlank),
 };
 

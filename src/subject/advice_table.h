@@ -94,7 +94,8 @@ inline constexpr auto kAdvice = std::to_array<Advice>({
     {"error/writes_leaf",
      "it writes an argument that its schema does not mark. Declare that as Tensor(a!), or write a "
      "copy.",
-     "it writes an argument that requires grad. Write a copy, or declare the write: with "
+     "it writes a tensor that requires grad. Write a copy. If that is an argument of the forward, "
+     "you can declare the write instead: with "
      "ctx.mark_dirty in a Function, and with mutates_args in a custom_op."},
     {"error/overwrote_saved",
      "an in-place call overwrites a tensor that this node saved. Make that call out of place."},
@@ -142,7 +143,7 @@ inline constexpr auto kAdvice = std::to_array<Advice>({
      "it writes $, and autograd does not know. Write a copy. Or, in a Function, give the tensor to "
      "ctx.mark_dirty and return it."},
     {"precision_mismatch",
-     "look at the path that only $ takes, and at what overflows or accumulates in a narrow type. "
+     "look for what overflows or accumulates in $, and for a path that only that dtype takes. "
      "Rounding does not explain this much."},
     {"tangent_mismatch", "the backward is right, so derive the term of $'s tangent again."},
     {"tangent_mismatch/complex",
@@ -412,7 +413,8 @@ inline constexpr auto kAdvice = std::to_array<Advice>({
      "under torch.inference_mode(inner.is_inference())."},
     {"subclass_throws/unwrap", "unwrap must take whatever wrap returns, and give a plain tensor."},
     {"subclass_metadata",
-     "give each instance the sizes, strides, dtype and layout of what it holds, and update them "
+     "give each instance the sizes, strides, dtype, device and layout of what it holds, and update "
+     "them "
      "after a call that changes those in place. Composite operators and autograd go by them."},
     {"subclass_offset", "give each instance the storage offset of what it holds.",
      "pass storage_offset=inner.storage_offset() to _make_wrapper_subclass."},
@@ -461,7 +463,7 @@ inline constexpr auto kAdvice = std::to_array<Advice>({
      "keep that code from Dynamo with torch.compiler.disable. If it calls a custom operator, first "
      "run the check meta on that."},
     {"compiled/operator",
-     "run the default checks on $. A compiler goes by its schema, its fake kernel and its "
+     "run cct.check on $. A compiler goes by its schema, its fake kernel and its "
      "formula."},
     {"compiled/node", "look at how $, or keep that call from it with torch.compiler.disable."},
     {"device/cpu",

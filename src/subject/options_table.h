@@ -65,7 +65,7 @@ inline constexpr TextFlag kChecks{
     .name = "checks", .value_name = "A,B", .help = "The checks to run",
     .group = kChecksGroup, .times = Times::CommaSeparated};
 inline constexpr Switch kStrict{
-    .name = "strict", .help = "Add the rules for DTensor, vmap and FakeTensor",
+    .name = "strict", .help = "Add three stricter compliance rules, which only some subclasses need",
     .group = kChecksGroup, .traits = kWrapper | kRerun,
     .member = &Options::strict, .member_name = "strict"};
 inline constexpr TypedFlag<int64_t> kMaxPermutations{
@@ -92,7 +92,7 @@ inline constexpr Switch kFailOnPytorch{
 // The checks that take it declare it as theirs.
 inline constexpr TextFlag kDevice{
     .name = "device", .value_name = "NAME",
-    .help = "Run the checks there: cuda, cuda:1, one from --load, or lazy for the check device"};
+    .help = "Run the checks there: cuda, cuda:1, one from --load, or lazy with --checks device"};
 
 inline constexpr TypedFlag<std::pair<int, int>> kShard{
     .name = "shard", .value_name = "I/N", .help = "Run part I of N, counting from 1",

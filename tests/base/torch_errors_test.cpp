@@ -119,8 +119,9 @@ std::vector<std::pair<Kind, Provocation>> provocations() {
 }
 
 TEST(TorchErrors, AreWordedAsCctExpects) {
-  std::set<Kind> tried = {Kind::FakeHasNoValues, Kind::NoFakeKernel, Kind::RefusesHooks,
-                          Kind::NoBackwardMethod, Kind::NumberIsNoTensor};  // Those are Python's.
+  std::set<Kind> tried = {Kind::FakeHasNoValues,  Kind::NoFakeKernel,
+                          Kind::RefusesHooks,     Kind::NoBackwardMethod,
+                          Kind::NumberIsNoTensor, Kind::ReturnsAlias};  // Those are Python's.
   for (const auto& [kind, provoke] : provocations()) {
     const std::string message = message_from(provoke);
     EXPECT_TRUE(says(message, kind)) << "kind " << static_cast<int>(kind) << ": " << message;

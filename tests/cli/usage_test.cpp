@@ -38,6 +38,8 @@ TEST_F(Cli, BadUsageIsRefusedBeforeAnythingRuns) {
   for (const auto& [words, message] : std::vector<std::pair<std::string, std::string>>{
            {"", "Usage"},
            {"chek", "Did you mean 'check'?"},
+           {"explain violation", "is a verdict and not a rule"},
+           {"explain gradcheck", "is a check and not a rule"},
            {"explain gradient-mismatch", "Did you mean 'gradient_mismatch'?"},
            {"check --job 2", "Did you mean '--jobs'?"},
            {"check gathr", "Did you mean 'gather'?"},

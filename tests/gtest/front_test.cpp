@@ -114,7 +114,7 @@ TEST_F(Front, AnEntrysFailureIsShrunkInANoteAndGetsReproducers) {
   const Outcome outcome = run("--gtest_filter='Own.*:*own_reads/operator' --cct_repro=out");
   EXPECT_EQ(outcome.status, 1);
   EXPECT_THAT(outcome.out,
-              ContainsRegex(R"(fails alike on own::reads/guess-\w+\+x=scalar\+shrunk)"));
+              ContainsRegex(R"(fails in the same way on own::reads/guess-\w+\+x=scalar\+shrunk)"));
   EXPECT_THAT(after("FAIL own::reads, sample ", outcome), Each(StartsWith("large")));
   EXPECT_THAT(read("out/own.reads-large-float32.operator.cpp"), HasSubstr("own::reads"));
   EXPECT_THAT(read("out/own.reads-large-float32.operator.py"), HasSubstr("# Load the operator"));

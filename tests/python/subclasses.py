@@ -15,6 +15,7 @@ Key = torch._C.DispatchKey
 
 @contextlib.contextmanager
 def lazy_bits_honoured():
+    """Inside __torch_dispatch__, PyTorch no longer resolves conjugate and negative views."""
     with (
         torch._C._SetExcludeDispatchKeyGuard(Key.Conjugate, False),
         torch._C._SetExcludeDispatchKeyGuard(Key.Negative, False),
@@ -85,6 +86,8 @@ class Holder(torch.Tensor):
 
     @classmethod
     def composite(cls, func, args, kwargs):
+        # In inference mode it arrives whole. `func.decompose` would prefer Python's version to the
+        # C++ one, and a few of those differ.
         return func._op_dk(Key.CompositeImplicitAutograd, *args, **kwargs)
 
     @classmethod

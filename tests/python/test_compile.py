@@ -227,7 +227,7 @@ def test_an_operator_is_traced_through_its_fake_kernel_and_formula():
     assert checked(rows, (matrix(), False), "compiled", "aot_eager").ok
     first = findings(checked(rows, (matrix(), True), "compiled", "aot_eager"))[0]
     assert (first.rule, first.node) == ("throws_when_compiled", "compiling::rows")
-    assert first.fix.startswith("run the default checks on compiling::rows.")
+    assert first.fix.startswith("run cct.check on compiling::rows.")
 
 
 ON_TOY = """

@@ -157,3 +157,19 @@ def test_pytest_does_not_import_pytorch_for_cct(tmp_path):
         "import sys\ndef test(): assert 'cct' in sys.modules and 'torch' not in sys.modules"
     )
     assert python("-m", "pytest", cwd=tmp_path).returncode == 0
+
+
+def test_a_search_goes_on_from_a_call_of_a_function(run, tmp_path):
+    (tmp_path / "test_ops.py").write_text("""
+import torch
+
+class Capped(torch.autograd.Function):
+    forward = staticmethod(lambda ctx, x: x.clamp(max=6))
+    backward = staticmethod(lambda ctx, grad: grad * 1)
+
+def test_it():
+    for rows in (2, 3):
+        Capped.apply(torch.rand(rows, 4, requires_grad=True))
+""")
+    assert "failure" not in run("--cct")[0].values()
+    assert "gradient_mismatch" in run("--cct", "--cct-search=count")[1]

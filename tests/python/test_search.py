@@ -299,6 +299,86 @@ def test_check_crosses_a_threshold_that_the_example_does_not():
     assert cct.check(mended, rows(3, 4, grad=True)).ok
 
 
+@pytest.mark.parametrize("cap", [6, 50, 448])
+def test_a_cap_is_crossed_from_an_example_and_from_a_schema(cap):
+    def capped(x: Tensor) -> Tensor:
+        return x.clamp(-cap, cap)
+
+    for name, ok, backward in [
+        ("leaky", False, lambda grad, x: grad * 1),
+        ("masked", True, lambda grad, x: grad * (x.abs() <= cap)),
+    ]:
+        op = torch.library.custom_op(f"searched::{name}{cap}", capped, mutates_args=())
+        op.register_autograd(
+            lambda ctx, grad, backward=backward: backward(grad, *ctx.saved_tensors),
+            setup_context=lambda ctx, inputs, output: ctx.save_for_backward(*inputs),
+        )
+        for subject, args in [(op, None), (function(capped, backward), rows(3, 4))]:
+            assert cct.check(subject, args, checks="gradcheck", raise_exception=False).ok == ok
+
+
+def test_a_formula_gets_a_row_of_zeros():
+    def norm(x):
+        return x.norm(dim=-1, keepdim=True)
+
+    faulty = function(norm, lambda grad, x: grad * x / norm(x))
+    mended = function(norm, lambda grad, x: grad * x / norm(x).where(norm(x) > 0, 1))
+    options = {"checks": "gradcheck", "gradcheck_order": 1, "raise_exception": False}
+    assert "zeros" in str(cct.check(faulty, rows(3, 4), **options))
+    assert cct.check(mended, rows(3, 4), **options).ok
+
+
+@pytest.mark.parametrize(
+    ("forward", "backward", "neutral"),
+    [
+        (lambda x, n: x * n, lambda grad, n: grad * n, 1.0),
+        (lambda x, n: x.flip(n), lambda grad, n: grad.flip(n), -1),
+    ],
+)
+def test_a_number_that_hides_a_term_changes_whatever_its_name(forward, backward, neutral):
+    def formula(forgets):
+        class Formula(torch.autograd.Function):
+            @staticmethod
+            def forward(ctx, x, n):
+                ctx.n = neutral if forgets else n
+                return forward(x, n)
+
+            @staticmethod
+            def backward(ctx, grad):
+                return backward(grad, ctx.n), None
+
+        return Formula
+
+    for forgets in (True, False):
+        report = cct.check(formula(forgets), (rows(3, 4), neutral), raise_exception=False)
+        assert report.ok != forgets
+
+
+def test_an_operator_that_returns_its_input_has_not_refused_the_call():
+    for name, at_zero in [("same", lambda x: x), ("copied", torch.clone)]:
+
+        def shift(x: Tensor, n: int) -> Tensor:
+            return x.roll(n) if n else at_zero(x)  # noqa: B023
+
+        op = torch.library.custom_op(f"searched::{name}", shift, mutates_args=())
+        assert cct.check(op, checks="operator", raise_exception=False).ok == (name == "copied")
+        example = (rows(3, 4), 2)
+        is_alike = verify(lambda x, n: x.roll(n // 2), lambda x, n, op=op: op(x, n // 2), *example)
+        assert is_alike.ok == (name == "copied")
+
+
+def test_an_infinite_query_is_no_mask():
+    torch.manual_seed(0)
+    example = [torch.randn(1, 2, 4, 8) for _ in range(3)]
+
+    def in_float32(*tensors):
+        q, k, v = (tensor.float() for tensor in tensors)
+        return ((q @ k.mT / q.shape[-1] ** 0.5).softmax(-1) @ v).to(tensors[0].dtype)
+
+    report = verify(torch.nn.functional.scaled_dot_product_attention, in_float32, *example)
+    assert report.ok, str(report)
+
+
 def test_check_takes_a_reference_for_an_operator_and_for_a_callable():
     def scaled(x: Tensor, factor: float = 2.0) -> Tensor:
         return (x[..., :100].sum(-1) * factor).contiguous()

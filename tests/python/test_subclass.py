@@ -156,13 +156,36 @@ def test_with_a_model_only_its_own_calls_are_checked():
     x = torch.randn(3, 5)
     state = torch.get_rng_state()
     report = check(fault("AlwaysTheLastDim"), model=model, args=(x,))
-    assert {result.op for result in report.results if not result.ok} == {"aten::softmax.int"}
+    assert {result.op for result in report.results if not result.ok} == {
+        "aten::softmax.int",
+        "Sequential",
+    }
+    assert "1 cause" in str(report)
     assert {"aten::linear", "aten::batch_norm"} < {result.op for result in report.results}
     assert len({result.op for result in report.results}) < 8
     assert "float32[3, 7]" in findings(report)[0].message
     assert model[1].num_batches_tracked == 0
     assert torch.equal(state, torch.get_rng_state())
     assert check(Holder, model=model, args=(x,)).ok
+
+
+def test_a_model_hands_the_class_instances_that_it_has_made(tmp_path):
+    class Forgetful(Holder):
+        @classmethod
+        def finish(cls, func, args, kwargs, results):
+            if func is torch.ops.aten.neg.default:
+                results.is_negated = True
+            if func is torch.ops.aten.relu.default and hasattr(args[0], "is_negated"):
+                results.held += 1
+            return super().finish(func, args, kwargs, results)
+
+    model = {"model": lambda x: (-x).relu(), "args": (torch.randn(3),)}
+    assert check(Forgetful, "aten::relu", **model).ok
+    known = tmp_path / "known.jsonl"
+    assert check(Forgetful, write_expect=known, **model).headline == "subclass_mismatch [wrong]"
+    assert check(Forgetful, expect=known, **model).ok
+    with pytest.warns(UserWarning, match="too large to run whole"):
+        check(Holder, model=nn.Linear(4096, 2048), args=(torch.ones(1, 4096),))
 
 
 def test_expectations_are_drafted_and_go_stale(tmp_path):

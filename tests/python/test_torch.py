@@ -44,6 +44,11 @@ def no_fake(x: torch.Tensor) -> torch.Tensor:
     return x * 2
 
 
+@torch.library.custom_op("assumed::returns_its_input", mutates_args=())
+def returns_its_input(x: torch.Tensor) -> torch.Tensor:
+    return x
+
+
 library = torch.library.Library("assumed", "FRAGMENT")
 library.define("bare(Tensor x) -> Tensor")
 library.impl("bare", torch.clone, "CPU")
@@ -310,6 +315,7 @@ def test_factories_are_known():
         ("FakeHasNoValues", None, lambda x: x.numpy()),
         ("NoBackwardMethod", with_backward, NoBackward.apply),
         ("NumberIsNoTensor", functools.partial, lambda x: torch.ops.aten.rsub.Tensor(x, 1.5)),
+        ("ReturnsAlias", functools.partial, returns_its_input),
         ("RefusesHooks", offloaded, torch.func.grad(torch.sum)),
         ("GapOfTransform", torch.vmap, OldStyle.apply),
         ("GapOfTransform", torch.vmap, torch.rand_like),

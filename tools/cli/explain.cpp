@@ -5,8 +5,11 @@
 
 #include "base/text.h"
 #include "command.h"
+#include "run/target.h"
 #include "subject/checks.h"
+#include "subject/codec.h"
 #include "subject/rule_book.h"
+#include "subject/severity.h"
 
 namespace cct::cli {
 namespace {
@@ -35,9 +38,21 @@ std::string overview_of(const std::vector<RuleEntry>& entries) {
   return text;
 }
 
+// Reports have these words beside the rules' names, so they are asked for too.
+void refuse_other_words(const std::string& word) {
+  const auto refuse_as = [&](std::string_view kind, std::string_view anchor) {
+    refuse("'", word, "' is a ", kind, " and not a rule. See docs/reference/checks.md", anchor,
+           ".");
+  };
+  if (parse_verdict(word)) refuse_as("verdict", "#verdicts");
+  if (word == kWrong || word == kFragile) refuse_as("severity", "#wrong-and-fragile");
+  if (word == kSamplesCheck || find_checks({word}).ok()) refuse_as("check", "");
+}
+
 std::string page_of(const std::string& rule, const std::vector<RuleEntry>& entries) {
   const auto entry = std::ranges::find(entries, rule, &RuleEntry::name);
   if (entry == entries.end()) {
+    refuse_other_words(rule);
     refuse("there is no rule '", rule, "'.",
            did_you_mean(rule, names_of(entries, &RuleEntry::name)));
   }

@@ -57,6 +57,9 @@ class PythonSubject : public ComparedModel {
   // Whether it is a graph that was traced for some sizes and dtypes, as an exported program is.
   virtual bool is_specialized() const = 0;
 
+  // Whether it is what torch.compile returned.
+  virtual bool is_compiled() const = 0;
+
   // The type of a tensor subclass that a call has returned with a history. Empty if there is none.
   virtual std::string subclass_with_history() const = 0;
 

@@ -269,6 +269,8 @@ Result gradcheck(const Subject& subject, const Sample& sample, const Options& op
         with_second_order(*honest.subject, honest.sample, options, evidence, std::move(result));
   }
   if (!surrogates.empty() && !is_failure(result.verdict)) {
+    add_caveat(result, "the gradient of " + join_as_prose(surrogates) +
+                           " is declared a surrogate, and is not compared");
     result.reason =
         absl::StrCat("the gradient is declared a surrogate for ", join_as_prose(surrogates),
                      has_passed && !result.reason.empty() ? "; " + result.reason : "");

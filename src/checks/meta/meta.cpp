@@ -61,7 +61,7 @@ class MetaCheck final : public ContractCheck {
     if (judge_calls(longest, longest.given(), /*with_subject=*/true, options, ledger)) {
       judge_variations(longest, options, ledger);
     } else {
-      ledger.leave_out("it calls no operator but LibTorch's own");
+      ledger.leave_out("it calls no custom operator, so there is no fake kernel to check");
     }
     const Baseline* reverse = plain.reverse();
     if (reverse != nullptr && reverse->subject().schema() != nullptr && ledger.findings().empty()) {

@@ -53,7 +53,7 @@ at::Tensor agreeing_within(const at::Tensor& allowed, const at::Tensor& expected
 }  // namespace
 
 bool is_a_refusal(const Finding& thrown, const Sample& sample) {
-  if (sample.origin == nullptr) return false;
+  if (sample.origin == nullptr || says(thrown.message, TorchError::ReturnsAlias)) return false;
   // Whatever stops code on a dtype that it was not written for says enough.
   if (!sample.origin->args.empty() && main_dtype(sample) != main_dtype(*sample.origin)) return true;
   // So does whatever stops it on a NaN, or on an empty tensor that is no empty batch.

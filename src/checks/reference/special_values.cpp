@@ -13,6 +13,8 @@
 namespace cct {
 namespace {
 
+constexpr double kFarBelowZero = -30'000;  // Even float16 holds it.
+
 int64_t count_infinities(const Tensors& tensors) {
   int64_t count = 0;
   for (const at::Tensor& tensor : tensors) {
@@ -21,7 +23,9 @@ int64_t count_infinities(const Tensors& tensors) {
   return count;
 }
 
-bool absorbs_one_infinity(const Execution& reference) {
+// The reference's outputs with the first of the new infinities alone, or a number far below zero in
+// its place. None if it throws.
+Tensors outputs_with_one_infinity(const Execution& reference, bool is_finite) {
   Sample sample = reference.sample();
   const Tensors before = slot_tensors_in(sample.origin->args);
   size_t place = 0;
@@ -30,15 +34,23 @@ bool absorbs_one_infinity(const Execution& reference) {
     if (holds_infinity(before.at(place++)) || !holds_infinity(tensor)) return tensor.detach();
     const at::Tensor is_infinite = tensor.detach().isinf();
     const at::Tensor is_first = is_infinite.flatten().cumsum(0).view(tensor.sizes()) == 1;
-    return tensor.detach().masked_fill(
+    const at::Tensor with_one = tensor.detach().masked_fill(
         std::exchange(has_one, true) ? is_infinite : is_infinite & ~is_first, 0);
+    return is_finite ? with_one.masked_fill(with_one.isinf(), kFarBelowZero) : with_one;
   });
   Tensors outputs;
   throw_in([&] {
     Execution execution(reference.subject(), sample, {.gradients = false});
     outputs = tensors_of(observe(execution).outputs);
   });
-  return !outputs.empty() && count_infinities(outputs) == 0;
+  return outputs;
+}
+
+// Attention may turn the NaN that an infinite query makes into zeros, which no number would give.
+bool is_a_limit(const Tensors& at_infinity, const Tensors& far_out) {
+  return std::ranges::equal(at_infinity, far_out, [](const at::Tensor& a, const at::Tensor& b) {
+    return !are_paired(a, b) || at::allclose(as_doubles(a), as_doubles(b), 0.05, 0.01);
+  });
 }
 
 class SwallowingAttention final : private Observer {
@@ -140,7 +152,12 @@ Infinities role_of_infinities(const Execution& reference, const Observation& exp
   const int64_t in_outputs = count_infinities(results);
   std::ranges::copy(tensors_of(expected.inputs_after), std::back_inserter(results));
   if (std::ranges::any_of(results, holds_nan)) return Infinities::Spoiling;
-  if (absorbs_one_infinity(reference)) return Infinities::Mask;
+  const Tensors with_one = outputs_with_one_infinity(reference, /*is_finite=*/false);
+  if (!with_one.empty() && count_infinities(with_one) == 0) {
+    return is_a_limit(with_one, outputs_with_one_infinity(reference, /*is_finite=*/true))
+               ? Infinities::Mask
+               : Infinities::Spoiling;
+  }
   const int64_t given = count_infinities(slot_tensors_in(sample.args));
   return in_outputs <= given ? Infinities::Carried : Infinities::Spoiling;
 }

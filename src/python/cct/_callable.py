@@ -47,6 +47,7 @@ class Callable:
         if isinstance(owner, torch.nn.Module) or is_function(owner):
             subject = owner
         self.function: Any = subject.apply if is_function(subject) else subject
+        self.is_compiled = _torch.is_compiled(subject)
         subject = _torch.uncompiled_module(subject)
         self.name = getattr(subject, "__name__", type(subject).__name__).strip("<>")
         has_forward = isinstance(subject, torch.nn.Module) or is_function(subject)

@@ -20,6 +20,7 @@ from cct._function_calls import CALL_THREW
 from cct._process import native
 from cct._recording import Outcome, Recording
 from cct._report import Report
+from cct._subjects import for_a_part
 
 # The tests give the cases, and pytest has its own ways to split a run and to say more.
 _NOT_FOR_PYTEST = ("cases", "dtypes", "ignore-entries", "shard", "verbose")
@@ -128,8 +129,7 @@ class CheckRun:
             finally:
                 recording.stop()
                 self._recording = None
-            raw = {k: v for k, v in self._without_outputs.items() if k not in ("expect", "fail_on")}
-            self._outcomes.append(recording.check(raw))
+            self._outcomes.append(recording.check(for_a_part(self._keywords)))
         return done
 
     def _report(self, session: pytest.Session) -> None:

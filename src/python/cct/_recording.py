@@ -58,7 +58,7 @@ def _check_function(keywords: Keywords, function: type, case: str, call: Functio
     subject = _callable.Callable(function, call.args, call.kwargs)
     subject.name, _, subject.sample = case.partition("/")
     with torch.autocast(*call.autocast) if call.autocast else contextlib.nullcontext():
-        return check_callable({"search": [native.NO_SEARCH], **keywords}, subject)
+        return check_callable(keywords, subject)
 
 
 class Recording:
@@ -92,13 +92,15 @@ class Recording:
         for device, cases in self._split_by_device(operators).items():
             where = {"device": [device]} if device else {}
             reports.append(isolated(_check_operators, {**where, **keywords, "cases": [str(cases)]}))
-        # A Function has no schema to search by.
-        unsearched = {k: texts for k, texts in keywords.items() if k not in ("search", "corpus")}
+        # A corpus holds operators' calls.
+        searched = {k: texts for k, texts in keywords.items() if k != "corpus"}
+        unsearched = {**searched, "search": [native.NO_SEARCH]}
         for name, function in functions.items():
-            for signature, call in self._functions.kept[function].items():
+            for number, (signature, call) in enumerate(self._functions.kept[function].items()):
                 case = f"{name}/{signature}"
                 self._callers[case] = call.caller
-                reports.append(isolated(_check_function, unsearched, function, case, call))
+                chosen = searched if number == 0 and "search" in keywords else unsearched
+                reports.append(isolated(_check_function, chosen, function, case, call))
             for (skipped, reason), count in self._functions.skipped.items():
                 if skipped is function:
                     self._skipped[f"{name}: {reason}"] = count

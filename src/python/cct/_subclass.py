@@ -17,8 +17,13 @@ from cct._callable import Callable as Call
 from cct._isolation import Keywords, isolated
 from cct._outputs import fields_of
 from cct._process import enter, native, no_logging
+from cct._subjects import check_callable, for_a_part, known_by_name
 
 _MOST_ELEMENTS = 1 << 16  # Of a model's call. A larger one is scaled down.
+# Its tensors times their elements, since it runs about twice for each tensor.
+_MOST_WORK_ON_A_WHOLE_MODEL = 1 << 24
+
+Example = tuple[Any, Sequence[Any], Mapping[str, Any]]  # A model and its arguments.
 
 _functions: dict[str, Callable[..., Any]] = {}  # By "module:name".
 
@@ -105,16 +110,36 @@ def _is_found_at(function: object, module: object, path: str) -> bool:
     return False
 
 
+def _naming(wrap: Any, unwrap: Any) -> Keywords:
+    return {"subclass": _name(wrap, "wrap"), "unwrap": _name(unwrap, "unwrap")}
+
+
 def _check(keywords: Keywords, wrap: Any, unwrap: Any, patterns: list[str]) -> str:
     __tracebackhide__ = True
-    named = {"subclass": _name(wrap, "wrap"), "unwrap": _name(unwrap, "unwrap")}
     with no_logging():
-        return enter(native.check_selection, keywords | named, patterns, None)
+        return enter(native.check_selection, keywords | _naming(wrap, unwrap), patterns, None)
 
 
-def _record(path: Path, model: Any, args: Sequence[Any], kwargs: Mapping[str, Any]) -> None:
+def _check_whole(keywords: Keywords, wrap: Any, unwrap: Any, example: Example) -> str:
+    """A call alone gets fresh instances. Here it gets those that the calls before it made."""
+    __tracebackhide__ = True
+    once = {"checks": ["subclass_forward"], "search": [native.NO_SEARCH]}
+    with no_logging():
+        return check_callable(keywords | _naming(wrap, unwrap) | once, _call_of(example))
+
+
+def _call_of(example: Example) -> Call:
+    model, args, kwargs = example
+    return Call(model, (args,) if isinstance(args, torch.Tensor) else tuple(args), dict(kwargs))
+
+
+def _is_small(call: Call) -> bool:
+    tensors = [*call.inputs.values(), *call.state.tensors.values()]
+    return len(tensors) * sum(tensor.numel() for tensor in tensors) <= _MOST_WORK_ON_A_WHOLE_MODEL
+
+
+def _record(path: Path, call: Call) -> None:
     """On copies, so that the caller's tensors and generator stay as they are."""
-    call = Call(model, (args,) if isinstance(args, torch.Tensor) else tuple(args), dict(kwargs))
     inputs = [*map(_torch.unseen_copy, call.inputs.values()), *call.options.values()]
     state = [_torch.unseen_copy(tensor) for tensor in call.state.tensors.values()]
     if call.state.subclasses:
@@ -133,15 +158,28 @@ def run(
     wrap: Any,
     unwrap: Any,
     patterns: Sequence[str],
-    example: tuple[Any, Sequence[Any], Mapping[str, Any]] | None,
+    example: Example | None,
     keywords: Keywords,
 ) -> str:
-    """Returns the JSON report. `example` is a model and its arguments."""
+    """Returns the JSON report."""
     __tracebackhide__ = True
     if wrong := [pattern for pattern in patterns if not isinstance(pattern, str)]:
         raise TypeError(f"each pattern is a string of its own, and not {wrong[0]!r}")
-    with tempfile.TemporaryDirectory() as folder:
-        if example is not None:
-            _record(Path(folder, "calls.jsonl"), *example)
-            keywords = keywords | {"cases": [str(Path(folder, "calls.jsonl"))]}
+    if example is None:
         return isolated(_check, keywords, wrap, unwrap, list(patterns))
+    call = _call_of(example)
+    with tempfile.TemporaryDirectory() as folder:
+        _record(Path(folder, "calls.jsonl"), call)
+        cases = {"cases": [str(Path(folder, "calls.jsonl"))]}
+        is_narrowed = patterns or "checks" in keywords
+        if not is_narrowed and not _is_small(call):
+            warnings.warn(
+                "the model is too large to run whole, so cct checks only its calls", stacklevel=3
+            )
+        if is_narrowed or not _is_small(call):
+            return isolated(_check, keywords | cases, wrap, unwrap, list(patterns))
+        raw = for_a_part(keywords)
+        parts = [isolated(_check, raw | cases, wrap, unwrap, [])]
+    parts.append(isolated(_check_whole, raw, wrap, unwrap, example))
+    with known_by_name(call):
+        return native.conclude(keywords | _naming(wrap, unwrap), parts, False)

@@ -1,6 +1,7 @@
 """Brings each kind of subject to a form that the native module takes."""
 
-from collections.abc import Mapping, Sequence
+import contextlib
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import torch
@@ -65,12 +66,25 @@ def _check(keywords: Keywords, subject: Any, call: tuple[Any, Any] | None, refer
     return check_callable(keywords, Callable(subject, *call), sides)
 
 
+def for_a_part(keywords: Keywords) -> Keywords:
+    """For a run whose report `native.conclude` will join to others, judge and write."""
+    later = {"expect", "fail_on", *(name.replace("-", "_") for name in native.output_flags())}
+    return {name: texts for name, texts in keywords.items() if name not in later}
+
+
+@contextlib.contextmanager
+def known_by_name(function: Callable) -> Iterator[None]:
+    """So that expectations may name it, and reports find its source."""
+    _registrations.callables[function.name] = function.body
+    try:
+        yield
+    finally:
+        _registrations.callables.pop(function.name, None)
+
+
 def check_callable(
     keywords: Keywords, function: Callable, sides: tuple[Callable, Callable] | None = None
 ) -> str:
     __tracebackhide__ = True
-    _registrations.callables[function.name] = function.body
-    try:
+    with known_by_name(function):
         return enter(native.check_callable, keywords, function, sides)
-    finally:
-        _registrations.callables.pop(function.name, None)

@@ -59,7 +59,7 @@ TEST(Finding, BracketsAMetadataEdit) {
   EXPECT_THAT(finding.notes.at(1).text, HasSubstr("before aten::exp"));
 }
 
-TEST(Finding, GivesTheWorstElementAndWhereTheRunsPart) {
+TEST(Finding, GivesTheWorstElementAndWhereTheRunsDiffer) {
   const auto skewed = [](const Tensor& x) {
     const Tensor y = x.sin();
     const Tensor z = y * (at::isTensorSubclassLike(x) ? 3 : 2);  // They part.
@@ -68,7 +68,7 @@ TEST(Finding, GivesTheWorstElementAndWhereTheRunsPart) {
   const Tensor x = at::tensor({0.1F, 1.5F, 0.2F});
   const Finding finding = check(only("operator"), skewed, x).findings.at(0);
   EXPECT_THAT(finding.message, HasSubstr("most at [1]"));
-  EXPECT_THAT(finding.notes.at(0).text, HasSubstr("first part at aten::mul.Scalar"));
+  EXPECT_THAT(finding.notes.at(0).text, HasSubstr("first differ at aten::mul.Scalar"));
   EXPECT_THAT(finding.frames.at(0).source, HasSubstr("They part."));
 }
 

@@ -14,7 +14,7 @@ add_test(NAME device.example COMMAND ${gated} --checks operator,backward,device 
 add_test(NAME device.example_backend
          COMMAND ${gated} --checks device --load $<TARGET_FILE:toy_device> --device toy)
 set_tests_properties(device.example_backend PROPERTIES
-  PASS_REGULAR_EXPRESSION "FAIL demo.Gated.*Fix: mend aten::tanh_backward on toy")
+  PASS_REGULAR_EXPRESSION "FAIL demo.Gated.*Fix: correct aten::tanh_backward on toy")
 set_tests_properties(device.example device.example_backend PROPERTIES LABELS device)
 cct_needs(device.example* cct_cli gated_module toy_device)
 

@@ -125,7 +125,7 @@ TEST(Device, KeepsOffsetsSoThatAKernelThatIgnoresThemShows) {
     return x.as_strided(x.sizes(), x.strides(), 0).cpu().abs().to(x.device());
   });
   EXPECT_THAT(check(on("toy"), "aten::abs", tail).findings,
-              ElementsAre(Field(&Finding::fix, "mend aten::abs on toy.")));
+              ElementsAre(Field(&Finding::fix, "correct aten::abs on toy.")));
 }
 
 TEST(Device, PointsAtTheCpuWhenItIsTheSideThatIgnoresStrides) {

@@ -131,7 +131,7 @@ TEST(Gpu, ASearchInTheCallersProcessMakesNoInvalidCall) {
   const Tensor indices = at::tensor({3, 0, 11}, at::kLong);
   const Result result = check(options, take, there(table), there(indices));
   EXPECT_THAT(result, Passes());
-  EXPECT_THAT(result.caveats, Contains(HasSubstr("could ruin the device")));
+  EXPECT_THAT(result.caveats, Contains(HasSubstr("could make the device unusable")));
   EXPECT_EQ(invalid, 0);
 
   check(options, take, table, indices);

@@ -33,7 +33,7 @@ TEST(Meta, SomeOperatorsNeedNone) {
               DoesNotApply("LibTorch has no Meta kernel"));
   EXPECT_THAT(check(
                   only("meta"), [](const Tensor& x) { return x * 2; }, values({3})),
-              DoesNotApply("calls no operator"));
+              DoesNotApply("calls no custom operator"));
 }
 
 TEST(Meta, AFakeKernelInPythonIsLeftToPython) {
