@@ -46,6 +46,7 @@ std::vector<Attempt> roots_among(const std::vector<Sketch>& real_calls, Attempts
 }
 
 // A cap, a saturation or an overflow in a formula takes no path of its own, so no trial shows it.
+// This is for formulas that are written by hand: autograd's own are not on trial.
 std::vector<Sketch> with_larger_values(const Attempt& root, Attempts& attempts) {
   std::vector<Sketch> sketches;
   for (const Twist twist : {Twist::Within20, Twist::Within200, Twist::Within2000}) {
@@ -110,7 +111,7 @@ Found find_samples(const Origins& origins, const std::vector<Sketch>& real_calls
     if (!kept.is_checked && !contains(found.samples, name)) found.samples.push_back(name);
     found.edges.insert(kept.edges.begin(), kept.edges.end());
   }
-  if (!roots.empty() && roots.front().outcome.is_differentiable) {
+  if (!roots.empty() && roots.front().outcome.has_own_backward) {
     for (const Sketch& sketch : with_larger_values(roots.front(), attempts))
       found.samples.push_back(origins.name_of(sketch));
   }

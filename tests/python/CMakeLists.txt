@@ -42,5 +42,6 @@ CCT_TOY_DEVICE=$<TARGET_FILE:toy_device>")
 endforeach()
 
 set_property(TEST python.manual APPEND PROPERTY ENVIRONMENT
-             CCT_BUILD=${PROJECT_BINARY_DIR} CCT_CMAKE=${CMAKE_COMMAND})
+             CCT_BUILD=${PROJECT_BINARY_DIR} CCT_CMAKE=${CMAKE_COMMAND}
+             "CMAKE_GENERATOR=${CMAKE_GENERATOR}")
 set_tests_properties(python.manual PROPERTIES LABELS "build;python" COST 150)

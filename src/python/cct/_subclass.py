@@ -135,7 +135,8 @@ def _call_of(example: Example) -> Call:
 
 def _is_small(call: Call) -> bool:
     tensors = [*call.inputs.values(), *call.state.tensors.values()]
-    return len(tensors) * sum(tensor.numel() for tensor in tensors) <= _MOST_WORK_ON_A_WHOLE_MODEL
+    elements: int = sum(tensor.numel() for tensor in tensors)
+    return len(tensors) * elements <= _MOST_WORK_ON_A_WHOLE_MODEL
 
 
 def _record(path: Path, call: Call) -> None:
