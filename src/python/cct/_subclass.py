@@ -172,12 +172,13 @@ def run(
     with tempfile.TemporaryDirectory() as folder:
         _record(Path(folder, "calls.jsonl"), call)
         cases = {"cases": [str(Path(folder, "calls.jsonl"))]}
-        is_narrowed = patterns or "checks" in keywords
-        if not is_narrowed and not _is_small(call):
+        runs_whole = not patterns and "checks" not in keywords
+        if runs_whole and not _is_small(call):
             warnings.warn(
                 "the model is too large to run whole, so cct checks only its calls", stacklevel=3
             )
-        if is_narrowed or not _is_small(call):
+            runs_whole = False
+        if not runs_whole:
             return isolated(_check, keywords | cases, wrap, unwrap, list(patterns))
         raw = for_a_part(keywords)
         parts = [isolated(_check, raw | cases, wrap, unwrap, [])]
